@@ -1,0 +1,40 @@
+/* One streaming pass over a trace, which gives a Report. */
+#pragma once
+
+#include "analyse/input.h"
+#include "analyse/report.h"
+
+/* One end of a range. */
+typedef struct {
+	enum {
+		BOUND_NONE,
+		BOUND_TIME,
+		BOUND_MILESTONE, /* costs a first pass, so needs a repeatable input */
+	} kind;
+	int64_t time_ns; /* from the trace's first packet */
+	Milestone milestone;
+} Bound;
+
+/* "1.5", "200ms" or "settled". */
+bool bound_parse(const char *text, Bound *bound, GError **error);
+
+/* For those who draw or export what the analysis sees. Any function may be NULL. A span or wait
+ * comes some records after it ends, but before its connection's TRACE_CLOSE. The analysis owns
+ * TraceConnection.user_data. */
+typedef struct {
+	InputRecord record;
+	void (*span)(void *data, const Span *span);
+	void (*wait)(void *data, const Wait *wait);
+	InputProgress progress;
+	void *data;
+} AnalysisObserver;
+
+typedef struct {
+	Bound from, to;
+	const char *const *connections; /* ids or program names, ended by NULL; NULL for all */
+	const Link *links;              /* to predict for */
+	size_t n_links;
+	AnalysisObserver observer;
+} AnalysisOptions;
+
+Report *analysis_run(Input *input, const AnalysisOptions *options, GError **error);

@@ -1,0 +1,69 @@
+/* Turns byte streams into trace records, for the sniffer and the relay alike.
+ *
+ * A sniffed connection may be anything, so nothing of it is written until its bytes prove it to be
+ * X; its packets wait in a bounded backlog. `direction` is always the caller's belief: where the
+ * bytes show that it has the ends the wrong way round, the recorder swaps them. */
+#pragma once
+
+#include "protocol/trace/writer.h"
+
+typedef struct Recorder Recorder;
+typedef struct RecorderConnection RecorderConnection;
+
+typedef struct {
+	uint8_t address[16]; /* IPv4 as ::ffff:a.b.c.d; never written to the trace */
+	uint16_t port;
+} RecorderEnd;
+
+typedef struct {
+	unsigned flags; /* TRACE_CONNECTION_TCP and _IPV6; without the first it is known to be X */
+	bool from_start; /* the streams begin at their first byte, and `client` opened them */
+	RecorderEnd client, server;
+} RecorderEnds;
+
+typedef struct {
+	uint64_t connections, packets, messages, undecoded_bytes; /* of X alone */
+} RecorderTotals;
+
+/* Borrows the writer. Connections are closed before the recorder is freed. */
+Recorder *recorder_new(TraceWriter *writer);
+void recorder_free(Recorder *recorder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
+
+TraceWriter *recorder_writer(Recorder *recorder);
+const RecorderTotals *recorder_totals(const Recorder *recorder);
+
+/* An extension's codes as a server gave them, for clients whose own queries are not seen. */
+void recorder_assume_extension(Recorder *recorder, uint16_t server_port, const char *name,
+                               uint8_t major, uint8_t first_event, uint8_t first_error);
+
+RecorderConnection *recorder_open(Recorder *recorder, const RecorderEnds *ends, int64_t time_ns);
+void recorder_close(RecorderConnection *connection, int64_t time_ns);
+
+/* True once the connection is known not to be X: the caller may stop feeding it. */
+bool recorder_is_foreign(const RecorderConnection *connection);
+
+/* Each packet as seen, then the bytes that it puts in order, or that are known to be lost. */
+void recorder_packet(RecorderConnection *connection, const TracePacket *packet);
+void recorder_data(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
+                   const uint8_t *bytes, size_t length);
+void recorder_hole(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
+                   uint64_t length);
+void recorder_stall(RecorderConnection *connection, int64_t begin_ns, TraceStall stall);
+
+/* Who the client is; this overrules the name in its WM_CLASS. */
+void recorder_client(RecorderConnection *connection, uint32_t pid, const char *program,
+                     bool watched);
+
+/* The client blocked on the request whose number ends in these 32 bits. A note that runs ahead of
+ * the bytes is held until its request has been written. */
+void recorder_wait(RecorderConnection *connection, uint32_t x_seq, uint32_t stack_id);
+
+/* Has `opened` called as each sniffed connection proves to be X, and `closing` before it ends. */
+typedef struct {
+	void (*opened)(void *data, RecorderConnection *connection, const RecorderEnds *ends);
+	void (*closing)(void *data, RecorderConnection *connection);
+	void *data;
+} RecorderWatcher;
+
+void recorder_watch(Recorder *recorder, RecorderWatcher watcher);

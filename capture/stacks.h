@@ -1,0 +1,20 @@
+/* Collects the waits that the preload library notes, and names their call stacks. */
+#pragma once
+
+#include "capture/recorder.h"
+
+typedef struct Stacks Stacks;
+
+/* Attaches itself to the default main context, and watches the recorder's sniffed connections. */
+Stacks *stacks_new(Recorder *recorder, GError **error);
+void stacks_free(Stacks *stacks);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
+
+/* Takes an environment, and returns it with what the command needs to load the library. */
+char **stacks_environment(Stacks *stacks, char **envp);
+
+/* Hands the notes made so far to the recorder. Call it before recording each batch of traffic. */
+void stacks_drain(Stacks *stacks);
+
+/* Writes the stacks not yet written. Call it before a trace file is finished or rotated. */
+void stacks_write(Stacks *stacks);

@@ -1,0 +1,96 @@
+/* What the programs share at the command line: options, messages and exit statuses. */
+#include "common/cli.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/text.h"
+
+bool
+fail(GError **error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_propagate_error(error, g_error_new_valist(XCAP_ERROR, 0, format, args));
+	va_end(args);
+	return false;
+}
+
+G_GNUC_PRINTF(1, 0)
+static void
+say(const char *format, va_list args)
+{
+	g_autofree char *message = g_strdup_vprintf(format, args);
+	g_autofree char *printable = text_printable(message, -1);
+
+	fprintf(stderr, "%s: %s\n", g_get_prgname(), printable);
+}
+
+void
+cli_say(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say(format, args);
+	va_end(args);
+}
+
+int
+cli_failure(const GError *error)
+{
+	cli_say("%s", error->message);
+	return EXIT_FAILURE;
+}
+
+void
+cli_usage(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say(format, args);
+	va_end(args);
+	fprintf(stderr, "Try '%s --help'.\n", g_get_prgname());
+	exit(EXIT_USAGE);
+}
+
+void
+cli_parse(const char *program, GOptionContext *context, int *argc, char ***argv)
+{
+	static gboolean version;
+	static const GOptionEntry entries[] = {
+		{ "version", 0, 0, G_OPTION_ARG_NONE, &version, "Show the version", NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_autoptr(GError) error = NULL;
+
+	/* Only the character set: numbers in our output never follow the locale. */
+	setlocale(LC_CTYPE, "");
+	g_set_prgname(program);
+	g_option_context_add_main_entries(context, entries, NULL);
+	if (!g_option_context_parse(context, argc, argv, &error))
+		cli_usage("%s", error->message);
+	if (version) {
+		printf("%s %s\n", program, XCAP_VERSION);
+		exit(EXIT_SUCCESS);
+	}
+
+	/* GLib leaves the "--" in place when a word after it starts with a dash. */
+	if (*argc > 1 && g_str_equal((*argv)[1], "--")) {
+		(*argv)[1] = (*argv)[0];
+		++*argv;
+		--*argc;
+	}
+}
+
+char *
+cli_sibling(const char *name)
+{
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *folder = g_path_get_dirname(self ? self : "");
+
+	return g_build_filename(folder, name, NULL);
+}

@@ -1,0 +1,29 @@
+/* Reads a trace, or several joined end to end, in one pass and in bounded memory.
+ *
+ * Damage is not an error: it comes as a TRACE_CAVEAT, and reading goes on at the next sound frame.
+ * Every connection gets a TRACE_OPEN and a TRACE_CLOSE, whether or not the file has them. All
+ * strings are printable UTF-8, ended by a NUL. */
+#pragma once
+
+#include "protocol/trace/record.h"
+
+enum {
+	TRACE_HEADER_SIZE = 16,
+};
+
+typedef struct TraceReader TraceReader;
+
+/* Whether a file that starts with these bytes is a trace. */
+bool trace_has_magic(const uint8_t *bytes, size_t length);
+
+/* Reads the descriptors in turn, from where they stand, and leaves them open. */
+TraceReader *trace_reader_new(const int *fds, size_t n_fds);
+void trace_reader_free(TraceReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceReader, trace_reader_free)
+
+/* The next record, valid until the next call. NULL at the end, or with `error` set. */
+const TraceRecord *trace_reader_next(TraceReader *reader, GError **error);
+
+TraceNames *trace_reader_names(TraceReader *reader);
+/* The compressed bytes consumed so far. */
+uint64_t trace_reader_position(const TraceReader *reader);

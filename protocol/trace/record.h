@@ -1,0 +1,221 @@
+/* What a trace holds. docs/trace-format.md gives the bytes.
+ *
+ * Times are nanoseconds since 1970. Packet times never fall within a connection, but a
+ * connection's first packets may be written after later packets of another. Stream offsets count
+ * payload bytes from 0, the first seen in that direction; SYN and FIN take none. */
+#pragma once
+
+#include "protocol/trace/names.h"
+
+typedef enum {
+	TRACE_TO_SERVER,
+	TRACE_TO_CLIENT,
+} TraceDirection;
+
+enum {
+	TRACE_DIRECTIONS = 2,
+	TRACE_MAX_FRAMES = 64,
+};
+
+typedef enum {
+	TRACE_CONNECTION_TCP = 1 << 0, /* otherwise relayed: no ACKs and no windows */
+	TRACE_CONNECTION_IPV6 = 1 << 1,
+	TRACE_CONNECTION_MID_STREAM = 1 << 2, /* its setup was not seen */
+	TRACE_CONNECTION_CONTINUED = 1 << 3,  /* it began in an earlier file of a rotation */
+} TraceConnectionFlags;
+
+typedef enum {
+	TRACE_SETUP_REFUSED,
+	TRACE_SETUP_ACCEPTED,
+	TRACE_SETUP_AUTHENTICATE,
+} TraceSetupStatus;
+
+/* From the server's setup; the screen is its first. Zero stands for not seen. */
+typedef struct {
+	TraceSetupStatus status;
+	uint32_t resource_base, resource_mask;
+	uint32_t root, root_visual, default_colormap;
+	uint16_t width, height;
+	bool true_colour; /* the root visual's class */
+} TraceServer;
+
+typedef struct {
+	uint32_t id; /* from 1 */
+	unsigned flags;
+	uint16_t client_port, server_port; /* 0 if relayed */
+	uint32_t pid;                      /* 0 if unknown */
+	const char *program;               /* NULL if unknown */
+	bool watched; /* every wait that blocks inside libxcb has a TRACE_WAIT */
+	TraceServer server;
+	void *user_data; /* for whoever reads the trace */
+} TraceConnection;
+
+typedef enum {
+	TRACE_PACKET_ACK = 1 << 0,    /* `ack` is valid */
+	TRACE_PACKET_WINDOW = 1 << 1, /* `window` is valid */
+	TRACE_PACKET_PSH = 1 << 2,
+	TRACE_PACKET_SYN = 1 << 3,
+	TRACE_PACKET_FIN = 1 << 4,
+	TRACE_PACKET_RST = 1 << 5,
+	TRACE_PACKET_RETRANSMISSION = 1 << 6,
+} TracePacketFlags;
+
+/* A TCP segment, or one read by the relay. It comes before the messages that it ends. */
+typedef struct {
+	int64_t time_ns;
+	uint64_t offset; /* of its first byte */
+	uint64_t ack;    /* an offset in the opposite stream */
+	uint32_t length; /* of the payload, captured or not */
+	uint32_t window; /* in bytes, scaled */
+	TraceDirection direction;
+	unsigned flags;
+} TracePacket;
+
+typedef enum {
+	TRACE_REQUEST,
+	TRACE_REPLY,
+	TRACE_EVENT,
+	TRACE_ERROR,
+} TraceMessageKind;
+
+typedef enum {
+	/* A reply that further replies to the same request follow. */
+	TRACE_MESSAGE_MORE = 1 << 0,
+	/* A reply: this connection asked the same before, and got the same answer. */
+	TRACE_MESSAGE_REPEAT = 1 << 1,
+	/* An event made by SendEvent. */
+	TRACE_MESSAGE_SENT = 1 << 2,
+	/* `x_seq` is not known, so the message cannot be paired or timed. */
+	TRACE_MESSAGE_UNNUMBERED = 1 << 3,
+	/* Its framing, number or name is inferred: after lost bytes, or from another connection. */
+	TRACE_MESSAGE_INFERRED = 1 << 4,
+	/* Written later than the packet that ended it, once the framing was certain. */
+	TRACE_MESSAGE_LATE = 1 << 5,
+} TraceMessageFlags;
+
+typedef struct {
+	int64_t time_ns;          /* of the packet that ended it */
+	uint64_t x_seq;           /* in full; KeymapNotify bears that of the message before it */
+	uint64_t length;          /* in bytes, a multiple of 4 */
+	uint64_t end_offset;      /* just past its last byte */
+	const TraceName *name;    /* of a reply: its request's */
+	const TraceName *request; /* of an error: the request that failed; otherwise NULL */
+	const char *text;         /* an extension, atom, colour or font name, or NULL */
+	TraceMessageKind kind;
+	unsigned flags;
+	unsigned text_length; /* at most TRACE_MAX_TEXT */
+	unsigned n_args;      /* the first so many of trace_message_args() */
+	uint32_t args[TRACE_MAX_ARGS];
+} TraceMessage;
+
+static inline const TraceArgs *
+trace_message_args(const TraceMessage *message)
+{
+	return message->kind == TRACE_REPLY ? &message->name->reply_args : &message->name->args;
+}
+
+static inline TraceDirection
+trace_message_direction(const TraceMessage *message)
+{
+	return message->kind == TRACE_REQUEST ? TRACE_TO_SERVER : TRACE_TO_CLIENT;
+}
+
+/* A run of bytes in one stream. */
+typedef struct {
+	TraceDirection direction;
+	uint64_t offset, length;
+} TraceExtent;
+
+/* The relay could not pass bytes on, from the record's time until `end_ns`. */
+typedef struct {
+	TraceDirection direction;
+	int64_t end_ns;
+} TraceStall;
+
+/* The client blocked for the answer to request `x_seq`. The record follows that request, and
+ * comes before any packet that the waiting thread sent afterwards. */
+typedef struct {
+	uint64_t x_seq;
+	uint32_t stack_id; /* from 1; its TRACE_STACK may come at any later point */
+} TraceWait;
+
+typedef struct {
+	const char *function, *file, *module; /* each NULL if unknown */
+	uint32_t line;                        /* 0 if unknown */
+	uint64_t offset;                      /* within the module */
+} TraceFrame;
+
+typedef struct {
+	uint32_t id;
+	unsigned n_frames; /* at most TRACE_MAX_FRAMES, innermost first */
+	const TraceFrame *frames;
+} TraceStack;
+
+typedef enum {
+	TRACE_MARK_USER,
+	TRACE_MARK_PAUSE,
+	TRACE_MARK_RESUME,
+} TraceMark;
+
+/* Something that a report must say up front. Counts add up over a trace. */
+typedef enum {
+	TRACE_CAVEAT_DROPPED,       /* packets that the kernel dropped; 0 says that it counted none */
+	TRACE_CAVEAT_CAPTURE_CUT,   /* capture files that end, or are damaged, part way */
+	TRACE_CAVEAT_CLOCK_STEP,    /* times that the clock stepped back, corrected */
+	TRACE_CAVEAT_EXPIRED,       /* connections given up, idle or beyond a limit */
+	TRACE_CAVEAT_UNREADABLE,    /* packets skipped: malformed, or of an unsupported link */
+	TRACE_CAVEAT_UNRECOGNISED,  /* connections on X ports never shown to be X */
+	TRACE_CAVEAT_MESSAGE_CUT,   /* messages unfinished when their connection ended */
+	TRACE_CAVEAT_TRACE_CUT,     /* from the reader: files without an end record */
+	TRACE_CAVEAT_TRACE_DAMAGED, /* from the reader: stretches skipped */
+	TRACE_CAVEAT_KINDS,
+} TraceCaveatKind;
+
+typedef struct {
+	TraceCaveatKind kind;
+	uint64_t count;
+} TraceCaveat;
+
+/* Keys of TRACE_INFO. Others are allowed, and passed on to the user. */
+#define TRACE_INFO_SOURCE "source"   /* "sniffer", "file", "relay" or "relay-local" */
+#define TRACE_INFO_PROGRAM "program" /* the base name of the command, never its arguments */
+#define TRACE_INFO_LINK "link"       /* the emulated link asked for */
+#define TRACE_INFO_VIA "via"         /* the transport over that link */
+
+typedef struct {
+	const char *key, *value;
+} TraceInfo;
+
+typedef enum {
+	TRACE_PACKET,
+	TRACE_MESSAGE,
+	TRACE_OPEN,      /* at the time of the connection's first packet */
+	TRACE_CLIENT,    /* its pid, program or `watched` changed */
+	TRACE_SETUP,     /* `extent`; towards the client, `server` is now filled in */
+	TRACE_CLOSE,     /* the last record to name the connection */
+	TRACE_HOLE,      /* `extent`: bytes that were sent but not captured */
+	TRACE_UNDECODED, /* `extent`: bytes, captured or not, that belong to no reported message */
+	TRACE_STALL,
+	TRACE_WAIT,
+	TRACE_STACK,
+	TRACE_MARK,
+	TRACE_CAVEAT,
+	TRACE_INFO,
+} TraceRecordKind;
+
+typedef struct {
+	TraceRecordKind kind;
+	TraceConnection *connection; /* NULL from TRACE_STACK on */
+	int64_t time_ns;             /* for a kind without a time, that of the record before */
+	union {
+		TracePacket packet;
+		TraceMessage message;
+		TraceExtent extent;
+		TraceStall stall;
+		TraceWait wait;
+		TraceStack stack;
+		TraceMark mark;
+		TraceCaveat caveat;
+		TraceInfo info;
+	};
+} TraceRecord;
