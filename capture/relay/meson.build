@@ -1,0 +1,1 @@
+capture_sources += files('../command.c')
