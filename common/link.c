@@ -36,7 +36,8 @@ parse_setting(Link *link, const char *key, const char *value, GError **error)
 		return quantity_parse_rate(value, &link->rate_bps, error) &&
 		       (link->rate_bps >= 100 || fail(error, "the rate must be 100bit or more"));
 	if (!g_str_equal(key, "seed"))
-		return fail(error, "'%s' is not rtt, rate, jitter, loss, seed, queue or window", key);
+		return fail(error, "'%s' is not rtt, rate, jitter, loss, seed, queue or window",
+		            key);
 	if (!quantity_parse_number(value, &seed, error))
 		return false;
 	link->seed = seed;
@@ -48,7 +49,8 @@ parse_settings(const char *text, Link *link, GError **error)
 {
 	/* Settings part where a key follows, so that "1,5ms" and "10 Mbit" stay whole. */
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
-	g_auto(GStrv) settings = g_regex_split_simple("[,;\\s]+(?=[[:alpha:]]+\\s*=|$)", valid, 0, 0);
+	g_auto(GStrv) settings =
+		g_regex_split_simple("[,;\\s]+(?=[[:alpha:]]+\\s*=|$)", valid, 0, 0);
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	for (char **setting = settings; *setting; setting++) {

@@ -23,14 +23,14 @@ static const Dimension times = {
 	"a time such as 100ms or 1.5s",
 	1e17,
 	(const Unit[]){
-	        { " ns nsec ", 1 },
-	        { " us usec usecs μs microsecond microseconds ", 1e3 },
-	        { " ms msec msecs millisecond milliseconds ", 1e6 },
-	        { " s sec secs second seconds ", 1e9 },
-	        { " m min mins minute minutes ", 60e9 },
-	        { " h hr hour hours ", 3600e9 },
-	        { " d day days ", 86400e9 },
-	        { 0 },
+		{ " ns nsec ", 1 },
+		{ " us usec usecs μs microsecond microseconds ", 1e3 },
+		{ " ms msec msecs millisecond milliseconds ", 1e6 },
+		{ " s sec secs second seconds ", 1e9 },
+		{ " m min mins minute minutes ", 60e9 },
+		{ " h hr hour hours ", 3600e9 },
+		{ " d day days ", 86400e9 },
+		{ 0 },
 	},
 };
 
@@ -38,21 +38,21 @@ static const Dimension rates = {
 	"a rate such as 10Mbit or 56kbit",
 	1e15,
 	(const Unit[]){
-	        { " bit bits bit/s bits/s bps b/s ", 1 },
-	        { " k kb kbit kbits kbit/s kbits/s kbps kb/s ", 1e3 },
-	        { " m mb mbit mbits mbit/s mbits/s mbps mb/s ", 1e6 },
-	        { " g gb gbit gbits gbit/s gbits/s gbps gb/s ", 1e9 },
-	        { " kibit kibit/s ", 0x1p10 },
-	        { " mibit mibit/s ", 0x1p20 },
-	        { " gibit gibit/s ", 0x1p30 },
-	        { " byte/s bytes/s ", 8 },
-	        { " kbyte/s kbytes/s ", 8e3 },
-	        { " mbyte/s mbytes/s ", 8e6 },
-	        { " gbyte/s gbytes/s ", 8e9 },
-	        { " kib/s ", 0x8p10 },
-	        { " mib/s ", 0x8p20 },
-	        { " gib/s ", 0x8p30 },
-	        { 0 },
+		{ " bit bits bit/s bits/s bps b/s ", 1 },
+		{ " k kb kbit kbits kbit/s kbits/s kbps kb/s ", 1e3 },
+		{ " m mb mbit mbits mbit/s mbits/s mbps mb/s ", 1e6 },
+		{ " g gb gbit gbits gbit/s gbits/s gbps gb/s ", 1e9 },
+		{ " kibit kibit/s ", 0x1p10 },
+		{ " mibit mibit/s ", 0x1p20 },
+		{ " gibit gibit/s ", 0x1p30 },
+		{ " byte/s bytes/s ", 8 },
+		{ " kbyte/s kbytes/s ", 8e3 },
+		{ " mbyte/s mbytes/s ", 8e6 },
+		{ " gbyte/s gbytes/s ", 8e9 },
+		{ " kib/s ", 0x8p10 },
+		{ " mib/s ", 0x8p20 },
+		{ " gib/s ", 0x8p30 },
+		{ 0 },
 	},
 };
 
@@ -60,11 +60,11 @@ static const Dimension sizes = {
 	"a size such as 64K or 100MB",
 	1e18,
 	(const Unit[]){
-	        { "  b byte bytes ", 1 },
-	        { " k kb kib kbyte kbytes ", 0x1p10 },
-	        { " m mb mib mbyte mbytes ", 0x1p20 },
-	        { " g gb gib gbyte gbytes ", 0x1p30 },
-	        { 0 },
+		{ "  b byte bytes ", 1 },
+		{ " k kb kib kbyte kbytes ", 0x1p10 },
+		{ " m mb mib mbyte mbytes ", 0x1p20 },
+		{ " g gb gib gbyte gbytes ", 0x1p30 },
+		{ 0 },
 	},
 };
 
@@ -83,7 +83,8 @@ static const Dimension numbers = {
 static bool
 parse(const char *text, const Dimension *dimension, const char *bare, double *value, GError **error)
 {
-	/* The compatibility form turns no-break spaces, µ and wide digits into their plain twins. */
+	/* The compatibility form turns no-break spaces, µ and wide digits into their plain twins.
+	 */
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
 	g_autofree char *plain = g_strstrip(g_utf8_normalize(valid, -1, G_NORMALIZE_NFKC));
 	char *end = plain;
@@ -124,7 +125,8 @@ quantity_parse_time(const char *text, const char *bare, int64_t *time_ns, GError
 bool
 quantity_parse_rate(const char *text, double *rate_bps, GError **error)
 {
-	/* Letter case is free, yet to many people "MB/s" is bytes; all in capitals it could be either. */
+	/* Letter case is free, yet to many people "MB/s" is bytes; all in capitals it could be
+	 * either. */
 	if (g_regex_match_simple("B(/s|ps|/S)?\\s*$", text, 0, 0))
 		return fail(error, "'%s' could be bits or bytes: write Mbit or Mbyte/s", text);
 	return parse(text, &rates, NULL, rate_bps, error);

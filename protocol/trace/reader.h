@@ -1,8 +1,8 @@
 /* Reads a trace, or several joined end to end, in one pass and in bounded memory.
  *
  * Damage is not an error: it comes as a TRACE_CAVEAT, and reading goes on at the next sound frame.
- * Every connection gets a TRACE_OPEN and a TRACE_CLOSE, whether or not the file has them. All
- * strings are printable UTF-8, ended by a NUL. */
+ * Every connection gets a TRACE_OPEN and a TRACE_CLOSE, whether or not the file has them, and ids
+ * count up from 1 as they open. All strings are printable UTF-8, ended by a NUL. */
 #pragma once
 
 #include "protocol/trace/record.h"
@@ -16,6 +16,13 @@ typedef struct TraceReader TraceReader;
 /* Whether a file that starts with these bytes is a trace. */
 bool trace_has_magic(const uint8_t *bytes, size_t length);
 
+/* `read` gives up to `size` bytes: 0 at the end, and -1 with `error` set. */
+typedef struct {
+	gssize (*read)(void *data, void *buffer, size_t size, GError **error);
+	void *data;
+} TraceSource;
+
+TraceReader *trace_reader_new_from(TraceSource source);
 /* Reads the descriptors in turn, from where they stand, and leaves them open. */
 TraceReader *trace_reader_new(const int *fds, size_t n_fds);
 void trace_reader_free(TraceReader *reader);

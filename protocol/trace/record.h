@@ -159,11 +159,11 @@ typedef enum {
 
 /* Something that a report must say up front. Counts add up over a trace. */
 typedef enum {
-	TRACE_CAVEAT_DROPPED,       /* packets that the kernel dropped; 0 says that it counted none */
-	TRACE_CAVEAT_CAPTURE_CUT,   /* capture files that end, or are damaged, part way */
-	TRACE_CAVEAT_CLOCK_STEP,    /* times that the clock stepped back, corrected */
-	TRACE_CAVEAT_EXPIRED,       /* connections given up, idle or beyond a limit */
-	TRACE_CAVEAT_UNREADABLE,    /* packets skipped: malformed, or of an unsupported link */
+	TRACE_CAVEAT_DROPPED,     /* packets that the kernel dropped; 0 says that it counted none */
+	TRACE_CAVEAT_CAPTURE_CUT, /* capture files that end, or are damaged, part way */
+	TRACE_CAVEAT_CLOCK_STEP,  /* times that the clock stepped back, corrected */
+	TRACE_CAVEAT_EXPIRED,     /* connections given up, idle or beyond a limit */
+	TRACE_CAVEAT_UNREADABLE,  /* packets skipped: malformed, or of an unsupported link */
 	TRACE_CAVEAT_UNRECOGNISED,  /* connections on X ports never shown to be X */
 	TRACE_CAVEAT_MESSAGE_CUT,   /* messages unfinished when their connection ended */
 	TRACE_CAVEAT_TRACE_CUT,     /* from the reader: files without an end record */
@@ -191,7 +191,7 @@ typedef enum {
 	TRACE_MESSAGE,
 	TRACE_OPEN,      /* at the time of the connection's first packet */
 	TRACE_CLIENT,    /* its pid, program or `watched` changed */
-	TRACE_SETUP,     /* `extent`; towards the client, `server` is now filled in */
+	TRACE_SETUP,     /* `extent`, empty if the setup lies outside the recording; see `server` */
 	TRACE_CLOSE,     /* the last record to name the connection */
 	TRACE_HOLE,      /* `extent`: bytes that were sent but not captured */
 	TRACE_UNDECODED, /* `extent`: bytes, captured or not, that belong to no reported message */

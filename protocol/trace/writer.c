@@ -1,0 +1,577 @@
+/* Encodes records into blocks. */
+#include "protocol/trace/writer.h"
+
+#include <string.h>
+
+#include "protocol/trace/format.h"
+#include "protocol/trace/sink.h"
+
+enum {
+	BLOCK_TARGET = 256 << 10,
+	MAX_LONG_RECORD = TRACE_MAX_FRAMES * (3 * (FORMAT_MAX_STRING + 2) + 16) + 16,
+	MAX_LENGTH_PREFIX = 3,
+	BLOCK_CAPACITY = BLOCK_TARGET + MAX_LONG_RECORD + 16 * FORMAT_MAX_STRING,
+};
+
+G_STATIC_ASSERT((int)BLOCK_CAPACITY <= (int)FORMAT_MAX_BLOCK);
+
+typedef struct {
+	TraceConnection public;
+	GList link;
+	Expected expected;
+} Connection;
+
+typedef struct {
+	bool defined; /* in the present file */
+	ExpectedArgs expected;
+} Name;
+
+struct TraceWriter {
+	uint8_t *at, *block;
+	uint64_t block_number;
+	int64_t time_ns;
+	Connection *selected;
+	bool paused;
+	GArray *name_states; /* Name, by id */
+	TraceNames *names;
+	GQueue connections;
+	uint32_t last_id;
+	GPtrArray *standing; /* GBytes: the records that each file of a rotation repeats */
+	Sink *sink;
+};
+
+static inline uint8_t *
+put_number(uint8_t *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at++ = value;
+	return at;
+}
+
+static void
+add_number(TraceWriter *writer, uint64_t value)
+{
+	writer->at = put_number(writer->at, value);
+}
+
+static void
+add_string(TraceWriter *writer, const char *text)
+{
+	size_t length = text ? strnlen(text, FORMAT_MAX_STRING) : 0;
+
+	add_number(writer, length);
+	writer->at = mempcpy(writer->at, text ? text : "", length);
+}
+
+/* Returns where the payload starts, for end_record(). */
+static uint8_t *
+begin_record(TraceWriter *writer, Tag tag)
+{
+	*writer->at = tag;
+	writer->at += 1 + MAX_LENGTH_PREFIX;
+	return writer->at;
+}
+
+static void
+end_record(TraceWriter *writer, uint8_t *payload)
+{
+	size_t length = writer->at - payload;
+	uint8_t *to = put_number(payload - MAX_LENGTH_PREFIX, length);
+
+	writer->at = (uint8_t *)memmove(to, payload, length) + length;
+}
+
+static void
+add_numbers(TraceWriter *writer, Tag tag, const uint64_t *values, size_t count)
+{
+	uint8_t *payload = begin_record(writer, tag);
+
+	for (size_t i = 0; i < count; i++)
+		add_number(writer, values[i]);
+	end_record(writer, payload);
+}
+
+#define ADD_RECORD(writer, tag, ...)                                                               \
+	add_numbers(writer, tag, (const uint64_t[]){ __VA_ARGS__ },                                \
+	            G_N_ELEMENTS(((const uint64_t[]){ __VA_ARGS__ })))
+
+static void
+set_time(TraceWriter *writer, int64_t time_ns)
+{
+	if (time_ns != writer->time_ns)
+		ADD_RECORD(writer, TAG_TIME, fold((uint64_t)time_ns - writer->time_ns));
+	writer->time_ns = time_ns;
+}
+
+static void
+end_block(TraceWriter *writer)
+{
+	if (writer->at > writer->block)
+		sink_write(writer->sink, writer->block, writer->at - writer->block);
+	writer->at = writer->block;
+	writer->block_number++;
+	writer->selected = NULL;
+}
+
+/* Makes room for a record and those that it brings with it; `connection` may be NULL. */
+static void
+prepare(TraceWriter *writer, Connection *connection)
+{
+	if (writer->at - writer->block >= BLOCK_TARGET)
+		end_block(writer);
+	if (writer->at == writer->block && writer->time_ns)
+		ADD_RECORD(writer, TAG_TIME, fold(writer->time_ns));
+	if (connection && connection != writer->selected) {
+		ADD_RECORD(writer, TAG_SELECT, connection->public.id);
+		expected_enter(&connection->expected, writer->block_number);
+		writer->selected = connection;
+	}
+}
+
+static inline Expected *
+prepare_quickly(TraceWriter *writer, TraceConnection *public)
+{
+	Connection *connection = (Connection *)public;
+
+	if (G_UNLIKELY(connection != writer->selected ||
+	               writer->at - writer->block >= BLOCK_TARGET))
+		prepare(writer, connection);
+	return &connection->expected;
+}
+
+static void
+prepare_at(TraceWriter *writer, TraceConnection *connection, int64_t time_ns)
+{
+	prepare(writer, (Connection *)connection);
+	set_time(writer, time_ns);
+}
+
+TraceWriter *
+trace_writer_new(int fd, const char *label)
+{
+	TraceWriter *writer = g_new0(TraceWriter, 1);
+
+	writer->at = writer->block = g_malloc(BLOCK_CAPACITY);
+	writer->block_number = 1;
+	writer->name_states = g_array_new(FALSE, TRUE, sizeof(Name));
+	writer->names = trace_names_new();
+	writer->standing = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	writer->sink = sink_new(fd, label);
+	return writer;
+}
+
+static void
+forget(TraceWriter *writer, Connection *connection)
+{
+	g_queue_unlink(&writer->connections, &connection->link);
+	g_free((char *)connection->public.program);
+	g_free(connection);
+	writer->selected = NULL;
+}
+
+void
+trace_writer_free(TraceWriter *writer)
+{
+	if (!writer)
+		return;
+	while (writer->connections.head)
+		forget(writer, writer->connections.head->data);
+	sink_free(writer->sink);
+	g_ptr_array_unref(writer->standing);
+	trace_names_unref(writer->names);
+	g_array_unref(writer->name_states);
+	g_free(writer->block);
+	g_free(writer);
+}
+
+TraceNames *
+trace_writer_names(TraceWriter *writer)
+{
+	return writer->names;
+}
+
+bool
+trace_writer_flush(TraceWriter *writer, GError **error)
+{
+	end_block(writer);
+	return sink_check(writer->sink, error);
+}
+
+static bool
+end_file(TraceWriter *writer, bool continues, GError **error)
+{
+	prepare(writer, NULL);
+	ADD_RECORD(writer, TAG_END, continues);
+	end_block(writer);
+	return sink_close(writer->sink, error);
+}
+
+bool
+trace_writer_finish(TraceWriter *writer, GError **error)
+{
+	return end_file(writer, false, error);
+}
+
+bool
+trace_writer_failed(const TraceWriter *writer)
+{
+	return !sink_check(writer->sink, NULL);
+}
+
+uint64_t
+trace_writer_size(const TraceWriter *writer)
+{
+	return sink_size(writer->sink);
+}
+
+static void
+add_open(TraceWriter *writer, Connection *connection, int64_t time_ns, unsigned flags)
+{
+	const TraceConnection *public = &connection->public;
+
+	prepare_at(writer, NULL, time_ns);
+	ADD_RECORD(writer, TAG_OPEN, public->id, public->flags | flags, public->client_port,
+	           public->server_port);
+	expected_enter(&connection->expected, writer->block_number);
+	writer->selected = connection;
+}
+
+static void
+add_client(TraceWriter *writer, Connection *connection)
+{
+	prepare(writer, connection);
+
+	uint8_t *payload = begin_record(writer, TAG_CLIENT);
+
+	add_number(writer, connection->public.pid);
+	add_number(writer, connection->public.watched);
+	add_string(writer, connection->public.program);
+	end_record(writer, payload);
+}
+
+static void
+add_server_setup(TraceWriter *writer, const TraceServer *server, uint64_t length)
+{
+	ADD_RECORD(writer, TAG_SETUP, TRACE_TO_CLIENT, length, server->status,
+	           server->resource_base, server->resource_mask, server->root, server->root_visual,
+	           server->default_colormap, server->width, server->height, server->true_colour);
+}
+
+bool
+trace_writer_rotate(TraceWriter *writer, int fd, const char *label, GError **error)
+{
+	bool finished = end_file(writer, true, error);
+
+	sink_free(writer->sink);
+	writer->sink = sink_new(fd, label);
+	g_array_set_size(writer->name_states, 0);
+
+	for (unsigned i = 0; i < writer->standing->len; i++) {
+		size_t size;
+		const void *record = g_bytes_get_data(writer->standing->pdata[i], &size);
+
+		prepare(writer, NULL);
+		writer->at = mempcpy(writer->at, record, size);
+	}
+	for (GList *link = writer->connections.head; link; link = link->next) {
+		Connection *connection = link->data;
+
+		add_open(writer, connection, writer->time_ns, TRACE_CONNECTION_CONTINUED);
+		if (connection->public.server.resource_mask)
+			add_server_setup(writer, &connection->public.server, 0);
+		if (connection->public.pid || connection->public.program)
+			add_client(writer, connection);
+	}
+	if (writer->paused)
+		trace_writer_mark(writer, writer->time_ns, TRACE_MARK_PAUSE);
+	return finished;
+}
+
+TraceConnection *
+trace_writer_open(TraceWriter *writer, int64_t time_ns, unsigned flags, uint16_t client_port,
+                  uint16_t server_port)
+{
+	Connection *connection = g_new0(Connection, 1);
+
+	connection->public = (TraceConnection){
+		.id = ++writer->last_id,
+		.flags = flags,
+		.client_port = client_port,
+		.server_port = server_port,
+	};
+	connection->link.data = connection;
+	g_queue_push_tail_link(&writer->connections, &connection->link);
+	add_open(writer, connection, time_ns, 0);
+	return &connection->public;
+}
+
+void
+trace_writer_client(TraceWriter *writer, TraceConnection *connection, uint32_t pid,
+                    const char *program, bool watched)
+{
+	g_autofree char *former = (char *)connection->program;
+
+	connection->pid = pid;
+	connection->program = g_strdup(program);
+	connection->watched = watched;
+	add_client(writer, (Connection *)connection);
+}
+
+void
+trace_writer_setup(TraceWriter *writer, TraceConnection *connection, int64_t time_ns,
+                   uint64_t length, const TraceServer *server)
+{
+	Expected *expected = prepare_quickly(writer, connection);
+
+	if (writer->paused)
+		length = 0;
+	set_time(writer, time_ns);
+	if (server) {
+		connection->server = *server;
+		add_server_setup(writer, server, length);
+	} else {
+		ADD_RECORD(writer, TAG_SETUP, TRACE_TO_SERVER, length);
+	}
+	expected->streams[server ? TRACE_TO_CLIENT : TRACE_TO_SERVER].message_end = length;
+}
+
+void
+trace_writer_close(TraceWriter *writer, TraceConnection *connection, int64_t time_ns)
+{
+	prepare_at(writer, connection, time_ns);
+	add_numbers(writer, TAG_CLOSE, NULL, 0);
+	forget(writer, (Connection *)connection);
+}
+
+void
+trace_writer_packet(TraceWriter *writer, TraceConnection *connection, const TracePacket *packet)
+{
+	if (writer->paused)
+		return;
+
+	Expected *expected = prepare_quickly(writer, connection);
+	typeof(expected->streams[0]) *stream = &expected->streams[packet->direction];
+	uint64_t peer_offset = expected->streams[!packet->direction].offset;
+	int64_t elapsed = (uint64_t)packet->time_ns - writer->time_ns;
+	unsigned tag = TAG_PACKET | packet->direction;
+	uint8_t *at = writer->at + 1;
+
+	if (elapsed % 1000 == 0) {
+		tag |= PACKET_MICROSECONDS;
+		elapsed /= 1000;
+	}
+	at = put_number(at, fold(elapsed));
+	if (packet->flags != stream->flags) {
+		tag |= PACKET_HAS_FLAGS;
+		at = put_number(at, packet->flags);
+	}
+	if (packet->length) {
+		tag |= PACKET_HAS_LENGTH;
+		at = put_number(at, packet->length);
+	}
+	if (packet->offset != stream->offset) {
+		tag |= PACKET_HAS_OFFSET;
+		at = put_number(at, fold(packet->offset - stream->offset));
+	}
+	if (packet->flags & TRACE_PACKET_ACK && packet->ack != peer_offset) {
+		tag |= PACKET_HAS_ACK;
+		at = put_number(at, fold(packet->ack - peer_offset));
+	}
+	if (packet->flags & TRACE_PACKET_WINDOW && packet->window != stream->window) {
+		tag |= PACKET_HAS_WINDOW;
+		at = put_number(at, fold((uint64_t)packet->window - stream->window));
+		stream->window = packet->window;
+	}
+	stream->flags = packet->flags;
+	stream->offset = packet->offset + packet->length;
+	writer->time_ns = packet->time_ns;
+	*writer->at = tag;
+	writer->at = at;
+}
+
+static void
+define_name(TraceWriter *writer, const TraceName *name)
+{
+	uint8_t *payload = begin_record(writer, TAG_NAME);
+
+	add_number(writer, name->id);
+	add_number(writer, name->kind);
+	add_string(writer, name->text);
+	add_string(writer, name->args.spec);
+	add_string(writer, name->reply_args.spec);
+	end_record(writer, payload);
+
+	g_array_set_size(writer->name_states, MAX(writer->name_states->len, name->id + 1));
+	g_array_index(writer->name_states, Name, name->id).defined = true;
+}
+
+static inline Name *
+use_name(TraceWriter *writer, const TraceName *name)
+{
+	if (G_UNLIKELY(name->id >= writer->name_states->len ||
+	               !g_array_index(writer->name_states, Name, name->id).defined))
+		define_name(writer, name);
+	return &g_array_index(writer->name_states, Name, name->id);
+}
+
+/* What few messages need: flags, a time or place of their own, or the request that failed. */
+static uint8_t *
+put_extra(TraceWriter *writer, uint8_t *at, const TraceMessage *message, uint64_t expected_end)
+{
+	uint64_t elapsed = (uint64_t)message->time_ns - writer->time_ns;
+	uint64_t skipped = message->end_offset - expected_end;
+
+	at = put_number(at, message->flags << EXTRA_FLAGS_SHIFT | (elapsed ? EXTRA_HAS_TIME : 0) |
+	                            (skipped ? EXTRA_HAS_OFFSET : 0) |
+	                            (message->request ? EXTRA_HAS_REQUEST : 0));
+	if (elapsed)
+		at = put_number(at, fold(elapsed));
+	if (skipped)
+		at = put_number(at, fold(skipped));
+	if (message->request)
+		at = put_number(at, message->request->id);
+	writer->time_ns = message->time_ns;
+	return at;
+}
+
+void
+trace_writer_message(TraceWriter *writer, TraceConnection *connection, const TraceMessage *message)
+{
+	if (writer->paused)
+		return;
+
+	Expected *expected = prepare_quickly(writer, connection);
+
+	if (message->request)
+		use_name(writer, message->request);
+
+	Name *name = use_name(writer, message->name);
+	bool request = message->kind == TRACE_REQUEST;
+	uint64_t *end = &expected->streams[trace_message_direction(message)].message_end;
+	uint64_t expected_end = *end + message->length, x_seq = expected->x_seq + request;
+	unsigned tag = TAG_MESSAGE | message->kind;
+	uint8_t *at = writer->at + 1;
+
+	at = put_number(at, message->name->id);
+	at = put_number(at, message->length / 4);
+	if (message->x_seq != x_seq) {
+		tag |= MESSAGE_HAS_SEQ;
+		at = put_number(at, fold(message->x_seq - x_seq));
+	}
+	if (message->n_args) {
+		uint32_t *last =
+			expected_args(&name->expected, writer->block_number, message->kind);
+
+		tag |= MESSAGE_HAS_ARGS;
+		*at++ = message->n_args;
+		for (unsigned i = 0; i < message->n_args; i++) {
+			at = put_number(at, fold((int32_t)(message->args[i] - last[i])));
+			last[i] = message->args[i];
+		}
+	}
+	if (message->text) {
+		tag |= MESSAGE_HAS_TEXT;
+		*at++ = MIN(message->text_length, TRACE_MAX_TEXT);
+		at = mempcpy(at, message->text, at[-1]);
+	}
+	if (message->flags || message->request || message->end_offset != expected_end ||
+	    message->time_ns != writer->time_ns) {
+		tag |= MESSAGE_HAS_EXTRA;
+		at = put_extra(writer, at, message, expected_end);
+	}
+	if (request)
+		expected->x_seq = message->x_seq;
+	*end = message->end_offset;
+	*writer->at = tag;
+	writer->at = at;
+}
+
+void
+trace_writer_extent(TraceWriter *writer, TraceConnection *connection, TraceRecordKind kind,
+                    int64_t time_ns, TraceExtent extent)
+{
+	if (writer->paused)
+		return;
+	prepare_at(writer, connection, time_ns);
+	ADD_RECORD(writer, kind == TRACE_HOLE ? TAG_HOLE : TAG_UNDECODED, extent.direction,
+	           extent.offset, extent.length);
+}
+
+void
+trace_writer_stall(TraceWriter *writer, TraceConnection *connection, int64_t begin_ns,
+                   TraceStall stall)
+{
+	if (writer->paused)
+		return;
+	prepare_at(writer, connection, begin_ns);
+	ADD_RECORD(writer, TAG_STALL, stall.direction, MAX(stall.end_ns - begin_ns, 0));
+}
+
+void
+trace_writer_wait(TraceWriter *writer, TraceConnection *connection, TraceWait wait)
+{
+	if (writer->paused)
+		return;
+
+	const Expected *expected = prepare_quickly(writer, connection);
+
+	ADD_RECORD(writer, TAG_WAIT, fold(wait.x_seq - expected->x_seq), wait.stack_id);
+}
+
+static void
+end_standing_record(TraceWriter *writer, uint8_t *payload)
+{
+	uint8_t *record = payload - MAX_LENGTH_PREFIX - 1;
+
+	end_record(writer, payload);
+	g_ptr_array_add(writer->standing, g_bytes_new(record, writer->at - record));
+}
+
+void
+trace_writer_stack(TraceWriter *writer, const TraceStack *stack)
+{
+	prepare(writer, NULL);
+
+	uint8_t *payload = begin_record(writer, TAG_STACK);
+	unsigned n_frames = MIN(stack->n_frames, TRACE_MAX_FRAMES);
+
+	add_number(writer, stack->id);
+	add_number(writer, n_frames);
+	for (const TraceFrame *frame = stack->frames; n_frames--; frame++) {
+		add_string(writer, frame->function);
+		add_string(writer, frame->file);
+		add_string(writer, frame->module);
+		add_number(writer, frame->line);
+		add_number(writer, frame->offset);
+	}
+	end_standing_record(writer, payload);
+}
+
+void
+trace_writer_mark(TraceWriter *writer, int64_t time_ns, TraceMark mark)
+{
+	if (mark != TRACE_MARK_USER)
+		writer->paused = mark == TRACE_MARK_PAUSE;
+	prepare_at(writer, NULL, time_ns);
+	ADD_RECORD(writer, TAG_MARK, mark);
+}
+
+void
+trace_writer_caveat(TraceWriter *writer, TraceCaveatKind kind, uint64_t count)
+{
+	prepare(writer, NULL);
+	ADD_RECORD(writer, TAG_CAVEAT, kind, count);
+}
+
+void
+trace_writer_info(TraceWriter *writer, const char *key, const char *value)
+{
+	prepare(writer, NULL);
+
+	uint8_t *payload = begin_record(writer, TAG_INFO);
+
+	add_string(writer, key);
+	add_string(writer, value);
+	end_standing_record(writer, payload);
+}
