@@ -103,7 +103,7 @@ typedef struct {
 	const char *text;         /* an extension, atom, colour or font name, or NULL */
 	TraceMessageKind kind;
 	unsigned flags;
-	unsigned text_length; /* at most TRACE_MAX_TEXT */
+	unsigned text_length; /* the writer keeps at most TRACE_MAX_TEXT */
 	unsigned n_args;      /* the first so many of trace_message_args() */
 	uint32_t args[TRACE_MAX_ARGS];
 } TraceMessage;
