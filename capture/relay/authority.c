@@ -1,0 +1,151 @@
+/* Presents the user's cookie for the real display on behalf of the relay's clients. */
+#include "capture/relay/authority.h"
+
+#include <X11/X.h>
+#include <X11/Xauth.h>
+#include <netinet/in.h>
+
+#include "capture/relay/wire.h"
+
+/* The client's setup: these offsets, then the scheme's name and its data, each padded. */
+enum {
+	SETUP_NAME_LENGTH = 6,
+	SETUP_DATA_LENGTH = 8,
+	SETUP_HEADER = 12,
+};
+
+struct Authority {
+	Xauth *real;  /* or NULL */
+	Xauth *stray; /* what the file happens to hold for the private display's number, or NULL */
+};
+
+static size_t
+padded(size_t length)
+{
+	return (length + 3) & ~(size_t)3;
+}
+
+static Xauth *
+find_cookie(unsigned family, const void *address, size_t length, int number)
+{
+	char *scheme = "MIT-MAGIC-COOKIE-1";
+	int scheme_length = strlen(scheme);
+	g_autofree char *digits = g_strdup_printf("%d", number);
+
+	return XauGetBestAuthByAddr(family, length, address, strlen(digits), digits, 1, &scheme,
+	                            &scheme_length);
+}
+
+static Xauth *
+find_local_cookie(int number)
+{
+	return find_cookie(FamilyLocal, g_get_host_name(), strlen(g_get_host_name()), number);
+}
+
+/* Loopback counts as local, which is how sshd files its cookie. */
+static Xauth *
+find_real_cookie(const RealDisplay *real)
+{
+	const struct sockaddr_storage *address = &real->address.storage;
+	const struct in6_addr *ipv6 = &((const struct sockaddr_in6 *)address)->sin6_addr;
+	const void *ipv4 = &((const struct sockaddr_in *)address)->sin_addr;
+	const in_addr_t loopback = htonl(INADDR_LOOPBACK);
+
+	if (address->ss_family == AF_UNIX)
+		return find_local_cookie(real->number);
+	if (address->ss_family == AF_INET6) {
+		if (IN6_IS_ADDR_LOOPBACK(ipv6))
+			return find_local_cookie(real->number);
+		if (!IN6_IS_ADDR_V4MAPPED(ipv6))
+			return find_cookie(FamilyInternet6, ipv6, sizeof(*ipv6), real->number);
+		ipv4 = ipv6->s6_addr + 12;
+	}
+	if (memcmp(ipv4, &loopback, sizeof(loopback)) == 0)
+		return find_local_cookie(real->number);
+	return find_cookie(FamilyInternet, ipv4, sizeof(loopback), real->number);
+}
+
+Authority *
+authority_new(const RealDisplay *real, const PrivateDisplay *private)
+{
+	Authority *authority = g_new0(Authority, 1);
+
+	authority->real = find_real_cookie(real);
+	authority->stray = find_local_cookie(private->number);
+	return authority;
+}
+
+void
+authority_free(Authority *authority)
+{
+	if (!authority)
+		return;
+	XauDisposeAuth(authority->real);
+	XauDisposeAuth(authority->stray);
+	g_free(authority);
+}
+
+static size_t
+setup_field(const uint8_t *setup, size_t offset)
+{
+	return wire_u16(setup + offset, wire_is_big_endian(setup[0]));
+}
+
+static size_t
+setup_length(const uint8_t *setup)
+{
+	return SETUP_HEADER + padded(setup_field(setup, SETUP_NAME_LENGTH)) +
+	       padded(setup_field(setup, SETUP_DATA_LENGTH));
+}
+
+size_t
+authority_setup_length(const uint8_t *bytes, size_t length)
+{
+	return length >= SETUP_HEADER && length >= setup_length(bytes) ? setup_length(bytes) : 0;
+}
+
+/* A cookie of the client's own may be an untrusted one, as ssh -X makes. Ours would promote it. */
+static bool
+has_own_cookie(const Authority *authority, const uint8_t *setup)
+{
+	const uint8_t *data = setup + SETUP_HEADER + padded(setup_field(setup, SETUP_NAME_LENGTH));
+	size_t length = setup_field(setup, SETUP_DATA_LENGTH);
+	const Xauth *stray = authority->stray;
+
+	if (stray && length == stray->data_length && memcmp(data, stray->data, length) == 0)
+		return false;
+	return length > 0;
+}
+
+static void
+append_padded(GByteArray *out, const void *bytes, size_t length)
+{
+	static const uint8_t padding[3];
+
+	g_byte_array_append(out, bytes, length);
+	g_byte_array_append(out, padding, padded(length) - length);
+}
+
+void
+authority_rewrite_setup(const Authority *authority, const uint8_t *setup, GByteArray *out)
+{
+	static const Xauth none;
+	const Xauth *cookie = authority->real ? authority->real : &none;
+	uint16_t lengths[2] = { cookie->name_length, cookie->data_length };
+
+	if (has_own_cookie(authority, setup)) {
+		g_byte_array_append(out, setup, setup_length(setup));
+		return;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++)
+		lengths[i] = wire_is_big_endian(setup[0]) ? GUINT16_TO_BE(lengths[i])
+		                                          : GUINT16_TO_LE(lengths[i]);
+
+	uint8_t header[SETUP_HEADER] = { 0 };
+
+	memcpy(header, setup, SETUP_NAME_LENGTH);
+	memcpy(header + SETUP_NAME_LENGTH, lengths, sizeof(lengths));
+	g_byte_array_append(out, header, sizeof(header));
+	append_padded(out, cookie->name, cookie->name_length);
+	append_padded(out, cookie->data, cookie->data_length);
+}

@@ -1,0 +1,64 @@
+/* What the relay needs to know about other processes, from /proc. */
+#include "capture/relay/process.h"
+
+#include <glib.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+	KERNEL_NAME_LENGTH = 15,
+};
+
+char *
+process_name(uint32_t pid)
+{
+	g_autofree char *comm = g_strdup_printf("/proc/%u/comm", pid);
+	g_autofree char *name = NULL;
+
+	if (!g_file_get_contents(comm, &name, NULL, NULL))
+		return NULL;
+	if (strlen(g_strchomp(name)) < KERNEL_NAME_LENGTH)
+		return g_steal_pointer(&name);
+
+	/* The kernel has cut it short. Unless it is a script's, the executable has the rest. */
+	g_autofree char *exe = g_strdup_printf("/proc/%u/exe", pid);
+	g_autofree char *path = g_file_read_link(exe, NULL);
+	g_autofree char *whole = g_path_get_basename(path ? path : name);
+
+	return g_strdup(g_str_has_prefix(whole, name) ? whole : name);
+}
+
+bool
+process_is_service(const char *name)
+{
+	static const char *const prefixes[] = {
+		"at-spi",  "dbus-",        "dconf-",    "gvfs",         "ibus-",        "kded",
+		"kdeinit", "kglobalaccel", "klauncher", "xcap-symbols", "xdg-desktop-", "kactivity",
+	};
+
+	for (size_t i = 0; name && i < G_N_ELEMENTS(prefixes); i++) {
+		if (g_str_has_prefix(name, prefixes[i]))
+			return true;
+	}
+	return false;
+}
+
+bool
+process_has_offspring(void)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/task/%d/children", getpid());
+	g_autofree char *pids = NULL;
+
+	if (!g_file_get_contents(path, &pids, NULL, NULL))
+		return false;
+
+	char *rest = pids;
+
+	for (uint32_t pid; (pid = strtoul(rest, &rest, 10)) > 0;) {
+		g_autofree char *name = process_name(pid);
+
+		if (!process_is_service(name))
+			return true;
+	}
+	return false;
+}

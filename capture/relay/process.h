@@ -1,0 +1,14 @@
+/* What the relay needs to know about other processes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The program's name, or NULL. It never comes from the arguments. The caller frees it. */
+char *process_name(uint32_t pid);
+
+/* Whether this is a desktop service, which an application may start and which never exits. */
+bool process_is_service(const char *name);
+
+/* Whether we have a child, of our own or adopted, that is no such service. */
+bool process_has_offspring(void);
