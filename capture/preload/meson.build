@@ -1,0 +1,37 @@
+# --stacks: xcap's part, the library that goes into the command, and the program that finds names.
+helpers_dir = get_option('libdir') / 'xcap'
+helpers_from_bindir = run_command(
+  python,
+  '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]), end="")',
+  get_option('prefix') / helpers_dir,
+  get_option('prefix') / get_option('bindir'),
+  check: true,
+).stdout()
+
+helper_paths = configuration_data()
+helper_paths.set_quoted('HELPERS_BUILT', 'capture/preload')
+helper_paths.set_quoted('HELPERS_INSTALLED', helpers_from_bindir)
+configure_file(output: 'paths.h', configuration: helper_paths)
+
+capture_sources += files('../stacks-table.c', '../stacks.c', '../symbols.c', 'notes.c')
+
+# It enters programs that were built without sanitisers, and brings no library in with it.
+shared_module(
+  'xcap-preload',
+  files('callers.c', 'hooks.c', 'libxcb.c', 'notes.c'),
+  include_directories: root,
+  dependencies: dependency('xcb').partial_dependency(compile_args: true),
+  c_args: ['-fno-sanitize=all', '-ftls-model=initial-exec'],
+  link_args: ['-fno-sanitize=all', '-static-libgcc'],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: helpers_dir,
+)
+
+executable(
+  'xcap-symbols',
+  files('../symbols/main.c'),
+  dependencies: [common, dependency('libdw'), cc.find_library('stdc++')],
+  install: true,
+  install_dir: helpers_dir,
+)

@@ -1,0 +1,8 @@
+/* Notes the calling thread's stack. */
+#pragma once
+
+#include "capture/preload/notes.h"
+
+/* Returns the id of the stack that runs outwards from the return address `caller`, having put it
+ * and its modules in the ring if they are new. */
+uint64_t callers_note(NoteRing *ring, const void *caller);

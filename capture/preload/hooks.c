@@ -1,0 +1,239 @@
+/* Stands in front of libxcb in the recorded program, and notes the waits that block.
+ *
+ * A wait blocks if libxcb did not yet hold the answer when it was called; across a network that
+ * costs a round trip, however soon the answer comes here. It shows as a rise in the bytes read
+ * during the call, whether this thread read them or slept while another did. */
+#include <errno.h>
+#include <netinet/in.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/preload/callers.h"
+#include "capture/preload/libxcb.h"
+
+#define HOOK __attribute__((visibility("default")))
+#define CALLER __builtin_return_address(0)
+
+static NoteRing *ring; /* NULL if xcap is gone or out of reach */
+static atomic_uint connections_made;
+
+/* How far this thread is in opening a connection. */
+static _Thread_local enum {
+	OPENING_NOTHING,
+	OPENING_CALLED,
+	OPENING_ANNOUNCED,
+} opening;
+
+/* Where things stood after this thread's last blocking wait. */
+static _Thread_local struct {
+	xcb_connection_t *connection;
+	unsigned connections_made;
+	uint64_t written;
+} last_block;
+
+static void
+open_ring(void)
+{
+	const char *name = getenv(NOTES_VARIABLE);
+	int saved_errno = errno;
+
+	ring = name ? note_ring_open(name) : NULL;
+	errno = saved_errno;
+}
+
+/* Before the program can clear its environment or enter a sandbox; and from the hooks, in case
+ * another library's constructor comes first. */
+__attribute__((constructor)) static void
+start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, open_ring);
+}
+
+static uint64_t
+name_tcp_connection(int fd, const struct sockaddr_storage *own)
+{
+	const struct sockaddr_in *ipv4 = (const struct sockaddr_in *)own;
+	struct sockaddr_in6 peer = { 0 };
+	uint8_t address[16] = { [10] = 0xff, 0xff };
+
+	if (own->ss_family == AF_INET)
+		memcpy(address + 12, &ipv4->sin_addr, sizeof(ipv4->sin_addr));
+	else
+		memcpy(address, &((const struct sockaddr_in6 *)own)->sin6_addr, sizeof(address));
+
+	/* Both families keep the port in the same place. */
+	getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) });
+	return note_tcp_connection(address, ntohs(ipv4->sin_port), ntohs(peer.sin6_port));
+}
+
+static uint64_t
+name_connection(int fd)
+{
+	struct sockaddr_storage own = { 0 };
+	socklen_t length = sizeof(own);
+
+	if (getsockname(fd, (struct sockaddr *)&own, &length) < 0)
+		return 0;
+	if (own.ss_family != AF_UNIX)
+		return name_tcp_connection(fd, &own);
+
+	/* Bound to no name, a Unix socket gets a unique one, which the relay sees as its peer's. */
+	if (length == sizeof(sa_family_t) && bind(fd, (struct sockaddr *)&own, length) == 0) {
+		length = sizeof(own);
+		getsockname(fd, (struct sockaddr *)&own, &length);
+	}
+	return note_unix_connection(&own, length);
+}
+
+static void
+announce(int fd, bool watched)
+{
+	int saved_errno = errno;
+	/* Some programs write their arguments over their name. */
+	size_t length = strcspn(program_invocation_short_name, " ");
+
+	start();
+	if (ring)
+		note_ring_put(ring,
+		              &(Note){ .kind = NOTE_CONNECTION,
+		                       .connection = name_connection(fd),
+		                       .pid = getpid(),
+		                       .watched = watched,
+		                       .length = length < NOTE_MAX_TEXT ? length : NOTE_MAX_TEXT },
+		              program_invocation_short_name);
+	errno = saved_errno;
+}
+
+/* We see every wait only if calls reach us both from outside libxcb, which dlsym() evades, and
+ * from inside it, which -Bsymbolic prevents. Opening a connection makes one call of each kind. */
+HOOK xcb_connection_t *
+xcb_connect_to_fd(int fd, xcb_auth_info_t *auth)
+{
+	Libxcb libxcb = libxcb_for_caller(CALLER);
+
+	announce(fd, opening == OPENING_CALLED && libxcb.total_read);
+	if (opening == OPENING_CALLED)
+		opening = OPENING_ANNOUNCED;
+	connections_made++;
+
+	xcb_connection_t *connection = libxcb.connect_to_fd(fd, auth);
+
+	libxcb_remember(connection, &libxcb);
+	return connection;
+}
+
+static xcb_connection_t *
+end_opening(const Libxcb *libxcb, xcb_connection_t *connection)
+{
+	if (opening == OPENING_CALLED && libxcb->get_file_descriptor(connection) >= 0) {
+		announce(libxcb->get_file_descriptor(connection), false);
+		connections_made++;
+		libxcb_remember(connection, libxcb);
+	}
+	opening = OPENING_NOTHING;
+	return connection;
+}
+
+HOOK xcb_connection_t *
+xcb_connect(const char *display, int *screen)
+{
+	Libxcb libxcb = libxcb_for_caller(CALLER);
+
+	opening = OPENING_CALLED;
+	return end_opening(&libxcb,
+	                   libxcb.connect_to_display_with_auth_info(display, NULL, screen));
+}
+
+HOOK xcb_connection_t *
+xcb_connect_to_display_with_auth_info(const char *display, xcb_auth_info_t *auth, int *screen)
+{
+	Libxcb libxcb = libxcb_for_caller(CALLER);
+
+	opening = OPENING_CALLED;
+	return end_opening(&libxcb,
+	                   libxcb.connect_to_display_with_auth_info(display, auth, screen));
+}
+
+typedef struct {
+	Libxcb libxcb;
+	xcb_connection_t *connection;
+	const void *caller;
+	uint64_t read;
+} Wait;
+
+static Wait
+begin_wait(xcb_connection_t *connection, const void *caller)
+{
+	Wait wait = { libxcb_for_connection(connection, caller), connection, caller, 0 };
+
+	if (wait.libxcb.total_read)
+		wait.read = wait.libxcb.total_read(connection);
+	return wait;
+}
+
+/* With nothing sent since the last block, the answer is part of that round trip, and only came
+ * in a later read. */
+static bool
+is_new_round_trip(const Wait *wait)
+{
+	uint64_t written = wait->libxcb.total_written(wait->connection);
+	bool same_batch = last_block.connection == wait->connection &&
+	                  last_block.connections_made == connections_made &&
+	                  last_block.written == written;
+
+	last_block.connection = wait->connection;
+	last_block.connections_made = connections_made;
+	last_block.written = written;
+	return !same_batch;
+}
+
+static void *
+end_wait(const Wait *wait, uint32_t x_seq, void *answer)
+{
+	const Libxcb *libxcb = &wait->libxcb;
+	int saved_errno = errno;
+
+	if (ring && libxcb->total_read && libxcb->total_read(wait->connection) > wait->read &&
+	    is_new_round_trip(wait)) {
+		const Note note = {
+			.kind = NOTE_WAIT,
+			.connection =
+				name_connection(libxcb->get_file_descriptor(wait->connection)),
+			.x_seq = x_seq,
+			.id = callers_note(ring, wait->caller),
+		};
+
+		note_ring_put(ring, &note, NULL);
+	}
+	errno = saved_errno;
+	return answer;
+}
+
+HOOK void *
+xcb_wait_for_reply(xcb_connection_t *connection, unsigned request, xcb_generic_error_t **error)
+{
+	Wait wait = begin_wait(connection, CALLER);
+
+	return end_wait(&wait, request, wait.libxcb.wait_for_reply(connection, request, error));
+}
+
+HOOK void *
+xcb_wait_for_reply64(xcb_connection_t *connection, uint64_t request, xcb_generic_error_t **error)
+{
+	Wait wait = begin_wait(connection, CALLER);
+
+	return end_wait(&wait, request, wait.libxcb.wait_for_reply64(connection, request, error));
+}
+
+HOOK xcb_generic_error_t *
+xcb_request_check(xcb_connection_t *connection, xcb_void_cookie_t cookie)
+{
+	Wait wait = begin_wait(connection, CALLER);
+
+	return end_wait(&wait, cookie.sequence, wait.libxcb.request_check(connection, cookie));
+}

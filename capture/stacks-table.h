@@ -1,0 +1,21 @@
+/* The distinct call stacks of a recording, from the notes that define them to the trace. */
+#pragma once
+
+#include "capture/preload/notes.h"
+#include "protocol/trace/writer.h"
+
+typedef struct StackTable StackTable;
+
+/* `symbols_program` is the path of xcap-symbols. */
+StackTable *stack_table_new(TraceWriter *writer, const char *symbols_program);
+void stack_table_free(StackTable *table);
+
+void stack_table_add_module(StackTable *table, uint64_t note_id, const char *text);
+void stack_table_add_stack(StackTable *table, uint64_t note_id, const NoteFrame *frames,
+                           size_t n_frames);
+
+/* The id in the trace, or 0. Equal stacks have one id, whichever processes they came from. */
+uint32_t stack_table_find(const StackTable *table, uint64_t note_id);
+
+/* Has the new stacks named, and writes those that are ready or, with `wait`, all. */
+void stack_table_write(StackTable *table, bool wait);

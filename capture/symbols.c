@@ -1,0 +1,232 @@
+/* Names addresses in the background, by way of xcap-symbols, whose source gives the protocol. */
+#include "capture/symbols.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/cli.h"
+
+enum {
+	EXPLAIN_AFTER_MS = 2000,
+	GIVE_UP_AFTER_MS = 60000, /* without a single answer */
+};
+
+struct Symbols {
+	char *program;
+	pid_t pid;
+	int socket; /* -1 until the program starts */
+	bool given_up;
+	GHashTable *by_question;
+	GQueue unanswered;
+	GString *unsent, *unparsed;
+	GStringChunk *names;
+};
+
+static void
+symbol_free(void *data)
+{
+	Symbol *symbol = data;
+
+	g_array_unref(symbol->frames);
+	g_free(symbol);
+}
+
+Symbols *
+symbols_new(const char *program)
+{
+	Symbols *symbols = g_new0(Symbols, 1);
+
+	symbols->program = g_strdup(program);
+	symbols->socket = -1;
+	symbols->by_question = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, symbol_free);
+	symbols->unsent = g_string_new(NULL);
+	symbols->unparsed = g_string_new(NULL);
+	symbols->names = g_string_chunk_new(4096);
+	return symbols;
+}
+
+static void
+stop_program(Symbols *symbols)
+{
+	/* The command's watcher may have reaped it, and then the id is no longer ours. */
+	if (symbols->pid > 0 && waitpid(symbols->pid, NULL, WNOHANG) == 0) {
+		kill(symbols->pid, SIGKILL);
+		waitpid(symbols->pid, NULL, 0);
+	}
+	if (symbols->socket >= 0)
+		close(symbols->socket);
+	symbols->pid = 0;
+	symbols->socket = -1;
+}
+
+void
+symbols_free(Symbols *symbols)
+{
+	if (!symbols)
+		return;
+	stop_program(symbols);
+	g_queue_clear(&symbols->unanswered);
+	g_hash_table_unref(symbols->by_question);
+	g_string_free(symbols->unsent, TRUE);
+	g_string_free(symbols->unparsed, TRUE);
+	g_string_chunk_free(symbols->names);
+	g_free(symbols->program);
+	g_free(symbols);
+}
+
+static const char *
+keep_name(Symbols *symbols, const char *name)
+{
+	return name && *name ? g_string_chunk_insert_const(symbols->names, name) : NULL;
+}
+
+const Symbol *
+symbols_get(Symbols *symbols, const char *module, uint64_t offset)
+{
+	g_autofree char *question = g_strdup_printf("%" PRIx64 " %s\n", offset, module ?: "");
+	Symbol *symbol = g_hash_table_lookup(symbols->by_question, question);
+
+	if (symbol)
+		return symbol;
+
+	/* Of the path, only the base name: its folders may name the user. */
+	const char *slash = module ? strrchr(module, '/') : NULL;
+	const TraceFrame frame = { .module = keep_name(symbols, slash ? slash + 1 : NULL),
+		                   .offset = offset };
+
+	symbol = g_new0(Symbol, 1);
+	symbol->frames = g_array_new(FALSE, FALSE, sizeof(TraceFrame));
+	g_array_append_val(symbol->frames, frame);
+	symbol->settled = !slash || strchr(module, '\n') || symbols->given_up;
+	if (!symbol->settled) {
+		g_string_append(symbols->unsent, question);
+		g_queue_push_tail(&symbols->unanswered, symbol);
+	}
+	g_hash_table_insert(symbols->by_question, g_steal_pointer(&question), symbol);
+	return symbol;
+}
+
+static void
+give_up(Symbols *symbols, const char *reason)
+{
+	cli_say("some call stacks will have no names: %s: %s", symbols->program, reason);
+	stop_program(symbols);
+	symbols->given_up = true;
+	for (Symbol *symbol; (symbol = g_queue_pop_head(&symbols->unanswered));)
+		symbol->settled = true;
+}
+
+/* In a process group of its own, so that the Ctrl-C which ends the application spares it. */
+static int
+start_program(Symbols *symbols)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return errno;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+
+	int problem = posix_spawn(&symbols->pid, symbols->program, &actions, &attributes,
+	                          (char *[]){ symbols->program, NULL }, environ);
+
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	symbols->socket = ends[0];
+	return problem;
+}
+
+/* The symbol's bare frame is the pattern for those of the answer, and then gives way to them. */
+static void
+take_answer_line(Symbols *symbols, const char *line)
+{
+	Symbol *symbol = g_queue_peek_head(&symbols->unanswered);
+	g_auto(GStrv) fields = g_strsplit(line, "\t", 3);
+
+	if (g_strv_length(fields) == 3) {
+		TraceFrame frame = g_array_index(symbol->frames, TraceFrame, 0);
+
+		frame.line = strtoul(fields[0], NULL, 10);
+		frame.file = keep_name(symbols, fields[1]);
+		frame.function = keep_name(symbols, fields[2]);
+		g_array_append_val(symbol->frames, frame);
+		return;
+	}
+	if (symbol->frames->len > 1)
+		g_array_remove_index(symbol->frames, 0);
+	symbol->settled = true;
+	g_queue_pop_head(&symbols->unanswered);
+}
+
+static void
+take_answers(Symbols *symbols)
+{
+	char buffer[16384];
+	ssize_t length;
+
+	while ((length = recv(symbols->socket, buffer, sizeof(buffer), MSG_DONTWAIT)) > 0)
+		g_string_append_len(symbols->unparsed, buffer, length);
+
+	bool ended = length == 0 || errno != EAGAIN;
+	char *line = symbols->unparsed->str;
+
+	for (char *end; symbols->unanswered.length && (end = strchr(line, '\n')); line = end + 1) {
+		*end = '\0';
+		take_answer_line(symbols, line);
+	}
+	g_string_erase(symbols->unparsed, 0, line - symbols->unparsed->str);
+	if (ended)
+		give_up(symbols, "it ended early");
+}
+
+void
+symbols_advance(Symbols *symbols)
+{
+	if (symbols->unanswered.length == 0)
+		return;
+
+	int problem = symbols->socket < 0 ? start_program(symbols) : 0;
+
+	if (problem) {
+		give_up(symbols, g_strerror(problem));
+		return;
+	}
+
+	ssize_t sent = send(symbols->socket, symbols->unsent->str, symbols->unsent->len,
+	                    MSG_DONTWAIT | MSG_NOSIGNAL);
+
+	if (sent > 0)
+		g_string_erase(symbols->unsent, 0, sent);
+	take_answers(symbols);
+}
+
+void
+symbols_settle(Symbols *symbols)
+{
+	bool explained = false;
+
+	for (symbols_advance(symbols); symbols->unanswered.length > 0; symbols_advance(symbols)) {
+		struct pollfd ready = { symbols->socket,
+			                POLLIN | (symbols->unsent->len ? POLLOUT : 0), 0 };
+
+		if (poll(&ready, 1, explained ? GIVE_UP_AFTER_MS : EXPLAIN_AFTER_MS) != 0)
+			continue;
+		if (explained)
+			give_up(symbols, "it does not answer");
+		else
+			cli_say("looking up the names in the call stacks");
+		explained = true;
+	}
+}

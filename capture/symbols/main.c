@@ -1,0 +1,234 @@
+/* xcap-symbols: names addresses for xcap, which runs it. As a process of its own it can be slow,
+ * hang on a network or crash on a strange file, and neither the application nor the trace suffers.
+ *
+ * A question is a line: a hexadecimal offset, the module's identity and its path, between spaces.
+ * The identity is the build id in hexadecimal or, without one, "@" and the time of modification.
+ * The answer is a line for each frame, innermost first, with the line number, file and function
+ * between tabs; then an empty line. What is unknown is empty, or 0. */
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "common/text.h"
+
+/* From libstdc++, whose header is not for C. */
+char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
+
+/* A failure that took this long was no plain "not found". */
+#define DEBUGINFOD_PATIENCE_S 3
+
+static int
+find_debuginfo(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+               const char *file, const char *link, GElf_Word crc, char **found)
+{
+	int64_t start_us = g_get_monotonic_time();
+	int fd =
+		dwfl_standard_find_debuginfo(module, user_data, name, base, file, link, crc, found);
+	int64_t taken_us = g_get_monotonic_time() - start_us;
+
+	if (fd < 0 && taken_us > (DEBUGINFOD_PATIENCE_S - 1) * G_USEC_PER_SEC &&
+	    g_getenv("DEBUGINFOD_URLS")) {
+		fputs("xcap: debuginfod is too slow or out of reach; using local symbols alone\n",
+		      stderr);
+		g_unsetenv("DEBUGINFOD_URLS");
+	}
+	return fd;
+}
+
+static char *
+identify(Dwfl_Module *module, const char *path)
+{
+	const unsigned char *id;
+	GElf_Addr address;
+	int length = dwfl_module_build_id(module, &id, &address);
+	GString *identity = g_string_new(NULL);
+	struct stat status;
+
+	for (int i = 0; i < length; i++)
+		g_string_append_printf(identity, "%02x", id[i]);
+	if (length <= 0 && stat(path, &status) == 0)
+		g_string_printf(identity, "@%lld.%09ld", (long long)status.st_mtim.tv_sec,
+		                status.st_mtim.tv_nsec);
+	return g_string_free(identity, FALSE);
+}
+
+/* The result holds no module if the file is gone, or has been rebuilt since it was loaded. */
+static Dwfl *
+open_module(const char *identity, const char *path)
+{
+	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_build_id_find_elf,
+		                                  .find_debuginfo = find_debuginfo };
+	Dwfl *session = dwfl_begin(&callbacks);
+	Dwfl_Module *module = dwfl_report_elf(session, path, path, -1, 0, true);
+	g_autofree char *found = module ? identify(module, path) : NULL;
+
+	if (g_strcmp0(found, identity) != 0)
+		dwfl_report_begin(session);
+	dwfl_report_end(session, NULL, NULL);
+	return session;
+}
+
+/* Of a file, only the base name: its folders may name the user. */
+static void
+print_frame(const char *function, const char *file, unsigned line)
+{
+	bool mangled = function && g_str_has_prefix(function, "_Z");
+	g_autofree char *plain = mangled ? __cxa_demangle(function, NULL, NULL, NULL) : NULL;
+	g_autofree char *safe_function = text_printable(plain ?: function ?: "", -1);
+	g_autofree char *base = file ? g_path_get_basename(file) : NULL;
+	g_autofree char *safe_file = text_printable(base ?: "", -1);
+
+	printf("%u\t%s\t%s\n", file ? line : 0, safe_file, safe_function);
+}
+
+/* The nearest symbol is not good enough: in a stripped library it is some other function. */
+static char *
+enclosing_symbol(Dwfl_Module *module, Dwarf_Addr address)
+{
+	GElf_Off offset;
+	GElf_Sym symbol;
+	const char *name =
+		dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+
+	/* Without the version, or the compiler's .isra.0 and the like. */
+	return name && offset < symbol.st_size ? g_strndup(name, strcspn(name, "@.")) : NULL;
+}
+
+static bool
+find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit)
+{
+	if (dwarf_addrdie(dwarf, address, unit) && dwarf_haspc(unit, address) > 0)
+		return true;
+
+	/* Clang writes no index of addresses. */
+	for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, unit, NULL) == 0;) {
+		if (dwarf_haspc(unit, address) > 0)
+			return true;
+	}
+	return false;
+}
+
+/* A C++ function's linkage name has its class; a C function's may be an internal alias. */
+static const char *
+function_name(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	const char *linkage =
+		dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+
+	return linkage && g_str_has_prefix(linkage, "_Z") ? linkage : dwarf_diename(function);
+}
+
+static Dwarf_Word
+number_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
+/* Appends the functions under `parent` that hold the address, outermost first. */
+static bool
+find_functions(Dwarf_Die *parent, Dwarf_Addr address, GArray *functions)
+{
+	Dwarf_Die die;
+
+	for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_namespace && find_functions(&die, address, functions))
+			return true;
+		if (dwarf_haspc(&die, address) <= 0)
+			continue;
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+			g_array_append_val(functions, die);
+		find_functions(&die, address, functions);
+		return true;
+	}
+	return false;
+}
+
+static void
+print_source_frames(Dwarf_Die *unit, Dwarf_Addr address, const char *symbol)
+{
+	g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+	Dwarf_Line *place = dwarf_getsrc_die(unit, address);
+	const char *file = dwarf_linesrc(place, NULL, NULL);
+	Dwarf_Files *files = NULL;
+	int line = 0;
+
+	dwarf_lineno(place, &line);
+	dwarf_getsrcfiles(unit, &files, NULL);
+	find_functions(unit, address, functions);
+	if (functions->len == 0)
+		print_frame(symbol, file, line);
+
+	for (unsigned i = functions->len; i-- > 0;) {
+		Dwarf_Die *function = &g_array_index(functions, Dwarf_Die, i);
+
+		print_frame(function_name(function), file, line);
+		file = dwarf_hasattr(function, DW_AT_call_file)
+		               ? dwarf_filesrc(files, number_of(function, DW_AT_call_file), NULL,
+		                               NULL)
+		               : NULL;
+		line = number_of(function, DW_AT_call_line);
+	}
+}
+
+static void
+print_frames(Dwfl *session, Dwarf_Addr address)
+{
+	Dwfl_Module *module = dwfl_addrmodule(session, address);
+
+	if (!module)
+		return;
+
+	g_autofree char *symbol = enclosing_symbol(module, address);
+	Dwarf_Addr bias;
+	Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
+	Dwarf_Die unit;
+
+	if (dwarf && find_unit(dwarf, address - bias, &unit))
+		print_source_frames(&unit, address - bias, symbol);
+	else
+		print_frame(symbol, NULL, 0);
+}
+
+static void
+answer(GHashTable *sessions, const char *question)
+{
+	g_auto(GStrv) words = g_strsplit(question, " ", 3);
+
+	if (g_strv_length(words) < 3)
+		return;
+
+	const char *module = strchr(question, ' ');
+
+	if (!g_hash_table_contains(sessions, module))
+		g_hash_table_insert(sessions, g_strdup(module), open_module(words[1], words[2]));
+	print_frames(g_hash_table_lookup(sessions, module), g_ascii_strtoull(words[0], NULL, 16));
+}
+
+int
+main(void)
+{
+	g_autoptr(GHashTable) sessions =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)dwfl_end);
+	g_autofree char *line = NULL;
+	size_t size = 0;
+
+	/* The library's own defaults wait for minutes. */
+	g_setenv("DEBUGINFOD_TIMEOUT", G_STRINGIFY(DEBUGINFOD_PATIENCE_S), FALSE);
+	g_setenv("DEBUGINFOD_RETRY_LIMIT", "0", FALSE);
+	g_setenv("DEBUGINFOD_MAXTIME", "30", FALSE);
+
+	while (getline(&line, &size, stdin) > 0) {
+		answer(sessions, g_strchomp(line));
+		putchar('\n');
+		fflush(stdout);
+	}
+	return EXIT_SUCCESS;
+}
