@@ -1,0 +1,202 @@
+/* Picture files. Each is finished in memory, so that a failure displaces no older file. */
+#include "netplot/draw/picture.h"
+
+#include <cairo-pdf.h>
+#include <cairo-svg.h>
+#include <errno.h>
+#include <libdeflate.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/cli.h"
+#include "common/output.h"
+
+bool
+format_from_name(const char *name, Format *format)
+{
+	static const char *const names[] = {
+		[FORMAT_PNG] = "png",
+		[FORMAT_SVG] = "svg",
+		[FORMAT_PDF] = "pdf",
+		[FORMAT_XPL] = "xpl",
+	};
+	const char *dot = strrchr(name, '.');
+
+	for (*format = 0; *format < G_N_ELEMENTS(names); ++*format)
+		if (g_ascii_strcasecmp(dot ? dot + 1 : name, names[*format]) == 0)
+			return true;
+	return false;
+}
+
+static void
+draw(cairo_surface_t *surface, const Picture *picture, GString *svg_text, CanvasPainter paint,
+     void *data)
+{
+	cairo_t *cr = cairo_create(surface);
+	g_auto(Canvas) canvas;
+
+	canvas_init(&canvas, cr, picture->width, picture->height, picture->theme);
+	canvas.svg_text = svg_text;
+	canvas_colour(&canvas, picture->theme->paper, 1);
+	cairo_paint(cr);
+	paint(&canvas, data);
+	cairo_destroy(cr);
+}
+
+cairo_surface_t *
+picture_render(const Picture *picture, CanvasPainter paint, void *data)
+{
+	cairo_surface_t *surface =
+		cairo_image_surface_create(CAIRO_FORMAT_RGB24, picture->width * picture->scale,
+	                                   picture->height * picture->scale);
+
+	cairo_surface_set_device_scale(surface, picture->scale, picture->scale);
+	draw(surface, picture, NULL, paint, data);
+	cairo_surface_flush(surface);
+	return surface;
+}
+
+static void
+append_u32(GString *out, uint32_t value)
+{
+	value = GUINT32_TO_BE(value);
+	g_string_append_len(out, (const char *)&value, sizeof(value));
+}
+
+static void
+append_png_chunk(GString *out, const char *type, const void *body, size_t length)
+{
+	append_u32(out, length);
+	g_string_append(out, type);
+	g_string_append_len(out, body, length);
+	append_u32(out, libdeflate_crc32(0, out->str + out->len - length - 4, length + 4));
+}
+
+/* Rewrites the image's pixels in place as PNG rows, a filter byte and then RGB, which is shorter.
+ */
+static size_t
+pack_png_rows(uint8_t *pixels, int width, int height)
+{
+	g_autofree uint32_t *row = g_new(uint32_t, width);
+	uint8_t *out = pixels;
+
+	for (int y = 0; y < height; y++) {
+		memcpy(row, pixels + (size_t)y * width * 4, (size_t)width * 4);
+		*out++ = 0;
+		for (int x = 0; x < width; x++, out += 3) {
+			uint32_t rgb = GUINT32_TO_BE(row[x] << 8);
+
+			memcpy(out, &rgb, sizeof(rgb));
+		}
+	}
+	return out - pixels;
+}
+
+/* Cairo's own PNG writer takes twice as long as all the rest of a small run. */
+static void
+append_png(GString *out, cairo_surface_t *image)
+{
+	int width = cairo_image_surface_get_width(image);
+	int height = cairo_image_surface_get_height(image);
+	uint8_t *pixels = cairo_image_surface_get_data(image);
+	size_t length = pack_png_rows(pixels, width, height);
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
+	size_t bound = libdeflate_zlib_compress_bound(compressor, length);
+	g_autofree void *packed = g_malloc(bound);
+	g_autoptr(GString) header = g_string_new(NULL);
+
+	length = libdeflate_zlib_compress(compressor, pixels, length, packed, bound);
+	libdeflate_free_compressor(compressor);
+	append_u32(header, width);
+	append_u32(header, height);
+	g_string_append_len(header, "\x08\x02\0\0\0", 5); /* 8 bits a sample, RGB */
+
+	g_string_append(out, "\x89PNG\r\n\x1a\n");
+	append_png_chunk(out, "IHDR", header->str, header->len);
+	append_png_chunk(out, "IDAT", packed, length);
+	append_png_chunk(out, "IEND", "", 0);
+}
+
+static cairo_status_t
+append_bytes(void *out, const unsigned char *bytes, unsigned length)
+{
+	g_string_append_len(out, (const char *)bytes, length);
+	return CAIRO_STATUS_SUCCESS;
+}
+
+static cairo_surface_t *
+make_pdf(GString *out, const Picture *picture, CanvasPainter paint, void *data)
+{
+	cairo_surface_t *surface = cairo_pdf_surface_create_for_stream(
+		append_bytes, out, picture->width, picture->height);
+
+	draw(surface, picture, NULL, paint, data);
+	cairo_surface_finish(surface);
+	return surface;
+}
+
+/* Cairo would turn text into outlines, which nobody can search or edit. */
+static cairo_surface_t *
+make_svg(GString *out, const Picture *picture, CanvasPainter paint, void *data)
+{
+	cairo_surface_t *surface = cairo_svg_surface_create_for_stream(
+		append_bytes, out, picture->width, picture->height);
+	g_autoptr(GString) text = g_string_new(
+		"<g font-family=\"DejaVu Sans, sans-serif\" xml:space=\"preserve\">\n");
+
+	cairo_svg_surface_set_document_unit(surface, CAIRO_SVG_UNIT_PX);
+	draw(surface, picture, text, paint, data);
+	cairo_surface_finish(surface);
+	g_string_append(text, "</g>\n</svg>");
+	g_string_replace(out, "</svg>", text->str, 1);
+	return surface;
+}
+
+static cairo_surface_t *
+make_png(GString *out, const Picture *picture, CanvasPainter paint, void *data)
+{
+	cairo_surface_t *surface = picture_render(picture, paint, data);
+
+	if (cairo_surface_status(surface) == CAIRO_STATUS_SUCCESS)
+		append_png(out, surface);
+	return surface;
+}
+
+bool
+picture_write(const Picture *picture, const char *path, CanvasPainter paint, void *data,
+              GError **error)
+{
+	static cairo_surface_t *(*const makers[])(GString *, const Picture *, CanvasPainter,
+	                                          void *) = {
+		[FORMAT_PNG] = make_png,
+		[FORMAT_SVG] = make_svg,
+		[FORMAT_PDF] = make_pdf,
+	};
+	g_autoptr(GString) out = g_string_new(NULL);
+	cairo_surface_t *surface = makers[picture->format](out, picture, paint, data);
+	cairo_status_t status = cairo_surface_status(surface);
+
+	cairo_surface_destroy(surface);
+	if (status != CAIRO_STATUS_SUCCESS)
+		return fail(error, "cannot draw %s: %s", path, cairo_status_to_string(status));
+	return picture_save(path, out, error);
+}
+
+bool
+picture_save(const char *path, const GString *bytes, GError **error)
+{
+	int fd = output_open(path, error);
+	ssize_t written = 0;
+	int cause;
+
+	if (fd < 0)
+		return false;
+	for (size_t done = 0; done < bytes->len && written >= 0; done += written)
+		written = write(fd, bytes->str + done, bytes->len - done);
+	cause = errno;
+	if (close(fd) < 0 && written >= 0)
+		cause = errno;
+	else if (written >= 0)
+		return true;
+	return fail(error, "cannot write %s: %s; choose another place", path, g_strerror(cause));
+}
