@@ -1,0 +1,407 @@
+/* Cuts the two byte streams of an X connection into messages. Each stream goes its own way:
+ *
+ *     SETUP --> SETUP_BODY --> HEAD <--> BODY
+ *       |           |          |  ^
+ *       |           v          v  |
+ *       |        STOPPED       LOST
+ *       +-----------------------^
+ */
+#include "protocol/x11/framer.h"
+
+#include "protocol/x11/search.h"
+#include "protocol/x11/setup.h"
+
+enum {
+	/* Enough of a response to tell its length, its name and its request. */
+	LEAST_RESPONSE_HEAD = 12,
+	/* A search that goes on is reported as it goes, so that a trace cut short still says so. */
+	UNDECODED_STRETCH = 64 << 10,
+};
+
+typedef enum {
+	STREAM_SETUP,
+	STREAM_SETUP_BODY,
+	STREAM_HEAD,
+	STREAM_BODY,
+	STREAM_LOST,
+	STREAM_STOPPED, /* nothing that follows is X */
+} StreamState;
+
+typedef struct {
+	TraceDirection direction;
+	StreamState state;
+	uint64_t offset;    /* of the next chunk */
+	uint64_t start;     /* of the present message; while lost, of the last one */
+	uint64_t end;       /* of the present message, in a body */
+	uint64_t body;      /* where the part of that body not yet passed begins */
+	uint64_t accounted; /* the bytes before this have been reported */
+	bool aligned;       /* `start` is or was a true boundary */
+	unsigned flags;     /* TRACE_MESSAGE_INFERRED, once it has been lost */
+	X11Search *search;
+	uint32_t have;
+	uint8_t head[X11_HEAD_SIZE];
+	X11Draft draft;
+} Stream;
+
+struct X11Framer {
+	const X11Sink *sink;
+	void *data;
+	int64_t time_ns;
+	bool order_known, big_endian;
+	Stream streams[TRACE_DIRECTIONS];
+	X11Decoder decoder;
+	X11Setup setup;
+};
+
+X11Framer *
+x11_framer_new(X11Context *context, X11Codes *shared, const X11Sink *sink, void *data)
+{
+	X11Framer *framer = g_new0(X11Framer, 1);
+
+	framer->sink = sink;
+	framer->data = data;
+	framer->streams[TRACE_TO_CLIENT].direction = TRACE_TO_CLIENT;
+	x11_decoder_init(&framer->decoder, context, shared);
+	return framer;
+}
+
+void
+x11_framer_free(X11Framer *framer)
+{
+	if (!framer)
+		return;
+	for (int i = 0; i < TRACE_DIRECTIONS; i++)
+		g_free(framer->streams[i].search);
+	x11_decoder_clear(&framer->decoder);
+	g_free(framer);
+}
+
+static void
+report_undecoded(X11Framer *framer, Stream *stream, uint64_t end)
+{
+	TraceExtent extent = { stream->direction, stream->accounted, end - stream->accounted };
+
+	if (end <= stream->accounted)
+		return;
+	stream->accounted = end;
+	framer->sink->undecoded(framer->data, framer->time_ns, extent);
+}
+
+static void
+lose(X11Framer *framer, Stream *stream)
+{
+	stream->state = STREAM_LOST;
+	stream->flags = TRACE_MESSAGE_INFERRED;
+	stream->have = 0;
+	stream->search = x11_search_new(&framer->decoder, stream->direction);
+	x11_decoder_lose(&framer->decoder, stream->direction);
+}
+
+/* The first `want` bytes of the present message, in place unless they straddle chunks. A chunk
+ * without data is a hole, before which any `least` of them will do. */
+static inline bool
+view_head(const X11Framer *framer, Stream *stream, X11Chunk chunk, uint32_t want, uint32_t least,
+          X11Bytes *head)
+{
+	*head = (X11Bytes){ stream->head, want, framer->big_endian };
+	if (G_UNLIKELY(!chunk.data)) {
+		head->length = MIN(want, stream->have);
+		return head->length >= least;
+	}
+	if (stream->have == 0 && stream->start + want <= chunk.offset + chunk.length) {
+		head->data = chunk.data + (stream->start - chunk.offset);
+		return true;
+	}
+	return x11_gather(chunk, stream->start, stream->head, &stream->have, want);
+}
+
+static bool
+begin_setup(X11Framer *framer, Stream *stream, X11Chunk chunk)
+{
+	bool is_client = stream->direction == TRACE_TO_SERVER;
+	uint32_t size = is_client ? X11_CLIENT_SETUP_HEADER : X11_SERVER_SETUP_HEADER;
+	X11Bytes header;
+
+	if (!view_head(framer, stream, chunk, size, size, &header))
+		return false;
+	stream->end = is_client ? x11_client_setup_length(&header)
+	                        : x11_server_setup_length(&header, framer->order_known);
+	if (stream->end == 0) {
+		lose(framer, stream);
+		return true;
+	}
+	framer->order_known = stream->aligned = true;
+	framer->big_endian = header.big_endian;
+	if (!is_client) {
+		framer->setup.server.status = x11_u8(header, 0);
+		x11_setup_read(&framer->setup, (X11Chunk){ header.data, size, 0 },
+		               header.big_endian);
+	}
+	stream->state = STREAM_SETUP_BODY;
+	return true;
+}
+
+static inline void
+next_message(Stream *stream)
+{
+	stream->start = stream->accounted = stream->end;
+	stream->have = 0;
+	stream->state = STREAM_HEAD;
+}
+
+static void
+meet_server(X11Framer *framer)
+{
+	const TraceServer *server = &framer->setup.server;
+	X11Decoder *decoder = &framer->decoder;
+
+	decoder->resource_base = server->resource_base;
+	decoder->resource_mask = server->resource_mask;
+	if (server->root)
+		x11_codes_meet_server(decoder->vocabulary.shared, framer->setup.fingerprint);
+	/* A refusal is the end, and what follows Authenticate is not specified. */
+	if (server->status != TRACE_SETUP_ACCEPTED)
+		for (int i = 0; i < TRACE_DIRECTIONS; i++)
+			framer->streams[i].state = STREAM_STOPPED;
+}
+
+static bool
+pass_setup(X11Framer *framer, Stream *stream, X11Chunk chunk)
+{
+	bool is_client = stream->direction == TRACE_TO_SERVER;
+	bool ends = stream->end <= chunk.offset + chunk.length;
+
+	if (!is_client && chunk.data) {
+		chunk.length = MIN(chunk.length, stream->end - chunk.offset);
+		x11_setup_read(&framer->setup, chunk, framer->big_endian);
+	}
+	if (!ends)
+		return false;
+	next_message(stream);
+	if (!is_client)
+		meet_server(framer);
+	framer->sink->setup(framer->data, framer->time_ns, stream->end,
+	                    is_client ? NULL : &framer->setup.server);
+	return true;
+}
+
+/* Once framing has been inferred, every header must bear it out. */
+static inline bool
+is_credible(const X11Framer *framer, const Stream *stream, X11Bytes header)
+{
+	return !stream->flags || x11_strict_length(&framer->decoder, stream->direction, header);
+}
+
+static inline bool
+begin_request(X11Framer *framer, Stream *stream, X11Chunk chunk)
+{
+	uint32_t header_size = X11_REQUEST_HEADER;
+	uint64_t length;
+	X11Bytes head;
+
+	if (!view_head(framer, stream, chunk, header_size, header_size, &head))
+		return false;
+	length = 4 * (uint64_t)x11_u16(head, 2);
+	if (G_UNLIKELY(length == 0) && framer->decoder.big_requests == X11_BIG_REQUESTS_OFF) {
+		length = header_size; /* the server sends a Length error, and carries on */
+	} else if (G_UNLIKELY(length == 0)) {
+		header_size = X11_BIG_REQUEST_HEADER;
+		if (!view_head(framer, stream, chunk, header_size, header_size, &head))
+			return false;
+		length = 4 * (uint64_t)x11_u32(head, 4);
+	}
+	if (length < header_size || !is_credible(framer, stream, head)) {
+		lose(framer, stream);
+		return true;
+	}
+	if (!view_head(framer, stream, chunk, MIN(length, X11_HEAD_SIZE), header_size, &head))
+		return false;
+
+	stream->end = stream->start + length;
+	stream->state = STREAM_BODY;
+	if (header_size == X11_BIG_REQUEST_HEADER) {
+		head = x11_narrow_request(head, stream->head);
+		length -= 4;
+	}
+	x11_decoder_request(&framer->decoder, head, length, &stream->draft);
+	return true;
+}
+
+static inline bool
+begin_response(X11Framer *framer, Stream *stream, X11Chunk chunk)
+{
+	uint64_t length;
+	X11Bytes head;
+
+	if (!view_head(framer, stream, chunk, X11_RESPONSE_SIZE, LEAST_RESPONSE_HEAD, &head))
+		return false;
+	if (!is_credible(framer, stream, head)) {
+		lose(framer, stream);
+		return true;
+	}
+	length = x11_decoder_response_length(&framer->decoder, head);
+	if (!view_head(framer, stream, chunk, MIN(length, X11_HEAD_SIZE), LEAST_RESPONSE_HEAD,
+	               &head))
+		return false;
+
+	stream->end = stream->start + length;
+	stream->body = stream->start + head.length;
+	stream->state = STREAM_BODY;
+	x11_decoder_response(&framer->decoder, head, length, &stream->draft);
+	return true;
+}
+
+static inline bool
+pass_body(X11Framer *framer, Stream *stream, X11Chunk chunk)
+{
+	uint64_t reach = MIN(stream->end, chunk.offset + chunk.length);
+	bool is_response = stream->direction == TRACE_TO_CLIENT;
+	TraceMessage *message = &stream->draft.message;
+
+	if (is_response && stream->body < reach) {
+		x11_decoder_response_body(&framer->decoder,
+		                          chunk.data ? chunk.data + (stream->body - chunk.offset)
+		                                     : NULL,
+		                          reach - stream->body);
+		stream->body = reach;
+	}
+	if (reach < stream->end)
+		return false;
+
+	if (is_response)
+		x11_decoder_response_end(&framer->decoder, &stream->draft);
+	message->time_ns = framer->time_ns;
+	message->length = stream->end - stream->start;
+	message->end_offset = stream->end;
+	message->flags |= stream->flags;
+	next_message(stream);
+	framer->sink->message(framer->data, message);
+	return true;
+}
+
+static bool
+search_chunk(X11Framer *framer, Stream *stream, X11Chunk chunk)
+{
+	X11Boundary boundary = { framer->order_known, framer->big_endian, stream->aligned,
+		                 stream->start };
+	uint64_t passed = MIN(MAX(stream->start, chunk.offset) - chunk.offset, chunk.length);
+
+	if (!chunk.data)
+		return false;
+	chunk = (X11Chunk){ chunk.data + passed, chunk.length - passed, chunk.offset + passed };
+	if (!x11_search_feed(stream->search, chunk, &boundary))
+		return false;
+
+	g_clear_pointer(&stream->search, g_free);
+	framer->order_known = stream->aligned = true;
+	framer->big_endian = boundary.big_endian;
+	stream->start = boundary.offset;
+	stream->state = STREAM_HEAD;
+	if (stream->direction == TRACE_TO_CLIENT)
+		x11_ledger_skip_responses(&framer->decoder.ledger);
+	return true;
+}
+
+/* A search may end beyond its chunk, so the bytes up to its boundary are reported as they come. */
+static inline bool
+reach_head(X11Framer *framer, Stream *stream, X11Chunk chunk)
+{
+	if (stream->start >= chunk.offset + chunk.length)
+		return false;
+	if (G_UNLIKELY(stream->accounted < stream->start))
+		report_undecoded(framer, stream, stream->start);
+	return true;
+}
+
+/* Returns false when the chunk is used up. */
+static inline bool
+step(X11Framer *framer, Stream *stream, X11Chunk chunk)
+{
+	bool begun = false;
+
+	switch (stream->state) {
+	case STREAM_SETUP:
+		begun = begin_setup(framer, stream, chunk);
+		break;
+	case STREAM_SETUP_BODY:
+		return pass_setup(framer, stream, chunk);
+	case STREAM_HEAD:
+		if (!reach_head(framer, stream, chunk))
+			return false;
+		begun = stream->direction == TRACE_TO_SERVER
+		                ? begin_request(framer, stream, chunk)
+		                : begin_response(framer, stream, chunk);
+		break;
+	case STREAM_BODY:
+		return pass_body(framer, stream, chunk);
+	case STREAM_LOST:
+		return search_chunk(framer, stream, chunk);
+	case STREAM_STOPPED:
+		return false;
+	}
+	if (!begun && !chunk.data)
+		lose(framer, stream);
+	return begun;
+}
+
+static bool
+is_decoding(const Stream *stream)
+{
+	return stream->state != STREAM_LOST && stream->state != STREAM_STOPPED;
+}
+
+void
+x11_framer_data(X11Framer *framer, TraceDirection direction, int64_t time_ns, const uint8_t *bytes,
+                size_t length)
+{
+	Stream *stream = &framer->streams[direction];
+	X11Chunk chunk = { bytes, length, stream->offset };
+
+	if (length == 0)
+		return;
+	framer->time_ns = time_ns;
+	stream->offset += length;
+	while (step(framer, stream, chunk))
+		;
+	if (!is_decoding(stream) && stream->offset - stream->accounted >= UNDECODED_STRETCH)
+		report_undecoded(framer, stream, stream->offset);
+}
+
+void
+x11_framer_hole(X11Framer *framer, TraceDirection direction, int64_t time_ns, uint64_t length)
+{
+	x11_framer_data(framer, direction, time_ns, NULL, length);
+}
+
+unsigned
+x11_framer_finish(X11Framer *framer, int64_t time_ns)
+{
+	unsigned n_cut = 0;
+
+	framer->time_ns = time_ns;
+	for (int i = 0; i < TRACE_DIRECTIONS; i++) {
+		Stream *stream = &framer->streams[i];
+
+		n_cut += is_decoding(stream) && stream->offset > stream->start;
+		report_undecoded(framer, stream, stream->offset);
+	}
+	return n_cut;
+}
+
+const char *
+x11_framer_program(const X11Framer *framer)
+{
+	return framer->decoder.program[0] ? framer->decoder.program : NULL;
+}
+
+bool
+x11_framer_has_hint(const X11Framer *framer)
+{
+	for (int i = 0; i < TRACE_DIRECTIONS; i++) {
+		const Stream *stream = &framer->streams[i];
+
+		if (stream->search ? x11_search_has_hint(stream->search) : stream->aligned)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,92 @@
+/* Numbers a connection's requests, and finds the request that a response speaks of.
+ *
+ * When requests are lost the ledger is adrift: it counts on, but its numbers are short of the
+ * server's by an unknown amount, until the pattern of replies shows how much (renumber.h).
+ *
+ *     1 ... certain | lost | visible ... numbered_from ... begun
+ *       numbered              unnumbered    numbered again
+ */
+#pragma once
+
+#include "protocol/trace/record.h"
+#include "protocol/x11/codes.h"
+
+/* A request that awaits its reply. */
+typedef struct {
+	uint64_t x_seq;
+	uint64_t digest; /* 0 if its answer is not to be compared */
+	const X11Type *type;
+	X11ExtensionId extension; /* that a QueryExtension asks about */
+	uint8_t role;             /* an X11Role */
+	bool inferred;            /* its name is */
+} X11Query;
+
+typedef struct X11Echoes X11Echoes;
+
+typedef struct {
+	uint64_t begun;    /* the last request */
+	uint64_t answered; /* the last request that the server has spoken of */
+	bool settled;      /* that request has had its error or its last reply */
+
+	bool adrift;
+	bool renumbered;   /* it has been adrift */
+	bool past_certain; /* adrift, and the server has left the numbered requests behind */
+	uint64_t certain, visible, numbered_from;
+	X11Echoes *echoes; /* the replies since it went adrift, or NULL */
+
+	/* Rings, whose sizes are powers of two. They grow while `*budget` bytes remain, and then
+	 * forget their oldest entries. */
+	X11Query *queries;
+	uint32_t queries_size, first_query, n_queries;
+	X11Opcode *opcodes; /* of the latest requests */
+	uint32_t opcodes_size, n_opcodes;
+	uint64_t n_added;
+	size_t *budget;
+} X11Ledger;
+
+/* Where a response belongs. */
+typedef struct {
+	uint64_t x_seq;
+	unsigned flags;        /* TRACE_MESSAGE_UNNUMBERED and _INFERRED */
+	const X11Query *query; /* of a reply, if known; valid until the ledger next changes */
+} X11Place;
+
+void x11_ledger_init(X11Ledger *ledger, size_t *budget);
+void x11_ledger_clear(X11Ledger *ledger);
+
+/* Returns the number of the request, which is then awaited if it has a reply. */
+uint64_t x11_ledger_add(X11Ledger *ledger, X11Opcode opcode);
+void x11_ledger_await(X11Ledger *ledger, const X11Query *query);
+
+X11Place x11_ledger_place_reply(X11Ledger *ledger, uint16_t echo, uint64_t length);
+X11Place x11_ledger_place_error(X11Ledger *ledger, uint16_t echo, X11Opcode opcode);
+X11Place x11_ledger_place_event(X11Ledger *ledger, uint16_t echo);
+/* The request last placed will get no further answer. */
+void x11_ledger_settle(X11Ledger *ledger);
+
+void x11_ledger_lose_requests(X11Ledger *ledger);
+/* Responses were lost, up to now. */
+void x11_ledger_skip_responses(X11Ledger *ledger);
+
+/* The numbered query that a reply would answer, or NULL. */
+const X11Query *x11_ledger_find_reply(const X11Ledger *ledger, uint16_t echo);
+/* The index of the first query numbered `x_seq` or later. */
+uint32_t x11_ledger_search(const X11Ledger *ledger, uint64_t x_seq);
+/* False if the request is forgotten, or was not seen. */
+bool x11_ledger_opcode(const X11Ledger *ledger, uint64_t x_seq, X11Opcode *opcode);
+
+/* From 0, the oldest. */
+static inline X11Query *
+x11_ledger_query(const X11Ledger *ledger, uint32_t index)
+{
+	return &ledger->queries[(ledger->first_query + index) & (ledger->queries_size - 1)];
+}
+
+static inline bool
+x11_query_fits(const X11Query *query, uint64_t reply_length)
+{
+	const X11Layout *reply = &query->type->reply;
+	uint64_t least = MAX(x11_pad(reply->size), X11_RESPONSE_SIZE);
+
+	return reply->stride ? reply_length >= least : reply_length == least;
+}

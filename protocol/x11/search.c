@@ -1,0 +1,184 @@
+/* Finds a message boundary in a stream whose framing is lost.
+ *
+ * X has no markers, so each likely place starts a chain: a header, the header where that one says
+ * the next message is, and so on. A chain that starts wrongly either breaks or falls in with the
+ * true one, so its end can be trusted but its start cannot. No bytes need keeping, then. */
+#include "protocol/x11/search.h"
+
+enum {
+	MAX_CHAINS = 12,
+	/* Every place is tried in this many bytes, and after that only the start of each chunk. */
+	THOROUGH_BYTES = 16 << 10,
+	HINT = 3 * X11_STRICT_HEADER,
+};
+
+typedef struct {
+	uint64_t offset; /* of its next header */
+	X11Evidence evidence;
+	bool big_endian;
+	uint32_t have;
+	uint8_t head[X11_STRICT_HEAD];
+} Chain;
+
+typedef enum {
+	CHAIN_BROKEN,
+	CHAIN_OPEN,
+	CHAIN_PROVED,
+} ChainState;
+
+struct X11Search {
+	const X11Decoder *decoder;
+	TraceDirection direction;
+	uint64_t n_bytes;
+	unsigned best_score;
+	unsigned n_chains;
+	Chain chains[MAX_CHAINS];
+};
+
+X11Search *
+x11_search_new(const X11Decoder *decoder, TraceDirection direction)
+{
+	X11Search *search = g_new0(X11Search, 1);
+
+	search->decoder = decoder;
+	search->direction = direction;
+	return search;
+}
+
+static bool
+gather(Chain *chain, X11Chunk chunk, uint32_t want, X11Bytes *head)
+{
+	*head = (X11Bytes){ chain->head, want, chain->big_endian };
+	return x11_gather(chunk, chain->offset, chain->head, &chain->have, want);
+}
+
+static bool
+gather_header(const X11Search *search, Chain *chain, X11Chunk chunk, X11Bytes *head)
+{
+	if (search->direction == TRACE_TO_CLIENT)
+		return gather(chain, chunk, X11_RESPONSE_SIZE, head);
+	return gather(chain, chunk, X11_REQUEST_HEADER, head) &&
+	       (x11_u16(*head, 2) != 0 || gather(chain, chunk, X11_BIG_REQUEST_HEADER, head));
+}
+
+static ChainState
+follow(X11Search *search, Chain *chain, X11Chunk chunk)
+{
+	X11Bytes head;
+
+	if (chain->offset + chain->have < chunk.offset)
+		return CHAIN_BROKEN;
+	while (gather_header(search, chain, chunk, &head)) {
+		uint64_t length = x11_strict_length(search->decoder, search->direction, head);
+
+		if (length == 0)
+			return CHAIN_BROKEN;
+		if (!gather(chain, chunk, MIN(length, X11_STRICT_HEAD), &head))
+			break;
+		if (!x11_strict_judge(search->decoder, search->direction, head, length,
+		                      &chain->evidence))
+			return CHAIN_BROKEN;
+		chain->offset += length;
+		chain->have = 0;
+		search->best_score = MAX(search->best_score, chain->evidence.score);
+		if (x11_strict_is_proof(search->direction, &chain->evidence))
+			return CHAIN_PROVED;
+	}
+	return CHAIN_OPEN;
+}
+
+/* Of two chains with like scores, the one that will sooner be put to the test is worth more. */
+static bool
+is_better(const Chain *a, const Chain *b)
+{
+	if (a->evidence.score != b->evidence.score)
+		return a->evidence.score > b->evidence.score;
+	return a->offset < b->offset;
+}
+
+static void
+keep_chain(X11Search *search, const Chain *chain)
+{
+	Chain *rival = NULL;
+
+	for (unsigned i = 0; i < search->n_chains; i++) {
+		Chain *other = &search->chains[i];
+
+		if (other->offset == chain->offset && other->big_endian == chain->big_endian) {
+			if (is_better(chain, other))
+				*other = *chain;
+			return;
+		}
+		/* Lest chains that leapt far ahead crowd out all others, the furthest makes way,
+		 * unless it has come to look promising. */
+		if (other->evidence.score < HINT && (!rival || other->offset > rival->offset))
+			rival = other;
+	}
+	if (search->n_chains < MAX_CHAINS)
+		search->chains[search->n_chains++] = *chain;
+	else if (rival && (chain->offset < rival->offset || is_better(chain, rival)))
+		*rival = *chain;
+}
+
+static bool
+try_chain(X11Search *search, Chain *chain, X11Chunk chunk, X11Boundary *boundary)
+{
+	switch (follow(search, chain, chunk)) {
+	case CHAIN_BROKEN:
+		break;
+	case CHAIN_OPEN:
+		/* A chain not yet begun is worth keeping only at the start of a chunk. */
+		if (chain->evidence.n_headers > 0 || chain->offset <= chunk.offset)
+			keep_chain(search, chain);
+		break;
+	case CHAIN_PROVED:
+		*boundary = (X11Boundary){ true, chain->big_endian, true, chain->offset };
+		return true;
+	}
+	return false;
+}
+
+static bool
+try_place(X11Search *search, uint64_t offset, X11Chunk chunk, X11Boundary *boundary)
+{
+	if (boundary->aligned && (offset - boundary->offset) % 4 != 0)
+		return false;
+	for (int big_endian = 0; big_endian <= 1; big_endian++) {
+		Chain chain = { .offset = offset, .big_endian = big_endian };
+
+		if ((!boundary->order_known || boundary->big_endian == big_endian) &&
+		    try_chain(search, &chain, chunk, boundary))
+			return true;
+	}
+	return false;
+}
+
+bool
+x11_search_feed(X11Search *search, X11Chunk chunk, X11Boundary *boundary)
+{
+	unsigned n_chains = search->n_chains;
+	uint64_t n_places = 1;
+
+	/* Those that survive are kept again, at or before the place that they are taken from. */
+	search->n_chains = 0;
+	for (unsigned i = 0; i < n_chains; i++) {
+		Chain chain = search->chains[i];
+
+		if (try_chain(search, &chain, chunk, boundary))
+			return true;
+	}
+
+	if (search->n_bytes < THOROUGH_BYTES)
+		n_places = THOROUGH_BYTES - search->n_bytes;
+	search->n_bytes += chunk.length;
+	for (uint64_t i = 0; i < MIN(n_places, chunk.length); i++)
+		if (try_place(search, chunk.offset + i, chunk, boundary))
+			return true;
+	return false;
+}
+
+bool
+x11_search_has_hint(const X11Search *search)
+{
+	return search->best_score >= HINT;
+}

@@ -1,0 +1,123 @@
+/* The two halves of connection setup: "Connection Setup" in the protocol's encoding appendix. */
+#include "protocol/x11/setup.h"
+
+enum {
+	PROTOCOL_MAJOR = 11,
+	MAX_AUTHORISATION_NAME = 255,
+	FORMAT_SIZE = 8,
+	TRUE_COLOR = 4,
+};
+
+static const uint32_t part_sizes[] = {
+	[X11_SETUP_GENERAL] = 40,
+	[X11_SETUP_SCREEN] = 40,
+	[X11_SETUP_DEPTH] = 8,
+	[X11_SETUP_VISUAL] = 24,
+};
+
+static bool
+has_version(X11Bytes header)
+{
+	return x11_u16(header, 2) == PROTOCOL_MAJOR && x11_u16(header, 4) == 0;
+}
+
+uint64_t
+x11_client_setup_length(X11Bytes *header)
+{
+	uint8_t order = x11_u8(*header, 0);
+
+	/* Xorg takes 'r' and 'R' from proxies, as 'l' and 'B'. */
+	header->big_endian = order == 'B' || order == 'R';
+	if (!header->big_endian && order != 'l' && order != 'r')
+		return 0;
+	if (!has_version(*header) || x11_u16(*header, 6) > MAX_AUTHORISATION_NAME)
+		return 0;
+	return X11_CLIENT_SETUP_HEADER + x11_pad(x11_u16(*header, 6)) +
+	       x11_pad(x11_u16(*header, 8));
+}
+
+uint64_t
+x11_server_setup_length(X11Bytes *header, bool order_known)
+{
+	uint8_t status = x11_u8(*header, 0);
+	uint64_t rest;
+
+	if (!order_known)
+		header->big_endian = x11_u8(*header, 2) == 0;
+	rest = 4 * (uint64_t)x11_u16(*header, 6);
+
+	/* The lengths tell a setup from an error or a reply to request number 11. */
+	if (status == TRACE_SETUP_REFUSED && has_version(*header) &&
+	    (order_known || (rest > 0 && rest == x11_pad(x11_u8(*header, 1)))))
+		return X11_SERVER_SETUP_HEADER + rest;
+	if (status == TRACE_SETUP_ACCEPTED && has_version(*header) &&
+	    rest >= part_sizes[X11_SETUP_GENERAL])
+		return X11_SERVER_SETUP_HEADER + rest;
+	if (status == TRACE_SETUP_AUTHENTICATE && order_known)
+		return X11_SERVER_SETUP_HEADER + rest;
+	return 0;
+}
+
+static X11SetupPart
+next_in_screen(X11Setup *setup)
+{
+	if (setup->visuals_left > 0) {
+		setup->visuals_left--;
+		return X11_SETUP_VISUAL;
+	}
+	if (setup->depths_left > 0) {
+		setup->depths_left--;
+		return X11_SETUP_DEPTH;
+	}
+	return X11_SETUP_DONE;
+}
+
+static X11SetupPart
+read_part(X11Setup *setup, X11Bytes part)
+{
+	TraceServer *server = &setup->server;
+
+	switch (setup->part) {
+	case X11_SETUP_GENERAL:
+		if (x11_u8(part, 0) != TRACE_SETUP_ACCEPTED)
+			break;
+		server->resource_base = x11_u32(part, 12);
+		server->resource_mask = x11_u32(part, 16);
+		setup->fingerprint = (uint64_t)x11_u32(part, 8) << 32; /* the release */
+		setup->offset += x11_pad(x11_u16(part, 24)) + FORMAT_SIZE * x11_u8(part, 29);
+		return x11_u8(part, 28) > 0 ? X11_SETUP_SCREEN : X11_SETUP_DONE;
+	case X11_SETUP_SCREEN:
+		server->root = x11_u32(part, 0);
+		server->default_colormap = x11_u32(part, 4);
+		server->width = x11_u16(part, 20);
+		server->height = x11_u16(part, 22);
+		server->root_visual = x11_u32(part, 32);
+		/* The root's id depends on which extensions took ids before it. */
+		setup->fingerprint |= server->root;
+		setup->depths_left = x11_u8(part, 39);
+		return next_in_screen(setup);
+	case X11_SETUP_DEPTH:
+		setup->visuals_left = x11_u16(part, 2);
+		return next_in_screen(setup);
+	case X11_SETUP_VISUAL:
+		if (x11_u32(part, 0) != server->root_visual)
+			return next_in_screen(setup);
+		server->true_colour = x11_u8(part, 4) == TRUE_COLOR;
+		break;
+	case X11_SETUP_DONE:
+		break;
+	}
+	return X11_SETUP_DONE;
+}
+
+void
+x11_setup_read(X11Setup *setup, X11Chunk chunk, bool big_endian)
+{
+	while (setup->part != X11_SETUP_DONE && x11_gather(chunk, setup->offset, setup->buffer,
+	                                                   &setup->have, part_sizes[setup->part])) {
+		setup->offset += setup->have;
+		setup->part =
+			read_part(setup, (X11Bytes){ setup->buffer, setup->have, big_endian });
+		setup->have = 0;
+	}
+}

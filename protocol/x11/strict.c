@@ -1,0 +1,231 @@
+/* Judges whether bytes that may lie anywhere in a stream are the start of a message.
+ *
+ * The chief impostors are pixels, which come in long runs of like words, and tables of small
+ * numbers. A header therefore scores in full only for something that such data seldom has: a length
+ * that its fields account for, or an id that was named before. */
+#include "protocol/x11/strict.h"
+
+enum {
+	WEAK_HEADER = 1,
+	MAX_HEADERS = 256, /* a chain this long without proof is going nowhere */
+
+	/* What real servers stay within. */
+	MAX_MAJOR = X11_FIRST_MAJOR + 64,
+	MAX_MINOR = 64,
+	MAX_REPLY = 1 << 30,
+	MAX_GENERIC_EVENT = 1 << 16,
+	MAX_ECHO_STEP = 1 << 13,
+	LEAST_CLIENT_ID = 1 << 18,
+	ID_LIMIT = 1 << 29, /* the protocol keeps the top three bits of ids and atoms clear */
+
+	SHADE = 16,         /* how far a channel varies between like pixels */
+	FEW_REQUESTS = 256, /* an echo is unlikely to fall among so few by chance */
+	RECENT_QUERIES = 32,
+};
+
+static uint64_t
+request_length(const X11Decoder *decoder, X11Bytes head)
+{
+	X11Opcode opcode = x11_request_opcode(head);
+	const X11Type *type = x11_request_type(&decoder->vocabulary, opcode);
+	uint64_t length = 4 * (uint64_t)x11_u16(head, 2);
+
+	if (length == 0) {
+		/* Clients use the long form only where the short one will not do. */
+		length = 4 * (uint64_t)x11_u32(head, 4);
+		if (length <= 4 * UINT16_MAX || length > X11_MAX_REQUEST)
+			return 0;
+	}
+	if (!type)
+		return opcode >> 8 >= X11_FIRST_MAJOR ? length : 0;
+	if (type->layout.stride ? length < type->layout.size : length != x11_pad(type->layout.size))
+		return 0;
+	return length;
+}
+
+static uint64_t
+response_length(const X11Decoder *decoder, X11Bytes head)
+{
+	uint64_t length = x11_decoder_response_length(decoder, head);
+	uint8_t code = x11_event_code(head), detail = x11_u8(head, 1);
+	bool valid;
+
+	if (x11_u8(head, 0) == X11_ERROR)
+		valid = x11_u8(head, 10) != 0 &&
+		        (detail >= X11_FIRST_ERROR || x11_table_get(&x11_core.errors, detail));
+	else if (x11_u8(head, 0) == X11_REPLY)
+		valid = length <= MAX_REPLY;
+	else if (code == X11_GENERIC_EVENT)
+		valid = detail >= X11_FIRST_MAJOR && length <= MAX_GENERIC_EVENT;
+	else
+		valid = code >= X11_FIRST_EVENT || x11_table_get(&x11_core.events, code);
+	return valid ? length : 0;
+}
+
+uint64_t
+x11_strict_length(const X11Decoder *decoder, TraceDirection direction, X11Bytes head)
+{
+	return direction == TRACE_TO_SERVER ? request_length(decoder, head)
+	                                    : response_length(decoder, head);
+}
+
+static bool
+looks_like_pixels(X11Bytes head)
+{
+	if (head.length < 12)
+		return head.length == 8 && x11_u32(head, 0) == x11_u32(head, 4);
+	for (size_t i = 4; i < 12; i++)
+		if (ABS(head.data[i] - head.data[i % 4]) > SHADE)
+			return false;
+	return true;
+}
+
+static bool
+was_requested(const X11Decoder *decoder, uint32_t id)
+{
+	return id >= LEAST_CLIENT_ID && decoder->recent_ids[id % X11_RECENT_IDS] == id;
+}
+
+/* Most requests name their resources first. Says whether this one names any seen before. */
+static bool
+note_ids(const X11Decoder *decoder, X11Bytes head, X11Evidence *evidence)
+{
+	X11Evidence before = *evidence;
+	bool seen = false;
+
+	for (size_t offset = 4; offset <= 12; offset += 4) {
+		uint32_t id = x11_u32(head, offset);
+
+		if (id < LEAST_CLIENT_ID || id >= ID_LIMIT)
+			continue;
+		seen |= before.ids[id % G_N_ELEMENTS(before.ids)] == id ||
+		        was_requested(decoder, id);
+		evidence->ids[id % G_N_ELEMENTS(evidence->ids)] = id;
+	}
+	return seen;
+}
+
+static bool
+fields_fit(const X11Layout *layout, X11Bytes head, uint64_t length)
+{
+	for (unsigned i = 0; i < layout->n_args; i++) {
+		X11Field field = layout->args[i];
+
+		if ((field.type == TRACE_ARG_RESOURCE || field.type == TRACE_ARG_ATOM) &&
+		    x11_u32(head, field.offset) >= ID_LIMIT)
+			return false;
+	}
+	if (layout->measure && layout->size <= head.length)
+		return x11_pad(layout->measure(head)) == length;
+	return layout->stride == 0 || (length - layout->size) % layout->stride == 0;
+}
+
+static bool
+judge_request(const X11Decoder *decoder, X11Bytes head, uint64_t length, X11Evidence *evidence)
+{
+	X11Opcode opcode = x11_request_opcode(head);
+	const X11Type *type = x11_request_type(&decoder->vocabulary, opcode);
+	uint8_t narrowed[X11_STRICT_HEAD];
+	bool names_known_id;
+
+	if (looks_like_pixels(head))
+		return false;
+	if (x11_u16(head, 2) == 0) {
+		head = x11_narrow_request(head, narrowed);
+		length -= 4;
+	}
+	if (type ? !fields_fit(&type->layout, head, length)
+	         : opcode >> 8 >= MAX_MAJOR || (opcode & 0xff) >= MAX_MINOR ||
+	                    x11_major_is_known(&decoder->vocabulary, opcode >> 8))
+		return false;
+
+	names_known_id = note_ids(decoder, head, evidence);
+	if (length == X11_REQUEST_HEADER)
+		evidence->score += type ? WEAK_HEADER : 0;
+	else if (names_known_id || (type && x11_layout_measure(&type->layout, head)))
+		evidence->score += X11_STRICT_HEADER;
+	return true;
+}
+
+/* Without numbers, two replies can still be as far apart as two queries that they fit. */
+static bool
+matches_unnumbered_queries(const X11Ledger *ledger, uint16_t gap, uint64_t length)
+{
+	for (uint32_t age = 1; age < MIN(ledger->n_queries, RECENT_QUERIES); age++) {
+		const X11Query *query = x11_ledger_query(ledger, ledger->n_queries - age);
+		const X11Query *before = x11_ledger_query(ledger, ledger->n_queries - age - 1);
+
+		if (query->x_seq - before->x_seq == gap && x11_query_fits(query, length))
+			return true;
+	}
+	return false;
+}
+
+static bool
+reply_agrees(const X11Ledger *ledger, uint16_t echo, uint64_t length, const X11Evidence *evidence)
+{
+	const X11Query *query = x11_ledger_find_reply(ledger, echo);
+
+	if (query)
+		return x11_query_fits(query, length);
+	return ledger->adrift && evidence->has_reply &&
+	       matches_unnumbered_queries(ledger, echo - evidence->reply_echo, length);
+}
+
+static bool
+event_agrees(const X11Decoder *decoder, X11Bytes head)
+{
+	const X11Ledger *ledger = &decoder->ledger;
+
+	for (size_t offset = 4; offset < head.length; offset += 4)
+		if (was_requested(decoder, x11_u32(head, offset)))
+			return true;
+	return !ledger->adrift && x11_echo(head) > UINT8_MAX &&
+	       (uint16_t)(ledger->begun - x11_echo(head)) < FEW_REQUESTS;
+}
+
+static bool
+judge_response(const X11Decoder *decoder, X11Bytes head, uint64_t length, X11Evidence *evidence)
+{
+	const X11Ledger *ledger = &decoder->ledger;
+	uint16_t echo = x11_echo(head);
+
+	if (x11_event_code(head) == X11_KEYMAP_NOTIFY)
+		return evidence->has_echo;
+	if (evidence->has_echo && (uint16_t)(echo - evidence->echo) > MAX_ECHO_STEP)
+		return false;
+	if (!ledger->adrift &&
+	    (uint16_t)(echo - ledger->answered) > ledger->begun - ledger->answered)
+		return false;
+
+	if (x11_u8(head, 0) == X11_REPLY) {
+		evidence->cross_checks += reply_agrees(ledger, echo, length, evidence);
+		evidence->has_reply = true;
+		evidence->reply_echo = echo;
+	} else if (looks_like_pixels(head)) {
+		return false;
+	} else {
+		evidence->cross_checks += event_agrees(decoder, head);
+	}
+	evidence->has_echo = true;
+	evidence->echo = echo;
+	evidence->score += X11_STRICT_HEADER;
+	return true;
+}
+
+bool
+x11_strict_judge(const X11Decoder *decoder, TraceDirection direction, X11Bytes head,
+                 uint64_t length, X11Evidence *evidence)
+{
+	if (++evidence->n_headers > MAX_HEADERS)
+		return false;
+	return direction == TRACE_TO_SERVER ? judge_request(decoder, head, length, evidence)
+	                                    : judge_response(decoder, head, length, evidence);
+}
+
+bool
+x11_strict_is_proof(TraceDirection direction, const X11Evidence *evidence)
+{
+	return evidence->score >= X11_STRICT_PROOF &&
+	       (direction == TRACE_TO_SERVER || evidence->cross_checks >= X11_STRICT_CROSS_CHECKS);
+}
