@@ -1,0 +1,2 @@
+capture_sources += files('candidate.c', 'recorder.c', 'servers.c')
+capture_dependencies += x11

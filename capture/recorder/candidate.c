@@ -1,0 +1,110 @@
+/* A sniffed connection not yet known to be X. */
+#include "capture/recorder/candidate.h"
+
+enum {
+	FIRST_DISPLAY_PORT = 6000,
+	LAST_DISPLAY_PORT = 6999, /* sshd looks no further */
+	LEAST_MSS = 536,
+};
+
+bool
+is_display_port(uint16_t port)
+{
+	return port >= FIRST_DISPLAY_PORT && port <= LAST_DISPLAY_PORT;
+}
+
+void
+candidate_clear(Candidate *candidate)
+{
+	g_clear_pointer(&candidate->backlog, g_array_unref);
+}
+
+static Verdict
+judge_by_port(const RecorderEnds *ends, bool *swap)
+{
+	*swap = !ends->from_start && !is_display_port(ends->server.port);
+	return is_display_port(*swap ? ends->client.port : ends->server.port) ? VERDICT_SUSPECT
+	                                                                      : VERDICT_FOREIGN;
+}
+
+static Verdict
+judge_opening(X11Bytes opening, const RecorderEnds *ends, TraceDirection direction, bool *swap)
+{
+	bool from_server = direction == TRACE_TO_CLIENT;
+	uint16_t port = from_server ? ends->server.port : ends->client.port;
+
+	if (x11_client_setup_length(&opening)) {
+		*swap = from_server;
+		return VERDICT_X;
+	}
+	/* The server's half has less to know it by, so it must also come from the right end. */
+	if (x11_server_setup_length(&opening, false) &&
+	    (ends->from_start ? from_server : is_display_port(port))) {
+		*swap = !from_server;
+		return VERDICT_X;
+	}
+	return ends->from_start ? VERDICT_FOREIGN : judge_by_port(ends, swap);
+}
+
+Verdict
+candidate_judge(Candidate *candidate, const RecorderEnds *ends, TraceDirection direction,
+                const uint8_t *bytes, uint64_t length, bool *swap)
+{
+	Opening *opening = &candidate->openings[direction];
+	uint32_t have = opening->have;
+	Verdict verdict;
+
+	if (bytes && opening->skipped == 0) {
+		if (x11_gather((X11Chunk){ bytes, length, have }, 0, opening->bytes, &have,
+		               sizeof(opening->bytes)))
+			return judge_opening((X11Bytes){ opening->bytes, have, false }, ends,
+			                     direction, swap);
+		opening->have = have;
+		return VERDICT_PENDING;
+	}
+
+	/* On any port, the server's half of the setup may yet make up for the client's. */
+	verdict = judge_by_port(ends, swap);
+	if (verdict == VERDICT_SUSPECT || !ends->from_start || direction == TRACE_TO_CLIENT)
+		return verdict;
+	opening->skipped += length;
+	return VERDICT_PENDING;
+}
+
+/* A short segment that is pushed ends a write, and X's writes end a multiple of 4 apart. */
+static void
+note_write(Candidate *candidate, const TracePacket *packet)
+{
+	uint64_t *last_end = &candidate->write_ends[packet->direction];
+	uint64_t end = packet->offset + packet->length;
+
+	if (packet->length == 0 || packet->length >= LEAST_MSS || end <= *last_end ||
+	    !(packet->flags & TRACE_PACKET_PSH))
+		return;
+	candidate->n_writes++;
+	candidate->n_odd_writes += (end - *last_end) % 4 != 0;
+	*last_end = end;
+}
+
+void
+candidate_hold(Candidate *candidate, const Held *held)
+{
+	if (!candidate->backlog)
+		candidate->backlog = g_array_sized_new(false, false, sizeof(Held), 4);
+	g_array_append_vals(candidate->backlog, held, 1);
+	if (held->kind == TRACE_PACKET)
+		note_write(candidate, &held->packet);
+}
+
+unsigned
+candidate_n_held(const Candidate *candidate)
+{
+	return candidate->backlog ? candidate->backlog->len : 0;
+}
+
+/* Three in four of another protocol's writes are odd. In X, only the first seen each way may be. */
+bool
+candidate_is_unlike_x(const Candidate *candidate)
+{
+	return 4 * candidate->n_odd_writes > candidate->n_writes;
+}

@@ -1,0 +1,52 @@
+/* A sniffed connection not yet known to be X: the evidence so far, and its records in waiting. */
+#pragma once
+
+#include "capture/recorder.h"
+#include "protocol/x11/setup.h"
+
+typedef enum {
+	VERDICT_PENDING,
+	VERDICT_FOREIGN,
+	VERDICT_X,       /* a setup was seen */
+	VERDICT_SUSPECT, /* none was, but the server's port is a display's */
+} Verdict;
+
+/* The start of one stream. */
+typedef struct {
+	uint8_t bytes[X11_CLIENT_SETUP_HEADER];
+	uint32_t have;
+	uint64_t skipped; /* bytes after those, from a hole on */
+} Opening;
+
+/* All zero to begin. Directions are the caller's. */
+typedef struct {
+	Opening openings[TRACE_DIRECTIONS];
+	GArray *backlog; /* of Held, or NULL */
+	uint64_t captured_bytes, lost_bytes;
+	unsigned n_writes, n_odd_writes;
+	uint64_t write_ends[TRACE_DIRECTIONS];
+} Candidate;
+
+typedef struct {
+	TraceRecordKind kind; /* TRACE_PACKET, TRACE_HOLE or TRACE_UNDECODED */
+	int64_t time_ns;
+	union {
+		TracePacket packet;
+		TraceExtent extent;
+	};
+} Held;
+
+bool is_display_port(uint16_t port);
+
+void candidate_clear(Candidate *candidate);
+
+/* Judges the connection by how its streams open; `bytes` is NULL for a hole. Unless the verdict is
+ * pending, the candidate does not keep these bytes, and `*swap` says if the ends are reversed. */
+Verdict candidate_judge(Candidate *candidate, const RecorderEnds *ends, TraceDirection direction,
+                        const uint8_t *bytes, uint64_t length, bool *swap);
+
+void candidate_hold(Candidate *candidate, const Held *held);
+unsigned candidate_n_held(const Candidate *candidate);
+
+/* Whether its packets have lengths that X's would not. */
+bool candidate_is_unlike_x(const Candidate *candidate);

@@ -1,0 +1,447 @@
+/* Turns byte streams into trace records. A sniffed connection goes through these states:
+ *
+ *     PENDING --> RECORDING       a setup opens one of its streams
+ *        |  \        ^
+ *        |   SUSPECT-+            on a display's port: messages are found, or nothing is against it
+ *        v    |
+ *     FOREIGN<+
+ */
+#include "capture/recorder.h"
+
+#include "capture/recorder/candidate.h"
+#include "capture/recorder/servers.h"
+#include "protocol/x11/framer.h"
+
+enum {
+	MAX_HELD = 1024,           /* records in waiting, for one connection */
+	MAX_HELD_IN_ALL = 1 << 19, /* beyond which each may have only MIN_HELD */
+	MIN_HELD = 16,
+	MAX_EARLY_WAITS = 4096,
+};
+
+typedef enum {
+	CONNECTION_PENDING,
+	CONNECTION_SUSPECT,
+	CONNECTION_RECORDING,
+	CONNECTION_FOREIGN,
+} ConnectionState;
+
+struct Recorder {
+	TraceWriter *writer;
+	X11Context context;
+	Servers *servers;
+	RecorderWatcher watcher;
+	RecorderTotals totals;
+	unsigned n_held;
+};
+
+struct RecorderConnection {
+	Recorder *recorder;
+	ConnectionState state;
+	bool swapped; /* the caller's directions are the reverse of the true ones */
+	RecorderEnds ends;
+	int64_t opened_ns;
+	uint64_t offsets[TRACE_DIRECTIONS]; /* in the caller's directions */
+	Candidate candidate;
+
+	X11Codes *codes;
+	X11Framer *framer;
+	TraceConnection *trace;
+	bool named;
+	uint64_t last_request;
+	GArray *early_waits; /* of TraceWait, or NULL */
+};
+
+Recorder *
+recorder_new(TraceWriter *writer)
+{
+	Recorder *recorder = g_new0(Recorder, 1);
+
+	recorder->writer = writer;
+	recorder->servers = servers_new();
+	x11_context_init(&recorder->context, trace_writer_names(writer));
+	return recorder;
+}
+
+void
+recorder_free(Recorder *recorder)
+{
+	if (!recorder)
+		return;
+	x11_context_clear(&recorder->context);
+	servers_free(recorder->servers);
+	g_free(recorder);
+}
+
+TraceWriter *
+recorder_writer(Recorder *recorder)
+{
+	return recorder->writer;
+}
+
+const RecorderTotals *
+recorder_totals(const Recorder *recorder)
+{
+	return &recorder->totals;
+}
+
+void
+recorder_watch(Recorder *recorder, RecorderWatcher watcher)
+{
+	recorder->watcher = watcher;
+}
+
+void
+recorder_assume_extension(Recorder *recorder, uint16_t server_port, const char *name, uint8_t major,
+                          uint8_t first_event, uint8_t first_error)
+{
+	X11Catalogue *catalogue = recorder->context.catalogue;
+	X11Grant grant = { x11_catalogue_extension(catalogue, name, strlen(name)), first_event,
+		           first_error };
+
+	x11_catalogue_learn(catalogue, servers_assumed(recorder->servers, server_port), major,
+	                    grant);
+}
+
+/* Maps the caller's direction to the true one, and back. */
+static TraceDirection
+orient(const RecorderConnection *connection, TraceDirection direction)
+{
+	return direction ^ connection->swapped;
+}
+
+static void
+write_packet(RecorderConnection *connection, const TracePacket *packet)
+{
+	Recorder *recorder = connection->recorder;
+	TracePacket reversed;
+
+	if (connection->swapped) {
+		reversed = *packet;
+		reversed.direction = orient(connection, packet->direction);
+		packet = &reversed;
+	}
+	recorder->totals.packets++;
+	trace_writer_packet(recorder->writer, connection->trace, packet);
+}
+
+static void
+write_held(RecorderConnection *connection, const Held *held)
+{
+	Recorder *recorder = connection->recorder;
+	TraceExtent extent;
+
+	if (held->kind == TRACE_PACKET) {
+		write_packet(connection, &held->packet);
+		return;
+	}
+	extent = held->extent;
+	extent.direction = orient(connection, extent.direction);
+	if (held->kind == TRACE_UNDECODED)
+		recorder->totals.undecoded_bytes += extent.length;
+	trace_writer_extent(recorder->writer, connection->trace, held->kind, held->time_ns, extent);
+}
+
+static void
+drop_backlog(RecorderConnection *connection)
+{
+	connection->recorder->n_held -= candidate_n_held(&connection->candidate);
+	candidate_clear(&connection->candidate);
+}
+
+static void
+start_recording(RecorderConnection *connection, bool mid_stream)
+{
+	Recorder *recorder = connection->recorder;
+	const RecorderEnds *ends = &connection->ends;
+	const Candidate *candidate = &connection->candidate;
+
+	connection->state = CONNECTION_RECORDING;
+	connection->trace =
+		trace_writer_open(recorder->writer, connection->opened_ns,
+	                          ends->flags | (mid_stream ? TRACE_CONNECTION_MID_STREAM : 0),
+	                          ends->client.port, ends->server.port);
+	recorder->totals.connections++;
+	for (unsigned i = 0; i < candidate_n_held(candidate); i++)
+		write_held(connection, &g_array_index(candidate->backlog, Held, i));
+	drop_backlog(connection);
+	if (recorder->watcher.opened && ends->flags & TRACE_CONNECTION_TCP)
+		recorder->watcher.opened(recorder->watcher.data, connection, ends);
+}
+
+/* The framer may be what led here, so it is freed later. */
+static void
+reject(RecorderConnection *connection)
+{
+	if (connection->state == CONNECTION_SUSPECT)
+		trace_writer_caveat(connection->recorder->writer, TRACE_CAVEAT_UNRECOGNISED, 1);
+	connection->state = CONNECTION_FOREIGN;
+	drop_backlog(connection);
+}
+
+/* No messages have been found, and there is no more waiting for them. The packets of a suspect are
+ * still worth having if `excused`: if X could well have yielded none. */
+static void
+decide_without_proof(RecorderConnection *connection, bool excused)
+{
+	if (connection->state == CONNECTION_SUSPECT && excused &&
+	    !candidate_is_unlike_x(&connection->candidate))
+		start_recording(connection, true);
+	else
+		reject(connection);
+}
+
+static void
+write_or_hold(RecorderConnection *connection, const Held *held)
+{
+	Recorder *recorder = connection->recorder;
+
+	if (connection->state == CONNECTION_RECORDING) {
+		write_held(connection, held);
+	} else if (connection->state != CONNECTION_FOREIGN) {
+		candidate_hold(&connection->candidate, held);
+		if (candidate_n_held(&connection->candidate) >=
+		    (++recorder->n_held < MAX_HELD_IN_ALL ? MAX_HELD : MIN_HELD))
+			decide_without_proof(connection, true);
+	}
+}
+
+static void
+release_waits(RecorderConnection *connection)
+{
+	GArray *waits = connection->early_waits;
+	unsigned n_kept = 0;
+
+	for (unsigned i = 0; i < waits->len; i++) {
+		TraceWait wait = g_array_index(waits, TraceWait, i);
+
+		if (wait.x_seq <= connection->last_request)
+			trace_writer_wait(connection->recorder->writer, connection->trace, wait);
+		else
+			g_array_index(waits, TraceWait, n_kept++) = wait;
+	}
+	g_array_set_size(waits, n_kept);
+}
+
+/* The framer has found X in the bytes. Returns false if that comes too late. */
+static bool
+accept_proof(RecorderConnection *connection, bool mid_stream)
+{
+	if (G_UNLIKELY(connection->state == CONNECTION_SUSPECT))
+		start_recording(connection, mid_stream);
+	return connection->state == CONNECTION_RECORDING;
+}
+
+static void
+on_message(void *data, const TraceMessage *message)
+{
+	RecorderConnection *connection = data;
+	Recorder *recorder = connection->recorder;
+
+	if (!accept_proof(connection, true))
+		return;
+	recorder->totals.messages++;
+	trace_writer_message(recorder->writer, connection->trace, message);
+	if (message->kind == TRACE_REQUEST) {
+		connection->last_request = message->x_seq;
+		if (connection->early_waits && connection->early_waits->len > 0)
+			release_waits(connection);
+	}
+}
+
+static void
+on_setup(void *data, int64_t time_ns, uint64_t length, const TraceServer *server)
+{
+	RecorderConnection *connection = data;
+
+	if (accept_proof(connection, server != NULL))
+		trace_writer_setup(connection->recorder->writer, connection->trace, time_ns, length,
+		                   server);
+}
+
+static void
+on_undecoded(void *data, int64_t time_ns, TraceExtent extent)
+{
+	RecorderConnection *connection = data;
+
+	extent.direction = orient(connection, extent.direction);
+	write_or_hold(connection, &(Held){ TRACE_UNDECODED, time_ns, .extent = extent });
+}
+
+static void
+start_framing(RecorderConnection *connection)
+{
+	static const X11Sink sink = { on_message, on_setup, on_undecoded };
+	Recorder *recorder = connection->recorder;
+
+	connection->codes = servers_acquire(recorder->servers, &connection->ends.server);
+	connection->framer =
+		x11_framer_new(&recorder->context, connection->codes, &sink, connection);
+}
+
+RecorderConnection *
+recorder_open(Recorder *recorder, const RecorderEnds *ends, int64_t time_ns)
+{
+	RecorderConnection *connection = g_new0(RecorderConnection, 1);
+
+	connection->recorder = recorder;
+	connection->ends = *ends;
+	connection->opened_ns = time_ns;
+	if (!(ends->flags & TRACE_CONNECTION_TCP)) {
+		start_framing(connection);
+		start_recording(connection, false);
+	}
+	return connection;
+}
+
+void
+recorder_close(RecorderConnection *connection, int64_t time_ns)
+{
+	Recorder *recorder = connection->recorder;
+	const Candidate *candidate = &connection->candidate;
+
+	if (connection->state == CONNECTION_SUSPECT)
+		decide_without_proof(connection,
+		                     candidate->lost_bytes > candidate->captured_bytes ||
+		                             x11_framer_has_hint(connection->framer));
+	if (connection->state == CONNECTION_RECORDING) {
+		unsigned n_cut = x11_framer_finish(connection->framer, time_ns);
+
+		if (n_cut > 0)
+			trace_writer_caveat(recorder->writer, TRACE_CAVEAT_MESSAGE_CUT, n_cut);
+		if (recorder->watcher.closing && connection->ends.flags & TRACE_CONNECTION_TCP)
+			recorder->watcher.closing(recorder->watcher.data, connection);
+		trace_writer_close(recorder->writer, connection->trace, time_ns);
+	}
+	drop_backlog(connection);
+	x11_framer_free(connection->framer);
+	g_clear_pointer(&connection->codes, g_rc_box_release);
+	g_clear_pointer(&connection->early_waits, g_array_unref);
+	g_free(connection);
+}
+
+bool
+recorder_is_foreign(const RecorderConnection *connection)
+{
+	return connection->state == CONNECTION_FOREIGN;
+}
+
+void
+recorder_packet(RecorderConnection *connection, const TracePacket *packet)
+{
+	if (G_LIKELY(connection->state == CONNECTION_RECORDING))
+		write_packet(connection, packet);
+	else
+		write_or_hold(connection, &(Held){ TRACE_PACKET, .packet = *packet });
+}
+
+/* Once the verdict is in, the framer catches up on what the candidate kept. */
+static void
+judge(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
+      const uint8_t *bytes, uint64_t length)
+{
+	Candidate *candidate = &connection->candidate;
+	RecorderEnds *ends = &connection->ends;
+	bool swap = false;
+	Verdict verdict = candidate_judge(candidate, ends, direction, bytes, length, &swap);
+
+	if (verdict == VERDICT_FOREIGN)
+		reject(connection);
+	if (verdict == VERDICT_FOREIGN || verdict == VERDICT_PENDING)
+		return;
+
+	connection->swapped = swap;
+	if (swap)
+		*ends = (RecorderEnds){ ends->flags, false, ends->server, ends->client };
+	connection->state = CONNECTION_SUSPECT;
+	start_framing(connection);
+	if (verdict == VERDICT_X)
+		start_recording(connection, orient(connection, direction) == TRACE_TO_CLIENT);
+	for (TraceDirection side = 0; side <= TRACE_TO_CLIENT; side++) {
+		const Opening *opening = &candidate->openings[side];
+
+		x11_framer_data(connection->framer, orient(connection, side), time_ns,
+		                opening->bytes, opening->have);
+		x11_framer_hole(connection->framer, orient(connection, side), time_ns,
+		                opening->skipped);
+	}
+}
+
+/* `bytes` is NULL for a hole. */
+static void
+feed(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
+     const uint8_t *bytes, uint64_t length)
+{
+	connection->offsets[direction] += length;
+	if (G_UNLIKELY(connection->state == CONNECTION_PENDING) && length > 0)
+		judge(connection, direction, time_ns, bytes, length);
+	if (connection->state != CONNECTION_SUSPECT && connection->state != CONNECTION_RECORDING)
+		return;
+	if (bytes)
+		x11_framer_data(connection->framer, orient(connection, direction), time_ns, bytes,
+		                length);
+	else
+		x11_framer_hole(connection->framer, orient(connection, direction), time_ns, length);
+}
+
+void
+recorder_data(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
+              const uint8_t *bytes, size_t length)
+{
+	const char *program;
+
+	connection->candidate.captured_bytes += length;
+	feed(connection, direction, time_ns, bytes, length);
+	if (connection->trace && !connection->named &&
+	    (program = x11_framer_program(connection->framer)))
+		recorder_client(connection, connection->trace->pid, program,
+		                connection->trace->watched);
+}
+
+void
+recorder_hole(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
+              uint64_t length)
+{
+	TraceExtent extent = { direction, connection->offsets[direction], length };
+
+	connection->candidate.lost_bytes += length;
+	write_or_hold(connection, &(Held){ TRACE_HOLE, time_ns, .extent = extent });
+	feed(connection, direction, time_ns, NULL, length);
+}
+
+void
+recorder_stall(RecorderConnection *connection, int64_t begin_ns, TraceStall stall)
+{
+	stall.direction = orient(connection, stall.direction);
+	if (connection->trace)
+		trace_writer_stall(connection->recorder->writer, connection->trace, begin_ns,
+		                   stall);
+}
+
+void
+recorder_client(RecorderConnection *connection, uint32_t pid, const char *program, bool watched)
+{
+	g_autofree char *name = NULL;
+
+	if (!connection->trace)
+		return;
+	name = g_strdup(program ? program : connection->trace->program);
+	connection->named = name != NULL;
+	trace_writer_client(connection->recorder->writer, connection->trace, pid, name, watched);
+}
+
+void
+recorder_wait(RecorderConnection *connection, uint32_t x_seq, uint32_t stack_id)
+{
+	uint64_t last = connection->last_request;
+	TraceWait wait = { last + (int32_t)(x_seq - (uint32_t)last), stack_id };
+
+	if (!connection->trace)
+		return;
+	if (!connection->early_waits)
+		connection->early_waits = g_array_new(false, false, sizeof(TraceWait));
+	if (connection->early_waits->len == MAX_EARLY_WAITS)
+		g_array_remove_index(connection->early_waits, 0);
+	g_array_append_val(connection->early_waits, wait);
+	release_waits(connection);
+}
