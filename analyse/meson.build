@@ -1,0 +1,39 @@
+atoms = custom_target(
+  'atoms.inc',
+  input: 'atoms.py',
+  output: 'atoms.inc',
+  command: [python, '@INPUT@', dependency('xcb-proto').get_variable('xcbincludedir') / 'xproto.xml'],
+  capture: true,
+)
+
+analyse = declare_dependency(
+  link_with: static_library(
+    'analyse',
+    atoms,
+    files(
+      'analysis.c',
+      'catalogue.c',
+      'client.c',
+      'cover.c',
+      'evidence.c',
+      'findings.c',
+      'glossary.c',
+      'histogram.c',
+      'input.c',
+      'ledger.c',
+      'milestones.c',
+      'path.c',
+      'pipe.c',
+      'replay.c',
+      'report.c',
+      'responsiveness.c',
+      'screen.c',
+      'stream.c',
+      'summary.c',
+      'tally.c',
+      'waits.c',
+    ),
+    dependencies: trace,
+  ),
+  dependencies: trace,
+)

@@ -15,14 +15,32 @@ typedef enum {
 
 extern const char *const milestone_names[MILESTONES];
 
+/* The parts of the time budget. Where they overlap, the earlier in this list gets the time. */
+typedef enum {
+	PART_TRANSFER,
+	PART_LATENCY,
+	PART_SERVER,
+	PART_EVENT_WAIT,
+	PART_CLIENT,
+	PARTS,
+} Part;
+
+extern const char *const part_names[PARTS];
+
+typedef struct {
+	uint64_t count;
+	double p50_s, p90_s, p99_s, max_s, mean_s;
+	double jitter_s; /* the standard deviation */
+} ReportSpread;
+
 typedef struct {
 	double idle_s, block_send_s, congested_s, window_closed_s;
 	uint64_t packets, bytes, retransmissions;
 } ReportDirection;
 
 typedef struct {
-	uint32_t id;       /* from 1, in order of first packet; 0 for all together */
-	uint32_t trace_id; /* TraceConnection.id */
+	uint32_t id;       /* TraceConnection.id; 0 for all together */
+	uint32_t trace_id; /* the same as `id` */
 	uint32_t pid;
 	const char *program; /* or NULL */
 	double begin_s, end_s;
@@ -36,7 +54,15 @@ typedef struct {
 	const TraceName *name;
 	uint64_t count, bytes, replies, reply_bytes, round_trips;
 	double wait_s;
+	ReportSpread latency; /* from the request to its answer, waited for or not */
 } ReportTraffic;
+
+typedef struct {
+	uint32_t stack_id;
+	uint64_t round_trips;
+	double wait_s;
+	const TraceName *request; /* the first that it waited for */
+} ReportSite;
 
 typedef struct {
 	const char *kind;
@@ -51,28 +77,60 @@ typedef struct {
 typedef struct {
 	Link link;
 	double duration_s;
+	double latency_s; /* the part of the duration that round trips take */
 	double milestones_s[MILESTONES];
 } ReportPrediction;
+
+/* The link that the trace was made on, as its busiest connection shows it. */
+typedef struct {
+	double rtt_s;     /* from X replies */
+	double tcp_rtt_s; /* from the handshake */
+	double rate_bps;
+	bool tunnel; /* the replies come from much further than the ACKs */
+} ReportPath;
+
+typedef struct {
+	char *key, *value;
+} ReportNote;
+
+typedef struct Glossary Glossary;
 
 typedef struct {
 	const char *program; /* or NULL */
 	int64_t origin_ns;   /* the first packet of the first connection, whatever the range */
 	double duration_s;
 	uint64_t requests, replies, events, errors, round_trips, event_waits;
+	double dropped_packets;
+	uint64_t undecoded_bytes;
+	double time_s[PARTS];
+	ReportPath path;
+	double begin_s; /* where the range, or the first connection chosen, begins */
 	double milestones_s[MILESTONES];
+	uint64_t milestone_round_trips[MILESTONES], milestone_bytes[MILESTONES]; /* up to each */
+	ReportSpread input_to_drawing, frame_interval;
 	ReportConnection all;
-	GArray *connections;                      /* ReportConnection */
+	GArray *connections;                      /* ReportConnection, in order of first packet */
 	GArray *by_request, *by_event, *by_error; /* ReportTraffic, the most waited for first */
 	Link cost_link;
+	bool cost_link_is_own;
 	GArray *findings;    /* ReportFinding, costliest first */
-	GArray *predictions; /* ReportPrediction, in the order asked */
-	GPtrArray *caveats;  /* sentences: what was dropped, cut or inferred */
-	TraceNames *names;   /* keeps every TraceName that the analysis gave out */
+	GArray *predictions; /* ReportPrediction, as asked; else for two reference links */
+	GArray *call_sites;  /* ReportSite, costliest first */
+	GArray *marks;       /* double: the moments that the user marked */
+	GArray *notes;       /* ReportNote: how the trace was made */
+	Glossary *glossary;
+	GPtrArray *caveats; /* sentences: what was dropped, cut or inferred */
+	TraceNames *names;  /* keeps every TraceName that the analysis gave out */
 } Report;
 
+Report *report_new(void);
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
+/* The value of the last note with this key, or NULL. */
+const char *report_note(const Report *report, const char *key);
+/* NULL if unknown. */
+const TraceStack *report_stack(const Report *report, uint32_t stack_id);
 /* A call site in a few words, or NULL if unknown. The caller frees it. */
 char *report_call_site(const Report *report, uint32_t stack_id);
 /* The name of an atom, or NULL if the trace does not show it. */

@@ -1,0 +1,282 @@
+/* The files to analyse: traces, or captures that xcap converts on the way in. */
+#include "analyse/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/cli.h"
+
+enum {
+	RECORDS_BETWEEN_PROGRESS = 1 << 16,
+};
+
+typedef struct {
+	int fd;
+	uint64_t size;                   /* 0 for a pipe, which can be read only once */
+	uint8_t head[TRACE_HEADER_SIZE]; /* what was read from a pipe to tell what it holds */
+	size_t head_length;
+} File;
+
+struct Input {
+	char *label;
+	GArray *files; /* File */
+	uint64_t size;
+};
+
+typedef struct {
+	const Input *input;
+	unsigned file;
+	uint64_t offset;
+} Position;
+
+static void
+file_clear(void *file)
+{
+	close(((File *)file)->fd);
+}
+
+void
+input_free(Input *input)
+{
+	if (!input)
+		return;
+	g_array_unref(input->files);
+	g_free(input->label);
+	g_free(input);
+}
+
+const char *
+input_label(const Input *input)
+{
+	return input->label;
+}
+
+static gssize
+file_read(const File *file, uint64_t offset, void *buffer, size_t size)
+{
+	if (file->size)
+		return TEMP_FAILURE_RETRY(pread(file->fd, buffer, size, offset));
+	if (offset >= file->head_length)
+		return TEMP_FAILURE_RETRY(read(file->fd, buffer, size));
+	size = MIN(size, file->head_length - offset);
+	memcpy(buffer, file->head + offset, size);
+	return size;
+}
+
+static bool
+read_head(File *file)
+{
+	while (file->head_length < sizeof(file->head)) {
+		gssize length = file_read(file, file->head_length, file->head + file->head_length,
+		                          sizeof(file->head) - file->head_length);
+
+		if (length <= 0)
+			return length == 0;
+		file->head_length += length;
+	}
+	return true;
+}
+
+static void
+replace(File *file, int fd)
+{
+	close(file->fd);
+	file->fd = fd;
+	file->size = lseek(fd, 0, SEEK_END);
+}
+
+static int
+open_scratch(GError **error)
+{
+	g_autofree char *path = NULL;
+	int fd = g_file_open_tmp("xcap-XXXXXX", &path, error);
+
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+/* Copies a pipe to a file, so that it can be read again or handed on. */
+static bool
+spool(File *file, GError **error)
+{
+	int fd = open_scratch(error);
+	char buffer[1 << 16];
+	gssize length;
+
+	if (fd < 0)
+		return false;
+	errno = ENOSPC;
+	for (uint64_t offset = 0; (length = file_read(file, offset, buffer, sizeof(buffer))) > 0;
+	     offset += length)
+		if (write(fd, buffer, length) != length)
+			break;
+	if (length)
+		fail(error, "cannot copy it to %s: %s", g_get_tmp_dir(), g_strerror(errno));
+	replace(file, fd);
+	return !length;
+}
+
+static bool
+open_file(Input *input, const char *path, bool repeatable, GError **error)
+{
+	struct stat status;
+	int fd = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return fail(error, "%s; check the name", g_strerror(errno));
+
+	File *file = &g_array_index(g_array_set_size(input->files, input->files->len + 1), File,
+	                            input->files->len - 1);
+
+	*file = (File){ .fd = fd, .size = S_ISREG(status.st_mode) ? status.st_size : 0 };
+	if (!read_head(file))
+		return fail(error, "%s; give a trace or a capture file", g_strerror(errno));
+	if (!file->head_length)
+		return fail(error, "the file is empty; record with 'xcap -o TRACE -- COMMAND'");
+	if (!file->size && (repeatable || !trace_has_magic(file->head, file->head_length)))
+		return spool(file, error);
+	return true;
+}
+
+static bool
+is_trace(const Input *input, unsigned index)
+{
+	const File *file = &g_array_index(input->files, File, index);
+
+	return trace_has_magic(file->head, file->head_length);
+}
+
+/* Runs xcap, and passes on its complaint if it fails. */
+static bool
+run_xcap(const char *const *argv, int in, int out, GError **error)
+{
+	char complaint[4096];
+	int errors, status;
+	GPid pid;
+
+	if (!g_spawn_async_with_pipes_and_fds(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL,
+	                                      NULL, in, out, -1, NULL, NULL, 0, &pid, NULL, NULL,
+	                                      &errors, error))
+		return false;
+
+	FILE *stream = fdopen(errors, "r");
+	g_autofree char *last = g_strdup("xcap could not convert the capture");
+
+	while (fgets(complaint, sizeof(complaint), stream)) {
+		g_free(last);
+		last = g_strchomp(
+			g_strdup(complaint + (g_str_has_prefix(complaint, "xcap: ") ? 6 : 0)));
+	}
+	fclose(stream);
+	waitpid(pid, &status, 0);
+	return status == 0 || fail(error, "%s", last);
+}
+
+/* Replaces the files, all captures, with the one trace that they make. */
+static bool
+convert(Input *input, const char *const *paths, GError **error)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_autofree char *xcap = cli_sibling("xcap");
+	int in = -1, out = open_scratch(error);
+
+	if (out < 0)
+		return false;
+	g_strv_builder_add_many(builder, xcap, "--quiet", "-o", "-", NULL);
+	for (unsigned i = 0; paths[i]; i++) {
+		bool piped = in < 0 &&
+		             (g_str_equal(paths[i], "-") || g_str_has_prefix(paths[i], "/dev/") ||
+		              !g_file_test(paths[i], G_FILE_TEST_IS_REGULAR));
+
+		if (piped) {
+			in = g_array_index(input->files, File, i).fd;
+			lseek(in, 0, SEEK_SET);
+		}
+		g_strv_builder_add_many(builder, "-r", piped ? "-" : paths[i], NULL);
+	}
+
+	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	bool converted = run_xcap((const char *const *)argv, in, out, error);
+
+	replace(&g_array_index(g_array_set_size(input->files, 1), File, 0), out);
+	return converted;
+}
+
+Input *
+input_open(const char *const *paths, bool repeatable, GError **error)
+{
+	g_autoptr(Input) input = g_new0(Input, 1);
+
+	input->files = g_array_new(FALSE, FALSE, sizeof(File));
+	g_array_set_clear_func(input->files, file_clear);
+	for (unsigned i = 0; paths[i]; i++) {
+		const char *label = g_str_equal(paths[i], "-") ? "standard input" : paths[i];
+
+		if (!input->label)
+			input->label = g_strdup(label);
+		if (!open_file(input, paths[i], repeatable, error)) {
+			g_prefix_error(error, "%s: ", label);
+			return NULL;
+		}
+		if (is_trace(input, i) != is_trace(input, 0)) {
+			fail(error,
+			     "only one of %s and %s is a trace; give traces or captures, not both",
+			     input->label, label);
+			return NULL;
+		}
+	}
+	if (!is_trace(input, 0) && !convert(input, paths, error))
+		return NULL;
+	for (unsigned i = 0; i < input->files->len; i++)
+		input->size += g_array_index(input->files, File, i).size;
+	return g_steal_pointer(&input);
+}
+
+static gssize
+read_files(void *data, void *buffer, size_t size, GError **error)
+{
+	Position *at = data;
+
+	for (; at->file < at->input->files->len; at->file++, at->offset = 0) {
+		gssize length = file_read(&g_array_index(at->input->files, File, at->file),
+		                          at->offset, buffer, size);
+
+		if (length < 0)
+			fail(error, "%s", g_strerror(errno));
+		at->offset += length;
+		if (length)
+			return length;
+	}
+	return 0;
+}
+
+bool
+input_read(Input *input, TraceNames **names, InputRecord record, void *data, InputProgress progress,
+           void *progress_data, GError **error)
+{
+	Position position = { .input = input };
+	g_autoptr(TraceReader) reader =
+		trace_reader_new_from((TraceSource){ read_files, &position });
+	GError *failure = NULL;
+	const TraceRecord *next;
+
+	*names = trace_names_ref(trace_reader_names(reader));
+	for (unsigned count = 1; (next = trace_reader_next(reader, &failure)); count++) {
+		record(data, next);
+		if (count % RECORDS_BETWEEN_PROGRESS == 0 && progress &&
+		    !progress(progress_data,
+		              input->size
+		                      ? MIN(1, (double)trace_reader_position(reader) / input->size)
+		                      : 0))
+			break;
+	}
+	if (failure)
+		g_propagate_prefixed_error(error, failure, "%s: ", input->label);
+	return !failure;
+}

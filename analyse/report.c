@@ -1,0 +1,142 @@
+/* Everything that an analysis found. */
+#include "analyse/report.h"
+
+#include "analyse/glossary.h"
+
+const char *const milestone_names[MILESTONES] = { "connected", "mapped", "painted", "settled" };
+const char *const part_names[PARTS] = { "transfer", "latency", "server", "event_wait", "client" };
+
+static void
+finding_clear(void *finding)
+{
+	g_free((char *)((ReportFinding *)finding)->advice);
+}
+
+static void
+note_clear(void *note)
+{
+	g_free(((ReportNote *)note)->key);
+	g_free(((ReportNote *)note)->value);
+}
+
+static GArray *
+array_new(size_t size, GDestroyNotify clear)
+{
+	GArray *array = g_array_new(FALSE, FALSE, size);
+
+	g_array_set_clear_func(array, clear);
+	return array;
+}
+
+Report *
+report_new(void)
+{
+	Report *report = g_new0(Report, 1);
+
+	report->connections = array_new(sizeof(ReportConnection), NULL);
+	report->by_request = array_new(sizeof(ReportTraffic), NULL);
+	report->by_event = array_new(sizeof(ReportTraffic), NULL);
+	report->by_error = array_new(sizeof(ReportTraffic), NULL);
+	report->findings = array_new(sizeof(ReportFinding), finding_clear);
+	report->predictions = array_new(sizeof(ReportPrediction), NULL);
+	report->call_sites = array_new(sizeof(ReportSite), NULL);
+	report->marks = array_new(sizeof(double), NULL);
+	report->notes = array_new(sizeof(ReportNote), note_clear);
+	report->caveats = g_ptr_array_new_with_free_func(g_free);
+	report->glossary = glossary_new();
+	return report;
+}
+
+void
+report_free(Report *report)
+{
+	if (!report)
+		return;
+
+	GArray *arrays[] = { report->connections, report->by_request, report->by_event,
+		             report->by_error,    report->findings,   report->predictions,
+		             report->call_sites,  report->marks,      report->notes };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+		g_array_unref(arrays[i]);
+	g_ptr_array_unref(report->caveats);
+	glossary_free(report->glossary);
+	trace_names_unref(report->names);
+	g_free(report);
+}
+
+const char *
+report_note(const Report *report, const char *key)
+{
+	for (unsigned i = report->notes->len; i-- > 0;)
+		if (g_str_equal(g_array_index(report->notes, ReportNote, i).key, key))
+			return g_array_index(report->notes, ReportNote, i).value;
+	return NULL;
+}
+
+const char *
+report_atom(const Report *report, uint32_t atom)
+{
+	return glossary_atom(report->glossary, atom);
+}
+
+const TraceStack *
+report_stack(const Report *report, uint32_t stack_id)
+{
+	return glossary_stack(report->glossary, stack_id);
+}
+
+static bool
+is_x_library(const TraceFrame *frame)
+{
+	static const char *const prefixes[] = { "libxcb.",        "libxcb-",     "libX11",
+		                                "libXext.",       "libXi.",      "libXrender.",
+		                                "libXrandr.",     "libXfixes.",  "libXdamage.",
+		                                "libXcomposite.", "libXinerama." };
+
+	for (size_t i = 0; frame->module && i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(frame->module, prefixes[i]))
+			return true;
+	return false;
+}
+
+static void
+append_frame(GString *out, const TraceFrame *frame)
+{
+	if (frame->function && frame->file)
+		g_string_append_printf(out, "%s (%s:%u)", frame->function, frame->file,
+		                       frame->line);
+	else if (frame->function && frame->module)
+		g_string_append_printf(out, "%s (%s)", frame->function, frame->module);
+	else
+		g_string_append(out, frame->function ?: frame->module ?: "unknown code");
+}
+
+char *
+report_call_site(const Report *report, uint32_t stack_id)
+{
+	const TraceStack *stack = report_stack(report, stack_id);
+
+	if (!stack || !stack->n_frames)
+		return NULL;
+
+	const TraceFrame *caller = stack->frames, *last = stack->frames + stack->n_frames - 1;
+	GString *out = g_string_new(NULL);
+
+	while (caller < last && is_x_library(caller))
+		caller++;
+	if (caller > stack->frames && caller[-1].function)
+		g_string_append_printf(out, "%s in ", caller[-1].function);
+	append_frame(out, caller);
+
+	/* Stripped code has no name of its own, so the nearest caller that has one places it. */
+	const TraceFrame *named = caller;
+
+	while (named < last && !named->function)
+		named++;
+	if (named != caller && named->function && !g_str_has_prefix(named->function, "__libc_")) {
+		g_string_append(out, ", under ");
+		append_frame(out, named);
+	}
+	return g_string_free(out, FALSE);
+}
