@@ -86,6 +86,10 @@ take_open(Pass *pass, const TraceRecord *record)
 		pass->ledger.from_ns = pass->from.kind ? report->origin_ns + pass->from.time_ns : 0;
 		pass->ledger.to_ns =
 			pass->to.kind ? report->origin_ns + pass->to.time_ns : INT64_MAX;
+		if (pass->observer.scope)
+			*pass->observer.scope =
+				(AnalysisScope){ report->origin_ns, pass->ledger.from_ns,
+				                 pass->ledger.to_ns };
 	}
 	if (!pass->chosen ||
 	    g_hash_table_contains(pass->chosen, GUINT_TO_POINTER(record->connection->id)))
@@ -97,7 +101,7 @@ take_record(void *data, const TraceRecord *record)
 {
 	Pass *pass = data;
 	/* The observer sees a connection's last spans and waits before its end. */
-	bool observe_first = record->kind != TRACE_CLOSE;
+	bool observe_first = record->kind != TRACE_OPEN && record->kind != TRACE_CLOSE;
 
 	if (pass->observer.record && observe_first)
 		pass->observer.record(pass->observer.data, record);
@@ -133,6 +137,8 @@ run_pass(Input *input, const AnalysisOptions *options, GHashTable *chosen, GErro
 	pass->from = options->from;
 	pass->to = options->to;
 	pass->chosen = chosen;
+	if (pass->observer.scope)
+		*pass->observer.scope = (AnalysisScope){ .to_ns = INT64_MAX };
 	pass->replay = replay_new(pass->links, pass->n_links);
 	pass->sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	milestones_init(&pass->milestones, pass->replay, pass->n_links);

@@ -18,6 +18,19 @@ typedef struct {
 /* "1.5", "200ms" or "settled". */
 bool bound_parse(const char *text, Bound *bound, GError **error);
 
+/* What the options come to in this trace; known from its first TRACE_OPEN on. */
+typedef struct {
+	int64_t origin_ns, from_ns, to_ns;
+} AnalysisScope;
+
+/* Whether an observed record lies in the range, on a connection that was chosen. */
+static inline bool
+analysis_scope_has(const AnalysisScope *scope, const TraceRecord *record)
+{
+	return record->time_ns >= scope->from_ns && record->time_ns <= scope->to_ns &&
+	       (!record->connection || record->connection->user_data);
+}
+
 /* For those who draw or export what the analysis sees. Any function may be NULL. A span or wait
  * comes some records after it ends, but before its connection's TRACE_CLOSE. The analysis owns
  * TraceConnection.user_data. */
@@ -27,6 +40,7 @@ typedef struct {
 	void (*wait)(void *data, const Wait *wait);
 	InputProgress progress;
 	void *data;
+	AnalysisScope *scope; /* kept up to date, unless NULL */
 } AnalysisObserver;
 
 typedef struct {

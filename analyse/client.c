@@ -643,6 +643,8 @@ close_client(Pass *pass, Client *client, int64_t time_ns)
 
 	row->id = row->trace_id = connection->id;
 	row->pid = connection->pid;
+	row->relayed = !client->path.tcp;
+	pass->report->all.relayed |= row->relayed;
 	row->program = glossary_keep(pass->report->glossary, connection->program);
 	row->begin_s = seconds(begin_ns - pass->report->origin_ns);
 	row->end_s = seconds(end_ns - pass->report->origin_ns);

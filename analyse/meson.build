@@ -37,3 +37,24 @@ analyse = declare_dependency(
   ),
   dependencies: trace,
 )
+
+programs += {
+  'xcapanalyse': {
+    'sources': files(
+      'main.c',
+      'output/compare.c',
+      'output/csv.c',
+      'output/dump.c',
+      'output/emitter.c',
+      'output/figures.c',
+      'output/folded.c',
+      'output/json.c',
+      'output/out.c',
+      'output/page.c',
+      'output/perfetto.c',
+      'output/tables.c',
+      'output/text.c',
+    ),
+    'dependencies': [analyse],
+  },
+}

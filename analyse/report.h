@@ -43,6 +43,7 @@ typedef struct {
 	uint32_t trace_id; /* the same as `id` */
 	uint32_t pid;
 	const char *program; /* or NULL */
+	bool relayed;
 	double begin_s, end_s;
 	uint64_t round_trips;
 	double block_reply_s, total_network_delay_s;

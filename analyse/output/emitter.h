@@ -1,0 +1,22 @@
+/* Writes JSON as it goes. `key` is NULL inside an array, and for the outermost value. */
+#pragma once
+
+#include "analyse/output/out.h"
+
+typedef struct {
+	GString *out;
+	unsigned depth;
+	unsigned deepest_line; /* values nested further than this share a line */
+	bool first;
+} Emitter;
+
+Emitter emitter_new(GString *out, unsigned deepest_line);
+
+/* `bracket` is one of "{[" or "}]". */
+void emit_open(Emitter *json, const char *key, char bracket);
+void emit_close(Emitter *json, char bracket);
+
+/* NULL and NAN are null. */
+void emit_text(Emitter *json, const char *key, const char *text);
+void emit_number(Emitter *json, const char *key, double number);
+void emit_flag(Emitter *json, const char *key, bool flag);

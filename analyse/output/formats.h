@@ -1,0 +1,39 @@
+/* The ways in which xcapanalyse gives its results. */
+#pragma once
+
+#include "analyse/analysis.h"
+#include "analyse/output/page.h"
+
+typedef struct {
+	GString *out;
+	bool all_rows;
+	bool paper; /* the paper's grid is among the links, from the index `paper_at` */
+	unsigned paper_at;
+	const char *table; /* of CSV */
+} Output;
+
+/* Each runs the analysis, writes its results and returns the report, for budgets. */
+typedef Report *(*Format)(Input *input, AnalysisOptions options, const Output *output,
+                          GError **error);
+
+Report *format_text(Input *input, AnalysisOptions options, const Output *output, GError **error);
+Report *format_json(Input *input, AnalysisOptions options, const Output *output, GError **error);
+Report *format_dump(Input *input, AnalysisOptions options, const Output *output, GError **error);
+Report *format_csv(Input *input, AnalysisOptions options, const Output *output, GError **error);
+Report *format_perfetto(Input *input, AnalysisOptions options, const Output *output,
+                        GError **error);
+Report *format_folded(Input *input, AnalysisOptions options, const Output *output, GError **error);
+
+bool csv_has_table(const char *name);
+
+void compare_text(const Report *before, const Report *after, const Output *output);
+void compare_json(const Report *before, const Report *after, const Output *output);
+
+/* Parts of the text report that others use. */
+void text_caveats(Page *page, const Report *report, const char *prefix);
+void text_tables(Page *page, const Report *report);
+
+extern const char *const direction_names[TRACE_DIRECTIONS];
+extern const char *const message_kind_names[];
+extern const char *const wait_kind_names[];
+extern const char *const state_names[];

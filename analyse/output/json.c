@@ -1,0 +1,257 @@
+/* The report as JSON. Scripts rely on its keys: add to them, and never change one. */
+#include <math.h>
+
+#include "analyse/output/emitter.h"
+#include "analyse/output/figures.h"
+#include "analyse/output/formats.h"
+
+static double
+known(uint64_t value)
+{
+	return value ? (double)value : NAN;
+}
+
+static void
+emit_spread(Emitter *json, const char *key, const ReportSpread *spread)
+{
+	emit_open(json, key, '{');
+	emit_number(json, "count", spread->count);
+	emit_number(json, "p50_s", spread->p50_s);
+	emit_number(json, "p90_s", spread->p90_s);
+	emit_number(json, "p99_s", spread->p99_s);
+	emit_number(json, "max_s", spread->max_s);
+	emit_number(json, "mean_s", spread->mean_s);
+	emit_number(json, "jitter_s", spread->jitter_s);
+	emit_close(json, '}');
+}
+
+static void
+emit_traffic(Emitter *json, const char *key, const GArray *rows, bool requests)
+{
+	emit_open(json, key, '{');
+	for (unsigned i = 0; i < rows->len; i++) {
+		const ReportTraffic *row = &g_array_index(rows, ReportTraffic, i);
+
+		emit_open(json, row->name->text, '{');
+		emit_number(json, "count", row->count);
+		emit_number(json, "bytes", row->bytes);
+		if (requests) {
+			emit_number(json, "replies", row->replies);
+			emit_number(json, "reply_bytes", row->reply_bytes);
+			emit_number(json, "round_trips", row->round_trips);
+			emit_number(json, "wait_s", row->wait_s);
+		}
+		if (row->latency.count)
+			emit_spread(json, "latency", &row->latency);
+		emit_close(json, '}');
+	}
+	emit_close(json, '}');
+}
+
+static void
+emit_connection(Emitter *json, const char *key, const ReportConnection *row)
+{
+	emit_open(json, key, '{');
+	if (row->id) {
+		emit_number(json, "id", row->id);
+		emit_text(json, "program", row->program);
+		emit_number(json, "pid", known(row->pid));
+	}
+	emit_number(json, "begin_s", row->begin_s);
+	emit_number(json, "end_s", row->end_s);
+	emit_number(json, "round_trips", row->round_trips);
+	emit_number(json, "block_reply_s", row->block_reply_s);
+	emit_number(json, "total_network_delay_s", row->total_network_delay_s);
+	for (int way = 0; way < TRACE_DIRECTIONS; way++) {
+		const ReportDirection *states = &row->directions[way];
+
+		emit_open(json, direction_names[way], '{');
+		emit_number(json, "idle_s", states->idle_s);
+		emit_number(json, "block_send_s", states->block_send_s);
+		emit_number(json, "congested_s", states->congested_s);
+		emit_number(json, "window_closed_s", states->window_closed_s);
+		emit_number(json, "packets", states->packets);
+		emit_number(json, "bytes", states->bytes);
+		emit_number(json, "retransmissions",
+		            row->relayed ? NAN : (double)states->retransmissions);
+		emit_close(json, '}');
+	}
+	emit_close(json, '}');
+}
+
+static void
+emit_link(Emitter *json, const char *key, const Link *link)
+{
+	g_autofree char *text = link_to_string(link);
+
+	emit_text(json, key, text);
+}
+
+static void
+emit_findings(Emitter *json, const Report *report)
+{
+	emit_link(json, "cost_link", &report->cost_link);
+	emit_open(json, "findings", '[');
+	for (unsigned i = 0; i < report->findings->len; i++) {
+		const ReportFinding *finding = &g_array_index(report->findings, ReportFinding, i);
+		g_autofree char *site = report_call_site(report, finding->stack_id);
+
+		emit_open(json, NULL, '{');
+		emit_text(json, "kind", finding->kind);
+		emit_text(json, "request", finding->request);
+		emit_number(json, "cost_s", finding->cost_s);
+		emit_text(json, "advice", finding->advice);
+		emit_number(json, "waits", finding->waits);
+		emit_number(json, "begin_s", finding->begin_s);
+		emit_number(json, "end_s", finding->end_s);
+		emit_text(json, "call_site", site);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+}
+
+static void
+emit_named(Emitter *json, const char *key, const char *const *names, const double *values,
+           int count)
+{
+	emit_open(json, key, '{');
+	for (int i = 0; i < count; i++)
+		emit_number(json, names[i], values[i]);
+	emit_close(json, '}');
+}
+
+static void
+emit_milestones(Emitter *json, const Report *report)
+{
+	double round_trips[MILESTONES], bytes[MILESTONES];
+
+	for (int i = 0; i < MILESTONES; i++) {
+		round_trips[i] = isnan(report->milestones_s[i])
+		                         ? NAN
+		                         : (double)report->milestone_round_trips[i];
+		bytes[i] =
+			isnan(report->milestones_s[i]) ? NAN : (double)report->milestone_bytes[i];
+	}
+	emit_named(json, "milestones_s", milestone_names, report->milestones_s, MILESTONES);
+	emit_named(json, "milestone_round_trips", milestone_names, round_trips, MILESTONES);
+	emit_named(json, "milestone_bytes", milestone_names, bytes, MILESTONES);
+}
+
+static void
+emit_predictions(Emitter *json, const Report *report)
+{
+	emit_open(json, "predictions", '[');
+	for (unsigned i = 0; i < report->predictions->len; i++) {
+		const ReportPrediction *prediction =
+			&g_array_index(report->predictions, ReportPrediction, i);
+
+		emit_open(json, NULL, '{');
+		emit_link(json, "link", &prediction->link);
+		emit_number(json, "duration_s", prediction->duration_s);
+		emit_number(json, "latency_s", prediction->latency_s);
+		emit_named(json, "milestones_s", milestone_names, prediction->milestones_s,
+		           MILESTONES);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+}
+
+static void
+emit_stack(Emitter *json, const TraceStack *stack)
+{
+	emit_open(json, "stack", '[');
+	for (unsigned i = 0; stack && i < stack->n_frames; i++) {
+		const TraceFrame *frame = &stack->frames[i];
+
+		emit_open(json, NULL, '{');
+		emit_text(json, "function", frame->function);
+		emit_text(json, "file", frame->file);
+		emit_number(json, "line", known(frame->line));
+		emit_text(json, "module", frame->module);
+		emit_number(json, "offset", frame->offset);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+}
+
+static void
+emit_sites(Emitter *json, const Report *report)
+{
+	emit_open(json, "call_sites", '[');
+	for (unsigned i = 0; i < report->call_sites->len; i++) {
+		const ReportSite *site = &g_array_index(report->call_sites, ReportSite, i);
+
+		emit_open(json, NULL, '{');
+		emit_number(json, "round_trips", site->round_trips);
+		emit_number(json, "wait_s", site->wait_s);
+		emit_text(json, "request", site->request ? site->request->text : NULL);
+		emit_stack(json, report_stack(report, site->stack_id));
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+}
+
+static void
+emit_provenance(Emitter *json, const Report *report)
+{
+	emit_text(json, "program", report->program);
+	emit_open(json, "caveats", '[');
+	for (unsigned i = 0; i < report->caveats->len; i++)
+		emit_text(json, NULL, report->caveats->pdata[i]);
+	emit_close(json, ']');
+
+	emit_open(json, "notes", '{');
+	for (unsigned i = 0; i < report->notes->len; i++) {
+		const ReportNote *note = &g_array_index(report->notes, ReportNote, i);
+
+		if (report_note(report, note->key) == note->value)
+			emit_text(json, note->key, note->value);
+	}
+	emit_close(json, '}');
+
+	emit_open(json, "marks_s", '[');
+	for (unsigned i = 0; i < report->marks->len; i++)
+		emit_number(json, NULL, g_array_index(report->marks, double, i));
+	emit_close(json, ']');
+
+	emit_open(json, "path", '{');
+	emit_number(json, "rtt_s", report->path.rtt_s);
+	emit_number(json, "tcp_rtt_s", report->path.tcp_rtt_s);
+	emit_number(json, "rate_bps", round(report->path.rate_bps));
+	emit_flag(json, "tunnel", report->path.tunnel);
+	emit_close(json, '}');
+}
+
+Report *
+format_json(Input *input, AnalysisOptions options, const Output *output, GError **error)
+{
+	Report *report = analysis_run(input, &options, error);
+	Emitter json = emitter_new(output->out, 2);
+	Figure figures[FIGURES];
+
+	if (!report)
+		return NULL;
+	figures_list(report, figures);
+	emit_open(&json, NULL, '{');
+	for (int i = 0; i < FIGURES; i++)
+		emit_number(&json, figures[i].name, figures[i].value);
+	emit_provenance(&json, report);
+	emit_named(&json, "time_s", part_names, report->time_s, PARTS);
+	emit_milestones(&json, report);
+	emit_findings(&json, report);
+	emit_predictions(&json, report);
+	emit_spread(&json, "input_to_drawing", &report->input_to_drawing);
+	emit_spread(&json, "frame_interval", &report->frame_interval);
+	emit_traffic(&json, "by_request", report->by_request, true);
+	emit_traffic(&json, "by_event", report->by_event, false);
+	emit_traffic(&json, "by_error", report->by_error, false);
+	emit_connection(&json, "all", &report->all);
+	emit_open(&json, "connections", '[');
+	for (unsigned i = 0; i < report->connections->len; i++)
+		emit_connection(&json, NULL,
+		                &g_array_index(report->connections, ReportConnection, i));
+	emit_close(&json, ']');
+	emit_sites(&json, report);
+	emit_close(&json, '}');
+	return report;
+}

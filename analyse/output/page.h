@@ -1,0 +1,48 @@
+/* Lays text out for a terminal of 80 columns: paragraphs, headings and tables. */
+#pragma once
+
+#include "analyse/output/out.h"
+#include "common/quantity.h"
+
+/* For the cells of tables. */
+#define TIME(value) quantity_time(value).text
+#define COUNT(value) quantity_count(value).text
+#define BYTES(value) quantity_bytes(value).text
+
+typedef enum {
+	INK_PLAIN,
+	INK_STRONG,
+	INK_FAINT,
+	INK_WARNING,
+	INK_GOOD,
+} Ink;
+
+typedef struct {
+	GString *out;
+	bool colour;
+	bool all_rows;
+} Page;
+
+/* Uses colour if standard output is a terminal, and NO_COLOR does not forbid it. */
+Page page_new(GString *out, bool all_rows);
+
+void page_paragraph(Page *page, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void page_heading(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+typedef struct Table Table;
+
+/* `header` is the titles, parted by tabs; one that starts with '<' is aligned left. The last column
+ * aligned left is wrapped to fit. At most `most_rows` are shown, unless the page wants all. */
+Table *table_new(Page *page, const char *header, unsigned most_rows);
+
+/* Cells are parted by tabs; a newline starts a further line of the wrapped cell. */
+void table_row(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+bool table_is_empty(const Table *table);
+
+/* Whether a further row would be shown. If not, table_skip() counts it. */
+bool table_has_room(const Table *table);
+void table_skip(Table *table, unsigned rows);
+
+/* Prints the table, unless it is empty, and frees it. */
+void table_end(Table *table);

@@ -1,0 +1,207 @@
+/* A timeline in the Trace Event format, which Perfetto and chrome://tracing open.
+ *
+ * Its size is bounded: whenever there are too many slices, short neighbours are merged. */
+#include <math.h>
+
+#include "analyse/output/emitter.h"
+#include "analyse/output/formats.h"
+#include "analyse/units.h"
+
+enum {
+	MOST_SLICES = 50000,
+	MOST_PROCESSES = 200, /* later connections share the last one's tracks */
+	TRACK_WAITS = TRACE_DIRECTIONS,
+	TRACKS,
+};
+
+const char *const state_names[] = { "idle", "congested", "window closed" };
+
+typedef struct {
+	int64_t begin_ns, end_ns;
+	const char *name; /* NULL if it merges different things */
+	uint64_t count, x_seq;
+	uint32_t stack_id;
+	unsigned track; /* process * TRACKS + its own */
+} Slice;
+
+typedef struct {
+	AnalysisScope scope;
+	GArray *slices;
+	int64_t resolution_ns;
+	GHashTable *processes; /* by connection id, from 1 */
+} Timeline;
+
+static void
+coarsen(Timeline *timeline)
+{
+	Slice *slices = (Slice *)timeline->slices->data;
+	Slice *last[(MOST_PROCESSES + 1) * TRACKS] = { 0 };
+	unsigned kept = 0;
+
+	timeline->resolution_ns = MAX(2 * timeline->resolution_ns, 16 * MICROSECOND);
+	for (const Slice *slice = slices; slice < slices + timeline->slices->len; slice++) {
+		Slice *before = last[slice->track];
+
+		if (before && slice->end_ns - before->begin_ns <= timeline->resolution_ns) {
+			before->begin_ns = MIN(before->begin_ns, slice->begin_ns);
+			before->end_ns = MAX(before->end_ns, slice->end_ns);
+			before->count += slice->count;
+			before->name = before->name == slice->name ? slice->name : NULL;
+			before->stack_id =
+				before->stack_id == slice->stack_id ? slice->stack_id : 0;
+		} else {
+			slices[kept] = *slice;
+			last[slice->track] = &slices[kept++];
+		}
+	}
+	g_array_set_size(timeline->slices, kept);
+}
+
+static void
+add_slice(Timeline *timeline, const TraceConnection *connection, Slice slice)
+{
+	void *id = GUINT_TO_POINTER(connection->id);
+	unsigned process = GPOINTER_TO_UINT(g_hash_table_lookup(timeline->processes, id));
+
+	if (slice.end_ns < timeline->scope.from_ns || slice.begin_ns > timeline->scope.to_ns)
+		return;
+	if (!process) {
+		process = g_hash_table_size(timeline->processes) + 1;
+		if (process < MOST_PROCESSES)
+			g_hash_table_insert(timeline->processes, id, GUINT_TO_POINTER(process));
+	}
+	slice.track += process * TRACKS;
+	slice.count = 1;
+	g_array_append_val(timeline->slices, slice);
+	if (timeline->slices->len < MOST_SLICES)
+		return;
+	while (timeline->slices->len > MOST_SLICES / 2 && timeline->resolution_ns < INT64_MAX / 2)
+		coarsen(timeline);
+}
+
+static void
+take_span(void *data, const Span *span)
+{
+	add_slice(data, span->connection,
+	          (Slice){ span->begin_ns, span->end_ns, state_names[span->state],
+	                   .track = span->direction });
+}
+
+static void
+take_wait(void *data, const Wait *wait)
+{
+	const TraceName *name = wait->event ?: wait->request;
+
+	add_slice(data, wait->connection,
+	          (Slice){ wait->begin_ns, wait->end_ns, name ? name->text : "connection setup",
+	                   .x_seq = wait->x_seq, .stack_id = wait->stack_id,
+	                   .track = TRACK_WAITS });
+}
+
+static void
+begin_event(Emitter *json, const char *phase, const char *name, unsigned track)
+{
+	emit_open(json, NULL, '{');
+	emit_text(json, "ph", phase);
+	emit_text(json, "name", name);
+	emit_number(json, "pid", floor((double)track / TRACKS));
+	emit_number(json, "tid", track);
+}
+
+static void
+emit_title(Emitter *json, const char *kind, unsigned track, const char *title)
+{
+	begin_event(json, "M", kind, track);
+	emit_open(json, "args", '{');
+	emit_text(json, "name", title);
+	emit_close(json, '}');
+	emit_close(json, '}');
+}
+
+static void
+emit_process(Emitter *json, unsigned process, const char *title)
+{
+	static const char *const tracks[TRACKS] = { "requests held up", "replies held up",
+		                                    "waiting for" };
+
+	emit_title(json, "process_name", process * TRACKS, title);
+	for (unsigned track = 0; track < TRACKS; track++)
+		emit_title(json, "thread_name", process * TRACKS + track, tracks[track]);
+}
+
+static void
+emit_processes(Emitter *json, const Timeline *timeline, const Report *report)
+{
+	for (unsigned i = 0; i < report->connections->len; i++) {
+		const ReportConnection *row =
+			&g_array_index(report->connections, ReportConnection, i);
+		void *process = g_hash_table_lookup(timeline->processes, GUINT_TO_POINTER(row->id));
+		g_autofree char *title =
+			g_strdup_printf("%s, connection %u", row->program ?: "X client", row->id);
+
+		if (process)
+			emit_process(json, GPOINTER_TO_UINT(process), title);
+	}
+	if (g_hash_table_size(timeline->processes) + 1 == MOST_PROCESSES)
+		emit_process(json, MOST_PROCESSES, "later connections");
+}
+
+static void
+emit_slice(Emitter *json, const Slice *slice, const Report *report)
+{
+	g_autofree char *site = report_call_site(report, slice->stack_id);
+
+	begin_event(json, "X", slice->name ?: "several", slice->track);
+	emit_number(json, "ts", (slice->begin_ns - report->origin_ns) / 1e3);
+	emit_number(json, "dur", (slice->end_ns - slice->begin_ns) / 1e3);
+	emit_open(json, "args", '{');
+	if (slice->count > 1)
+		emit_number(json, "merged", slice->count);
+	else if (slice->x_seq)
+		emit_number(json, "x_seq", slice->x_seq);
+	if (site)
+		emit_text(json, "call_site", site);
+	emit_close(json, '}');
+	emit_close(json, '}');
+}
+
+static void
+emit_moment(Emitter *json, const char *name, double moment_s)
+{
+	if (isnan(moment_s))
+		return;
+	begin_event(json, "i", name, 0);
+	emit_text(json, "s", "g");
+	emit_number(json, "ts", round(moment_s * 1e9) / 1e3);
+	emit_close(json, '}');
+}
+
+Report *
+format_perfetto(Input *input, AnalysisOptions options, const Output *output, GError **error)
+{
+	g_autoptr(GArray) slices = g_array_new(FALSE, FALSE, sizeof(Slice));
+	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+	Timeline timeline = { .slices = slices, .processes = processes };
+	Emitter json = emitter_new(output->out, 2);
+
+	options.observer = (AnalysisObserver){
+		.span = take_span, .wait = take_wait, .data = &timeline, .scope = &timeline.scope
+	};
+
+	Report *report = analysis_run(input, &options, error);
+
+	if (!report)
+		return NULL;
+	emit_open(&json, NULL, '{');
+	emit_open(&json, "traceEvents", '[');
+	emit_processes(&json, &timeline, report);
+	for (int i = 0; i < MILESTONES; i++)
+		emit_moment(&json, milestone_names[i], report->milestones_s[i]);
+	for (unsigned i = 0; i < report->marks->len; i++)
+		emit_moment(&json, "mark", g_array_index(report->marks, double, i));
+	for (unsigned i = 0; i < slices->len; i++)
+		emit_slice(&json, &g_array_index(slices, Slice, i), report);
+	emit_close(&json, ']');
+	emit_close(&json, '}');
+	return report;
+}

@@ -1,0 +1,189 @@
+/* The tables that end the default report: the paper's two, traffic and responsiveness. */
+#include <math.h>
+
+#include "analyse/output/formats.h"
+
+enum {
+	CONNECTIONS_SHOWN = 12,
+	ROUND_TRIPS_SHOWN = 16,
+	TRAFFIC_SHOWN = 10,
+	LATENCIES_SHOWN = 6,
+	/* Fewer intervals than this are a few repaints, and no animation. */
+	FEWEST_FRAMES = 20,
+};
+
+const char *const direction_names[TRACE_DIRECTIONS] = { "request", "reply" };
+
+static QuantityText
+exact(double time_s)
+{
+	QuantityText text = { "n/a" };
+
+	if (!isnan(time_s))
+		g_snprintf(text.text, sizeof(text.text), "%.6f", time_s);
+	return text;
+}
+
+static void
+add_states(Table *table, const ReportConnection *row)
+{
+	g_autofree char *id = row->id ? g_strdup_printf("%u:", row->id) : g_strdup("All:");
+
+	for (int way = 0; way < TRACE_DIRECTIONS; way++) {
+		const ReportDirection *states = &row->directions[way];
+
+		table_row(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s", way ? "" : id, direction_names[way],
+		          exact(states->idle_s).text, exact(states->block_send_s).text,
+		          exact(states->congested_s).text, exact(states->window_closed_s).text,
+		          way ? "" : exact(row->block_reply_s).text);
+	}
+}
+
+static void
+print_connections(Page *page, const Report *report)
+{
+	page_heading(page, "Connections");
+
+	Table *table =
+		table_new(page, "ID\t<PROGRAM\tPID\tBEGINS\tWAITS\tSENT\tRECEIVED\tNET DELAY",
+	                  CONNECTIONS_SHOWN);
+	unsigned i = 0;
+
+	for (; i < report->connections->len && table_has_room(table); i++) {
+		const ReportConnection *row =
+			&g_array_index(report->connections, ReportConnection, i);
+		g_autofree char *pid = row->pid ? g_strdup_printf("%u", row->pid) : NULL;
+
+		table_row(table, "%u\t%s\t%s\t%s\t%s\t%s\t%s\t%s", row->id, row->program ?: "n/a",
+		          pid ?: "n/a", TIME(row->begin_s), COUNT(row->round_trips),
+		          BYTES(row->directions[TRACE_TO_SERVER].bytes),
+		          BYTES(row->directions[TRACE_TO_CLIENT].bytes),
+		          TIME(row->total_network_delay_s));
+	}
+	table_skip(table, report->connections->len - i);
+	table_end(table);
+}
+
+static void
+print_states(Page *page, const Report *report)
+{
+	unsigned shown =
+		MIN(report->connections->len, page->all_rows ? G_MAXUINT : CONNECTIONS_SHOWN);
+
+	page_heading(page, "Network states, in seconds");
+
+	Table *table = table_new(
+		page, "ID\t<DIRECTION\tIdle\tBlock Send\t(congested)\t(closed)\tBlock Reply",
+		G_MAXUINT);
+
+	for (unsigned i = 0; i < shown; i++)
+		add_states(table, &g_array_index(report->connections, ReportConnection, i));
+	add_states(table, &report->all);
+	table_skip(table, report->connections->len - shown);
+	table_end(table);
+	page_paragraph(page, INK_PLAIN, "Total Network Delay: %s s",
+	               exact(report->all.total_network_delay_s).text);
+}
+
+static void
+print_round_trips(Page *page, const Report *report)
+{
+	uint64_t setups = report->round_trips;
+
+	if (!report->round_trips)
+		return;
+	page_heading(page, "Round trips by request");
+
+	Table *table = table_new(page, "<REQUEST\tROUND TRIPS\tREPLIES\tWAITED", ROUND_TRIPS_SHOWN);
+
+	for (unsigned i = 0; i < report->by_request->len; i++) {
+		const ReportTraffic *row = &g_array_index(report->by_request, ReportTraffic, i);
+
+		if (row->round_trips)
+			table_row(table, "%s\t%s\t%s\t%s", row->name->text, COUNT(row->round_trips),
+			          COUNT(row->replies), TIME(row->wait_s));
+		setups -= row->round_trips;
+	}
+	table_end(table);
+	page_paragraph(page, INK_PLAIN, "Total: %s, with %s for connection setup",
+	               COUNT(report->round_trips), COUNT(setups));
+}
+
+static int
+compare_bytes(const void *a, const void *b)
+{
+	const ReportTraffic *first = a, *second = b;
+	uint64_t x = first->bytes + first->reply_bytes, y = second->bytes + second->reply_bytes;
+
+	return (x < y) - (x > y);
+}
+
+static void
+add_traffic(Page *page, const char *kind, GArray *unsorted, uint64_t total, bool replies)
+{
+	g_autoptr(GArray) rows = g_array_copy(unsorted);
+	g_autofree char *header =
+		g_strconcat("<NAME\tCOUNT\tBYTES", replies ? "\tREPLY BYTES" : "", NULL);
+
+	if (!rows->len)
+		return;
+	g_array_sort(rows, compare_bytes);
+	page_heading(page, "%s: %s", kind, COUNT(total));
+
+	Table *table = table_new(page, header, TRAFFIC_SHOWN);
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		const ReportTraffic *row = &g_array_index(rows, ReportTraffic, i);
+
+		table_row(table, "%s\t%s\t%s%s%s", row->name->text, COUNT(row->count),
+		          BYTES(row->bytes), row->replies ? "\t" : "",
+		          row->replies ? BYTES(row->reply_bytes) : "");
+	}
+	table_end(table);
+}
+
+static void
+add_spread(Table *table, const char *name, const ReportSpread *spread)
+{
+	table_row(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s", name, COUNT(spread->count),
+	          TIME(spread->p50_s), TIME(spread->p90_s), TIME(spread->p99_s),
+	          TIME(spread->max_s), TIME(spread->jitter_s));
+}
+
+static void
+print_responsiveness(Page *page, const Report *report)
+{
+	bool input = report->input_to_drawing.count,
+	     frames = report->frame_interval.count >= FEWEST_FRAMES;
+
+	if (!input && !frames && !report->replies)
+		return;
+	page_heading(page, "Responsiveness");
+
+	Table *table = table_new(page, "<DELAY\tCOUNT\tMEDIAN\t90%\t99%\tMOST\tJITTER",
+	                         LATENCIES_SHOWN + input + frames);
+
+	if (input)
+		add_spread(table, "input to drawing", &report->input_to_drawing);
+	if (frames)
+		add_spread(table, "frame to frame", &report->frame_interval);
+	for (unsigned i = 0; i < report->by_request->len; i++) {
+		const ReportTraffic *row = &g_array_index(report->by_request, ReportTraffic, i);
+
+		if (row->latency.count)
+			add_spread(table, row->name->text, &row->latency);
+	}
+	table_end(table);
+}
+
+void
+text_tables(Page *page, const Report *report)
+{
+	print_connections(page, report);
+	print_states(page, report);
+	print_round_trips(page, report);
+	add_traffic(page, "Requests", report->by_request, report->requests, true);
+	add_traffic(page, "Events", report->by_event, report->events, false);
+	add_traffic(page, "Errors", report->by_error, report->errors, false);
+	print_responsiveness(page, report);
+}

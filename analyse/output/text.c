@@ -1,0 +1,368 @@
+/* The default report: the answer first, then where the time went. */
+#include <math.h>
+#include <string.h>
+
+#include "analyse/output/formats.h"
+
+enum {
+	HEADLINE_LINKS = 2,
+	FINDINGS_SHOWN = 8,
+	SITES_SHOWN = 8,
+	NOTES_SHOWN = 16,
+	BAR_WIDTH = 40,
+};
+
+static const ReportPrediction *
+prediction_at(const Report *report, unsigned index)
+{
+	return &g_array_index(report->predictions, ReportPrediction, index);
+}
+
+static double
+percent(double part, double whole)
+{
+	return whole > 0 ? 100 * part / whole : 0;
+}
+
+static const char *
+plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* The links that the headline and the milestones have room for. */
+static unsigned
+headline_links(const Report *report, const Output *output)
+{
+	return output->paper ? 0 : MIN(report->predictions->len, HEADLINE_LINKS);
+}
+
+static void
+print_headline(Page *page, const Report *report, const Output *output)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	if (report->program)
+		g_string_printf(line, "%s: ", report->program);
+	g_string_append_printf(line, "%s here", TIME(report->duration_s));
+	for (unsigned i = 0; i < headline_links(report, output); i++) {
+		const ReportPrediction *prediction = prediction_at(report, i);
+		g_autofree char *link = link_to_string(&prediction->link);
+		g_autofree char *part =
+			g_strdup_printf("%s at %s", TIME(prediction->duration_s), link);
+		const char *line_start = strrchr(line->str, '\n') ?: line->str;
+
+		if (!isnan(prediction->duration_s))
+			g_string_append_printf(line, ";%c%s",
+			                       strlen(line_start) + strlen(part) > 78 ? '\n' : ' ',
+			                       part);
+	}
+	page_paragraph(page, INK_STRONG, "%s", line->str);
+}
+
+static void
+append_verdict_here(GString *line, const Report *report)
+{
+	static const char *const verdicts[PARTS] = {
+		[PART_TRANSFER] = "moving data",
+		[PART_LATENCY] = "latency",
+		[PART_SERVER] = "the X server's own work",
+		[PART_EVENT_WAIT] = "waiting for events",
+		[PART_CLIENT] = "the client's own work or idling",
+	};
+	Part largest = 0;
+
+	for (Part part = 0; part < PARTS; part++)
+		largest = report->time_s[part] > report->time_s[largest] ? part : largest;
+
+	double share = percent(report->time_s[largest], report->duration_s);
+
+	g_string_append_printf(line, "Here, %s is %.0f%% of the time%s.", verdicts[largest], share,
+	                       largest == PART_CLIENT && share >= 50 ? ", which is not X's fault"
+	                                                             : "");
+}
+
+static void
+print_verdict(Page *page, const Report *report)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+	const ReportPrediction *slowest = prediction_at(report, 0);
+
+	g_string_printf(line, "%s round trip%s", COUNT(report->round_trips),
+	                plural(report->round_trips));
+	if (report->event_waits)
+		g_string_append_printf(line, " and %s event wait%s", COUNT(report->event_waits),
+		                       plural(report->event_waits));
+	g_string_append(line, ". ");
+
+	for (unsigned i = 0; i < report->predictions->len; i++)
+		if (prediction_at(report, i)->duration_s > slowest->duration_s)
+			slowest = prediction_at(report, i);
+	if (!report->cost_link_is_own && slowest->duration_s > 0)
+		g_string_append_printf(line, "On %s link, latency is %.0f%% of the time.\n",
+		                       report->predictions->len > 1 ? "the slowest" : "that",
+		                       percent(slowest->latency_s, slowest->duration_s));
+	append_verdict_here(line, report);
+	page_paragraph(page, INK_PLAIN, "%s", line->str);
+}
+
+void
+text_caveats(Page *page, const Report *report, const char *prefix)
+{
+	for (unsigned i = 0; i < report->caveats->len; i++)
+		page_paragraph(page, INK_WARNING, "! %s%s", prefix,
+		               (char *)report->caveats->pdata[i]);
+}
+
+static void
+print_findings(Page *page, const Report *report)
+{
+	g_autofree char *link = link_to_string(&report->cost_link);
+
+	if (!report->findings->len) {
+		page_heading(page, "What to change");
+		page_paragraph(page, INK_GOOD, "Nothing found.");
+		return;
+	}
+	page_heading(page, "What to change, and what it costs %s%s%s",
+	             report->cost_link_is_own ? "here (" : "at ", link,
+	             report->cost_link_is_own ? ")" : "");
+
+	Table *table = table_new(page, "COST\tWAITS\t<WHAT\t<ADVICE", FINDINGS_SHOWN);
+
+	for (unsigned i = 0; i < report->findings->len; i++) {
+		const ReportFinding *finding = &g_array_index(report->findings, ReportFinding, i);
+		g_autofree char *site = report_call_site(report, finding->stack_id);
+
+		table_row(table, "%s\t%s\t%s\t%s%s%s", TIME(finding->cost_s),
+		          finding->waits ? COUNT(finding->waits) : "-", finding->request,
+		          finding->advice, site ? "\n-> " : "", site ?: "");
+	}
+	table_end(table);
+}
+
+static void
+print_budget(Page *page, const Report *report)
+{
+	static const Part order[PARTS] = { PART_CLIENT, PART_LATENCY, PART_TRANSFER, PART_SERVER,
+		                           PART_EVENT_WAIT };
+
+	page_heading(page, "Where the time went here");
+
+	Table *table = table_new(page, "<PART\tTIME\tSHARE\t<", PARTS);
+
+	for (int i = 0; i < PARTS; i++) {
+		double share = percent(report->time_s[order[i]], report->duration_s);
+		g_autofree char *name = g_strdelimit(g_strdup(part_names[order[i]]), "_", ' ');
+		g_autofree char *bar = g_strnfill(lround(share / 100 * BAR_WIDTH), '#');
+
+		table_row(table, "%s\t%s\t%.0f%%\t%s", name, TIME(report->time_s[order[i]]), share,
+		          bar);
+	}
+	table_end(table);
+}
+
+static void
+print_source(Page *page, const Report *report)
+{
+	static const char *const sources[][2] = {
+		{ "relay", "Relayed as across a network, with no shared memory. " },
+		{ "relay-local",
+		  "Relayed with --local: pixels in shared memory are not in these figures, "
+		  "and would add to the predictions. " },
+		{ "sniffer", "Sniffed. " },
+		{ "file", "From a capture file. " },
+	};
+	g_autoptr(GString) line = g_string_new(NULL);
+	const ReportPath *path = &report->path;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+		if (!g_strcmp0(report_note(report, TRACE_INFO_SOURCE), sources[i][0]))
+			g_string_append(line, sources[i][1]);
+	g_string_append_printf(line, "Round-trip time %s by X replies, %s by TCP",
+	                       TIME(path->rtt_s), TIME(path->tcp_rtt_s));
+	if (path->tunnel && !isnan(path->tcp_rtt_s))
+		g_string_append(line,
+		                ": the replies cross a tunnel, such as ssh, and the ACKs do not");
+	g_string_append(line, ".");
+	for (unsigned i = 0, shown = 0; i < report->notes->len && shown < NOTES_SHOWN; i++) {
+		const ReportNote *note = &g_array_index(report->notes, ReportNote, i);
+
+		if (!g_str_equal(note->key, TRACE_INFO_SOURCE) &&
+		    !g_str_equal(note->key, TRACE_INFO_PROGRAM))
+			g_string_append_printf(line, "%s%s: %s", shown++ ? "; " : "\n", note->key,
+			                       note->value);
+	}
+	for (unsigned i = 0; i < MIN(report->marks->len, NOTES_SHOWN); i++)
+		g_string_append_printf(line, "%s%.3f s", i ? ", " : "\nMarks at ",
+		                       g_array_index(report->marks, double, i));
+	page_paragraph(page, INK_FAINT, "%s", line->str);
+}
+
+static void
+print_milestones(Page *page, const Report *report, const Output *output)
+{
+	g_autoptr(GString) row = g_string_new("<MILESTONE\tAT\tPHASE\tROUND TRIPS\tBYTES");
+	double at_s =
+		report->begin_s < report->milestones_s[MILESTONE_CONNECTED] ? report->begin_s : 0;
+	uint64_t round_trips = 0, bytes = 0;
+
+	if (isnan(report->milestones_s[MILESTONE_MAPPED]))
+		return;
+	for (unsigned i = 0; i < headline_links(report, output); i++)
+		g_string_append_printf(row, "\tAT rtt=%.6gms",
+		                       prediction_at(report, i)->link.rtt_ns / 1e6);
+	page_heading(page, "Start-up, and the cost of the phase before each milestone");
+
+	Table *table = table_new(page, row->str, MILESTONES);
+
+	for (Milestone m = 0; m < MILESTONES; m++) {
+		if (isnan(report->milestones_s[m])) {
+			table_row(table, "%s\tn/a", milestone_names[m]);
+			continue;
+		}
+		g_string_printf(
+			row, "%s\t%s\t%s\t%s\t%s", milestone_names[m],
+			TIME(report->milestones_s[m]), TIME(MAX(report->milestones_s[m] - at_s, 0)),
+			COUNT(MAX(report->milestone_round_trips[m], round_trips) - round_trips),
+			quantity_bytes(MAX(report->milestone_bytes[m], bytes) - bytes).text);
+		for (unsigned i = 0; i < headline_links(report, output); i++)
+			g_string_append_printf(row, "\t%s",
+			                       TIME(prediction_at(report, i)->milestones_s[m]));
+		table_row(table, "%s", row->str);
+		at_s = report->milestones_s[m];
+		round_trips = report->milestone_round_trips[m];
+		bytes = report->milestone_bytes[m];
+	}
+	table_end(table);
+}
+
+static void
+print_predictions(Page *page, const Report *report, const Output *output)
+{
+	page_heading(page, "Predictions");
+
+	Table *table =
+		table_new(page, "<LINK\tCONNECTED\tMAPPED\tPAINTED\tSETTLED\tDURATION", G_MAXUINT);
+
+	for (unsigned i = 0; i < report->predictions->len; i++) {
+		if (output->paper && i - output->paper_at < LINK_PAPER_GRID)
+			continue;
+
+		const ReportPrediction *prediction = prediction_at(report, i);
+		const double *at_s = prediction->milestones_s;
+		g_autofree char *link = link_to_string(&prediction->link);
+
+		table_row(table, "%s\t%s\t%s\t%s\t%s\t%s", link, TIME(at_s[0]), TIME(at_s[1]),
+		          TIME(at_s[2]), TIME(at_s[3]), TIME(prediction->duration_s));
+	}
+	table_end(table);
+}
+
+static void
+print_paper_grid(Page *page, const Report *report, unsigned first)
+{
+	g_autoptr(GString) row = g_string_new("ONE WAY\tRTT");
+
+	for (unsigned rate = 0; rate < LINK_PAPER_RATES; rate++) {
+		double rate_bps = link_paper(rate).rate_bps;
+
+		g_string_append_printf(row, rate_bps < 1e6 ? "\t%gkbit" : "\t%gMbit",
+		                       rate_bps / (rate_bps < 1e6 ? 1e3 : 1e6));
+	}
+	page_heading(page, "Predicted duration on the links of Packard and Gettys");
+
+	Table *table = table_new(page, row->str, LINK_PAPER_DELAYS);
+
+	for (unsigned cell = 0; cell < LINK_PAPER_GRID; cell++) {
+		const ReportPrediction *prediction = prediction_at(report, first + cell);
+
+		if (cell % LINK_PAPER_RATES == 0)
+			g_string_printf(row, "%g ms\t%g ms", prediction->link.rtt_ns / 2e6,
+			                prediction->link.rtt_ns / 1e6);
+		g_string_append_printf(row, "\t%s", TIME(prediction->duration_s));
+		if ((cell + 1) % LINK_PAPER_RATES == 0)
+			table_row(table, "%s", row->str);
+	}
+	table_end(table);
+}
+
+static int
+compare_sites(const void *a, const void *b, void *totals)
+{
+	double first = ((ReportSite *)g_hash_table_lookup(totals, *(char **)a))->wait_s;
+	double second = ((ReportSite *)g_hash_table_lookup(totals, *(char **)b))->wait_s;
+
+	return (first < second) - (first > second);
+}
+
+/* Stacks that differ only further out are one call site to the reader. */
+static void
+print_sites(Page *page, const Report *report)
+{
+	g_autoptr(GHashTable) totals =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	if (!report->call_sites->len)
+		return;
+	for (unsigned i = 0; i < report->call_sites->len; i++) {
+		const ReportSite *site = &g_array_index(report->call_sites, ReportSite, i);
+		g_autofree char *name =
+			report_call_site(report, site->stack_id) ?: g_strdup("unknown");
+		ReportSite *total = g_hash_table_lookup(totals, name);
+
+		if (total) {
+			total->round_trips += site->round_trips;
+			total->wait_s += site->wait_s;
+		} else {
+			g_ptr_array_add(names, name);
+			g_hash_table_insert(totals, g_steal_pointer(&name),
+			                    g_memdup2(site, sizeof(*site)));
+		}
+	}
+	g_ptr_array_sort_with_data(names, compare_sites, totals);
+	page_heading(page, "Call sites, by time waited here");
+
+	Table *table = table_new(page, "WAITED\tWAITS\t<REQUEST\t<CALL SITE", SITES_SHOWN);
+
+	for (unsigned i = 0; i < names->len; i++) {
+		const ReportSite *site = g_hash_table_lookup(totals, names->pdata[i]);
+
+		table_row(table, "%s\t%s\t%s\t%s", TIME(site->wait_s), COUNT(site->round_trips),
+		          site->request ? site->request->text : "(setup)", (char *)names->pdata[i]);
+	}
+	table_end(table);
+}
+
+Report *
+format_text(Input *input, AnalysisOptions options, const Output *output, GError **error)
+{
+	Report *report = analysis_run(input, &options, error);
+	Page page = page_new(output->out, output->all_rows);
+
+	if (!report)
+		return NULL;
+	if (!report->connections->len) {
+		page_paragraph(&page, INK_STRONG, "No X traffic.");
+		text_caveats(&page, report, "");
+		return report;
+	}
+
+	unsigned listed = report->predictions->len - (output->paper ? LINK_PAPER_GRID : 0);
+
+	print_headline(&page, report, output);
+	print_verdict(&page, report);
+	text_caveats(&page, report, "");
+	if (output->paper)
+		print_paper_grid(&page, report, output->paper_at);
+	if (listed > headline_links(report, output))
+		print_predictions(&page, report, output);
+	print_findings(&page, report);
+	print_sites(&page, report);
+	print_budget(&page, report);
+	print_source(&page, report);
+	print_milestones(&page, report, output);
+	text_tables(&page, report);
+	return report;
+}
