@@ -1,0 +1,34 @@
+lab_shaper = files('shaper.c')
+
+programs += {
+  'xcaplab': {
+    'sources': lab_shaper + files(
+      'cell.c',
+      'desktop.c',
+      'experiment.c',
+      'main.c',
+      'matrix.c',
+      'options.c',
+      'own_display.c',
+      'process.c',
+      'result.c',
+      'sandbox.c',
+      'screen.c',
+      'site.c',
+      'summary.c',
+      'transport.c',
+      'wire.c',
+    ),
+    'dependencies': [
+      common,
+      trace,
+      analyse,
+      plot,
+      dependency('libcap-ng'),
+      dependency('xau'),
+      dependency('xcb'),
+      dependency('xcb-damage'),
+    ],
+  },
+}
+manuals += {'xcaplab.1': files('xcaplab.1.scd')}

@@ -1,0 +1,246 @@
+/* One run of a command across an emulated link. */
+#include "lab/experiment.h"
+
+#include <signal.h>
+#include <sys/mount.h>
+
+#include "common/cli.h"
+#include "lab/clock.h"
+#include "lab/process.h"
+#include "lab/screen.h"
+#include "protocol/trace/record.h"
+
+/* How long a command may take to obey SIGTERM. */
+#define GRACE_NS (2 * NS_PER_S)
+/* Covers a delayed ACK, and a proxy or viewer passing on what it has. */
+#define DRAINED_NS (100 * NS_PER_MS)
+/* Traffic that is over within this and a few round trips is a cursor blinking. */
+#define BLINK_NS (250 * NS_PER_MS)
+
+typedef struct {
+	const Experiment *experiment;
+	const char *trace;
+	int stdout_fd;
+	Site host, desk;
+	Wire *wire;
+	Screen *screen; /* NULL on the user's own display */
+	Access access;
+	Process *sniffer;
+	int64_t deadline_ns;
+	int64_t screen_changed_ns;
+	int64_t active_ns; /* the last large change on screen, or long stretch of traffic */
+} Run;
+
+bool
+experiment_check(const Experiment *experiment, GError **error)
+{
+	g_autoptr(GPtrArray) programs = g_ptr_array_new();
+
+	g_ptr_array_add(programs, experiment->command[0]);
+	g_ptr_array_add(programs, "ip");
+	if (!experiment->desktop.own_display)
+		g_ptr_array_add(programs, "Xvfb");
+	if (experiment->desktop.window_manager)
+		g_ptr_array_add(programs, experiment->desktop.window_manager[0]);
+	transport_list_programs(experiment->transport, programs);
+	for (guint i = 0; i < programs->len; i++) {
+		g_autofree char *path = process_find(programs->pdata[i], error);
+
+		if (!path)
+			return false;
+	}
+	return true;
+}
+
+/* Waits until the link has been silent for `silence_ns`, or until the deadline. */
+static bool
+drain(Run *run, int64_t silence_ns, GError **error)
+{
+	int64_t begin_ns = clock_now_ns();
+
+	while (process_tick(error)) {
+		int64_t busy_until_ns = wire_state(run->wire).busy_until_ns;
+		int64_t now_ns = clock_now_ns();
+
+		if (now_ns > MAX(begin_ns, busy_until_ns) + silence_ns || now_ns > run->deadline_ns)
+			return true;
+	}
+	return false;
+}
+
+static bool
+set_up(Run *run, GError **error)
+{
+	const Experiment *experiment = run->experiment;
+	const Desktop *desktop = &experiment->desktop;
+	bool vnc = experiment->transport->vnc != VNC_NONE;
+
+	if (!site_init(&run->host, SITE_HOST_ADDRESS, &experiment->link, experiment->congestion,
+	               error) ||
+	    !site_init(&run->desk, SITE_DESK_ADDRESS, &experiment->link, experiment->congestion,
+	               error))
+		return false;
+	if (desktop->own_display) {
+		if (!own_display_bridge(desktop->own_display, &run->desk, error))
+			return false;
+	} else {
+		/* Keeps the command from going round the link. The folder need not exist. */
+		mount("tmpfs", "/tmp/.X11-unix", "tmpfs", 0, NULL);
+		if (!desktop_start_xvfb(desktop, &run->desk, !vnc, error))
+			return false;
+	}
+	run->wire = wire_start(&run->host, &run->desk, &experiment->link);
+	if (!transport_start(experiment->transport, &run->host, &run->desk, &experiment->link,
+	                     desktop, &run->access, error))
+		return false;
+
+	/* A viewer is ready once it has drawn the empty desktop. */
+	run->deadline_ns = clock_now_ns() + 10 * NS_PER_S + 200 * experiment->link.rtt_ns;
+	if (!drain(run, vnc ? 5 * DRAINED_NS : run->access.tunnelled ? DRAINED_NS : 0, error))
+		return false;
+	return desktop->own_display ||
+	       (run->screen = screen_watch(&run->desk, DESK_DISPLAY, error));
+}
+
+static bool
+start_command(Run *run, GError **error)
+{
+	const Experiment *experiment = run->experiment;
+	g_autofree char *xcap = cli_sibling("xcap");
+	g_autofree char *link = link_to_string(&experiment->link);
+	g_autofree char *link_note = g_strconcat(TRACE_INFO_LINK "=", link, NULL);
+	g_autofree char *via_note =
+		g_strconcat(TRACE_INFO_VIA "=", experiment->transport->name, NULL);
+	g_autofree char *congestion_note = g_strconcat("congestion=", experiment->congestion, NULL);
+	g_autofree char *filter = g_strdup_printf("tcp port %d", X_TCP_PORT + run->access.display);
+	g_autofree char *display =
+		g_strdup_printf("%s:%d", run->access.tunnelled ? "127.0.0.1" : SITE_DESK_ADDRESS,
+	                        run->access.display);
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	if (experiment->stacks)
+		g_strv_builder_add(words, "--stacks");
+	g_strv_builder_add(words, "--");
+	g_strv_builder_addv(words, (const char **)experiment->command);
+
+	g_auto(GStrv) command = g_strv_builder_end(words);
+	ProcessSpec sniffer = {
+		.site = &run->host,
+		.role = ROLE_SNIFFER,
+		.argv = WORDS(xcap, "--quiet", "-i", run->access.tunnelled ? "lo" : SITE_DEVICE,
+		              "--filter", filter, "--note", link_note, "--note", via_note, "--note",
+		              congestion_note, "-o", run->trace),
+		.more_argv = (const char *const *)command,
+		.environment = WORDS("DISPLAY", display, "XAUTHORITY", run->access.authority,
+		                     "GDK_BACKEND", "x11", "QT_QPA_PLATFORM", "xcb"),
+		.stdout_fd = run->stdout_fd,
+	};
+
+	wire_engage(run->wire);
+	run->deadline_ns =
+		experiment->timeout_ns ? clock_now_ns() + experiment->timeout_ns : INT64_MAX;
+	return (run->sniffer = process_start(&sniffer, error));
+}
+
+/* An application has settled when it has drawn something, and since then neither the screen nor
+ * the link has done more than blink a cursor for a while. */
+static bool
+has_settled(Run *run)
+{
+	const Experiment *experiment = run->experiment;
+	int64_t changed_ns = run->screen ? screen_changed_ns(run->screen) : 0;
+	WireState wire = wire_state(run->wire);
+	int64_t now_ns = clock_now_ns();
+
+	if (changed_ns != run->screen_changed_ns)
+		run->active_ns = MAX(run->active_ns, now_ns);
+	run->screen_changed_ns = changed_ns;
+	if (wire.busy_until_ns - wire.busy_since_ns > BLINK_NS + 3 * experiment->link.rtt_ns)
+		run->active_ns = MAX(run->active_ns, wire.busy_until_ns);
+	return experiment->settle_ns && changed_ns &&
+	       now_ns > wire.busy_until_ns + DRAINED_NS / 2 &&
+	       now_ns > run->active_ns + experiment->settle_ns;
+}
+
+static bool
+await_ending(Run *run, Ending *ending, GError **error)
+{
+	while (process_tick(error)) {
+		if (run->sniffer->ended)
+			*ending = ENDING_EXIT;
+		else if (has_settled(run))
+			*ending = ENDING_SETTLED;
+		else if (clock_now_ns() > run->deadline_ns)
+			*ending = ENDING_TIMEOUT;
+		else
+			continue;
+		return true;
+	}
+	if (!process_stop_signal())
+		return false;
+	g_clear_error(error);
+	*ending = ENDING_INTERRUPTED;
+	return true;
+}
+
+/* xcap finishes the trace when its command ends. */
+static void
+stop_command(Run *run)
+{
+	int64_t kill_ns = clock_now_ns() + GRACE_NS;
+
+	process_signal_offspring(run->sniffer, SIGTERM);
+	while (!run->sniffer->ended) {
+		process_tick(NULL);
+		if (clock_now_ns() > kill_ns)
+			process_signal_offspring(run->sniffer, SIGKILL);
+	}
+}
+
+static int
+status_of(const Run *run, Ending ending)
+{
+	switch (ending) {
+	case ENDING_EXIT:
+		return run->sniffer->status;
+	case ENDING_SETTLED:
+		return 0;
+	case ENDING_TIMEOUT:
+		return EXIT_TIMEOUT;
+	case ENDING_INTERRUPTED:
+		return 128 + process_stop_signal();
+	}
+	g_assert_not_reached();
+}
+
+static bool
+conduct(void *data, void *result, GError **error)
+{
+	Run *run = data;
+	Outcome *outcome = result;
+
+	if (!set_up(run, error) || !start_command(run, error))
+		return false;
+
+	bool succeeded = await_ending(run, &outcome->ending, error);
+
+	/* What the command sent last may still be on its way to the screen. */
+	if (succeeded && outcome->ending == ENDING_EXIT) {
+		process_signal_offspring(run->sniffer, SIGTERM);
+		drain(run, DRAINED_NS, NULL);
+	}
+	outcome->wire = wire_state(run->wire);
+	outcome->screen_changed_ns = run->screen ? screen_changed_ns(run->screen) : 0;
+	stop_command(run);
+	outcome->status = status_of(run, outcome->ending);
+	return succeeded;
+}
+
+bool
+experiment_run(const Experiment *experiment, const char *trace, int stdout_fd, Outcome *outcome,
+               GError **error)
+{
+	Run run = { .experiment = experiment, .trace = trace, .stdout_fd = stdout_fd };
+
+	return sandbox_run(conduct, &run, outcome, sizeof(*outcome), error);
+}

@@ -1,0 +1,281 @@
+/* xcaplab's command line. */
+#include "lab/options.h"
+
+#include <string.h>
+
+#include "common/cli.h"
+#include "common/quantity.h"
+#include "lab/clock.h"
+
+#define DEFAULT_SETTLE_NS (5 * NS_PER_S)
+#define DEFAULT_TIMEOUT_NS (600 * NS_PER_S)
+#define MAX_WAIT_NS (1000 * 3600 * NS_PER_S)
+
+enum {
+	MAX_REPEATS = 1000,
+	MAX_DEFAULT_JOBS = 8,
+};
+
+static void
+add_link(GArray *links, Link link)
+{
+	g_autofree char *text = link_to_string(&link);
+
+	for (guint i = 0; i < links->len; i++) {
+		g_autofree char *earlier = link_to_string(&g_array_index(links, Link, i));
+
+		if (g_str_equal(text, earlier))
+			return;
+	}
+	g_array_append_val(links, link);
+}
+
+static void
+add_paper_grid(GArray *links)
+{
+	for (unsigned cell = 0; cell < LINK_PAPER_GRID; cell++)
+		add_link(links, link_paper(cell));
+}
+
+static gboolean
+on_link(const char *name, const char *value, void *data, GError **error)
+{
+	GArray *links = ((Options *)data)->plan.links;
+	Link link;
+
+	if (g_ascii_strcasecmp(value, "paper") == 0)
+		add_paper_grid(links);
+	else if (link_parse(value, &link, error))
+		add_link(links, link);
+	else
+		return FALSE;
+	return TRUE;
+}
+
+static void
+add_transport(GPtrArray *chosen, const Transport *transport)
+{
+	if (!g_ptr_array_find(chosen, transport, NULL))
+		g_ptr_array_add(chosen, (void *)transport);
+}
+
+static gboolean
+on_via(const char *name, const char *value, void *data, GError **error)
+{
+	GPtrArray *chosen = ((Options *)data)->plan.transports;
+	g_auto(GStrv) words = g_strsplit_set(value, ", ", -1);
+
+	for (char **word = words; *word; word++) {
+		if (g_ascii_strcasecmp(*word, "all") == 0) {
+			for (const Transport *transport = transports; transport->name; transport++)
+				add_transport(chosen, transport);
+		} else if (**word) {
+			const Transport *transport = transport_find(*word, error);
+
+			if (!transport)
+				return FALSE;
+			add_transport(chosen, transport);
+		}
+	}
+	return TRUE;
+}
+
+static gboolean
+on_wait(const char *name, const char *value, void *data, GError **error)
+{
+	Experiment *experiment = &((Options *)data)->plan.experiment;
+	int64_t *wait_ns =
+		g_str_equal(name, "--settle") ? &experiment->settle_ns : &experiment->timeout_ns;
+
+	*wait_ns = 0;
+	if (g_ascii_strcasecmp(value, "never") == 0)
+		return TRUE;
+	if (quantity_parse_time(value, "s", wait_ns, error) &&
+	    ((*wait_ns > 0 && *wait_ns <= MAX_WAIT_NS) ||
+	     fail(error, "give a time above 0 and up to 1000 hours, or 'never'")))
+		return TRUE;
+	g_prefix_error(error, "%s: ", name);
+	return FALSE;
+}
+
+static gboolean
+on_words(const char *name, const char *value, void *data, GError **error)
+{
+	Desktop *desktop = &((Options *)data)->plan.experiment.desktop;
+	char ***words = g_str_equal(name, "--wm")            ? &desktop->window_manager
+	                : g_str_equal(name, "--server-args") ? &desktop->server_args
+	                                                     : &desktop->viewer_args;
+
+	g_clear_pointer(words, g_strfreev);
+	if (!*value || g_shell_parse_argv(value, NULL, words, error))
+		return TRUE;
+	g_prefix_error(error, "%s: ", name);
+	return FALSE;
+}
+
+#define CALLBACK(name, letter, function, help, value)                                              \
+	{                                                                                          \
+		name, letter, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, function, help, value \
+	}
+
+static GOptionContext *
+make_context(Options *options, gboolean *stacks)
+{
+	const GOptionEntry entries[] = {
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
+		  "The trace of a run, or the folder of a matrix", "PATH" },
+		CALLBACK("link", 'l', on_link, "Such as rtt=100ms,rate=10Mbit; or paper", "LINK"),
+		CALLBACK("via", 0, on_via, "The transport (raw); see below", "NAME"),
+		CALLBACK("wm", 0, on_words, "Run a window manager, such as openbox", "COMMAND"),
+		CALLBACK("settle", 0, on_wait, "End after so long a calm (5s), or never", "TIME"),
+		CALLBACK("timeout", 0, on_wait, "End after so long (600s), or never", "TIME"),
+		{ "stacks", 0, 0, G_OPTION_ARG_NONE, stacks, "Record the call stack of each wait",
+		  NULL },
+		{ "congestion", 0, 0, G_OPTION_ARG_STRING, &options->congestion,
+		  "TCP's congestion control (cubic)", "NAME" },
+		{ "screen", 0, 0, G_OPTION_ARG_STRING, &options->screen,
+		  "The screen's size (1280x1024)", "SIZE" },
+		CALLBACK("server-args", 0, on_words, "More arguments for Xvfb or Xvnc", "WORDS"),
+		CALLBACK("viewer-args", 0, on_words, "More arguments for vncviewer", "WORDS"),
+		{ "own-display", 0, 0, G_OPTION_ARG_NONE, &options->own_display,
+		  "run: show the command on your $DISPLAY", NULL },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "run: print the figures as JSON",
+		  NULL },
+		{ "repeats", 0, 0, G_OPTION_ARG_INT, &options->plan.repeats,
+		  "matrix: runs of each cell (1)", "N" },
+		{ "jobs", 'j', 0, G_OPTION_ARG_INT, &options->plan.jobs,
+		  "matrix: the most cells side by side", "N" },
+		{ "charts", 0, 0, G_OPTION_ARG_STRING, &options->charts,
+		  "matrix: svg (the default), png or pdf", "FORMAT" },
+		G_OPTION_ENTRY_NULL,
+	};
+	GOptionContext *context = g_option_context_new("run|matrix -- COMMAND…");
+	GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, options, NULL);
+
+	g_option_group_add_entries(group, entries);
+	g_option_context_set_main_group(context, group);
+	g_option_context_set_strict_posix(context, TRUE);
+	g_option_context_set_summary(
+		context, "Runs an X application across an emulated network link, without root.\n\n"
+			 "  xcaplab run --link rtt=100ms,rate=10Mbit -o app.xcap -- xterm\n"
+			 "  xcaplab matrix --link paper --via raw,ssh -o results -- xterm");
+	g_option_context_set_description(
+		context,
+		"Transports: raw, ssh, ssh-compressed, nx, vnc, vnc-ssh, vnc-ssh-compressed,\n"
+		"vnc-over-x and vnc-over-x-compressed. A matrix takes several, or all, and\n"
+		"several links. See xcaplab(1).");
+	return context;
+}
+
+static void
+check_run(Options *options)
+{
+	Plan *plan = &options->plan;
+
+	if (plan->links->len == 0)
+		cli_usage("run needs a link, such as --link rtt=100ms,rate=10Mbit");
+	if (plan->links->len > 1 || plan->transports->len > 1 || plan->repeats != 1)
+		cli_usage("run takes one link and one transport, once; matrix takes several");
+	if (options->json && g_strcmp0(options->output, "-") == 0)
+		cli_usage("--json and the trace cannot both go to standard output");
+	if (options->own_display && plan->experiment.desktop.window_manager &&
+	    !((const Transport *)plan->transports->pdata[0])->vnc)
+		cli_usage("--own-display uses your own window manager; leave out --wm");
+	options->output = options->output ?: g_strdup("lab.xcap");
+}
+
+static void
+check_matrix(Options *options)
+{
+	Plan *plan = &options->plan;
+
+	if (!options->output || g_str_equal(options->output, "-"))
+		cli_usage("matrix needs a folder for its results: -o FOLDER");
+	if (options->json || options->own_display)
+		cli_usage("--json and --own-display are for run; a matrix writes results.csv");
+	if (plan->repeats < 1 || plan->repeats > MAX_REPEATS || plan->jobs < 1)
+		cli_usage("--repeats takes 1 to %d, and --jobs 1 or more", MAX_REPEATS);
+	plan->folder = options->output;
+	plan->chart_format = options->charts ?: "svg";
+	if (!g_regex_match_simple("^(svg|png|pdf)\\z", plan->chart_format, 0, 0))
+		cli_usage("--charts takes svg, png or pdf");
+	if (plan->links->len == 0)
+		add_paper_grid(plan->links);
+}
+
+static void
+complete_experiment(Options *options)
+{
+	Experiment *experiment = &options->plan.experiment;
+
+	experiment->link = g_array_index(options->plan.links, Link, 0);
+	experiment->transport = options->plan.transports->pdata[0];
+	experiment->congestion = options->congestion ?: "cubic";
+	experiment->desktop.size =
+		options->screen ? g_strdelimit(options->screen, "X*", 'x') : "1280x1024";
+	if (!g_regex_match_simple("^[a-z0-9_]{1,15}\\z", experiment->congestion, 0, 0))
+		cli_usage("--congestion takes a name such as cubic, reno or bbr");
+	if (!g_regex_match_simple("^[1-9]\\d{1,3}x[1-9]\\d{1,3}\\z", experiment->desktop.size, 0,
+	                          0))
+		cli_usage("--screen takes a size such as 1920x1080, up to 9999x9999");
+	if (experiment->settle_ns < 0)
+		experiment->settle_ns = DEFAULT_SETTLE_NS;
+	if (experiment->timeout_ns < 0)
+		experiment->timeout_ns = options->own_display ? 0 : DEFAULT_TIMEOUT_NS;
+}
+
+void
+options_parse(Options *options, int argc, char **argv)
+{
+	Plan *plan = &options->plan;
+	gboolean stacks = FALSE;
+	bool run = argc > 1 && g_str_equal(argv[1], "run");
+
+	*options = (Options){ .matrix = argc > 1 && g_str_equal(argv[1], "matrix") };
+	*plan = (Plan){
+		.experiment = { .settle_ns = -1, .timeout_ns = -1 },
+		.links = g_array_new(FALSE, FALSE, sizeof(Link)),
+		.transports = g_ptr_array_new(),
+		.repeats = 1,
+		.jobs = MIN(2 * g_get_num_processors(), MAX_DEFAULT_JOBS),
+	};
+	if (run || options->matrix) {
+		argv[1] = argv[0];
+		argv++;
+		argc--;
+	}
+
+	g_autoptr(GOptionContext) context = make_context(options, &stacks);
+
+	cli_parse("xcaplab", context, &argc, &argv);
+	if (!run && !options->matrix)
+		cli_usage("begin with 'run' or 'matrix'");
+	if (argc < 2)
+		cli_usage("give the command to run, after --");
+	if (plan->transports->len == 0)
+		add_transport(plan->transports, transports);
+	if (run)
+		check_run(options);
+	else
+		check_matrix(options);
+	plan->experiment.command = argv + 1;
+	plan->experiment.stacks = stacks;
+	complete_experiment(options);
+}
+
+void
+options_clear(Options *options)
+{
+	Desktop *desktop = &options->plan.experiment.desktop;
+
+	own_display_free(desktop->own_display);
+	g_strfreev(desktop->window_manager);
+	g_strfreev(desktop->server_args);
+	g_strfreev(desktop->viewer_args);
+	g_array_unref(options->plan.links);
+	g_ptr_array_unref(options->plan.transports);
+	g_free(options->output);
+	g_free(options->congestion);
+	g_free(options->screen);
+	g_free(options->charts);
+}

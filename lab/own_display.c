@@ -1,0 +1,178 @@
+/* The user's own display, made to appear as the desk's X server. */
+#include "lab/own_display.h"
+
+#include <X11/Xauth.h>
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <xcb/xcb.h>
+
+#include "common/cli.h"
+#include "lab/process.h"
+
+#define COOKIE_NAME "MIT-MAGIC-COOKIE-1"
+
+typedef union {
+	struct sockaddr any;
+	struct sockaddr_in ipv4;
+	struct sockaddr_in6 ipv6;
+	struct sockaddr_storage storage;
+} Address;
+
+struct OwnDisplay {
+	Address address;
+	socklen_t address_length;
+	Xauth *cookie; /* or NULL */
+};
+
+typedef struct {
+	int from, to;
+} Flow;
+
+/* Cookies for loopback, as for Unix sockets, are filed under the machine's name. */
+static Xauth *
+find_cookie(const Address *peer, int number)
+{
+	g_autofree char *display = g_strdup_printf("%d", number);
+	const char *address = g_get_host_name();
+	size_t length = strlen(address);
+	int family = FamilyLocal;
+
+	if (peer->any.sa_family == AF_INET &&
+	    peer->ipv4.sin_addr.s_addr != htonl(INADDR_LOOPBACK)) {
+		family = XCB_FAMILY_INTERNET;
+		address = (const char *)&peer->ipv4.sin_addr;
+		length = sizeof(peer->ipv4.sin_addr);
+	} else if (peer->any.sa_family == AF_INET6 &&
+	           !IN6_IS_ADDR_LOOPBACK(&peer->ipv6.sin6_addr)) {
+		family = XCB_FAMILY_INTERNET_6;
+		address = (const char *)&peer->ipv6.sin6_addr;
+		length = sizeof(peer->ipv6.sin6_addr);
+	}
+	return XauGetAuthByAddr(family, length, address, strlen(display), display,
+	                        strlen(COOKIE_NAME), COOKIE_NAME);
+}
+
+OwnDisplay *
+own_display_find(GError **error)
+{
+	xcb_connection_t *connection = xcb_connect(NULL, NULL);
+	OwnDisplay display = { .address_length = sizeof(display.address) };
+	g_autofree char *host = NULL;
+	int number;
+	bool found = !xcb_connection_has_error(connection) &&
+	             xcb_parse_display(NULL, &host, &number, NULL) &&
+	             getpeername(xcb_get_file_descriptor(connection), &display.address.any,
+	                         &display.address_length) == 0;
+
+	xcb_disconnect(connection);
+	if (!found) {
+		fail(error,
+		     "cannot open your display '%s': set DISPLAY, or leave out --own-display",
+		     g_getenv("DISPLAY") ?: "");
+		return NULL;
+	}
+	display.cookie = find_cookie(&display.address, number);
+	return g_memdup2(&display, sizeof(display));
+}
+
+void
+own_display_free(OwnDisplay *display)
+{
+	if (display)
+		XauDisposeAuth(display->cookie);
+	g_free(display);
+}
+
+/* The transports change the display's name on the way, so the entry matches any. */
+static bool
+share_cookie(const Xauth *cookie, GError **error)
+{
+	Xauth anywhere = *cookie;
+	FILE *file = fopen(PROCESS_AUTHORITY, "we");
+
+	anywhere.family = FamilyWild;
+	anywhere.address_length = anywhere.number_length = 0;
+
+	bool written = file && XauWriteAuth(file, &anywhere);
+
+	return (file && fclose(file) == 0 && written) ||
+	       fail(error, "cannot pass on the display's cookie: %s", g_strerror(errno));
+}
+
+static void *
+copy(void *data)
+{
+	const Flow *flow = data;
+	char bytes[64 << 10];
+	int on = 1;
+
+	setsockopt(flow->to, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+	for (ssize_t length; (length = read(flow->from, bytes, sizeof(bytes))) > 0;)
+		if (send(flow->to, bytes, length, MSG_NOSIGNAL) != length)
+			break;
+	shutdown(flow->to, SHUT_WR);
+	return NULL;
+}
+
+static void *
+relay(void *data)
+{
+	g_autofree Flow *requests = data;
+	GThread *replies = g_thread_new("replies", copy, &(Flow){ requests->to, requests->from });
+
+	copy(requests);
+	g_thread_join(replies);
+	close(requests->from);
+	close(requests->to);
+	return NULL;
+}
+
+G_NORETURN static void
+be_bridge(const OwnDisplay *display, int listener)
+{
+	/* Xorg takes a local client named ssh for a remote one, and so refuses it shared memory,
+	 * whose ids mean something else on the far side of the link. */
+	strncpy(program_invocation_name, "ssh", strlen(program_invocation_name));
+	for (int client; (client = accept(listener, NULL, NULL)) >= 0;) {
+		Flow flow = { client, socket(display->address.any.sa_family, SOCK_STREAM, 0) };
+
+		if (connect(flow.to, &display->address.any, display->address_length) == 0) {
+			g_thread_unref(
+				g_thread_new("requests", relay, g_memdup2(&flow, sizeof(flow))));
+		} else {
+			close(flow.from);
+			close(flow.to);
+		}
+	}
+	_exit(EXIT_FAILURE);
+}
+
+static void *
+open_listener(void *data)
+{
+	int *fd = data;
+	Address any = { .ipv4 = { AF_INET, htons(X_TCP_PORT + DESK_DISPLAY_NUMBER) } };
+
+	*fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	return GINT_TO_POINTER(*fd >= 0 && bind(*fd, &any.any, sizeof(any.ipv4)) == 0 &&
+	                       listen(*fd, SOMAXCONN) == 0);
+}
+
+bool
+own_display_bridge(const OwnDisplay *display, const Site *desk, GError **error)
+{
+	int listener;
+	pid_t bridge = site_call(desk, open_listener, &listener) ? fork() : -1;
+
+	if (bridge < 0)
+		return fail(error, "cannot start the bridge to your display");
+	if (bridge == 0)
+		be_bridge(display, listener);
+	close(listener);
+	return !display->cookie || share_cookie(display->cookie, error);
+}

@@ -1,0 +1,280 @@
+/* The programs that the sandbox's first process starts. All end with the sandbox. */
+#include "lab/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/cli.h"
+#include "lab/clock.h"
+
+#define TICK_NS (5 * NS_PER_MS)
+
+enum {
+	LOG_TAIL_BYTES = 400,
+};
+
+static GPtrArray *processes;
+static int stop_signal;
+
+char *
+process_find(const char *program, GError **error)
+{
+	static const struct {
+		const char *program, *package;
+	} packages[] = {
+		{ "ip", "iproute2" },
+		{ "nxproxy", "nxproxy" },
+		{ "openbox", "openbox" },
+		{ "ssh", "openssh-client" },
+		{ "ssh-keygen", "openssh-client" },
+		{ "sshd", "openssh-server" },
+		{ "vncviewer", "tigervnc-viewer" },
+		{ "xauth", "xauth" },
+		{ "Xvfb", "xvfb" },
+		{ "Xvnc", "tigervnc-standalone-server" },
+	};
+	char *path = g_find_program_in_path(program);
+
+	if (path)
+		return path;
+	for (size_t i = 0; i < G_N_ELEMENTS(packages); i++) {
+		if (!g_str_equal(program, packages[i].program))
+			continue;
+
+		/* An ordinary user's PATH lacks the folder of ip and sshd. */
+		g_autofree char *system_path = g_build_filename("/usr/sbin", program, NULL);
+
+		if (g_file_test(system_path, G_FILE_TEST_IS_EXECUTABLE))
+			return g_steal_pointer(&system_path);
+		fail(error, "%s is missing: install the package %s", program, packages[i].package);
+		return NULL;
+	}
+	fail(error, "%s: command not found", program);
+	return NULL;
+}
+
+static int
+capability_of(Role role)
+{
+	return role == ROLE_SNIFFER ? CAP_NET_RAW : role == ROLE_ADMINISTRATOR ? CAP_NET_ADMIN : -1;
+}
+
+static void
+prepare_child(void *data)
+{
+	const ProcessSpec *spec = data;
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	/* Out of reach of Ctrl-C, so that the link stays up while the trace is finished. */
+	if (spec->role != ROLE_SNIFFER)
+		setsid();
+	if (!site_enter(spec->site) || (spec->role == ROLE_GUEST && !sandbox_become_guest()) ||
+	    !sandbox_drop_capabilities(capability_of(spec->role))) {
+		perror("xcaplab: cannot confine a program");
+		_exit(126);
+	}
+}
+
+static char **
+environment_for(const ProcessSpec *spec)
+{
+	/* These would lead a program round the link. */
+	static const char *const unwanted[] = {
+		"DISPLAY",
+		"WAYLAND_DISPLAY",
+		"WAYLAND_SOCKET",
+	};
+	char **environment;
+
+	if (spec->role == ROLE_SNIFFER) {
+		environment = g_get_environ();
+		for (size_t i = 0; i < G_N_ELEMENTS(unwanted); i++)
+			environment = g_environ_unsetenv(environment, unwanted[i]);
+	} else {
+		environment = g_environ_setenv(NULL, "HOME", SANDBOX_GUEST_HOME, TRUE);
+		environment =
+			g_environ_setenv(environment, "PATH", g_getenv("PATH") ?: "/usr/bin", TRUE);
+	}
+	environment = g_environ_setenv(environment, "XAUTHORITY", PROCESS_AUTHORITY, TRUE);
+	for (const char *const *pair = spec->environment; pair && *pair; pair += 2)
+		environment = g_environ_setenv(environment, pair[0], pair[1], TRUE);
+	return environment;
+}
+
+static char **
+argv_for(const ProcessSpec *spec, const char *path)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	g_strv_builder_add(words, path);
+	g_strv_builder_addv(words, (const char **)spec->argv + 1);
+	if (spec->more_argv)
+		g_strv_builder_addv(words, (const char **)spec->more_argv);
+	return g_strv_builder_end(words);
+}
+
+Process *
+process_start(const ProcessSpec *spec, GError **error)
+{
+	g_autofree char *path = process_find(spec->argv[0], error);
+
+	if (!path)
+		return NULL;
+	if (!processes)
+		processes = g_ptr_array_new();
+
+	g_auto(GStrv) argv = argv_for(spec, path);
+	g_auto(GStrv) environment = environment_for(spec);
+	Process process = {
+		.name = g_path_get_basename(path),
+		.log = g_strdup_printf(SANDBOX_SCRATCH "/%u.log", processes->len),
+	};
+	bool logged = spec->role != ROLE_SNIFFER;
+	int log_fd = open(process.log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	GSpawnFlags flags = logged ? G_SPAWN_STDIN_FROM_DEV_NULL
+	                           : G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
+	/* GLib would close a descriptor that is already in its place. */
+	int own_stdout_fd = spec->stdout_fd == STDOUT_FILENO ? -1 : spec->stdout_fd;
+	bool started = g_spawn_async_with_fds(
+		NULL, argv, environment, flags | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
+		(void *)spec, &process.pid, -1, logged ? log_fd : own_stdout_fd,
+		logged ? log_fd : -1, error);
+
+	close(log_fd);
+	if (!started)
+		return NULL;
+	g_ptr_array_add(processes, g_memdup2(&process, sizeof(process)));
+	return processes->pdata[processes->len - 1];
+}
+
+static char *
+read_log(const Process *process)
+{
+	g_autofree char *log = NULL;
+
+	return g_utf8_make_valid(g_file_get_contents(process->log, &log, NULL, NULL) ? log : "",
+	                         -1);
+}
+
+static bool
+report_end(const Process *process, GError **error)
+{
+	g_autofree char *log = g_strstrip(read_log(process));
+	size_t length = strlen(log);
+	const char *tail = length > LOG_TAIL_BYTES ? log + length - LOG_TAIL_BYTES : log;
+	/* A program that refuses its arguments says why first, and then lists them all. */
+	int first = tail > log ? MIN(strcspn(log, "\r\n"), LOG_TAIL_BYTES) : 0;
+
+	g_strdelimit(log, "\r\n\t", ' ');
+	return fail(error, "%s ended with status %d: %.*s%s%s", process->name, process->status,
+	            first, log, first ? " ... " : "", *tail ? tail : "it gave no reason");
+}
+
+static void
+reap(void)
+{
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		for (guint i = 0; i < processes->len; i++) {
+			Process *process = processes->pdata[i];
+
+			if (process->pid != pid || process->ended)
+				continue;
+			process->ended = true;
+			process->status =
+				WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+		}
+	}
+}
+
+bool
+process_tick(GError **error)
+{
+	int received = sandbox_next_signal(TICK_NS);
+
+	if (received == SIGCHLD)
+		reap();
+	else if (received)
+		stop_signal = received;
+	if (stop_signal)
+		return fail(error, "interrupted");
+	for (guint i = 0; i < processes->len; i++) {
+		const Process *process = processes->pdata[i];
+
+		if (process->vital && process->ended)
+			return report_end(process, error);
+	}
+	return true;
+}
+
+int
+process_stop_signal(void)
+{
+	return stop_signal;
+}
+
+bool
+process_run(const ProcessSpec *spec, GError **error)
+{
+	Process *process = process_start(spec, error);
+
+	if (!process)
+		return false;
+	while (!process->ended)
+		if (!process_tick(error))
+			return false;
+	return process->status == 0 || report_end(process, error);
+}
+
+bool
+process_serve(const ProcessSpec *spec, const char *ready, GError **error)
+{
+	Process *process = process_start(spec, error);
+
+	if (!process)
+		return false;
+	process->vital = true;
+	while (process_tick(error)) {
+		g_autofree char *log = read_log(process);
+
+		if (g_regex_match_simple(ready, log, G_REGEX_MULTILINE, 0))
+			return true;
+	}
+	return false;
+}
+
+static bool
+in_helpers_session(pid_t pid)
+{
+	pid_t session = getsid(pid);
+
+	for (guint i = 0; i < processes->len; i++)
+		if (((Process *)processes->pdata[i])->pid == session)
+			return true;
+	return false;
+}
+
+void
+process_signal_offspring(const Process *ancestor, int signal_number)
+{
+	g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+
+	/* Helpers all start before the ancestor, and what they start later stays in their sessions.
+	 */
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		pid_t pid = strtol(name, NULL, 10);
+
+		if (pid > ancestor->pid && !in_helpers_session(pid))
+			kill(pid, signal_number);
+	}
+}

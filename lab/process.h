@@ -1,0 +1,53 @@
+/* The programs that the sandbox's first process starts. All end with the sandbox. */
+#pragma once
+
+#include "lab/sandbox.h"
+#include "lab/site.h"
+
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* The cookie, if any, of the desk's X server. */
+#define PROCESS_AUTHORITY SANDBOX_SCRATCH "/Xauthority"
+
+typedef enum {
+	ROLE_HELPER,        /* the user, with a throw-away home; its output goes to a log */
+	ROLE_GUEST,         /* the same, but in the guest's account */
+	ROLE_ADMINISTRATOR, /* a helper that may configure the network */
+	ROLE_SNIFFER,       /* may capture; has the user's home, terminal and environment */
+} Role;
+
+typedef struct {
+	const Site *site;
+	Role role;
+	const char *const *argv;
+	const char *const *more_argv;   /* follows `argv`; may be NULL */
+	const char *const *environment; /* names and values by turns; may be NULL */
+	int stdout_fd;                  /* for ROLE_SNIFFER */
+} ProcessSpec;
+
+typedef struct {
+	char *name;
+	char *log; /* its path */
+	GPid pid;
+	bool vital; /* a helper that must outlast the run */
+	bool ended;
+	int status; /* as a shell gives it */
+} Process;
+
+/* The path of a program, which the caller frees. The error names its package, if known. */
+char *process_find(const char *program, GError **error);
+
+Process *process_start(const ProcessSpec *spec, GError **error);
+/* Starts a program and waits for it to succeed. */
+bool process_run(const ProcessSpec *spec, GError **error);
+/* Starts a vital helper and waits until its output matches the regular expression `ready`. */
+bool process_serve(const ProcessSpec *spec, const char *ready, GError **error);
+
+/* Sleeps a few milliseconds at most, and notes which processes have ended. Fails if a vital one
+ * has, or if we are asked to stop. */
+bool process_tick(GError **error);
+/* The signal that asked us to stop, or 0. */
+int process_stop_signal(void);
+
+/* Signals what `ancestor` started, and what those started, even if since orphaned. */
+void process_signal_offspring(const Process *ancestor, int signal_number);

@@ -1,0 +1,235 @@
+/* The namespaces that hold a run, and take everything in it with them when it ends. */
+#include "lab/sandbox.h"
+
+#include <cap-ng.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <linux/securebits.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/cli.h"
+#include "lab/clock.h"
+
+/* Not 0, as which sshd would try to change to accounts that the sandbox lacks. */
+#define GUEST_ID 1000
+#define GUEST_PASSWD SANDBOX_SCRATCH "/passwd"
+
+/* Shared between the two sides. */
+typedef struct {
+	bool succeeded;
+	char message[2048];
+	max_align_t result[];
+} Answer;
+
+static sigset_t
+awaited_signals(void)
+{
+	struct sigaction hangup;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	/* Blocking it would undo nohup. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
+	return set;
+}
+
+sigset_t
+sandbox_block_signals(void)
+{
+	sigset_t set = awaited_signals(), before;
+
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &set, &before);
+	return before;
+}
+
+int
+sandbox_next_signal(int64_t timeout_ns)
+{
+	sigset_t set = awaited_signals();
+	struct timespec timeout = clock_timespec(timeout_ns);
+	int received = sigtimedwait(&set, NULL, &timeout);
+
+	return MAX(received, 0);
+}
+
+static bool
+forbidden(GError **error)
+{
+	const char *reason = g_strerror(errno);
+
+	return fail(
+		error,
+		"this system does not let you use user namespaces (%s). Allow them with sysctl "
+		"(user.max_user_namespaces=10000; kernel.unprivileged_userns_clone=1 on Debian; "
+		"kernel.apparmor_restrict_unprivileged_userns=0 on Ubuntu), or start your "
+		"container with --privileged. Without them, 'xcap -o app.xcap -- COMMAND' and "
+		"'xcapanalyse --predict LINK app.xcap' give a prediction",
+		reason);
+}
+
+static bool
+write_text(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	bool written = fd >= 0 && write(fd, text, strlen(text)) >= 0;
+
+	if (fd >= 0)
+		close(fd);
+	return written;
+}
+
+static bool
+map_ids(unsigned uid, unsigned outer_uid, unsigned gid, unsigned outer_gid)
+{
+	char uid_map[32], gid_map[32];
+
+	snprintf(uid_map, sizeof(uid_map), "%u %u 1", uid, outer_uid);
+	snprintf(gid_map, sizeof(gid_map), "%u %u 1", gid, outer_gid);
+	return write_text("/proc/self/setgroups", "deny") &&
+	       write_text("/proc/self/uid_map", uid_map) &&
+	       write_text("/proc/self/gid_map", gid_map);
+}
+
+/* Root's xterm gives up if it cannot set its groups, which a user namespace with one account
+ * forbids. Here the call succeeds and changes nothing. */
+static bool
+excuse_setgroups(void)
+{
+	const bool wide = sizeof(long) == 8;
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, __AUDIT_ARCH_64BIT, wide ? 0 : 3,
+		         wide ? 3 : 0),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_setgroups, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = { G_N_ELEMENTS(rules), rules };
+
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+	               &filter) == 0;
+}
+
+static bool
+furnish(uid_t uid, gid_t gid, GError **error)
+{
+	static const char passwd[] = SANDBOX_GUEST
+		":x:" G_STRINGIFY(GUEST_ID) ":" G_STRINGIFY(GUEST_ID) "::" SANDBOX_GUEST_HOME
+								      ":/bin/sh\n";
+
+	if (!map_ids(uid, uid, gid, gid) ||
+	    mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0 ||
+	    mount("tmpfs", SANDBOX_SCRATCH, "tmpfs", MS_NOSUID | MS_NODEV, "mode=700") < 0 ||
+	    mkdir(SANDBOX_GUEST_HOME, 0700) < 0 || !write_text(GUEST_PASSWD, passwd) ||
+	    (uid == 0 && !excuse_setgroups()))
+		return forbidden(error);
+	return true;
+}
+
+/* When this process ends, the kernel kills the rest of its PID namespace. */
+G_NORETURN static void
+be_init(SandboxMain inside, void *data, Answer *answer, int parent_fd, uid_t uid, gid_t gid)
+{
+	struct pollfd parent = { .fd = parent_fd, .events = POLLIN };
+	GError *error = NULL;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (poll(&parent, 1, 0) != 0)
+		_exit(EXIT_FAILURE);
+	answer->succeeded = furnish(uid, gid, &error) && inside(data, answer->result, &error);
+	if (error)
+		g_strlcpy(answer->message, error->message, sizeof(answer->message));
+	_exit(EXIT_SUCCESS);
+}
+
+static void
+await_init(pid_t init)
+{
+	while (waitpid(init, NULL, WNOHANG) == 0) {
+		int received = sandbox_next_signal(NS_PER_S);
+
+		if (received && received != SIGCHLD)
+			kill(init, received);
+	}
+}
+
+bool
+sandbox_run(SandboxMain inside, void *data, void *result, size_t result_size, GError **error)
+{
+	size_t size = sizeof(Answer) + result_size;
+	Answer *answer =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	uid_t uid = geteuid();
+	gid_t gid = getegid();
+	bool succeeded = false;
+
+	if (answer == MAP_FAILED)
+		return fail(error, "out of memory");
+	g_strlcpy(answer->message, "the laboratory was killed", sizeof(answer->message));
+
+	sigset_t before = sandbox_block_signals();
+	int self = syscall(SYS_pidfd_open, getpid(), 0);
+	pid_t init = syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | SIGCHLD, NULL,
+	                     NULL, NULL, NULL);
+
+	if (init == 0)
+		be_init(inside, data, answer, self, uid, gid);
+	if (init < 0) {
+		forbidden(error);
+	} else {
+		await_init(init);
+		memcpy(result, answer->result, result_size);
+		succeeded = answer->succeeded || fail(error, "%s", answer->message);
+	}
+	close(self);
+	munmap(answer, size);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return succeeded;
+}
+
+bool
+sandbox_become_guest(void)
+{
+	uid_t uid = geteuid();
+	gid_t gid = getegid();
+
+	/* nscd would answer from the real /etc/passwd. */
+	return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && map_ids(GUEST_ID, uid, GUEST_ID, gid) &&
+	       mount(GUEST_PASSWD, "/etc/passwd", NULL, MS_BIND, NULL) == 0 &&
+	       mount("tmpfs", "/tmp", "tmpfs", 0, NULL) == 0 &&
+	       (mount("tmpfs", "/var/run/nscd", "tmpfs", 0, NULL) == 0 || errno == ENOENT) &&
+	       chdir(SANDBOX_GUEST_HOME) == 0;
+}
+
+bool
+sandbox_drop_capabilities(int kept)
+{
+	capng_clear(CAPNG_SELECT_ALL);
+	if (kept >= 0)
+		capng_update(CAPNG_ADD,
+		             CAPNG_EFFECTIVE | CAPNG_PERMITTED | CAPNG_INHERITABLE |
+		                     CAPNG_BOUNDING_SET | CAPNG_AMBIENT,
+		             kept);
+	return prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED) == 0 &&
+	       capng_apply(CAPNG_SELECT_ALL) == 0;
+}

@@ -1,0 +1,179 @@
+/* The ways for an application on the host to reach the screen on the desk. */
+#include "lab/transport.h"
+
+#include "common/cli.h"
+#include "lab/process.h"
+#include "lab/screen.h"
+
+#define DESK_LOOPBACK "127.0.0.1" DESK_DISPLAY
+#define PROXY_DISPLAY_NUMBER 10
+#define PROXY_DISPLAY ":" G_STRINGIFY(PROXY_DISPLAY_NUMBER)
+#define SSH_PORT "2222"
+#define SSH_KEY SANDBOX_GUEST_HOME "/key"
+
+const Transport transports[] = {
+	{ "raw", CARRIER_TCP, VNC_NONE },
+	{ "ssh", CARRIER_SSH, VNC_NONE },
+	{ "ssh-compressed", CARRIER_SSH_COMPRESSED, VNC_NONE },
+	{ "nx", CARRIER_NX, VNC_NONE },
+	{ "vnc", CARRIER_TCP, VNC_VIEWER_ON_DESK },
+	{ "vnc-ssh", CARRIER_SSH, VNC_VIEWER_ON_DESK },
+	{ "vnc-ssh-compressed", CARRIER_SSH_COMPRESSED, VNC_VIEWER_ON_DESK },
+	{ "vnc-over-x", CARRIER_SSH, VNC_VIEWER_ON_HOST },
+	{ "vnc-over-x-compressed", CARRIER_SSH_COMPRESSED, VNC_VIEWER_ON_HOST },
+	{ 0 },
+};
+
+const Transport *
+transport_find(const char *name, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (const Transport *transport = transports; transport->name; transport++) {
+		if (g_ascii_strcasecmp(name, transport->name) == 0)
+			return transport;
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", transport->name);
+	}
+	fail(error, "'%s' is not a transport; there are %s", name, names->str);
+	return NULL;
+}
+
+static bool
+uses_ssh(const Transport *transport)
+{
+	return transport->carrier == CARRIER_SSH || transport->carrier == CARRIER_SSH_COMPRESSED;
+}
+
+void
+transport_list_programs(const Transport *transport, GPtrArray *programs)
+{
+	const struct {
+		const char *name;
+		bool needed;
+	} needs[] = {
+		{ "ssh", uses_ssh(transport) },
+		{ "ssh-keygen", uses_ssh(transport) },
+		{ "sshd", uses_ssh(transport) },
+		{ "xauth", uses_ssh(transport) },
+		{ "nxproxy", transport->carrier == CARRIER_NX },
+		{ "Xvnc", transport->vnc != VNC_NONE },
+		{ "vncviewer", transport->vnc != VNC_NONE },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
+		if (needs[i].needed)
+			g_ptr_array_add(programs, (char *)needs[i].name);
+}
+
+/* One throw-away key serves for both the host and the guest. The session only holds the tunnel
+ * open: the application joins it as if from a second terminal, with the user's own environment. */
+static bool
+start_ssh(const Site *host, const Site *desk, bool compressed, GError **error)
+{
+	ProcessSpec keygen = {
+		.site = host,
+		.role = ROLE_GUEST,
+		.argv = WORDS("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", SSH_KEY),
+	};
+	ProcessSpec server = {
+		.site = host,
+		.role = ROLE_GUEST,
+		.argv = WORDS("sshd", "-De", "-f/dev/null", "-h" SSH_KEY, "-4", "-p" SSH_PORT,
+		              "-oAuthorizedKeysFile=" SSH_KEY ".pub", "-oStrictModes=no",
+		              "-oPidFile=none", "-oX11Forwarding=yes",
+		              "-oX11DisplayOffset=" G_STRINGIFY(PROXY_DISPLAY_NUMBER)),
+	};
+	ProcessSpec client = {
+		.site = desk,
+		.role = ROLE_GUEST,
+		.argv = WORDS("ssh", "-Fnone", "-Y", "-4", "-i" SSH_KEY, "-p" SSH_PORT,
+		              "-oBatchMode=yes", "-oStrictHostKeyChecking=accept-new",
+		              compressed ? "-oCompression=yes" : "-oCompression=no",
+		              "-L" VNC_PORT ":127.0.0.1:" VNC_PORT,
+		              SANDBOX_GUEST "@" SITE_HOST_ADDRESS,
+		              "echo ready $DISPLAY && exec sleep infinity"),
+		.environment = WORDS("DISPLAY", DESK_LOOPBACK),
+	};
+
+	return process_run(&keygen, error) && process_serve(&server, "Server listening", error) &&
+	       process_serve(&client, "^ready", error);
+}
+
+/* The setting that a user of such a link would choose. "lan" would not compress at all. */
+static const char *
+nx_link(const Link *link)
+{
+	double rate = link->rate_bps;
+
+	return !rate || rate > 2e6 ? "wan" : rate > 256e3 ? "adsl" : rate > 64e3 ? "isdn" : "modem";
+}
+
+static bool
+start_nx(const Site *host, const Site *desk, const Link *link, GError **error)
+{
+	g_autofree char *options = g_strdup_printf(
+		"nx/nx,link=%s,accept=" SITE_DESK_ADDRESS PROXY_DISPLAY, nx_link(link));
+	ProcessSpec near_application = {
+		.site = host,
+		.role = ROLE_GUEST,
+		.argv = WORDS("nxproxy", "-C", options),
+	};
+	ProcessSpec near_server = {
+		.site = desk,
+		.role = ROLE_GUEST,
+		.argv = WORDS("nxproxy", "-S", SITE_HOST_ADDRESS PROXY_DISPLAY),
+		.environment = WORDS("DISPLAY", DESK_LOOPBACK),
+	};
+
+	if (!process_serve(&near_application, "Waiting for connection", error) ||
+	    !process_serve(&near_server, "Session started", error))
+		return false;
+	/* A new session keeps its first client waiting for some seconds. That one is ours, and it
+	 * does not matter whether the server then accepts it. */
+	xcb_disconnect(screen_connect(host, "127.0.0.1" PROXY_DISPLAY, NULL));
+	return true;
+}
+
+static bool
+start_viewer(const Transport *transport, const Site *host, const Site *desk, const Desktop *desktop,
+             const char *authority, GError **error)
+{
+	bool on_host = transport->vnc == VNC_VIEWER_ON_HOST;
+	/* Without a menu key there is no fading hint about it, which would change the screen. */
+	ProcessSpec viewer = {
+		.site = on_host ? host : desk,
+		.argv = WORDS("vncviewer", "-geometry=+0+0", "-MenuKey=", "-RemoteResize=0",
+		              "-AlertOnFatalError=0", "-ReconnectOnError=0",
+		              uses_ssh(transport) ? "127.0.0.1::" VNC_PORT
+		                                  : SITE_HOST_ADDRESS "::" VNC_PORT),
+		.more_argv = (const char *const *)desktop->viewer_args,
+		.environment = on_host ? WORDS("DISPLAY", "127.0.0.1" PROXY_DISPLAY, "XAUTHORITY",
+		                               authority)
+		                       : WORDS("DISPLAY",
+		                               desktop->own_display ? DESK_LOOPBACK : DESK_DISPLAY),
+	};
+
+	return process_serve(&viewer, "Using pixel format", error);
+}
+
+bool
+transport_start(const Transport *transport, const Site *host, const Site *desk, const Link *link,
+                const Desktop *desktop, Access *access, GError **error)
+{
+	*access = (Access){ false, DESK_DISPLAY_NUMBER, PROCESS_AUTHORITY };
+	if (uses_ssh(transport)) {
+		*access = (Access){ true, PROXY_DISPLAY_NUMBER, SANDBOX_GUEST_HOME "/.Xauthority" };
+		if (!start_ssh(host, desk, transport->carrier == CARRIER_SSH_COMPRESSED, error))
+			return false;
+	} else if (transport->carrier == CARRIER_NX) {
+		*access = (Access){ true, PROXY_DISPLAY_NUMBER, PROCESS_AUTHORITY };
+		if (!start_nx(host, desk, link, error))
+			return false;
+	}
+	if (transport->vnc == VNC_NONE)
+		return true;
+	access->tunnelled = true;
+	access->display = VNC_DISPLAY_NUMBER;
+	return desktop_start_xvnc(desktop, host, error) &&
+	       start_viewer(transport, host, desk, desktop, access->authority, error);
+}

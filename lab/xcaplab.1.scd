@@ -1,0 +1,155 @@
+xcaplab(1)
+
+# NAME
+
+xcaplab - run an X application across an emulated network link
+
+# SYNOPSIS
+
+*xcaplab run* *--link* _LINK_ [*-o* _TRACE_] [_OPTION_...] *--* _COMMAND_...
+
+*xcaplab matrix* *-o* _FOLDER_ [*--link* _LINK_]... [_OPTION_...] *--* _COMMAND_...
+
+# DESCRIPTION
+
+*xcaplab run* puts _COMMAND_ and an X server on two sides of an emulated link,
+records the command's X traffic with *xcap*(1), and prints how long it took and
+how many bytes crossed. The TCP is the kernel's own. It needs no root.
+
+*xcaplab matrix* does so for every combination of links, transports and repeats,
+and leaves traces, *results.csv* and charts in _FOLDER_. Given again, the same
+command resumes, and tries failed cells once more.
+
+The command runs as you, with your files, terminal and environment, but it has
+no capabilities and no network except the link. The run ends when the command
+exits, when it has settled, or at the timeout, and nothing that it started
+outlives it.
+
+# LINKS
+
+A link is a list of settings, such as *rtt=100ms,rate=10Mbit*.
+
+*rtt*=_TIME_
+	The round-trip time, half in each direction.
+
+*rate*=_RATE_
+	IP bits a second, in each direction. Unlimited by default.
+
+*jitter*=_TIME_
+	The round-trip time varies by up to this much either way. Packets stay in
+	order.
+
+*loss*=_SHARE_, *seed*=_N_
+	The share of packets lost in each direction, such as 1%, and the seed for
+	loss and jitter.
+
+*queue*=_SIZE_
+	Drops packets that would take the queue beyond this size. By default none
+	is dropped.
+
+*window*=_SIZE_
+	Holds TCP's receive window at both ends to about this size.
+
+For a matrix, *paper* stands for Packard and Gettys's twenty links, and is the
+default: round trips of 0.2, 2, 20 and 200 ms, at 10 kbit/s to 100 Mbit/s.
+
+# TRANSPORTS
+
+*raw*
+	X over TCP. This is the default.
+
+*ssh*, *ssh-compressed*
+	*ssh -Y* and *ssh -YC*.
+
+*nx*
+	A pair of nxproxy processes.
+
+*vnc*, *vnc-ssh*, *vnc-ssh-compressed*
+	Xvnc beside the application and vncviewer beside the screen, joined by TCP
+	or by an ssh tunnel.
+
+*vnc-over-x*, *vnc-over-x-compressed*
+	Xvnc and vncviewer both beside the application, the viewer shown through
+	ssh.
+
+# OPTIONS
+
+*-o*, *--output* _PATH_
+	The trace of a run (*lab.xcap*; *-* is standard output), or the folder of a
+	matrix. An existing trace is kept as _PATH_.old.
+
+*-l*, *--link* _LINK_
+	The link. A matrix takes the option several times.
+
+*--via* _NAME_
+	The transport. A matrix takes a list parted by commas, or *all*.
+
+*--wm* _COMMAND_
+	Runs a window manager, such as *openbox*, beside the application's X
+	server and with its default settings. There is none by default.
+
+*--settle* _TIME_|*never*
+	Ends the run once the application has drawn something, and then neither
+	the screen nor the link has done more than blink a cursor for _TIME_ (5s).
+	Give *never* for a command that must run to its end.
+
+*--timeout* _TIME_|*never*
+	Ends the run after _TIME_ (600s; *never* with *--own-display*). A matrix
+	gives only the prediction for a raw cell that would take longer.
+
+*--stacks*
+	Records the call stack of each wait.
+
+*--congestion* _NAME_
+	TCP's congestion control (*cubic*).
+
+*--screen* _WIDTH_x_HEIGHT_
+	The size of the private screen (1280x1024).
+
+*--server-args* _WORDS_
+	More arguments for the application's X server, Xvfb or Xvnc, such as
+	*-dumbSched*.
+
+*--viewer-args* _WORDS_
+	More arguments for vncviewer.
+
+## For run
+
+*--own-display*
+	Shows the command on your *$DISPLAY*, so that you can feel the link. Your
+	screen is not watched, so the run lasts until the command exits.
+
+*--json*
+	Prints the figures as JSON, and sends the command's output to standard
+	error.
+
+## For matrix
+
+*--repeats* _N_
+	Runs each cell _N_ times (1). The table and the charts show medians.
+
+*-j*, *--jobs* _N_
+	The most cells to run side by side (two for each processor, up to 8). Only
+	cells that mostly wait for the link share the machine. Give 1 if two copies
+	of the command must not run at once.
+
+*--charts* *svg*|*png*|*pdf*
+	The charts' format (*svg*).
+
+# EXIT STATUS
+
+A run gives the command's status if it exited, 0 if it settled, 124 at the
+timeout, and 128 plus the signal if interrupted. A matrix gives 1 if any cell
+failed. Otherwise 1 is a failure and 2 is wrong usage.
+
+# EXAMPLES
+
+	xcaplab run --link rtt=20ms,rate=100Mbit -o xterm.xcap -- xterm
+
+	xcaplab run --link rtt=50ms --via ssh-compressed --own-display -- xterm
+
+	xcaplab matrix --link rtt=20ms,rate=10Mbit --via raw,ssh,vnc -o xterm -- xterm
+
+# SEE ALSO
+
+*xcap*(1), *xcapanalyse*(1), *netplot*(1)
