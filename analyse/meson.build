@@ -58,3 +58,4 @@ programs += {
     'dependencies': [analyse],
   },
 }
+manuals += {'xcapanalyse.1': files('xcapanalyse.1.scd')}

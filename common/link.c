@@ -9,6 +9,7 @@
 #include "common/quantity.h"
 
 #define MAX_DELAY_NS 600e9
+#define USAGE "write it as rtt=100ms,rate=10Mbit"
 
 static bool
 parse_delay(const char *text, int64_t *time_ns, GError **error)
@@ -59,7 +60,7 @@ parse_settings(const char *text, Link *link, GError **error)
 		if (!**setting)
 			continue;
 		if (!equals)
-			break;
+			return fail(error, USAGE);
 
 		char *key = g_strstrip(g_ascii_strdown(*setting, equals - *setting));
 
@@ -68,7 +69,7 @@ parse_settings(const char *text, Link *link, GError **error)
 		if (!parse_setting(link, key, equals + 1, error))
 			return false;
 	}
-	return g_hash_table_size(seen) > 0 || fail(error, "write it as rtt=100ms,rate=10Mbit");
+	return g_hash_table_size(seen) > 0 || fail(error, USAGE);
 }
 
 bool

@@ -125,9 +125,8 @@ quantity_parse_time(const char *text, const char *bare, int64_t *time_ns, GError
 bool
 quantity_parse_rate(const char *text, double *rate_bps, GError **error)
 {
-	/* Letter case is free, yet to many people "MB/s" is bytes; all in capitals it could be
-	 * either. */
-	if (g_regex_match_simple("B(/s|ps|/S)?\\s*$", text, 0, 0))
+	/* Letter case is free, yet to many people "MB/s" is bytes. */
+	if (g_regex_match_simple("B(/[sS]|ps)\\s*$", text, 0, 0))
 		return fail(error, "'%s' could be bits or bytes: write Mbit or Mbyte/s", text);
 	return parse(text, &rates, NULL, rate_bps, error);
 }

@@ -1,0 +1,1 @@
+executable('habits', 'habits.c', dependencies: [xcb, dependency('xcb-xtest')])

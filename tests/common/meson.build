@@ -1,0 +1,1 @@
+executable('test-common', 'test-common.c', dependencies: common)

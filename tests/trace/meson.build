@@ -1,0 +1,1 @@
+executable('test-trace', 'test-trace.c', dependencies: trace)

@@ -1,0 +1,170 @@
+xcapanalyse(1)
+
+# NAME
+
+xcapanalyse - say why an X application is slow, and how long it would take on another link
+
+# SYNOPSIS
+
+*xcapanalyse* [_options_] _trace_...
+
+*xcapanalyse* *--compare* [_options_] _before_ _after_
+
+# DESCRIPTION
+
+Reads a trace from *xcap*(1) and reports what to change, where the time went,
+the milestones of start-up, the network states of each connection, and the
+round trips and traffic by name. Anything that was dropped, cut or inferred is
+said first. A figure that the source could not observe is "n/a", or null.
+
+A pcap or pcapng file may stand in for a trace, and *-* is standard input.
+Several files, such as those of a rotation, are read as one, in the order given.
+
+Findings are costed on the trace's own link if that is slow. Otherwise they are
+costed on the slowest link predicted.
+
+# OPTIONS
+
+*-p*, *--predict* _link_
+	Predict the duration and the milestones on _link_. May be repeated, for up
+	to 256 links. *paper* stands for the 4 x 5 grid of Packard and Gettys. The
+	default is rtt=20ms,rate=100Mbit and rtt=100ms,rate=10Mbit.
+
+*--from* _when_, *--to* _when_
+	Count only this range. _when_ is a time from the first packet, such as
+	*1.5* or *200ms*, or a milestone: *connected*, *mapped*, *painted* or
+	*settled*. Milestones are always those of the whole trace.
+
+*-c*, *--connection* _which_
+	Take only these connections: ids or program names, parted by commas.
+
+*-a*, *--all*
+	Show every row of each table.
+
+*--compare*
+	Show what changed from _before_ to _after_, by request and in all. It goes
+	with *--json*. A budget applies to _after_.
+
+*--budget* _figure_=_most_
+	Exit with status 3 if the figure is higher, or unknown. May be repeated.
+	The figures are *round_trips*, *event_waits*, *requests*, *replies*,
+	*events*, *errors*, *bytes*, *findings*, *dropped_packets* and
+	*undecoded_bytes*; and the times *duration_s*, *total_network_delay_s*,
+	*predicted_s* (on the slowest link), *client_s*, *latency_s*, *transfer_s*,
+	*server_s*, *event_wait_s*, *connected_s*, *mapped_s*, *painted_s* and
+	*settled_s*.
+
+*--json*
+	Write the report as JSON, with every row.
+
+*--dump*
+	List each packet and message on a line: the time, the connection, *>* for
+	towards the server or *<* for from it, the kind, the name and the fields.
+
+*--csv*
+	Write a table as CSV, by default *traffic*.
+
+*--table* _name_
+	Choose the table, and imply *--csv*. A row of *traffic* is a name; of
+	*messages*, a message; of *waits*, a wait; of *connections*, one direction
+	of one; of *findings*, a finding; of *predictions*, a link.
+
+*--perfetto*
+	Write the waits and states as a timeline in the Trace Event format. Beyond
+	50,000 slices, short neighbours are merged.
+
+*--folded*
+	Write call stacks, weighted by microseconds waited, for a flame graph. The
+	trace must come from *xcap --stacks*.
+
+*--help*, *--version*
+	Show the options, or the version.
+
+# LINKS
+
+A link is written *rtt=100ms,rate=10Mbit*, in any letter case. The rate counts
+IP bits in each direction, and is unlimited if left out. *MB/s* is refused as
+ambiguous: write *Mbit* or *Mbyte/s*. Predictions also take account of
+*window=8K* and, roughly, of *loss=1%*; they ignore *jitter*, *queue* and
+*seed*.
+
+# JSON
+
+Times are in seconds, and moments count from the first packet.
+
+*duration_s*, *requests*, *replies*, *events*, *errors*, *round_trips*, *event_waits*, *total_network_delay_s*, *dropped_packets*, *undecoded_bytes*
+	The totals.
+
+*program*, *caveats*, *notes*, *marks_s*
+	What was traced, what was dropped or inferred, how the trace was made, and
+	the moments marked.
+
+*path*
+	The trace's own link: *rtt_s* from X replies, *tcp_rtt_s* from the
+	handshake, *rate_bps*, and whether it is a *tunnel*.
+
+*time_s*
+	The time budget: *client*, *latency*, *transfer*, *server*, *event_wait*.
+
+*milestones_s*, *milestone_round_trips*, *milestone_bytes*
+	For each milestone, its moment, and the round trips and bytes up to it.
+
+*findings*
+	Costliest first: *kind*, *request*, *cost_s* on *cost_link*, *advice*,
+	*waits*, *call_site*, and *begin_s* and *end_s* of its longest run.
+
+*predictions*
+	In the order asked: *link*, *duration_s*, *latency_s*, *milestones_s*.
+
+*by_request*, *by_event*, *by_error*
+	By name: *count* and *bytes*. Requests add *replies*, *reply_bytes*,
+	*round_trips*, *wait_s* and, if answered, *latency*.
+
+*input_to_drawing*, *frame_interval*
+	Like *latency*: *count*, *p50_s*, *p90_s*, *p99_s*, *max_s*, *mean_s* and
+	*jitter_s*, the standard deviation.
+
+*connections*, *all*
+	In order of first packet, and all together: *id*, *program*, *pid*,
+	*begin_s*, *end_s*, *round_trips*, *block_reply_s*,
+	*total_network_delay_s*; and under *request* and *reply*: *idle_s*,
+	*block_send_s*, *congested_s*, *window_closed_s*, *packets*, *bytes*,
+	*retransmissions*.
+
+*call_sites*
+	Costliest first: *round_trips*, *wait_s*, *request*, and the *stack*,
+	innermost first, of *function*, *file*, *line*, *module* and *offset*.
+
+# LIMITS
+
+Memory does not grow with the length of a trace. It grows by about 200 bytes
+for each connection. Up to 65,536 names of atoms, colours and fonts are
+remembered, 131,072 unanswered queries on a connection, 4,096 marks and 256
+notes; counts stay exact beyond these. Percentiles are good to 2%.
+
+*--connection* and a milestone in a range each cost one more pass. A capture,
+and a pipe that must be read twice, go through a temporary file.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If set, the report has no colour even on a terminal.
+
+# EXIT STATUS
+
+0 for success, 1 for failure, 2 for wrong usage, 3 for a budget not met.
+
+# EXAMPLES
+
+How long would start-up take over a long link?
+
+	xcapanalyse --to settled --predict rtt=80ms,rate=20Mbit app.xcap
+
+Fail a CI job when round trips creep in:
+
+	xcapanalyse --budget round_trips=150 app.xcap
+
+# SEE ALSO
+
+*xcap*(1), *netplot*(1), *xcaplab*(1). The definitions and the model are in
+analysis.md, among xcap's documents.
