@@ -1,0 +1,199 @@
+"""Runs xcap's programs and their peers side by side, and prints the ratios as Markdown."""
+
+import os
+import re
+import subprocess
+import sys
+
+import workloads
+from measure import finish, once, peak_mb, show, side_by_side, table
+from workloads import APPLICATIONS, CLIENT, SIZES
+
+from support import BUILD, analyse, xvfb
+
+FOLDER = BUILD / "bench"
+XCAP, ANALYSE, NETPLOT = BUILD / "xcap", BUILD / "xcapanalyse", BUILD / "netplot"
+
+
+def convert(pcap):
+    return [XCAP, "-r", pcap, "-o", pcap.with_suffix(".xcap")]
+
+
+def traced(pcap):
+    once(convert(pcap))
+    return pcap.with_suffix(".xcap")
+
+
+def tshark(pcap):
+    return ["tshark", "-n", "-r", pcap, "-T", "fields", "-e", "x11.opcode"]
+
+
+def captures(display):
+    found = {name: workloads.synthetic(FOLDER, display, name) for name in SIZES}
+    return {**found, "session": workloads.session(FOLDER, display)}
+
+
+def conversion(display):
+    yield "Workload", "xcap -r", "tshark", "tcptrace", "Reading", "Report"
+    for name, pcap in captures(display).items():
+        times = side_by_side(
+            {
+                "xcap": convert(pcap),
+                "tshark": tshark(pcap),
+                "tcptrace": ["tcptrace", "-n", "-l", pcap],
+                "reading": [BUILD / "tests" / "bench" / "read-pcap", pcap],
+                "report": [ANALYSE, pcap.with_suffix(".xcap")],
+            },
+            rounds=21,
+        )
+        ours = times.pop("xcap")
+        size = f"{name}, {pcap.stat().st_size / 1e6:.0f} MB"
+        yield size, show(ours), *(f"{show(each)} ({each / ours:.3g}x)" for each in times.values())
+
+
+def interfaces(display):
+    traces = {name: traced(pcap) for name, pcap in captures(display).items()}
+    commands = {
+        "report": lambda trace: [ANALYSE, trace],
+        **{
+            option: lambda trace, option=option: [ANALYSE, *option.split(), trace]
+            for option in (
+                "--json",
+                "--csv",
+                "--table messages",
+                "--dump",
+                "--perfetto",
+                "--predict paper",
+            )
+        },
+        "--compare": lambda trace: [ANALYSE, "--compare", trace, trace],
+        **{
+            f"netplot -o .{kind}": lambda trace, kind=kind: [
+                NETPLOT,
+                trace,
+                "-o",
+                FOLDER / f"plot.{kind}",
+            ]
+            for kind in ("png", "svg", "pdf", "xpl")
+        },
+    }
+    yield "Interface", *traces
+    for name, command in commands.items():
+        times = side_by_side({each: command(trace) for each, trace in traces.items()}, 5, 2)
+        yield f"`{name}`", *map(show, times.values())
+
+
+def live(display):
+    yield "x11perf", "xcap CPU", "Dropped", "tcpdump CPU", "Dropped", "CPU ratio"
+    pcap, trace = FOLDER / "live.pcap", FOLDER / "live.xcap"
+    for test, repeats in (("-putimage500", 1500), ("-noop", 400_000), ("-pointer", 100_000)):
+        cpu_s, dropped = [], []
+        for command in ([XCAP, "-i", "lo", "-o", trace], workloads.tcpdump(pcap)):
+            with workloads.sniffing(command) as process:
+                once(
+                    ["x11perf", "-repeat", 1, "-reps", repeats, test],
+                    env=workloads.over_tcp(display),
+                )
+            dropped += re.findall(r"(\d+) packets dropped by kernel", process.stderr.read())[:1] * (
+                command[0] != XCAP
+            )
+            cpu_s.append(finish(process, 0).cpu_s)
+        pcap.unlink()
+        ours = analyse(trace)["dropped_packets"]
+        yield test, show(cpu_s[0]), ours, show(cpu_s[1]), dropped[0], f"{cpu_s[0] / cpu_s[1]:.2f}"
+
+
+def relay(display):
+    yield "Client", "Direct", "xcap adds", "With --stacks", "xtrace adds", "xcap / xtrace"
+    clients = {
+        "20,000 round trips": [CLIENT, "round-trips", 20_000],
+        "1,000,000 requests": [CLIENT, "requests", 1_000_000],
+        "xterm": APPLICATIONS["xterm"],
+        "wish": APPLICATIONS["wish"],
+    }
+    record = [XCAP, "-o", FOLDER / "relay.xcap"]
+    xtrace = ["xtrace", "-n", "-d", f":{display}", "-D", ":900", "-o", FOLDER / "xtrace.log"]
+    for name, client in clients.items():
+        times = side_by_side(
+            {
+                "direct": client,
+                "xcap": [*record, "--", *client],
+                "stacks": [*record, "--stacks", "--", *client],
+                "xtrace": [*xtrace, "--", *client],
+            },
+            rounds=31,
+            env={**os.environ, "DISPLAY": f":{display}"},
+        )
+        direct = times.pop("direct")
+        added = (f"{show(each - direct)} ({each / direct - 1:.0%})" for each in times.values())
+        yield (
+            name,
+            show(direct),
+            *added,
+            f"{(times['xcap'] - direct) / (times['xtrace'] - direct):.2f}",
+        )
+
+
+def size(display):
+    yield "Application", "Trace", "pcap under zstd -3", "Ratio"
+    for name in APPLICATIONS:
+        pcap = workloads.application(FOLDER, display, name)
+        ours = traced(pcap).stat().st_size
+        theirs = len(
+            subprocess.run(["zstd", "-3", "-c", pcap], capture_output=True, check=True).stdout
+        )
+        yield name, f"{ours:,} B", f"{theirs:,} B", f"{ours / theirs:.2f}"
+
+
+def scale(display):
+    yield "Workload", "xcap -r", "Its memory", "Report", "Its memory"
+    for name, factor in (*((name, 10) for name in SIZES), ("requests", 34)):
+        pcaps = [workloads.synthetic(FOLDER, display, name, times) for times in (1, factor)]
+        row = [f"{name} x{factor}"]
+        for commands in (
+            [convert(pcap) for pcap in pcaps],
+            [[ANALYSE, traced(pcap)] for pcap in pcaps],
+        ):
+            small, large = side_by_side(dict(enumerate(commands)), rounds=5).values()
+            row += [
+                f"{large / small:.1f}x",
+                " to ".join(f"{peak_mb(each):.1f}" for each in commands) + " MB",
+            ]
+        pcaps[1].unlink()
+        yield row
+
+
+def start(display):
+    yield "Command", "Time", "tshark takes"
+    pcap = workloads.application(FOLDER, display, "wish")
+    times = side_by_side(
+        {
+            "tshark": tshark(pcap),
+            "xcap -r": convert(pcap),
+            "xcapanalyse": [ANALYSE, traced(pcap)],
+            "xcapanalyse, on the pcap": [ANALYSE, pcap],
+            "netplot -o .png": [NETPLOT, traced(pcap), "-o", FOLDER / "plot.png"],
+            "netplot -o .svg": [NETPLOT, traced(pcap), "-o", FOLDER / "plot.svg"],
+            "xcaplab --help": [BUILD / "xcaplab", "--help"],
+        },
+        rounds=21,
+    )
+    for name, time_s in times.items():
+        yield name, show(time_s), f"{times['tshark'] / time_s:.0f}x"
+
+
+def main():
+    sections = {
+        each.__name__: each for each in (conversion, interfaces, live, relay, size, scale, start)
+    }
+    if unknown := set(sys.argv[1:]) - set(sections):
+        raise SystemExit(f"no section {unknown.pop()}; choose from {', '.join(sections)}")
+    FOLDER.mkdir(exist_ok=True)
+    with xvfb("-listen", "tcp") as display:
+        for name in sys.argv[1:] or sections:
+            rows = sections[name](display)
+            table(name, next(rows), rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,2 @@
+executable('workload', 'workload.c', dependencies: xcb)
+executable('read-pcap', 'read-pcap.c', dependencies: dependency('libpcap'))
