@@ -1,7 +1,41 @@
-# The sub-folders add their own sources and libraries.
-capture_sources = []
-capture_dependencies = []
+capture_sources = files(
+  'display.c',
+  'file/convert.c',
+  'file/input.c',
+  'file/merge.c',
+  'file/savefile.c',
+  'live/controls.c',
+  'live/sniff.c',
+  'live/tap.c',
+  'net/flow.c',
+  'net/flows.c',
+  'net/fragments.c',
+  'net/packet.c',
+  'net/sniffer.c',
+  'net/stream.c',
+  'options.c',
+  'privileges.c',
+  'recording.c',
+  'rotation.c',
+)
+capture_dependencies = [
+  common,
+  trace,
+  dependency('libcap-ng'),
+  dependency('libpcap'),
+  dependency('libzstd'),
+  dependency('xcb'),
+  dependency('zlib'),
+]
 
+# These add their own sources and libraries.
 subdir('recorder')
 subdir('relay')
 subdir('preload')
+
+capture = declare_dependency(
+  link_with: static_library('capture', capture_sources, dependencies: capture_dependencies),
+  dependencies: capture_dependencies,
+)
+
+programs += {'xcap': {'sources': files('main.c'), 'dependencies': [capture]}}

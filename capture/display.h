@@ -1,0 +1,10 @@
+/* Asks X servers for their extension codes: the only traffic that the sniffer ever sends. */
+#pragma once
+
+#include "capture/recorder.h"
+
+/* `displays` may be NULL. Returns the answers, or NULL if a display gave none. */
+GArray *display_ask_extensions(char **displays, GError **error);
+
+/* Has the recorder use those answers, each for its display's TCP port. */
+void display_assume_extensions(const GArray *extensions, Recorder *recorder);

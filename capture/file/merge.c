@@ -1,0 +1,192 @@
+/* Reads several capture files as one. A file is held open only while its time lasts, so that a
+ * rotation may have any number of pieces. */
+#include "capture/file/merge.h"
+
+#include "capture/net/packet.h"
+#include "common/cli.h"
+
+typedef struct {
+	const char *path;
+	Savefile *file; /* NULL while it is closed */
+	Frame frame;    /* the next */
+	uint64_t unsupported;
+	int unsupported_type;
+} Member;
+
+struct Merge {
+	InputWatcher watcher;
+	GQueue pending; /* by the time of the first frame */
+	GQueue active;  /* by the time of the next; the head gave the last frame */
+	MergeReport report;
+};
+
+static void
+member_free(void *data)
+{
+	Member *member = data;
+
+	savefile_free(member->file);
+	g_free(member);
+}
+
+static const char *
+member_name(const Member *member)
+{
+	return g_str_equal(member->path, "-") ? "standard input" : member->path;
+}
+
+static bool
+member_open(Member *member, InputWatcher watcher, bool *repeatable, GError **error)
+{
+	Input *input = input_open(member->path, watcher, error);
+
+	*repeatable = input && input_is_repeatable(input);
+	member->file = input ? savefile_new(input, error) : NULL;
+	member->unsupported = 0;
+	if (!member->file)
+		g_prefix_error(error, "%s: ", member_name(member));
+	return member->file != NULL;
+}
+
+static bool
+member_step(Member *member)
+{
+	while (savefile_next(member->file, &member->frame)) {
+		if (packet_link_is_supported(member->frame.link_type))
+			return true;
+		member->unsupported++;
+		member->unsupported_type = member->frame.link_type;
+	}
+	return false;
+}
+
+/* Notes how the file ended, and frees it. */
+static void
+retire(Merge *merge, Member *member)
+{
+	MergeReport *report = &merge->report;
+	const char *problem = savefile_problem(member->file);
+	int64_t dropped = savefile_dropped(member->file);
+
+	if (problem) {
+		report->cut_files++;
+		g_ptr_array_add(report->warnings,
+		                g_strdup_printf("%s: %s; the packets before that point are kept",
+		                                member_name(member), problem));
+	}
+	if (member->unsupported) {
+		g_autofree char *refusal = packet_link_refusal(member->unsupported_type);
+
+		report->unsupported += member->unsupported;
+		g_ptr_array_add(report->warnings,
+		                g_strdup_printf("%s: some packets are left out: %s",
+		                                member_name(member), refusal));
+	}
+	if (dropped >= 0)
+		report->dropped = MAX(report->dropped, 0) + dropped;
+	member_free(member);
+}
+
+/* Never 0, so that of two files at the same time, the one that was there first stays ahead. */
+static int
+compare_members(const void *queued, const void *inserted, void *data)
+{
+	const Member *a = queued, *b = inserted;
+
+	return a->frame.time_ns <= b->frame.time_ns ? -1 : 1;
+}
+
+static bool
+add_member(Merge *merge, const char *path, bool alone, GError **error)
+{
+	Member *member = g_new0(Member, 1);
+	bool repeatable;
+
+	member->path = path;
+	if (!member_open(member, merge->watcher, &repeatable, error)) {
+		member_free(member);
+		return false;
+	}
+	if (!member_step(member)) {
+		g_autofree char *refusal = packet_link_refusal(member->unsupported_type);
+		bool usable =
+			!member->unsupported || fail(error, "%s: %s", member_name(member), refusal);
+
+		retire(merge, member);
+		return usable;
+	}
+	if (repeatable && !alone)
+		g_clear_pointer(&member->file, savefile_free);
+	g_queue_insert_sorted(&merge->pending, member, compare_members, NULL);
+	return true;
+}
+
+Merge *
+merge_open(char **paths, InputWatcher watcher, GError **error)
+{
+	g_autoptr(Merge) merge = g_new0(Merge, 1);
+
+	merge->watcher = watcher;
+	merge->report.dropped = -1;
+	merge->report.warnings = g_ptr_array_new_with_free_func(g_free);
+	for (char **path = paths; *path; path++) {
+		if (!add_member(merge, *path, !paths[1], error))
+			return NULL;
+	}
+	return g_steal_pointer(&merge);
+}
+
+void
+merge_free(Merge *merge)
+{
+	if (!merge)
+		return;
+	g_queue_clear_full(&merge->pending, member_free);
+	g_queue_clear_full(&merge->active, member_free);
+	g_ptr_array_unref(merge->report.warnings);
+	g_free(merge);
+}
+
+static void
+activate(Merge *merge, Member *member)
+{
+	g_autoptr(GError) error = NULL;
+	bool closed = !member->file, repeatable;
+
+	if (closed && !member_open(member, merge->watcher, &repeatable, &error)) {
+		merge->report.cut_files++;
+		g_ptr_array_add(merge->report.warnings, g_strdup(error->message));
+		member_free(member);
+	} else if (closed && !member_step(member)) {
+		retire(merge, member);
+	} else {
+		g_queue_insert_sorted(&merge->active, member, compare_members, NULL);
+	}
+}
+
+static bool
+is_earlier(const GList *link, const GList *other)
+{
+	return link && (!other || compare_members(other->data, link->data, NULL) > 0);
+}
+
+const Frame *
+merge_next(Merge *merge)
+{
+	GQueue *active = &merge->active;
+
+	if (active->head && !member_step(active->head->data))
+		retire(merge, g_queue_pop_head(active));
+	else if (active->head && is_earlier(active->head->next, active->head))
+		g_queue_insert_sorted(active, g_queue_pop_head(active), compare_members, NULL);
+
+	while (is_earlier(merge->pending.head, active->head))
+		activate(merge, g_queue_pop_head(&merge->pending));
+	return active->head ? &((Member *)active->head->data)->frame : NULL;
+}
+
+const MergeReport *
+merge_report(const Merge *merge)
+{
+	return &merge->report;
+}

@@ -1,0 +1,340 @@
+/* Reads pcap and pcapng files, as pcap-savefile(5) and draft-ietf-opsawg-pcapng lay them out. */
+#include "capture/file/savefile.h"
+
+#include "common/cli.h"
+#include "protocol/trace/reader.h"
+
+#define SECOND_NS 1000000000
+
+enum {
+	MAX_RECORD = 16 << 20,
+	MAX_INTERFACES = 65536,
+	PCAP_HEADER = 24,
+	PCAPNG_BYTE_ORDER = 0x1a2b3c4d,
+	BLOCK_FRAMING = 12,
+};
+
+enum {
+	BLOCK_INTERFACE = 1,
+	BLOCK_OLD_PACKET = 2,
+	BLOCK_SIMPLE_PACKET = 3,
+	BLOCK_STATISTICS = 5,
+	BLOCK_PACKET = 6,
+	BLOCK_SECTION = 0x0a0d0d0a,
+};
+
+enum {
+	OPTION_END = 0,
+	OPTION_INTERFACE_DROPS = 5,
+	OPTION_SYSTEM_DROPS = 7,
+	OPTION_TIME_RESOLUTION = 9,
+	OPTION_TIME_OFFSET = 14,
+};
+
+typedef struct {
+	uint32_t magic;
+	uint32_t tick_ns;
+	uint32_t record_header;
+} PcapDialect;
+
+static const PcapDialect pcap_dialects[] = {
+	{ 0xa1b2c3d4, 1000, 16 },
+	{ 0xa1b23c4d, 1, 16 },
+	{ 0xa1b2cd34, 1000, 24 }, /* Kuznetzov's, with the interface and protocol added */
+};
+
+typedef struct {
+	int link_type;
+	uint32_t snap_length;
+	uint64_t ticks_per_second;
+	uint32_t tick_ns; /* 0 unless it is a whole number */
+	int64_t offset_s;
+	int64_t dropped;
+} Interface;
+
+struct Savefile {
+	Input *input;
+	bool little_endian;
+	const char *problem;
+
+	const PcapDialect *pcap; /* NULL for pcapng */
+	int link_type;
+
+	GArray *interfaces; /* of the present section */
+	int64_t time_ns;
+	int64_t dropped;
+};
+
+void
+savefile_free(Savefile *file)
+{
+	if (!file)
+		return;
+	input_free(file->input);
+	g_array_unref(file->interfaces);
+	g_free(file);
+}
+
+static Slice
+peek(Savefile *file, size_t length)
+{
+	Slice ahead = input_peek(file->input, length);
+
+	ahead.little_endian = file->little_endian;
+	return ahead;
+}
+
+/* Adopts the byte order in which the field reads as `magic`, if there is one. */
+static bool
+match_magic(Savefile *file, Slice header, size_t offset, uint32_t magic)
+{
+	header.little_endian = slice_u8(header, offset) == (magic & 0xff);
+	file->little_endian = header.little_endian;
+	return slice_u32(header, offset) == magic;
+}
+
+static bool
+refuse(const Savefile *file, Slice header, GError **error)
+{
+	if (input_problem(file->input))
+		return fail(error, "%s; give -r a whole pcap or pcapng file",
+		            input_problem(file->input));
+	if (!header.length)
+		return fail(error, "the file is empty; capture again, as with: tcpdump -w FILE");
+	if (trace_has_magic(header.bytes, header.length))
+		return fail(error, "this is a trace already; read it with xcapanalyse");
+	if (file->pcap)
+		return fail(error, "the file ends within its header; capture or copy it again");
+	return fail(error, "not a pcap or pcapng file, plain or compressed with gzip or zstd; "
+	                   "unpack it, or convert it with editcap");
+}
+
+Savefile *
+savefile_new(Input *input, GError **error)
+{
+	g_autoptr(Savefile) file = g_new0(Savefile, 1);
+	Slice header = input_peek(input, PCAP_HEADER);
+
+	file->input = input;
+	file->interfaces = g_array_new(false, false, sizeof(Interface));
+	file->dropped = -1;
+	if (slice_u32(header, 0) == BLOCK_SECTION &&
+	    match_magic(file, header, 8, PCAPNG_BYTE_ORDER))
+		return g_steal_pointer(&file);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(pcap_dialects) && !file->pcap; i++) {
+		if (match_magic(file, header, 0, pcap_dialects[i].magic))
+			file->pcap = &pcap_dialects[i];
+	}
+	if (!file->pcap || header.length < PCAP_HEADER) {
+		refuse(file, header, error);
+		return NULL;
+	}
+	/* The upper half tells of a frame check sequence, which the IP length leaves out anyway. */
+	file->link_type = (int)(slice_u32(peek(file, PCAP_HEADER), 20) & 0xffff);
+	input_skip(input, PCAP_HEADER);
+	return g_steal_pointer(&file);
+}
+
+static bool
+damaged(Savefile *file)
+{
+	file->problem = "it is damaged part way";
+	return false;
+}
+
+/* Takes the next `length` bytes. An input that has ended between records is no problem. */
+static bool
+take_record(Savefile *file, uint64_t length, Slice *record)
+{
+	if (length > MAX_RECORD)
+		return damaged(file);
+	*record = slice_part(peek(file, length), 0, length);
+	if (record->length < length) {
+		file->problem = record->length ? "it is cut short" : NULL;
+		return false;
+	}
+	input_skip(file->input, length);
+	return true;
+}
+
+static bool
+next_in_pcap(Savefile *file, Frame *frame)
+{
+	uint32_t header_length = file->pcap->record_header;
+	uint32_t captured = slice_u32(peek(file, header_length), 8);
+	Slice record;
+
+	if (!take_record(file, (uint64_t)header_length + captured, &record))
+		return false;
+	*frame = (Frame){
+		.time_ns = (int64_t)slice_u32(record, 0) * SECOND_NS +
+		           (int64_t)slice_u32(record, 4) * file->pcap->tick_ns,
+		.bytes = record.bytes + header_length,
+		.captured = captured,
+		.length = slice_u32(record, 12),
+		.link_type = file->link_type,
+	};
+	/* A file system leaves zeros where a crash kept it from writing. */
+	return frame->captured || frame->length || damaged(file);
+}
+
+/* The value of a pcapng option; empty if it is absent. */
+static Slice
+find_option(Slice body, size_t at, uint16_t code)
+{
+	while (slice_has(body, at, 4) && slice_u16(body, at) != OPTION_END) {
+		size_t length = slice_u16(body, at + 2);
+
+		if (slice_u16(body, at) == code)
+			return slice_part(body, at + 4, length);
+		at += 4 + (length + 3) / 4 * 4;
+	}
+	return slice_part(body, 0, 0);
+}
+
+static bool
+add_interface(Savefile *file, Slice body)
+{
+	Slice option = find_option(body, 8, OPTION_TIME_RESOLUTION);
+	uint8_t resolution = option.length ? slice_u8(option, 0) : 6;
+	Interface interface = {
+		.link_type = slice_u16(body, 0),
+		.snap_length = slice_u32(body, 4),
+		.ticks_per_second = 1,
+		.offset_s = (int64_t)slice_u64(find_option(body, 8, OPTION_TIME_OFFSET), 0),
+	};
+
+	for (unsigned power = resolution & 0x7f; power > 0; power--) {
+		if (!g_uint64_checked_mul(&interface.ticks_per_second, interface.ticks_per_second,
+		                          resolution & 0x80 ? 2 : 10))
+			return damaged(file);
+	}
+	if (SECOND_NS % interface.ticks_per_second == 0)
+		interface.tick_ns = SECOND_NS / interface.ticks_per_second;
+	g_array_append_val(file->interfaces, interface);
+	return file->interfaces->len <= MAX_INTERFACES || damaged(file);
+}
+
+static Interface *
+find_interface(Savefile *file, uint32_t id)
+{
+	return id < file->interfaces->len ? &g_array_index(file->interfaces, Interface, id) : NULL;
+}
+
+/* Each statistics block counts from the start of the capture. */
+static void
+read_statistics(Savefile *file, Slice body)
+{
+	Interface *interface = find_interface(file, slice_u32(body, 0));
+	Slice by_interface = find_option(body, 12, OPTION_INTERFACE_DROPS);
+	Slice by_system = find_option(body, 12, OPTION_SYSTEM_DROPS);
+	int64_t dropped = (int64_t)MIN(slice_u64(by_interface, 0), UINT32_MAX) +
+	                  (int64_t)MIN(slice_u64(by_system, 0), UINT32_MAX);
+
+	if (!interface || (!by_interface.length && !by_system.length))
+		return;
+	file->dropped = MAX(file->dropped, 0) + dropped - interface->dropped;
+	interface->dropped = dropped;
+}
+
+static int64_t
+time_of(const Interface *interface, uint64_t ticks)
+{
+	long double tick_ns = (long double)SECOND_NS / interface->ticks_per_second;
+	long double time_ns = ticks * tick_ns + (long double)interface->offset_s * SECOND_NS;
+
+	return (int64_t)CLAMP(time_ns, 0, FRAME_MAX_TIME_NS);
+}
+
+static bool
+read_packet(Savefile *file, uint32_t type, Slice body, Frame *frame)
+{
+	bool simple = type == BLOCK_SIMPLE_PACKET;
+	uint32_t id = simple ? 0 : type == BLOCK_PACKET ? slice_u32(body, 0) : slice_u16(body, 0);
+	const Interface *interface = find_interface(file, id);
+	size_t data_at = simple ? 4 : 20;
+	uint32_t length = slice_u32(body, data_at - 4);
+	uint32_t captured = simple ? length : slice_u32(body, 12);
+	uint64_t ticks = (uint64_t)slice_u32(body, 4) << 32 | slice_u32(body, 8);
+
+	if (!interface)
+		return damaged(file);
+	if (simple && interface->snap_length)
+		captured = MIN(captured, interface->snap_length);
+	if (!slice_has(body, data_at, captured))
+		return damaged(file);
+
+	/* A simple packet has no time of its own. The usual resolutions are spared the division. */
+	if (!simple && interface->tick_ns && !interface->offset_s &&
+	    !__builtin_mul_overflow(ticks, interface->tick_ns, &file->time_ns))
+		file->time_ns = MIN(file->time_ns, FRAME_MAX_TIME_NS);
+	else if (!simple)
+		file->time_ns = time_of(interface, ticks);
+	*frame = (Frame){
+		.time_ns = file->time_ns,
+		.bytes = body.bytes + data_at,
+		.captured = captured,
+		.length = length,
+		.interface = id,
+		.link_type = interface->link_type,
+	};
+	return true;
+}
+
+static bool
+take_block(Savefile *file, uint32_t *type, Slice *body)
+{
+	Slice block = peek(file, BLOCK_FRAMING);
+	uint32_t length = BLOCK_FRAMING;
+
+	*type = slice_u32(block, 0);
+	if (block.length >= BLOCK_FRAMING) {
+		if (*type == BLOCK_SECTION && !match_magic(file, block, 8, PCAPNG_BYTE_ORDER))
+			return damaged(file);
+		length = slice_u32(peek(file, BLOCK_FRAMING), 4);
+	}
+	if (length < BLOCK_FRAMING || length % 4)
+		return damaged(file);
+	if (!take_record(file, length, &block))
+		return false;
+	*body = slice_part(block, 8, length - BLOCK_FRAMING);
+	return slice_u32(block, length - 4) == length || damaged(file);
+}
+
+static bool
+next_in_pcapng(Savefile *file, Frame *frame)
+{
+	uint32_t type;
+	Slice body;
+
+	while (take_block(file, &type, &body)) {
+		if (type == BLOCK_PACKET || type == BLOCK_OLD_PACKET || type == BLOCK_SIMPLE_PACKET)
+			return read_packet(file, type, body, frame);
+		if (type == BLOCK_SECTION)
+			g_array_set_size(file->interfaces, 0);
+		else if (type == BLOCK_STATISTICS)
+			read_statistics(file, body);
+		else if (type == BLOCK_INTERFACE && !add_interface(file, body))
+			break;
+	}
+	return false;
+}
+
+bool
+savefile_next(Savefile *file, Frame *frame)
+{
+	return file->pcap ? next_in_pcap(file, frame) : next_in_pcapng(file, frame);
+}
+
+const char *
+savefile_problem(const Savefile *file)
+{
+	return input_problem(file->input) ? input_problem(file->input) : file->problem;
+}
+
+int64_t
+savefile_dropped(const Savefile *file)
+{
+	return file->dropped;
+}

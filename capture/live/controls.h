@@ -1,0 +1,15 @@
+/* What every live recording does on the default main context: it flushes and rotates its trace,
+ * takes signals for marks and pauses, and shows a status line. */
+#pragma once
+
+#include "capture/recording.h"
+
+typedef struct Controls Controls;
+
+/* `lag_ns` is how long traffic may take to reach the recorder. A mark waits for that traffic. */
+Controls *controls_new(Recording *recording, int64_t lag_ns);
+void controls_free(Controls *controls);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Controls, controls_free)
+
+/* Writes the marks that were set by this time. Call it ahead of each packet that lags. */
+void controls_advance(Controls *controls, int64_t time_ns);

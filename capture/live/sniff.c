@@ -1,0 +1,206 @@
+/* xcap -i: sniffs until a signal comes or the command ends. */
+#include "capture/live/sniff.h"
+
+#include <glib-unix.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "capture/command.h"
+#include "capture/display.h"
+#include "capture/live/controls.h"
+#include "capture/live/tap.h"
+#include "capture/net/sniffer.h"
+#include "common/cli.h"
+
+enum {
+	HOUSEKEEPING_MS = 200,
+	HIGHEST_PRIORITY = -20,
+};
+
+static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
+
+typedef struct {
+	Tap *tap;
+	Recording *recording;
+	Sniffer *sniffer;
+	Controls *controls;
+	unsigned tap_source; /* 0 once the capture has failed */
+	bool stopped;
+	int status;
+} Sniff;
+
+static int64_t
+now_ns(void)
+{
+	return g_get_real_time() * 1000;
+}
+
+/* So that the programs under test cannot starve us. It takes privileges that we may lack, a user
+ * who has chosen a priority keeps it, and the command does not inherit it. */
+static void
+raise_priority(void)
+{
+	if (getpriority(PRIO_PROCESS, 0) == 0 && sched_getscheduler(0) == SCHED_OTHER &&
+	    sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){ 0 }) ==
+	            0)
+		setpriority(PRIO_PROCESS, 0, HIGHEST_PRIORITY);
+}
+
+static void
+on_frame(void *data, const Frame *frame)
+{
+	Sniff *sniff = data;
+
+	controls_advance(sniff->controls, frame->time_ns);
+	sniffer_add(sniff->sniffer, frame);
+}
+
+static void
+read_frames(Sniff *sniff)
+{
+	g_autoptr(GError) error = NULL;
+	int64_t until_ns = now_ns();
+
+	if (sniff->recording->stacks)
+		stacks_drain(sniff->recording->stacks);
+	if (sniff->tap_source && !tap_read(sniff->tap, until_ns, on_frame, sniff, &error)) {
+		recording_fail(sniff->recording, error);
+		g_clear_handle_id(&sniff->tap_source, g_source_remove);
+	}
+	recording_rotate(sniff->recording);
+}
+
+static gboolean
+on_readable(int fd, GIOCondition condition, void *data)
+{
+	read_frames(data);
+	return G_SOURCE_CONTINUE;
+}
+
+/* Reading here too is what lets libpcap notice that an interface which went down has gone. */
+static gboolean
+keep_house(void *data)
+{
+	Sniff *sniff = data;
+	int64_t read_up_to_ns = now_ns() - TAP_LAG_NS;
+
+	read_frames(sniff);
+	sniffer_advance(sniff->sniffer, read_up_to_ns);
+	recording_add_dropped(sniff->recording, tap_take_dropped(sniff->tap));
+	return G_SOURCE_CONTINUE;
+}
+
+static gboolean
+on_stop_signal(void *data)
+{
+	((Sniff *)data)->stopped = true;
+	return G_SOURCE_CONTINUE;
+}
+
+static void
+on_command_ended(void *data, int status)
+{
+	Sniff *sniff = data;
+
+	sniff->status = status;
+	sniff->stopped = true;
+}
+
+/* The handlers stay to the end, so that a second Ctrl-C cannot cut the trace short. */
+static void
+catch_stop_signals(Sniff *sniff)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
+		struct sigaction action;
+
+		sigaction(stop_signals[i], NULL, &action);
+		/* nohup(1) has ignored it for a reason. */
+		if (stop_signals[i] != SIGHUP || action.sa_handler != SIG_IGN)
+			g_unix_signal_add(stop_signals[i], on_stop_signal, sniff);
+	}
+}
+
+static Command *
+start_command(Sniff *sniff, GError **error)
+{
+	const Recording *recording = sniff->recording;
+	g_auto(GStrv) environment = g_get_environ();
+
+	if (recording->stacks)
+		environment = stacks_environment(recording->stacks, environment);
+	return command_start(recording->options->command, environment, on_command_ended, sniff,
+	                     error);
+}
+
+static void
+sniff_until_stopped(Sniff *sniff)
+{
+	const Recording *recording = sniff->recording;
+	unsigned timer = g_timeout_add(HOUSEKEEPING_MS, keep_house, sniff);
+	int64_t deadline_us;
+
+	sniff->tap_source = g_unix_fd_add(tap_fd(sniff->tap), G_IO_IN, on_readable, sniff);
+	/* A failure to record is no reason to leave a command. */
+	while (!sniff->stopped && (recording->options->command || !recording->failed))
+		g_main_context_iteration(NULL, true);
+
+	/* The last packets lie in a block that the kernel has not handed over yet. They would be
+	 * lost without even counting as dropped. */
+	deadline_us = g_get_monotonic_time() + TAP_LAG_NS / 1000;
+	while (g_get_monotonic_time() < deadline_us) {
+		g_usleep(1000);
+		keep_house(sniff);
+	}
+	g_clear_handle_id(&sniff->tap_source, g_source_remove);
+	g_source_remove(timer);
+}
+
+static int
+record(Tap *tap, Recording *recording)
+{
+	const Options *options = recording->options;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Command) command = NULL;
+	Sniff sniff = { .tap = tap, .recording = recording };
+
+	recording_add_dropped(recording, 0);
+	sniff.sniffer = sniffer_new(recording->recorder);
+	sniff.controls = controls_new(recording, TAP_LAG_NS);
+	if (!options->command)
+		catch_stop_signals(&sniff);
+	if (!options->quiet && !recording->failed)
+		cli_say("listening on %s%s", options->interface,
+		        options->command ? "" : "; Ctrl-C stops");
+	if (options->command)
+		command = start_command(&sniff, &error);
+
+	if (error)
+		recording_fail(recording, error);
+	else
+		sniff_until_stopped(&sniff);
+	controls_free(sniff.controls);
+	sniffer_free(sniff.sniffer);
+	return recording_finish(recording, sniff.status);
+}
+
+int
+sniff_run(const Options *options)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Tap) tap = NULL;
+	g_autoptr(Recording) recording = NULL;
+	/* Before the capture opens, to keep our own queries out of the trace. */
+	g_autoptr(GArray) extensions = display_ask_extensions(options->displays, &error);
+
+	raise_priority();
+	if (extensions)
+		tap = tap_open(options, &error);
+	if (tap)
+		recording = recording_new(options, "sniffer", &error);
+	if (!recording)
+		return cli_failure(error);
+
+	display_assume_extensions(extensions, recording->recorder);
+	return record(tap, recording);
+}

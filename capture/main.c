@@ -1,0 +1,43 @@
+/* xcap: records the X protocol from a command, an interface or capture files. */
+#include <signal.h>
+
+#include "capture/file/convert.h"
+#include "capture/live/controls.h"
+#include "capture/live/sniff.h"
+#include "capture/relay/relay.h"
+#include "common/cli.h"
+
+static int
+relay_command(const Options *options)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Recording) recording =
+		recording_new(options, options->local ? "relay-local" : "relay", &error);
+	RelayOptions relay = { .argv = options->command, .local = options->local };
+	Controls *controls;
+	int status = 0;
+
+	if (!recording)
+		return cli_failure(error);
+	relay.stacks = recording->stacks;
+	controls = controls_new(recording, 0);
+	if (!relay_run(recording->recorder, &relay, &status, &error))
+		recording_fail(recording, error);
+	controls_free(controls);
+	return recording_finish(recording, status);
+}
+
+int
+main(int argc, char **argv)
+{
+	g_auto(Options) options = { 0 };
+
+	options_parse(&options, argc, argv);
+	/* A closed pipe or a file size limit is a failure to write, like a full disk. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	if (options.captures)
+		return convert_run(&options);
+	return options.interface ? sniff_run(&options) : relay_command(&options);
+}

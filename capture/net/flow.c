@@ -1,0 +1,358 @@
+/* One TCP connection.
+ *
+ * A segment that acknowledges bytes which we have not seen means one of two things: the capture
+ * lost them, or it has the two directions out of step and they are yet to come. Either way, a
+ * reply must not be decoded ahead of its request. So that segment and all after it wait, until
+ * the bytes come or the slack runs out and they are declared a hole. */
+#include "capture/net/flow.h"
+
+enum {
+	X_PORT_FIRST = 6000,
+	X_PORT_LAST = 6999,
+	SLACK_NS = 500000000,
+	SLACK_SEGMENTS = 64,
+	COPY_WITHIN_US = 10000,
+	FAR = 64 << 20, /* further than any window reaches */
+};
+
+typedef struct {
+	TraceDirection direction;
+	Segment segment;
+	uint8_t bytes[];
+} Waiting;
+
+static bool
+is_x_port(uint16_t port)
+{
+	return port >= X_PORT_FIRST && port <= X_PORT_LAST;
+}
+
+TraceDirection
+flow_guess_direction(const Segment *first)
+{
+	uint16_t from = first->ends.source.port, to = first->ends.destination.port;
+	bool to_server = is_x_port(from) == is_x_port(to) ? to <= from : is_x_port(to);
+
+	if (first->flags & SEGMENT_SYN)
+		to_server = !(first->flags & SEGMENT_ACK);
+	return to_server ? TRACE_TO_SERVER : TRACE_TO_CLIENT;
+}
+
+void
+flow_open(Flow *flow, Recorder *recorder, const Segment *first, size_t *total_held)
+{
+	bool to_server = flow_guess_direction(first) == TRACE_TO_SERVER;
+	RecorderEnds ends = {
+		.flags = TRACE_CONNECTION_TCP | (first->ipv6 ? TRACE_CONNECTION_IPV6 : 0),
+		.from_start = first->flags & SEGMENT_SYN,
+		.client = to_server ? first->ends.source : first->ends.destination,
+		.server = to_server ? first->ends.destination : first->ends.source,
+	};
+
+	*flow = (Flow){
+		.connection = recorder_open(recorder, &ends, first->time_ns),
+		.time_ns = first->time_ns,
+	};
+	for (unsigned direction = 0; direction < TRACE_DIRECTIONS; direction++) {
+		flow->sides[direction] = (FlowSide){
+			.stream = { .connection = flow->connection,
+			            .direction = direction,
+			            .time_ns = first->time_ns,
+			            .total_held = total_held },
+			.fin = INT64_MAX,
+			.window_scale = WINDOW_SCALE_UNKNOWN,
+		};
+	}
+}
+
+/* The offset nearest to the front of the stream that has this sequence number. */
+static int64_t
+offset_of(const FlowSide *side, uint32_t tcp_seq)
+{
+	int64_t front = MAX(side->highest, side->acked);
+
+	return front + (int32_t)(tcp_seq - side->first_tcp_seq - (uint32_t)front);
+}
+
+static uint32_t
+payload_tcp_seq(const Segment *segment)
+{
+	return segment->tcp_seq + !!(segment->flags & SEGMENT_SYN);
+}
+
+static bool
+acknowledges(const Segment *segment)
+{
+	return (segment->flags & (SEGMENT_ACK | SEGMENT_RST)) == SEGMENT_ACK;
+}
+
+static int64_t
+ack_of(const FlowSide *peer, const Segment *segment)
+{
+	return MIN(offset_of(peer, segment->tcp_ack), peer->fin);
+}
+
+bool
+flow_is_superseded(const Flow *flow, TraceDirection direction, const Segment *segment)
+{
+	const FlowSide *side = &flow->sides[direction], *peer = &flow->sides[!direction];
+	int64_t seq_lead, ack_lead;
+
+	if (segment->flags & SEGMENT_SYN)
+		return side->started && payload_tcp_seq(segment) != side->first_tcp_seq;
+	if (!segment->length || !acknowledges(segment) || !side->started || !peer->started)
+		return false;
+
+	/* The new handshake may have been missed. A loss, however long, moves numbers only
+	 * forwards, and hardly those of both directions so far. */
+	seq_lead = offset_of(side, segment->tcp_seq) - side->stream.next;
+	ack_lead = offset_of(peer, segment->tcp_ack) - peer->stream.next;
+	return MIN(seq_lead, ack_lead) < -FAR || MIN(seq_lead, ack_lead) > FAR;
+}
+
+/* RFC 7323, section 2.2: scaling takes the option in both SYNs, and does not apply to them. */
+static void
+describe_window(const FlowSide *side, const FlowSide *peer, TraceDirection direction,
+                const Segment *segment, TracePacket *packet)
+{
+	bool unscaled = (segment->flags & SEGMENT_SYN) || segment->window == 0 ||
+	                side->window_scale == WINDOW_SCALE_NONE ||
+	                peer->window_scale == WINDOW_SCALE_NONE;
+	/* A server sends the option only in answer to its client's. */
+	bool agreed = side->window_scale >= 0 &&
+	              (peer->window_scale >= 0 || direction == TRACE_TO_CLIENT);
+
+	if (unscaled || agreed) {
+		packet->flags |= TRACE_PACKET_WINDOW;
+		packet->window = (uint32_t)segment->window << (unscaled ? 0 : side->window_scale);
+	}
+}
+
+static unsigned
+packet_flags(const Segment *segment)
+{
+	return (segment->flags & SEGMENT_PSH ? TRACE_PACKET_PSH : 0) |
+	       (segment->flags & SEGMENT_SYN ? TRACE_PACKET_SYN : 0) |
+	       (segment->flags & SEGMENT_FIN ? TRACE_PACKET_FIN : 0) |
+	       (segment->flags & SEGMENT_RST ? TRACE_PACKET_RST : 0);
+}
+
+/* The stream's bytes in a segment. There are none in a reset, or in a keep-alive's junk byte. */
+static StreamPiece
+piece_in(const FlowSide *side, const Segment *segment)
+{
+	int64_t offset = offset_of(side, payload_tcp_seq(segment));
+	int64_t end = offset + segment->length;
+	bool keep_alive = segment->length == 1 && end == side->acked;
+
+	if ((segment->flags & SEGMENT_RST) || keep_alive || end <= 0)
+		offset = end = side->highest;
+	else if (!segment->length)
+		offset = end = MIN(MAX(offset, side->highest), side->fin);
+	return (StreamPiece){ offset, end, segment->payload, segment->time_ns };
+}
+
+/* A capture on `any`, or on several interfaces, sees a packet at each hop. What brings no news is
+ * a copy if it shows at another place than the news did, or just after its twin. */
+static bool
+is_copy(FlowSide *side, const Segment *segment, bool news)
+{
+	uint32_t time_us = segment->time_ns / 1000;
+	unsigned slot = side->n_recent % FLOW_RECENT;
+
+	if (news)
+		side->vantage = segment->vantage;
+	else if (segment->vantage != side->vantage && !side->stream.early.length)
+		return true;
+	for (unsigned i = 0; !news && i < FLOW_RECENT; i++) {
+		if (side->recent[i].fingerprint == segment->fingerprint &&
+		    time_us - side->recent[i].time_us + COPY_WITHIN_US < 2 * COPY_WITHIN_US)
+			return true;
+	}
+	side->recent[slot].fingerprint = segment->fingerprint;
+	side->recent[slot].time_us = time_us;
+	side->n_recent++;
+	return false;
+}
+
+static bool
+changes_state(const Flow *flow, const FlowSide *side, const Segment *segment)
+{
+	return !side->recent[0].fingerprint ||
+	       ((segment->flags & SEGMENT_FIN) && side->fin == INT64_MAX) ||
+	       ((segment->flags & SEGMENT_RST) && !flow->reset);
+}
+
+static void
+record_segment(Flow *flow, TraceDirection direction, const Segment *segment)
+{
+	FlowSide *side = &flow->sides[direction], *peer = &flow->sides[!direction];
+	StreamPiece piece = piece_in(side, segment);
+	int64_t ack = acknowledges(segment) ? ack_of(peer, segment) : -1;
+	bool has_data = piece.end > piece.offset;
+	TracePacket packet = {
+		.offset = MAX(piece.offset, 0),
+		.length = piece.end - MAX(piece.offset, 0),
+		.direction = direction,
+		.flags = packet_flags(segment),
+	};
+
+	if (is_copy(side, segment,
+	            (has_data && piece.end > side->highest) || ack > peer->acked ||
+	                    changes_state(flow, side, segment)))
+		return;
+
+	packet.time_ns = piece.time_ns = flow->time_ns = MAX(flow->time_ns, segment->time_ns);
+	if (segment->flags & SEGMENT_SYN)
+		side->window_scale = segment->window_scale;
+	if (segment->flags & SEGMENT_FIN)
+		side->fin = piece.end;
+	if (segment->flags & SEGMENT_RST)
+		flow->reset = true;
+	/* As for TCP itself, an overtaken ACK says nothing, and neither does its window. */
+	if (ack >= peer->acked) {
+		packet.flags |= TRACE_PACKET_ACK;
+		packet.ack = peer->acked = ack;
+	}
+	if ((packet.flags & (TRACE_PACKET_ACK | TRACE_PACKET_SYN)))
+		describe_window(side, peer, direction, segment, &packet);
+	if (has_data && piece.offset < MAX(side->highest, side->stream.next) &&
+	    stream_is_resent(&side->stream, &piece))
+		packet.flags |= TRACE_PACKET_RETRANSMISSION;
+
+	recorder_packet(flow->connection, &packet);
+	if (has_data) {
+		side->highest = MAX(side->highest, piece.end);
+		stream_add(&side->stream, &piece);
+	}
+}
+
+static bool
+acknowledges_unseen(const Flow *flow, TraceDirection direction, const Segment *segment)
+{
+	const FlowSide *peer = &flow->sides[!direction];
+
+	return acknowledges(segment) && ack_of(peer, segment) > MAX(peer->stream.next, peer->acked);
+}
+
+static void
+record_waiting(Flow *flow, GList *link)
+{
+	g_autofree Waiting *waiting = link->data;
+
+	g_queue_delete_link(&flow->waiting, link);
+	*flow->sides[0].stream.total_held -= sizeof(Waiting) + waiting->segment.payload.length;
+	record_segment(flow, waiting->direction, &waiting->segment);
+}
+
+/* Records a waiting segment that `blocked` acknowledges, and that therefore was sent before it. */
+static bool
+record_latecomer(Flow *flow, const Waiting *blocked)
+{
+	const FlowSide *peer = &flow->sides[!blocked->direction];
+	int64_t ack = ack_of(peer, &blocked->segment);
+	GList *first = NULL;
+	int64_t first_offset = ack;
+
+	for (GList *link = flow->waiting.head; link; link = link->next) {
+		const Waiting *waiting = link->data;
+		int64_t offset = offset_of(peer, payload_tcp_seq(&waiting->segment));
+
+		if (waiting->direction != blocked->direction && offset < first_offset &&
+		    !acknowledges_unseen(flow, waiting->direction, &waiting->segment)) {
+			first = link;
+			first_offset = offset;
+		}
+	}
+	if (first) {
+		Segment *segment = &((Waiting *)first->data)->segment;
+
+		segment->time_ns = MIN(segment->time_ns, blocked->segment.time_ns);
+		record_waiting(flow, first);
+	}
+	return first != NULL;
+}
+
+static void
+declare_lost(Flow *flow, const Waiting *blocked)
+{
+	FlowSide *peer = &flow->sides[!blocked->direction];
+	int64_t ack = ack_of(peer, &blocked->segment);
+
+	/* One number more than was seen is a FIN's, unless later data says otherwise. */
+	if (ack != peer->stream.next + 1 || peer->stream.early.length)
+		stream_give_up(&peer->stream, ack);
+}
+
+void
+flow_advance(Flow *flow, int64_t time_ns)
+{
+	while (flow->waiting.head) {
+		const Waiting *first = flow->waiting.head->data;
+
+		if (acknowledges_unseen(flow, first->direction, &first->segment)) {
+			if (record_latecomer(flow, first))
+				continue;
+			if (time_ns - first->segment.time_ns < SLACK_NS &&
+			    flow->waiting.length < SLACK_SEGMENTS &&
+			    stream_may_hold(&flow->sides[0].stream))
+				return;
+			declare_lost(flow, first);
+		}
+		record_waiting(flow, flow->waiting.head);
+	}
+}
+
+static void
+start_side(FlowSide *side, uint32_t tcp_seq)
+{
+	if (!side->started)
+		side->first_tcp_seq = tcp_seq;
+	side->started = true;
+}
+
+void
+flow_add(Flow *flow, TraceDirection direction, const Segment *segment)
+{
+	Waiting *waiting;
+
+	if (!(segment->flags & SEGMENT_RST))
+		start_side(&flow->sides[direction], payload_tcp_seq(segment));
+	if (acknowledges(segment))
+		start_side(&flow->sides[!direction], segment->tcp_ack);
+	if (!flow->waiting.length && !acknowledges_unseen(flow, direction, segment)) {
+		record_segment(flow, direction, segment);
+		return;
+	}
+
+	waiting = g_malloc(sizeof(Waiting) + segment->payload.length);
+	waiting->direction = direction;
+	waiting->segment = *segment;
+	waiting->segment.payload.bytes =
+		memcpy(waiting->bytes, segment->payload.bytes, segment->payload.length);
+	*flow->sides[0].stream.total_held += sizeof(Waiting) + segment->payload.length;
+	g_queue_push_tail(&flow->waiting, waiting);
+	flow_advance(flow, segment->time_ns);
+}
+
+bool
+flow_has_ended(const Flow *flow)
+{
+	return flow->reset || (flow->sides[0].stream.next >= flow->sides[0].fin &&
+	                       flow->sides[1].stream.next >= flow->sides[1].fin);
+}
+
+void
+flow_close(Flow *flow)
+{
+	if (!flow->connection)
+		return;
+	flow_advance(flow, INT64_MAX);
+	for (unsigned direction = 0; direction < TRACE_DIRECTIONS; direction++) {
+		FlowSide *side = &flow->sides[direction];
+
+		stream_give_up(&side->stream,
+		               MAX(side->highest, side->fin < INT64_MAX ? side->fin : 0));
+	}
+	recorder_close(g_steal_pointer(&flow->connection), flow->time_ns);
+}

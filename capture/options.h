@@ -1,0 +1,35 @@
+/* xcap's command line. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef struct {
+	char **captures; /* each of these is NULL if not given */
+	char *interface;
+	char **command;
+
+	char *output;
+	char **notes; /* KEY=VALUE */
+	char **displays;
+	gboolean quiet, local, stacks;
+
+	char *filter;
+	gboolean promiscuous;
+	uint64_t buffer_bytes;
+
+	uint64_t rotate_bytes; /* each of these is 0 for no limit */
+	int64_t rotate_ns;
+	int keep;
+} Options;
+
+/* Exits on wrong usage. */
+void options_parse(Options *options, int argc, char **argv);
+void options_clear(Options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+static inline gboolean
+options_rotate(const Options *options)
+{
+	return options->rotate_bytes || options->rotate_ns;
+}

@@ -1,0 +1,97 @@
+/* Gives up what was needed only to open the capture. */
+#include "capture/privileges.h"
+
+#include <cap-ng.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/cli.h"
+
+typedef struct {
+	uid_t uid;
+	gid_t gid;
+} Invoker;
+
+static bool
+read_id(const char *variable, unsigned *id)
+{
+	const char *text = g_getenv(variable);
+	guint64 number;
+
+	if (!text || !g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX - 1, &number, NULL))
+		return false;
+	*id = number;
+	return true;
+}
+
+static bool
+find_invoker(Invoker *invoker)
+{
+	if (geteuid() != 0 || !read_id("SUDO_UID", &invoker->uid) ||
+	    !read_id("SUDO_GID", &invoker->gid) || invoker->uid == 0)
+		return false;
+
+	/* The variables outlive the entry to a user namespace, in which that user may not exist. */
+	setfsuid(invoker->uid);
+	return (uid_t)setfsuid(0) == invoker->uid;
+}
+
+void
+privileges_hand_over(int fd)
+{
+	Invoker invoker;
+	struct stat status;
+
+	if (find_invoker(&invoker) && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	    fchown(fd, invoker.uid, invoker.gid) < 0)
+		cli_say("the trace stays root's: %s", g_strerror(errno));
+}
+
+/* Keeps the permitted capabilities, for privileges_drop() to choose from. */
+static bool
+become(Invoker invoker)
+{
+	const struct passwd *account = getpwuid(invoker.uid);
+
+	/* For the command, which would otherwise look for its settings in root's home. */
+	if (account) {
+		g_setenv("HOME", account->pw_dir, true);
+		g_setenv("USER", account->pw_name, true);
+		g_setenv("LOGNAME", account->pw_name, true);
+	}
+	return (account ? initgroups(account->pw_name, invoker.gid) : setgroups(0, NULL)) == 0 &&
+	       prctl(PR_SET_KEEPCAPS, 1) == 0 && setgid(invoker.gid) == 0 &&
+	       setuid(invoker.uid) == 0;
+}
+
+static bool
+keep_only(unsigned sets_with_dac_override)
+{
+	capng_clear(CAPNG_SELECT_CAPS);
+	if (sets_with_dac_override)
+		capng_update(CAPNG_ADD, sets_with_dac_override, CAP_DAC_OVERRIDE);
+	return capng_apply(CAPNG_SELECT_CAPS) == 0;
+}
+
+/* Emptying the inheritable set empties the ambient one, and those are all that exec passes on. */
+bool
+privileges_drop(const char *folder, GError **error)
+{
+	bool may_override = folder && geteuid() == 0 && capng_get_caps_process() == 0 &&
+	                    capng_have_capability(CAPNG_PERMITTED, CAP_DAC_OVERRIDE);
+	Invoker invoker;
+	bool dropped = !find_invoker(&invoker) || become(invoker);
+
+	if (dropped && may_override && keep_only(CAPNG_PERMITTED) &&
+	    faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) < 0)
+		dropped = keep_only(CAPNG_PERMITTED | CAPNG_EFFECTIVE);
+	else if (dropped)
+		dropped = keep_only(0);
+	return dropped || fail(error, "cannot drop privileges: %s", g_strerror(errno));
+}

@@ -1,0 +1,216 @@
+/* One run of xcap: the trace files, the recorder and the closing summary. */
+#include "capture/recording.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "capture/privileges.h"
+#include "capture/rotation.h"
+#include "common/cli.h"
+#include "common/output.h"
+#include "common/quantity.h"
+
+static bool
+writes_to_stdout(const Options *options)
+{
+	return g_str_equal(options->output, "-") || g_str_equal(options->output, "/dev/stdout");
+}
+
+static const char *
+label(const Recording *recording)
+{
+	return writes_to_stdout(recording->options) ? "standard output" : recording->path;
+}
+
+static int
+open_next_file(Recording *recording, GError **error)
+{
+	const Options *options = recording->options;
+	int fd;
+
+	g_free(recording->path);
+	recording->path = options_rotate(options)
+	                          ? rotation_path(options->output, ++recording->number)
+	                          : g_strdup(options->output);
+	recording->opened_us = g_get_monotonic_time();
+	fd = output_open(recording->path, error);
+	if (fd >= 0 && !writes_to_stdout(options))
+		privileges_hand_over(fd);
+	if (fd >= 0 && options->keep && recording->number > (unsigned)options->keep)
+		rotation_delete_up_to(options->output, recording->number - options->keep);
+	return fd;
+}
+
+static void
+write_infos(Recording *recording, const char *source)
+{
+	const Options *options = recording->options;
+
+	trace_writer_info(recording->writer, TRACE_INFO_SOURCE, source);
+	if (options->command) {
+		g_autofree char *program = g_path_get_basename(options->command[0]);
+
+		trace_writer_info(recording->writer, TRACE_INFO_PROGRAM, program);
+	}
+	for (char **note = options->notes; note && *note; note++) {
+		g_auto(GStrv) halves = g_strsplit(*note, "=", 2);
+
+		trace_writer_info(recording->writer, halves[0], halves[1]);
+	}
+}
+
+static bool
+prepare_for_live(Recording *recording, GError **error)
+{
+	const Options *options = recording->options;
+	g_autofree char *folder = g_path_get_dirname(options->output);
+
+	/* What the command prints must not land in the trace. */
+	if (writes_to_stdout(options))
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (!privileges_drop(options_rotate(options) ? folder : NULL, error))
+		return false;
+	if (options->stacks)
+		recording->stacks = stacks_new(recording->recorder, error);
+	return !options->stacks || recording->stacks;
+}
+
+Recording *
+recording_new(const Options *options, const char *source, GError **error)
+{
+	g_autoptr(Recording) recording = g_new0(Recording, 1);
+	int fd;
+
+	recording->options = options;
+	recording->dropped = -1;
+	if (options_rotate(options))
+		recording->number = rotation_last_number(options->output);
+	fd = open_next_file(recording, error);
+	if (fd < 0)
+		return NULL;
+	recording->writer = trace_writer_new(fd, label(recording));
+	recording->recorder = recorder_new(recording->writer);
+	write_infos(recording, source);
+	if (!options->captures && !prepare_for_live(recording, error))
+		return NULL;
+	return g_steal_pointer(&recording);
+}
+
+void
+recording_free(Recording *recording)
+{
+	if (!recording)
+		return;
+	g_clear_pointer(&recording->stacks, stacks_free);
+	g_clear_pointer(&recording->recorder, recorder_free);
+	g_clear_pointer(&recording->writer, trace_writer_free);
+	g_free(recording->path);
+	g_free(recording);
+}
+
+void
+recording_add_dropped(Recording *recording, uint64_t count)
+{
+	if (count || recording->dropped < 0)
+		trace_writer_caveat(recording->writer, TRACE_CAVEAT_DROPPED, count);
+	recording->dropped = MAX(recording->dropped, 0) + count;
+}
+
+void
+recording_fail(Recording *recording, const GError *error)
+{
+	if (!recording->failed)
+		cli_say("%s", error->message);
+	recording->failed = true;
+}
+
+void
+recording_rotate(Recording *recording)
+{
+	const Options *options = recording->options;
+	g_autoptr(GError) error = NULL;
+	bool full = options->rotate_bytes &&
+	            trace_writer_size(recording->writer) >= options->rotate_bytes;
+	bool old = options->rotate_ns &&
+	           (g_get_monotonic_time() - recording->opened_us) * 1000 >= options->rotate_ns;
+	int fd;
+
+	if (recording->failed || (!full && !old))
+		return;
+	if (recording->stacks)
+		stacks_write(recording->stacks);
+	fd = open_next_file(recording, &error);
+	if (fd < 0 || !trace_writer_rotate(recording->writer, fd, label(recording), &error))
+		recording_fail(recording, error);
+	else if (recording->dropped >= 0)
+		trace_writer_caveat(recording->writer, TRACE_CAVEAT_DROPPED, 0);
+}
+
+void
+recording_flush(Recording *recording)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!trace_writer_flush(recording->writer, &error))
+		recording_fail(recording, error);
+}
+
+static void
+append_count(GString *text, uint64_t count, const char *noun)
+{
+	g_string_append_printf(text, "%s%s %s%s", text->len ? ", " : "", quantity_count(count).text,
+	                       noun, count == 1 ? "" : "s");
+}
+
+char *
+recording_describe(const Recording *recording)
+{
+	const RecorderTotals *totals = recorder_totals(recording->recorder);
+	GString *text = g_string_new(NULL);
+
+	append_count(text, totals->connections, "connection");
+	append_count(text, totals->messages, "message");
+	if (recording->options->interface || recording->options->captures)
+		append_count(text, totals->packets, "packet");
+	if (recording->dropped >= 0)
+		g_string_append_printf(text, ", %s dropped",
+		                       quantity_count(recording->dropped).text);
+	if (totals->undecoded_bytes)
+		g_string_append_printf(text, ", %s undecoded",
+		                       quantity_bytes((double)totals->undecoded_bytes).text);
+	return g_string_free(text, false);
+}
+
+static void
+print_summary(const Recording *recording)
+{
+	const Options *options = recording->options;
+	g_autofree char *description = recording_describe(recording);
+
+	if (!options->quiet)
+		cli_say("wrote %s: %s", label(recording), description);
+	if (options->interface && recording->dropped > 0)
+		cli_say("the kernel dropped %s packets; try a larger --buffer, or a --filter",
+		        quantity_count(recording->dropped).text);
+	/* The relay gives reasons of its own. */
+	if (!recorder_totals(recording->recorder)->connections &&
+	    (options->interface || options->captures))
+		cli_say("no X traffic was found. A display such as :0 is a Unix socket, which a "
+		        "sniffer "
+		        "cannot see; record such a program with: xcap -- COMMAND");
+}
+
+int
+recording_finish(Recording *recording, int status)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (recording->stacks)
+		stacks_write(recording->stacks);
+	if (!trace_writer_finish(recording->writer, &error))
+		recording_fail(recording, error);
+	if (recording->failed)
+		return status ? status : EXIT_FAILURE;
+	print_summary(recording);
+	return status;
+}

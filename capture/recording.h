@@ -1,0 +1,40 @@
+/* One run of xcap, whatever its source: the trace files, the recorder and the closing summary. */
+#pragma once
+
+#include "capture/options.h"
+#include "capture/stacks.h"
+
+typedef struct {
+	const Options *options;
+	TraceWriter *writer;
+	Recorder *recorder;
+	Stacks *stacks;  /* or NULL */
+	int64_t dropped; /* -1 while unknown */
+	bool failed;     /* and the user has been told why */
+
+	char *path;        /* of the present file */
+	unsigned number;   /* its number in a rotation */
+	int64_t opened_us; /* on the monotonic clock */
+} Recording;
+
+/* Creates the trace. A live recording also gives up its privileges. */
+Recording *recording_new(const Options *options, const char *source, GError **error);
+void recording_free(Recording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+
+/* Counts packets that the capture dropped. Adding 0 says that there were none. */
+void recording_add_dropped(Recording *recording, uint64_t count);
+
+/* Prints the first such error, and makes the exit status a failure. */
+void recording_fail(Recording *recording, const GError *error);
+
+/* Starts the next file of a rotation, if that is due. */
+void recording_rotate(Recording *recording);
+/* Puts all that has been recorded in the file. */
+void recording_flush(Recording *recording);
+
+/* "2 connections, 1,024 messages, ..." The caller frees it. */
+char *recording_describe(const Recording *recording);
+
+/* Ends the trace and prints the summary. Returns xcap's exit status, given the command's. */
+int recording_finish(Recording *recording, int status);
