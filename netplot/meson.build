@@ -3,12 +3,12 @@ plot = declare_dependency(
   link_with: static_library(
     'plot',
     files(
-      'chart.c',
-      'draw/axis.c',
-      'draw/canvas.c',
-      'draw/picture.c',
-      'draw/theme.c',
-      'draw/type.c',
+      '../plot/chart.c',
+      '../plot/draw/axis.c',
+      '../plot/draw/canvas.c',
+      '../plot/draw/picture.c',
+      '../plot/draw/theme.c',
+      '../plot/draw/type.c',
     ),
     dependencies: plot_dependencies,
   ),

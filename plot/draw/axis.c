@@ -1,10 +1,10 @@
 /* Round ticks and their labels. */
-#include "netplot/draw/axis.h"
+#include "plot/draw/axis.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#include "netplot/draw/type.h"
+#include "plot/draw/type.h"
 
 enum {
 	MAX_TICKS = 64,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/quantity.h"
-#include "netplot/draw/canvas.h"
+#include "plot/draw/canvas.h"
 
 typedef struct {
 	double low, high;
@@ -25,6 +25,12 @@ static inline bool
 range_contains(Range range, double value)
 {
 	return value >= range.low && value <= range.high;
+}
+
+static inline Range
+range_shift(Range range, double distance)
+{
+	return (Range){ range.low + distance, range.high + distance };
 }
 
 /* Widens `range` to at least `least`, and then by a share of itself at each end. */

@@ -1,5 +1,5 @@
 /* A surface to draw on. Cairo silently drops a shape with a far-off corner, so none reaches it. */
-#include "netplot/draw/canvas.h"
+#include "plot/draw/canvas.h"
 
 #include <math.h>
 #include <string.h>

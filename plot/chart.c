@@ -1,12 +1,12 @@
 /* Charts of measurements, as lines with markers or as grouped bars. */
-#include "netplot/chart.h"
+#include "plot/chart.h"
 
 #include <math.h>
 
 #include "common/cli.h"
 #include "common/text.h"
-#include "netplot/draw/picture.h"
-#include "netplot/draw/type.h"
+#include "plot/draw/picture.h"
+#include "plot/draw/type.h"
 
 enum {
 	WIDTH = 900,

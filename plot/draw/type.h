@@ -1,7 +1,7 @@
 /* Text on a canvas, for one thread. It must be printable UTF-8, and is never taken for markup. */
 #pragma once
 
-#include "netplot/draw/canvas.h"
+#include "plot/draw/canvas.h"
 
 typedef enum {
 	FONT_PLAIN,
@@ -22,6 +22,8 @@ enum {
 
 /* Starts to load the fonts in the background, which otherwise delays the first text. */
 void type_prepare(void);
+/* Waits for that, as a program must before it exits. */
+void type_wait(void);
 
 double type_width(Font font, const char *text);
 

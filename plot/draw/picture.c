@@ -1,5 +1,5 @@
 /* Picture files. Each is finished in memory, so that a failure displaces no older file. */
-#include "netplot/draw/picture.h"
+#include "plot/draw/picture.h"
 
 #include <cairo-pdf.h>
 #include <cairo-svg.h>

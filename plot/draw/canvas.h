@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "netplot/draw/theme.h"
+#include "plot/draw/theme.h"
 
 typedef struct {
 	double left, top, right, bottom;

@@ -1,13 +1,13 @@
 /* Picture files: PNG, SVG and PDF, written with no display. */
 #pragma once
 
-#include "netplot/draw/canvas.h"
+#include "plot/draw/canvas.h"
 
 typedef enum {
 	FORMAT_PNG,
 	FORMAT_SVG,
 	FORMAT_PDF,
-	FORMAT_XPL, /* not a picture: see netplot/xpl/export.h */
+	FORMAT_XPL, /* not a picture: see plot/xpl/export.h */
 } Format;
 
 enum {

@@ -1,5 +1,5 @@
 /* The colours of every picture. The hues follow Okabe and Ito's palette. */
-#include "netplot/draw/theme.h"
+#include "plot/draw/theme.h"
 
 const Theme theme_light = {
 	.paper = 0xffffff,

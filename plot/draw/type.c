@@ -1,5 +1,5 @@
 /* Text on a canvas. Laying it out costs more than drawing it, so layouts are kept. */
-#include "netplot/draw/type.h"
+#include "plot/draw/type.h"
 
 #include <math.h>
 #include <pango/pangocairo.h>
@@ -87,13 +87,19 @@ type_prepare(void)
 		typesetter.loader = g_thread_new("fonts", load_fonts, NULL);
 }
 
+void
+type_wait(void)
+{
+	g_clear_pointer(&typesetter.loader, g_thread_join);
+}
+
 static PangoLayout *
 layout_for(Font font, const char *text)
 {
 	PangoLayout *layout;
 
 	type_prepare();
-	g_clear_pointer(&typesetter.loader, g_thread_join);
+	type_wait();
 	layout = g_hash_table_lookup(typesetter.layouts[font], text);
 	if (!layout) {
 		if (g_hash_table_size(typesetter.layouts[font]) >= MAX_KEPT)

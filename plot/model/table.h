@@ -1,0 +1,73 @@
+/* Rows of integers, stored by column in few bytes and read in constant time.
+ *
+ * Within a block of rows, a column keeps only its distance from the block's least value, in as
+ * many bytes as the widest needs. A table starts as zeros, and is read only once sealed. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+#include <string.h>
+
+enum {
+	TABLE_BLOCK = 128,
+	TABLE_MAX_COLUMNS = 16,
+};
+
+/* One column of one block. */
+typedef struct {
+	int64_t base;
+	uint8_t *bytes;
+	size_t width;
+} TableSlice;
+
+typedef struct {
+	size_t length;
+	size_t n_columns;
+	TableSlice *slices; /* block by block */
+	int64_t *pending;   /* the rows of the last block, until it is full */
+} Table;
+
+/* Every row of a table has the same `n_columns`. */
+void table_append(Table *table, const int64_t *row, size_t n_columns);
+void table_seal(Table *table);
+void table_clear(Table *table);
+
+static inline int64_t
+table_slice_get(const TableSlice *slice, size_t index)
+{
+	uint64_t word, mask = slice->width ? UINT64_MAX >> (64 - 8 * slice->width) : 0;
+
+	memcpy(&word, slice->bytes + index * slice->width, sizeof(word));
+	return (int64_t)((uint64_t)slice->base + (GUINT64_FROM_LE(word) & mask));
+}
+
+static inline int64_t
+table_get(const Table *table, size_t column, size_t row)
+{
+	return table_slice_get(&table->slices[row / TABLE_BLOCK * table->n_columns + column],
+	                       row % TABLE_BLOCK);
+}
+
+/* 0 for an empty table. */
+static inline int64_t
+table_last(const Table *table, size_t column)
+{
+	return table->length ? table_get(table, column, table->length - 1) : 0;
+}
+
+/* The first row from `start` on whose value is at least `value`, or the table's length. The column
+ * must never fall. An answer near `start` comes soonest. */
+size_t table_search(const Table *table, size_t column, int64_t value, size_t start);
+
+typedef struct {
+	size_t first, end;
+} Rows;
+
+/* The rows with values from `low` to `high` inclusive. */
+Rows table_between(const Table *table, size_t column, int64_t low, int64_t high);
+
+typedef void (*TableVisitor)(void *data, const int64_t *row);
+
+/* Visits the rows of all the tables, in the order of a column that never falls in any. */
+void table_merge(const Table *const *tables, size_t n_tables, size_t column, TableVisitor visit,
+                 void *data);

@@ -1,0 +1,5 @@
+netplot(1)
+
+# NAME
+
+netplot - plot X11 traces
