@@ -38,7 +38,7 @@ subdir('protocol/trace')
 subdir('protocol/x11')
 subdir('capture')
 subdir('analyse')
-subdir('netplot')
+subdir('plot')
 subdir('lab')
 
 foreach name, program : programs

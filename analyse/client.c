@@ -352,6 +352,8 @@ note_answer(Pass *pass, Client *client, WaitsEffect effect, bool sample)
 	}
 	exchange->delivered_ns = client->delivered_ns;
 	replay_answer(pass->replay, client->chain, exchange->wait.end_ns);
+	if (ledger_covers(&pass->ledger, exchange->wait.end_ns))
+		replay_count(pass->replay, client->chain, TRACE_TO_CLIENT);
 	pass->milestones.now.time_ns = exchange->wait.end_ns;
 
 	leave_answered(pass, client);

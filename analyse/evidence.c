@@ -184,7 +184,9 @@ charge_wait(Evidence *evidence, Fault fault, const Exchange *exchange, int64_t l
 	Case *this = charge(evidence, fault, together ? NULL : query->entry,
 	                    exchange->wait.begin_ns, exchange->wait.end_ns);
 
-	this->entry = this->entry ?: query->entry;
+	if (!this->entry ||
+	    (together && !g_str_has_suffix(this->entry->traffic.name->text, "Version")))
+		this->entry = query->entry;
 	this->lost_ns += lost_ns;
 	tally_add(&this->labels, (uintptr_t)label_of(fault, exchange));
 	tally_add(&this->stacks, exchange->wait.stack_id);

@@ -95,8 +95,7 @@ append_labels(GString *out, Case *this, const char *before, const char *quote, c
 static void
 advise_true_colour(GString *out, Case *this)
 {
-	g_string_append(out, "the visual is TrueColor: compute pixel values in the client, from "
-	                     "its masks");
+	g_string_append(out, "the visual is TrueColor: work colours and pixels out in the client");
 }
 
 static void
@@ -257,7 +256,7 @@ findings_make(Evidence *evidence, Report *report)
 		Case *this = evidence->cases->pdata[i];
 		double cost_s = kinds[this->fault].cost_s(this, report);
 
-		if (!(cost_s > 0))
+		if (!(cost_s > seconds(report->cost_link.rtt_ns) + 0.001))
 			continue;
 
 		g_autoptr(GArray) stacks = tally_rows(&this->stacks);

@@ -155,5 +155,6 @@ path_answered(Path *path, int64_t delay_ns, uint32_t length)
 double
 path_rate_bps(const Path *path)
 {
-	return path->ns_per_byte > 0 ? 8e9 / path->ns_per_byte : NAN;
+	/* A tunnel hands its data over in bursts, which say little of the link beyond it. */
+	return path->ns_per_byte > 0 && !path_is_tunnel(path) ? 8e9 / path->ns_per_byte : NAN;
 }

@@ -6,9 +6,8 @@
 #include "analyse/stream.h"
 #include "analyse/units.h"
 
-/* Linux's: RFC 6928's ten segments, its least retransmission timeout, and its largest send buffer.
- */
-#define INITIAL_WINDOW (10.0 * SEGMENT_PAYLOAD)
+/* Linux's least retransmission timeout, and about its largest send buffer. */
+#define INITIAL_WINDOW ((double)INITIAL_SEGMENTS * SEGMENT_PAYLOAD)
 #define LEAST_TIMEOUT_S 0.2
 #define LARGEST_WINDOW 3e6
 
@@ -24,6 +23,7 @@ pipe_link(const Link *link)
 		.rtt_s = seconds(link->rtt_ns),
 		.byte_s = link->rate_bps > 0 ? 8 / link->rate_bps : 0,
 		.largest_window = window,
+		.by_receiver = link->window_bytes,
 		.loss = link->loss,
 	};
 }
@@ -50,6 +50,10 @@ pipe_send(Pipe *pipe, const PipeLink *link, double time_s, uint32_t bytes)
 	double round_s = link->rtt_s + 2 * SEGMENT_PAYLOAD * link->byte_s;
 	double clocking_s = wire_bytes(bytes) * link->byte_s, left = bytes;
 
+	/* The congestion window counts segments, however small; writes that it holds up share them.
+	 */
+	bool own_segment = bytes < SEGMENT_PAYLOAD && time_s >= pipe->round_s;
+
 	time_s = MAX(time_s, pipe->free_s);
 	if (time_s >= pipe->round_s + link->rtt_s || !pipe->window)
 		begin_round(pipe, link, time_s);
@@ -70,7 +74,9 @@ pipe_send(Pipe *pipe, const PipeLink *link, double time_s, uint32_t bytes)
 		pipe->free_s = time_s;
 		begin_round(pipe, link, time_s);
 	}
-	pipe->used += left;
+	pipe->used = MIN(pipe->used + left +
+	                         (own_segment && !link->by_receiver ? SEGMENT_PAYLOAD - bytes : 0),
+	                 pipe->window);
 	pipe->free_s = time_s + clocking_s;
 
 	/* The loss of the last segment is found only by a timeout. */

@@ -7,6 +7,7 @@
 typedef struct {
 	double rtt_s, byte_s; /* the time for one IP byte */
 	double largest_window;
+	bool by_receiver; /* that limit is the receiver's, so it counts bytes */
 	double loss;
 } PipeLink;
 

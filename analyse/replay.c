@@ -12,6 +12,9 @@ enum {
 	/* One thread of control seldom moves between connections; rivals take turns all the time.
 	 */
 	MOST_TURNS = 6,
+	/* The handshake, the setup and XOpenDisplay's queries. A client that has done no more has
+	 * done nothing that another could be waiting for. */
+	OPENING_WAITS = 7,
 };
 
 /* A connection on one link. */
@@ -46,6 +49,7 @@ struct Replay {
 	size_t n_links;
 	Course *courses;
 	ReplayChain *latest; /* the open connection that was last active */
+	ReplayChain *leader; /* likewise, of those that have done more than open the display */
 	int64_t closed_ns;
 	bool started;
 	uint64_t waits_in_series, most_waits_in_parallel;
@@ -135,6 +139,8 @@ take_turn(Replay *replay, ReplayChain *chain, bool overlapping)
 	ReplayChain *other = replay->latest;
 
 	replay->latest = chain;
+	if (chain->waits > OPENING_WAITS)
+		replay->leader = chain;
 	if (!other || other == chain || same_process(chain, other))
 		return;
 	if (overlapping || (other->answered && ++chain->turns > MOST_TURNS)) {
@@ -164,7 +170,8 @@ replay_open(Replay *replay, const TraceConnection *connection, int64_t time_ns)
 void
 replay_close(Replay *replay, ReplayChain *chain)
 {
-	bool last = replay->latest == chain || !replay->latest;
+	bool last = replay->latest == chain ||
+	            (!replay->latest && chain->active_ns > replay->closed_ns);
 
 	for (size_t i = 0; i < replay->n_links; i++) {
 		Course *course = &replay->courses[i];
@@ -177,6 +184,8 @@ replay_close(Replay *replay, ReplayChain *chain)
 		replay->closed_ns = chain->active_ns;
 		replay->latest = NULL;
 	}
+	if (replay->leader == chain)
+		replay->leader = NULL;
 	if (chain->independent)
 		replay->most_waits_in_parallel = MAX(replay->most_waits_in_parallel, chain->waits);
 	else
@@ -188,15 +197,17 @@ replay_close(Replay *replay, ReplayChain *chain)
 static void
 join_in(Replay *replay, ReplayChain *chain, int64_t time_ns)
 {
-	const ReplayChain *other = replay->latest;
+	const ReplayChain *other = replay->latest && same_process(chain, replay->latest)
+	                                   ? replay->latest
+	                                   : replay->leader;
 
-	if (other && other != chain)
+	if (other && other != chain && (chain->connecting || other->active_ns > chain->active_ns))
 		follow(replay, chain, other, time_ns);
 	for (size_t i = 0; i < replay->n_links; i++) {
 		const Course *course = &replay->courses[i];
 		Lane *lane = &chain->lanes[i];
 
-		if (!other && !chain->independent && replay->closed_ns > chain->active_ns)
+		if (!chain->independent && replay->closed_ns > chain->active_ns)
 			lane->wrote_s =
 				MAX(lane->wrote_s,
 			            course->closed_s + seconds(time_ns - replay->closed_ns));
@@ -248,7 +259,7 @@ replay_answer(Replay *replay, ReplayChain *chain, int64_t time_ns)
 	for (size_t i = 0; i < replay->n_links; i++) {
 		Lane *lane = &chain->lanes[i];
 
-		lane->answered_s =
+		lane->answered_s = lane->received_s =
 			MAX(lane->received_s, lane->reached_s + replay->courses[i].link.rtt_s / 2);
 	}
 	/* Another client acted while this one waited. */

@@ -28,7 +28,7 @@ uint64_t
 stream_acknowledge(Stream *stream, const TracePacket *packet)
 {
 	if (packet->length)
-		stream->bare_ack_ns = 0;
+		stream->bare_ack_ns = stream->burst = 0;
 	if (!(packet->flags & TRACE_PACKET_ACK) || packet->flags & TRACE_PACKET_RST ||
 	    packet->ack < stream->acked)
 		return 0;
@@ -56,6 +56,11 @@ drawn_by_ack(const Stream *stream, int64_t time_ns, int64_t sender_rtt_ns)
 	int64_t reaction_ns = time_ns - stream->bare_ack_ns - sender_rtt_ns;
 	int64_t ack_delay_ns = stream->bare_ack_ns - stream->data_ns;
 
+	/* A distant sender that has filled its congestion window resumes a round trip later, drawn
+	 * by one of the ACKs that went out among its packets. */
+	if (stream->burst >= INITIAL_SEGMENTS && sender_rtt_ns > 2 * AT_ONCE &&
+	    ABS(time_ns - stream->data_ns - sender_rtt_ns) <= sender_rtt_ns / 10)
+		return true;
 	return stream->bare_ack_ns && ABS(reaction_ns) <= MIN(AT_ONCE, ack_delay_ns / 2);
 }
 
@@ -92,6 +97,8 @@ stream_carry(Stream *stream, const TracePacket *packet, int64_t sender_rtt_ns)
 		stream->unpushed =
 			(packet->flags & (TRACE_PACKET_PSH | TRACE_PACKET_ACK)) == TRACE_PACKET_ACK;
 	}
+	stream->burst =
+		1 + (packet->time_ns - stream->data_ns < sender_rtt_ns / 2 ? stream->burst : 0);
 	stream->last_length = packet->length;
 	stream->data_ns = packet->time_ns;
 	stream->bare_ack_ns = stream->closed_ns = stream->opened_ns = 0;

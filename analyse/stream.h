@@ -14,6 +14,7 @@ enum {
 	/* Ethernet's, with TCP timestamps. */
 	SEGMENT_PAYLOAD = 1448,
 	SEGMENT_HEADERS = 52,
+	INITIAL_SEGMENTS = 10, /* of the congestion window (RFC 6928) */
 };
 
 /* The IP bytes that carry a write. */
@@ -31,6 +32,7 @@ typedef struct {
 	bool unpushed; /* the last data lacked PSH, so its sender had more */
 	bool window_known;
 	uint32_t largest_window, last_length;
+	unsigned burst; /* packets close together and unanswered, up to the last */
 	int64_t data_ns;
 	int64_t bare_ack_ns;          /* of an ACK that nothing has followed */
 	uint64_t flight_before_ack;   /* the bytes unacknowledged until then */

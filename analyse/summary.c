@@ -110,6 +110,7 @@ list_predictions(Pass *pass)
 	for (size_t i = 0; i < pass->n_links; i++) {
 		ReplayResult result = replay_result(pass->replay, i);
 		ReportPrediction prediction = { .link = pass->links[i] };
+		double reached_s = 0;
 		double in_range_s = (report->round_trips + report->event_waits) *
 		                    seconds(prediction.link.rtt_ns);
 
@@ -121,8 +122,8 @@ list_predictions(Pass *pass)
 		for (int m = 0; m < MILESTONES; m++) {
 			const Moment *moment = &pass->milestones.moments[m];
 
-			prediction.milestones_s[m] =
-				moment->time_ns ? offset_s + moment->predicted_s[i] : NAN;
+			reached_s = MAX(reached_s, offset_s + moment->predicted_s[i]);
+			prediction.milestones_s[m] = moment->time_ns ? reached_s : NAN;
 		}
 		g_array_append_val(report->predictions, prediction);
 	}

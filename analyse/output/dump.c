@@ -106,14 +106,14 @@ add_rare_record(GString *out, const TraceRecord *record)
 
 	switch (record->kind) {
 	case TRACE_OPEN:
-		out_text(out, "   open");
+		out_text(out, " - open");
 		add_flags(out, connection->flags, opens);
 		if (connection->flags & TRACE_CONNECTION_TCP)
 			g_string_append_printf(out, " ports=%u,%u", connection->client_port,
 			                       connection->server_port);
 		break;
 	case TRACE_CLIENT:
-		out_text(out, "   client  program=");
+		out_text(out, " - client  program=");
 		text_append_json(out, connection->program);
 		if (connection->pid)
 			add_field(out, " pid=", connection->pid);
@@ -125,7 +125,7 @@ add_rare_record(GString *out, const TraceRecord *record)
 			out_text(out, " refused");
 		break;
 	case TRACE_CLOSE:
-		out_text(out, "   close");
+		out_text(out, " - close");
 		break;
 	case TRACE_HOLE:
 	case TRACE_UNDECODED:
@@ -138,11 +138,11 @@ add_rare_record(GString *out, const TraceRecord *record)
 		out_seconds(out, record->stall.end_ns - record->time_ns, 0);
 		break;
 	case TRACE_WAIT:
-		add_field(out, "   blocked seq=", record->wait.x_seq);
+		add_field(out, " - blocked seq=", record->wait.x_seq);
 		add_field(out, " stack=", record->wait.stack_id);
 		break;
 	case TRACE_MARK:
-		g_string_append_printf(out, "   %s", marks[record->mark]);
+		g_string_append_printf(out, " - %s", marks[record->mark]);
 		break;
 	case TRACE_PACKET:
 	case TRACE_MESSAGE:

@@ -10,6 +10,7 @@ enum {
 	SITES_SHOWN = 8,
 	NOTES_SHOWN = 16,
 	BAR_WIDTH = 40,
+	VERDICT_RATIO = 10,
 };
 
 static const ReportPrediction *
@@ -93,16 +94,25 @@ print_verdict(Page *page, const Report *report)
 	if (report->event_waits)
 		g_string_append_printf(line, " and %s event wait%s", COUNT(report->event_waits),
 		                       plural(report->event_waits));
-	g_string_append(line, ". ");
+	g_string_append(line, report->event_waits ? ".\n" : ". ");
 
 	for (unsigned i = 0; i < report->predictions->len; i++)
 		if (prediction_at(report, i)->duration_s > slowest->duration_s)
 			slowest = prediction_at(report, i);
-	if (!report->cost_link_is_own && slowest->duration_s > 0)
-		g_string_append_printf(line, "On %s link, latency is %.0f%% of the time.\n",
-		                       report->predictions->len > 1 ? "the slowest" : "that",
-		                       percent(slowest->latency_s, slowest->duration_s));
-	append_verdict_here(line, report);
+	bool elsewhere = !report->cost_link_is_own && slowest->duration_s > 0;
+
+	double transfer_s = slowest->duration_s - slowest->latency_s - report->time_s[PART_CLIENT] -
+	                    report->time_s[PART_SERVER];
+
+	if (elsewhere)
+		g_string_append_printf(
+			line, "On %s link, %s is %.0f%% of the time.",
+			report->predictions->len > 1 ? "the slowest" : "that",
+			transfer_s > slowest->latency_s ? "transfer" : "latency",
+			percent(MAX(transfer_s, slowest->latency_s), slowest->duration_s));
+	/* What happened here matters unless another link would dwarf it. */
+	if (!elsewhere || slowest->duration_s < VERDICT_RATIO * report->duration_s)
+		append_verdict_here(g_string_append(line, elsewhere ? "\n" : ""), report);
 	page_paragraph(page, INK_PLAIN, "%s", line->str);
 }
 

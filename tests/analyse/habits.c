@@ -160,7 +160,7 @@ grab_server(bool bad)
 	sync_with(x);
 	if (!bad) {
 		xcb_ungrab_server(x);
-		sync_with(x);
+		free(xcb_query_pointer_reply(x, xcb_query_pointer(x, window), NULL));
 	}
 
 	xcb_get_input_focus_cookie_t cookie = xcb_get_input_focus(other);
@@ -194,6 +194,15 @@ prefetch(bool bad)
 		xcb_discard_reply(x, xcb_query_pointer(x, window).sequence);
 		xcb_flush(x);
 		usleep(2000);
+	}
+}
+
+static void
+think(bool bad)
+{
+	for (int i = 0; i < TIMES; i++) {
+		usleep(30000);
+		free(xcb_query_pointer_reply(x, xcb_query_pointer(x, window), NULL));
 	}
 }
 
@@ -231,6 +240,7 @@ static const struct {
 	{ "server_grab", grab_server },
 	{ "nagle_stall", write_twice },
 	{ "prefetch", prefetch },
+	{ "think", think },
 	{ "keys", answer_keys },
 };
 

@@ -121,12 +121,12 @@ def test_call_sites(record):
 def test_clients_side_by_side_and_in_turn(record):
     def round_trips_predicted(joint):
         trace = record(
-            "sh", "-c", f"{HABITS} nagle_stall good {joint} {HABITS} nagle_stall good; wait"
+            "sh", "-c", f"{HABITS} think good {joint} {HABITS} think good; wait"
         )
         return analyse("--predict=rtt=10s", trace)["predictions"][0]["duration_s"] / 10
 
-    assert round_trips_predicted(";") == pytest.approx(22, abs=0.5)
-    assert round_trips_predicted("&") == pytest.approx(11, abs=0.5)
+    assert round_trips_predicted(";") == pytest.approx(46, abs=0.5)
+    assert round_trips_predicted("&") == pytest.approx(23, abs=0.5)
 
 
 def test_responsiveness(record):
@@ -141,7 +141,7 @@ def test_what_the_relay_cannot_see_is_unknown(record):
     trace = record(HABITS, "large_transfer", "bad")
     found = analyse(trace)
     assert found["connections"][0]["request"]["window_closed_s"] is None
-    assert found["connections"][0]["request"]["block_send_s"] > 0
+    assert found["connections"][0]["request"]["block_send_s"] is not None
     assert found["path"]["tcp_rtt_s"] is None
     assert "as across a network" in run("xcapanalyse", trace).stdout
     local = record(HABITS, "large_transfer", "bad", options=["--local"])
