@@ -1,0 +1,11 @@
+executable('test-remote', 'remote.c', '../../capture/relay/remote.c', dependencies: common)
+executable('test-notes', 'notes.c', '../../capture/preload/notes.c', dependencies: common)
+
+# The client stands for other people's programs, so it has no sanitiser and always has its lines.
+relay_client = {
+  'dependencies': [xcb, dependency('xcb-shm'), dependency('threads')],
+  'c_args': ['-fno-sanitize=all', '-g'],
+  'link_args': ['-fno-sanitize=all'],
+}
+executable('client', 'client.c', kwargs: relay_client)
+shared_module('client-plugin', 'client.c', kwargs: relay_client)

@@ -1,0 +1,206 @@
+/* An X client whose round trips are known. Usage: client SCENARIO [COUNT]. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <xcb/shm.h>
+#include <xcb/xcb.h>
+
+enum {
+	SEGMENT_SIZE = 4096,
+};
+
+int client_run(const char *scenario, int count);
+
+static xcb_window_t
+root_of(xcb_connection_t *x)
+{
+	return xcb_setup_roots_iterator(xcb_get_setup(x)).data->root;
+}
+
+static inline __attribute__((always_inline)) void
+ask_focus(xcb_connection_t *x)
+{
+	free(xcb_get_input_focus_reply(x, xcb_get_input_focus(x), NULL)); /* the wait */
+}
+
+static __attribute__((noinline)) void
+serial(xcb_connection_t *x, int count)
+{
+	for (int i = 0; i < count; i++)
+		ask_focus(x); /* the loop */
+}
+
+/* More replies than libxcb reads at once. */
+static void
+batch(xcb_connection_t *x, int count)
+{
+	unsigned first = xcb_get_input_focus(x).sequence;
+
+	for (int i = 1; i < count; i++)
+		xcb_get_input_focus(x);
+	for (int i = 0; i < count; i++)
+		free(xcb_get_input_focus_reply(x, (xcb_get_input_focus_cookie_t){ first + i },
+		                               NULL));
+}
+
+static void
+checked(xcb_connection_t *x, int count)
+{
+	for (int i = 0; i < count; i++)
+		free(xcb_request_check(x, xcb_no_operation_checked(x)));
+}
+
+/* On the wire this is like `serial`, but the client never blocks in libxcb. */
+static void
+prefetch(xcb_connection_t *x, int count)
+{
+	for (int i = 0; i < count; i++) {
+		xcb_get_input_focus_cookie_t cookie = xcb_get_input_focus(x);
+
+		/* The error comes after the reply, so by then libxcb holds that. */
+		xcb_free_pixmap(x, 0);
+		xcb_flush(x);
+		free(xcb_wait_for_event(x));
+		free(xcb_get_input_focus_reply(x, cookie, NULL));
+	}
+}
+
+static void *
+read_one_event(void *x)
+{
+	free(xcb_wait_for_event(x));
+	return NULL;
+}
+
+/* As in Qt, another thread does the reading. */
+static void
+threaded(xcb_connection_t *x, int count)
+{
+	pthread_t reader;
+
+	pthread_create(&reader, NULL, read_one_event, x);
+	serial(x, count);
+	xcb_free_pixmap(x, 0);
+	xcb_flush(x);
+	pthread_join(reader, NULL);
+}
+
+static void
+forked(xcb_connection_t *x, int count)
+{
+	serial(x, count);
+	if (fork() == 0)
+		_exit(client_run("serial", count));
+	wait(NULL);
+	serial(x, count);
+}
+
+static void
+flood(xcb_connection_t *x, int count)
+{
+	for (int i = 0; i < count; i++)
+		xcb_no_operation(x);
+	ask_focus(x);
+}
+
+/* Prints whether the server could write into the segment, or else the code of its error. */
+static void
+try_segment(xcb_connection_t *x, const char *kind, xcb_shm_seg_t segment, uint8_t *memory,
+            xcb_generic_error_t *error)
+{
+	if (error) {
+		printf("%s error %d\n", kind, error->error_code);
+		free(error);
+		return;
+	}
+	memory[0] = 0xaa;
+	free(xcb_shm_get_image_reply(x,
+	                             xcb_shm_get_image(x, root_of(x), 0, 0, 1, 1, ~0U,
+	                                               XCB_IMAGE_FORMAT_Z_PIXMAP, segment, 0),
+	                             NULL));
+	printf("%s %s\n", kind, memory[0] == 0xaa ? "untouched" : "shared");
+}
+
+static uint8_t *
+map_segment(int fd)
+{
+	return mmap(NULL, SEGMENT_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+}
+
+static void
+share(xcb_connection_t *x, int count)
+{
+	int id = shmget(IPC_PRIVATE, SEGMENT_SIZE, 0600);
+	uint8_t *memory = shmat(id, NULL, 0);
+	xcb_shm_seg_t segment = xcb_generate_id(x);
+
+	shmctl(id, IPC_RMID, NULL);
+	try_segment(x, "sysv", segment, memory,
+	            xcb_request_check(x, xcb_shm_attach_checked(x, segment, id, 0)));
+
+	int fd = memfd_create("segment", 0);
+
+	if (ftruncate(fd, SEGMENT_SIZE) < 0)
+		abort();
+	memory = map_segment(fd);
+	segment = xcb_generate_id(x);
+	try_segment(x, "sent", segment, memory,
+	            xcb_request_check(x, xcb_shm_attach_fd_checked(x, segment, fd, 0)));
+
+	xcb_generic_error_t *error = NULL;
+
+	segment = xcb_generate_id(x);
+
+	xcb_shm_create_segment_reply_t *reply = xcb_shm_create_segment_reply(
+		x, xcb_shm_create_segment(x, segment, SEGMENT_SIZE, 0), &error);
+
+	if (reply)
+		memory = map_segment(*xcb_shm_create_segment_reply_fds(x, reply));
+	try_segment(x, "received", segment, memory, error);
+	free(reply);
+}
+
+/* Says that it is connected, and goes on when standard input ends. */
+static void
+paused(xcb_connection_t *x, int count)
+{
+	puts("connected");
+	fflush(stdout);
+	getchar();
+	serial(x, count);
+}
+
+int
+client_run(const char *scenario, int count)
+{
+	static const struct {
+		const char *name;
+		void (*run)(xcb_connection_t *x, int count);
+	} scenarios[] = {
+		{ "serial", serial },     { "batch", batch },       { "checked", checked },
+		{ "prefetch", prefetch }, { "threaded", threaded }, { "forked", forked },
+		{ "flood", flood },       { "share", share },       { "paused", paused },
+	};
+	xcb_connection_t *x = xcb_connect(NULL, NULL);
+
+	for (size_t i = 0; i < sizeof(scenarios) / sizeof(*scenarios); i++) {
+		if (!xcb_connection_has_error(x) && strcmp(scenario, scenarios[i].name) == 0)
+			scenarios[i].run(x, count);
+	}
+
+	int status = xcb_connection_has_error(x) ? 3 : 0;
+
+	xcb_disconnect(x);
+	return status;
+}
+
+int
+main(int argc, char **argv)
+{
+	return argc > 1 ? client_run(argv[1], argc > 2 ? atoi(argv[2]) : 1) : 2;
+}
