@@ -250,12 +250,10 @@ stacks_unfollow(Stacks *stacks, RecorderConnection *connection)
 static void
 on_opened(void *stacks, RecorderConnection *connection, const RecorderEnds *ends)
 {
-	if (!(ends->flags & TRACE_CONNECTION_TCP))
-		return;
-
 	uint64_t name =
 		note_tcp_connection(ends->client.address, ends->client.port, ends->server.port);
 
+	stacks_drain(stacks);
 	catch_up(stacks, claim(stacks, name, connection));
 }
 

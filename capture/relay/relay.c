@@ -258,8 +258,6 @@ run_command(Relay *relay, const PrivateDisplay *display, GError **error)
 		return false;
 
 	raise_descriptor_limit();
-	trace_writer_info(recorder_writer(relay->context.recorder), TRACE_INFO_SOURCE,
-	                  options->local ? "relay-local" : "relay");
 	attach(relay, display);
 	while (is_needed(relay))
 		g_main_context_iteration(NULL, TRUE);
