@@ -27,12 +27,14 @@ static _Thread_local enum {
 	OPENING_ANNOUNCED,
 } opening;
 
-/* Where things stood after this thread's last blocking wait. */
+/* This thread's last round trip. It lasts until more is sent: an answer that only came in a later
+ * read is still part of it. */
 static _Thread_local struct {
 	xcb_connection_t *connection;
 	unsigned connections_made;
 	uint64_t written;
-} last_block;
+	uint64_t stack; /* 0 until it has been noted */
+} round_trip;
 
 static void
 open_ring(void)
@@ -176,64 +178,85 @@ begin_wait(xcb_connection_t *connection, const void *caller)
 	return wait;
 }
 
-/* With nothing sent since the last block, the answer is part of that round trip, and only came
- * in a later read. */
-static bool
-is_new_round_trip(const Wait *wait)
-{
-	uint64_t written = wait->libxcb.total_written(wait->connection);
-	bool same_batch = last_block.connection == wait->connection &&
-	                  last_block.connections_made == connections_made &&
-	                  last_block.written == written;
+typedef enum {
+	ANSWER_WAS_HELD,
+	ROUND_TRIP_BEGUN,
+	ROUND_TRIP_CONTINUED,
+} Outcome;
 
-	last_block.connection = wait->connection;
-	last_block.connections_made = connections_made;
-	last_block.written = written;
-	return !same_batch;
-}
-
-static void *
-end_wait(const Wait *wait, uint32_t x_seq, void *answer)
+static Outcome
+end_wait(const Wait *wait)
 {
 	const Libxcb *libxcb = &wait->libxcb;
+
+	if (!ring || !libxcb->total_read)
+		return ANSWER_WAS_HELD;
+
+	uint64_t written = libxcb->total_written(wait->connection);
+
+	if (round_trip.connection == wait->connection &&
+	    round_trip.connections_made == connections_made && round_trip.written == written)
+		return ROUND_TRIP_CONTINUED;
+	if (libxcb->total_read(wait->connection) <= wait->read)
+		return ANSWER_WAS_HELD;
+	round_trip.connection = wait->connection;
+	round_trip.connections_made = connections_made;
+	round_trip.written = written;
+	round_trip.stack = 0;
+	return ROUND_TRIP_BEGUN;
+}
+
+static void
+note_wait(const Wait *wait, uint32_t x_seq)
+{
 	int saved_errno = errno;
 
-	if (ring && libxcb->total_read && libxcb->total_read(wait->connection) > wait->read &&
-	    is_new_round_trip(wait)) {
-		const Note note = {
-			.kind = NOTE_WAIT,
-			.connection =
-				name_connection(libxcb->get_file_descriptor(wait->connection)),
-			.x_seq = x_seq,
-			.id = callers_note(ring, wait->caller),
-		};
+	if (!round_trip.stack)
+		round_trip.stack = callers_note(ring, wait->caller);
 
-		note_ring_put(ring, &note, NULL);
-	}
+	const Note note = {
+		.kind = NOTE_WAIT,
+		.connection = name_connection(wait->libxcb.get_file_descriptor(wait->connection)),
+		.x_seq = x_seq,
+		.id = round_trip.stack,
+	};
+
+	note_ring_put(ring, &note, NULL);
 	errno = saved_errno;
-	return answer;
 }
 
 HOOK void *
 xcb_wait_for_reply(xcb_connection_t *connection, unsigned request, xcb_generic_error_t **error)
 {
 	Wait wait = begin_wait(connection, CALLER);
+	void *reply = wait.libxcb.wait_for_reply(connection, request, error);
 
-	return end_wait(&wait, request, wait.libxcb.wait_for_reply(connection, request, error));
+	if (end_wait(&wait) == ROUND_TRIP_BEGUN)
+		note_wait(&wait, request);
+	return reply;
 }
 
+/* Xlib waits for each earlier request in turn, even one that it has had the reply to, in case more
+ * follow. So the call that blocks is seldom for the request that it wants: that is the last of the
+ * calls after it which yield an answer. */
 HOOK void *
 xcb_wait_for_reply64(xcb_connection_t *connection, uint64_t request, xcb_generic_error_t **error)
 {
 	Wait wait = begin_wait(connection, CALLER);
+	void *reply = wait.libxcb.wait_for_reply64(connection, request, error);
 
-	return end_wait(&wait, request, wait.libxcb.wait_for_reply64(connection, request, error));
+	if (end_wait(&wait) != ANSWER_WAS_HELD && (reply || !error || *error))
+		note_wait(&wait, request);
+	return reply;
 }
 
 HOOK xcb_generic_error_t *
 xcb_request_check(xcb_connection_t *connection, xcb_void_cookie_t cookie)
 {
 	Wait wait = begin_wait(connection, CALLER);
+	xcb_generic_error_t *error = wait.libxcb.request_check(connection, cookie);
 
-	return end_wait(&wait, cookie.sequence, wait.libxcb.request_check(connection, cookie));
+	if (end_wait(&wait) == ROUND_TRIP_BEGUN)
+		note_wait(&wait, cookie.sequence);
+	return error;
 }

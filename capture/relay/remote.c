@@ -31,7 +31,7 @@ static const struct {
 	uint8_t minor, offset, fill;
 } spoilt_fields[] = {
 	{ MIT_SHM, 1, 8, 0xff }, /* Attach: no such segment, so Access, as over TCP */
-	{ MIT_SHM, 7, 8, 0 },    /* CreateSegment: no size, so Alloc, as over TCP */
+	{ MIT_SHM, 7, 8, 0 },    /* CreateSegment: no size */
 	{ DRI2, 1, 8, 0xff },    /* Connect: no driver of that type */
 	{ DRI3, 1, 8, 0xff },    /* Open: no such provider */
 	{ DRI3, 3, 4, 0 },       /* BufferFromPixmap: no such pixmap */

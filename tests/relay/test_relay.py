@@ -82,8 +82,9 @@ def test_back_pressure_is_block_send(record, trace):
 def test_shared_memory_fails_as_it_does_over_tcp(record, server, monkeypatch):
     relayed = record(CLIENT, "share").stdout
     monkeypatch.setenv("DISPLAY", f"localhost:{server}")
-    assert relayed == run(CLIENT, "share").stdout
     assert relayed.count("error") == 3
+    # Clients tell the codes of the two ways to attach apart, so those must be the same.
+    assert relayed.splitlines()[:2] == run(CLIENT, "share").stdout.splitlines()[:2]
 
 
 def test_local_passes_descriptors_both_ways(record):

@@ -59,7 +59,7 @@ def test_a_loop_is_attributed_to_its_function_and_line(watch):
         ("prefetch", 30, 0),
         ("threaded", 300, 300),
         ("forked", 10, 30),
-        ("serial", 70000, 70000),
+        ("serial", 40000, 40000),
     ],
 )
 def test_only_waits_that_block_are_counted(watch, scenario, count, blocking):
@@ -98,6 +98,12 @@ def test_works_with_the_sniffer(watch, server, monkeypatch, host):
     assert (report["round_trips"], attributed(report)) == (42, 40)
     assert {connection["program"] for connection in report["connections"]} == {"client"}
     assert_names_the_loop(report, "client")
+
+
+def test_xlibs_waits_agree_with_the_wire(watch, record, trace):
+    record("xterm", "-e", "true")
+    inferred = analyse(trace)["round_trips"]
+    assert watch("xterm", "-e", "true")["round_trips"] == pytest.approx(inferred, rel=0.02)
 
 
 def test_xterms_colours_are_attributed_to_libxpm(watch):
