@@ -31,6 +31,7 @@ typedef struct {
 	double scale;      /* device pixels in a logical one */
 	Box clip;          /* shapes and labels stay inside */
 	GString *svg_text; /* if set, text goes here as elements, and not to `cr` */
+	bool backed;       /* labels get a patch of paper, for lines that cross them */
 	uint8_t *taken;    /* a coarse grid of where a label may not go */
 } Canvas;
 

@@ -188,8 +188,10 @@ type_label_at(Canvas *canvas, Colour colour, double x, double y, double align, c
 	box = label_box(x, y, align, type_width(FONT_PLAIN, text));
 	if (!canvas_is_free(canvas, box))
 		return false;
-	canvas_crisp_box(canvas, box);
-	canvas_fill(canvas, canvas->theme->paper);
+	if (canvas->backed) {
+		canvas_crisp_box(canvas, box);
+		canvas_fill(canvas, canvas->theme->paper);
+	}
 	show(canvas, FONT_PLAIN, colour, x, y, align, text);
 	box.left -= LABEL_MARGIN;
 	box.right += LABEL_MARGIN;
@@ -203,10 +205,8 @@ type_label(Canvas *canvas, Colour colour, double x, double y, const char *text)
 	static const struct {
 		double dx, dy, align;
 	} places[] = {
-		{ -9, 0, ALIGN_RIGHT },
-		{ 9, 0, ALIGN_LEFT },
-		{ -7, -12, ALIGN_RIGHT },
-		{ 7, 13, ALIGN_LEFT },
+		{ -9, 0, ALIGN_RIGHT }, { 9, 0, ALIGN_LEFT },     { -7, -12, ALIGN_RIGHT },
+		{ 7, 13, ALIGN_LEFT },  { -7, -18, ALIGN_RIGHT }, { 7, 19, ALIGN_LEFT },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)

@@ -10,13 +10,13 @@
 enum {
 	MARGIN = 16,
 	LEFT_MARGIN = 84,
+	MAX_LEFT_MARGIN = 150,
 	RULER_HEIGHT = 18,
 	AXIS_HEIGHT = 28,
 	STRIP_HEIGHT = 16,
 	STRIP_GAP = 4,
 	PIXELS_PER_STRIP = 150, /* of the canvas's height */
 	MIN_PANEL = 12,
-	MAX_CAVEATS = 4,
 };
 
 /* Returns where the title, totals and caveats end. */
@@ -26,17 +26,18 @@ draw_title(Canvas *canvas, const Timeline *timeline, const char *title)
 	const GPtrArray *caveats = timeline->report->caveats;
 	g_autofree char *totals = describe_totals(timeline->report);
 	const Theme *theme = canvas->theme;
-	double x = MARGIN, y = 22;
+	double x = MARGIN, y = 26;
 
-	x += type_draw(canvas, FONT_TITLE, theme->ink, x, y, ALIGN_LEFT, title) + MARGIN;
-	type_draw(canvas, FONT_PLAIN, theme->muted, x, y + 2, ALIGN_LEFT, totals);
-	y += 4;
-	for (unsigned i = 0; i < MIN(caveats->len, MAX_CAVEATS); i++) {
-		bool cut = i == MAX_CAVEATS - 1 && caveats->len > MAX_CAVEATS;
-
-		y += TYPE_LEADING;
-		type_draw(canvas, FONT_PLAIN, theme->alarm, MARGIN, y, ALIGN_LEFT,
-		          cut ? "xcapanalyse lists more caveats." : caveats->pdata[i]);
+	x += type_draw(canvas, FONT_TITLE, theme->ink, x, y - 4, ALIGN_LEFT, title) + MARGIN;
+	type_draw(canvas, FONT_PLAIN, theme->muted, x, y - 2, ALIGN_LEFT, totals);
+	for (unsigned i = 0; i < caveats->len; i++) {
+		if (i == 0 || x + type_width(FONT_PLAIN, caveats->pdata[i]) > canvas->width) {
+			x = MARGIN;
+			y += TYPE_LEADING;
+		}
+		x += type_draw(canvas, FONT_PLAIN, theme->alarm, x, y, ALIGN_LEFT,
+		               caveats->pdata[i]) +
+		     8;
 	}
 	return y + 10;
 }
@@ -177,6 +178,10 @@ place_strips(Layout *layout, const Timeline *timeline, double top, double bottom
 	if (layout->panels == 1 << PANEL_STATES)
 		pitch = fmax(floor((bottom - top) / n_places), STRIP_GAP + 1);
 	for (size_t i = 0; i < layout->n_strips; i++) {
+		const Connection *connection = layout->strips[i].connection;
+		double width = connection ? type_width(FONT_BOLD, connection->label) + MARGIN : 0;
+
+		layout->x.from = fmax(layout->x.from, fmin(width, MAX_LEFT_MARGIN));
 		layout->strips[i].top = top + i * pitch;
 		layout->strips[i].bottom = top + (i + 1) * pitch - STRIP_GAP;
 	}
@@ -231,48 +236,78 @@ draw_axes(Canvas *canvas, const Layout *layout)
 	}
 }
 
-/* A line down the panels, with its name on the ruler above them. */
+/* A line down the panels, from a marker on the ruler above them. */
 static void
-draw_moment(const Frame *frame, double ruler_y, double x, const char *name, Colour colour)
+draw_moment(const Frame *frame, double ruler_y, double x, Colour colour)
 {
-	static const double aligns[] = { ALIGN_LEFT, ALIGN_RIGHT };
 	const Layout *layout = frame->layout;
 
-	if (!(x >= layout->x.from && x <= layout->x.to))
-		return;
 	for (Panel panel = PANEL_ROUND_TRIPS; panel < PANELS; panel++)
 		if (layout_has(layout, panel))
 			canvas_rule(frame->canvas, x, layout->y[panel].to, x, layout->y[panel].from,
 			            1);
-	canvas_fill(frame->canvas, theme_tint(frame->theme, colour, 0.4));
-	if (!canvas_is_free(frame->canvas, (Box){ x, ruler_y, x, ruler_y }))
-		return;
+	canvas_fill(frame->canvas, theme_tint(frame->theme, colour, 0.35));
 	canvas_marker(frame->canvas, MARKER_DOWN, floor(x) + 0.5, ruler_y, 3.5);
 	canvas_fill(frame->canvas, colour);
-	for (size_t i = 0; i < G_N_ELEMENTS(aligns); i++)
-		if (type_label_at(frame->canvas, colour, x + 7 - 14 * aligns[i], ruler_y, aligns[i],
-		                  name))
-			break;
 	canvas_take(frame->canvas, (Box){ x - 3, ruler_y, x + 3, ruler_y });
 }
 
-static void
-draw_moments(const Frame *frame, double ruler_y)
+static bool
+name_moment(const Frame *frame, double ruler_y, Range x, const char *name, Colour colour)
 {
-	static const char *const mark_names[] = { "mark", "paused", "resumed" };
+	return type_label_at(frame->canvas, colour, x.high + 8, ruler_y, ALIGN_LEFT, name) ||
+	       type_label_at(frame->canvas, colour, x.low - 8, ruler_y, ALIGN_RIGHT, name);
+}
+
+/* Milestones too close to be named apart share a label. */
+static void
+draw_milestones(const Frame *frame, double ruler_y)
+{
+	const Axis *axis = &frame->layout->x;
+	g_autoptr(GString) names = g_string_new(NULL);
+	double xs[MILESTONES + 1];
+	const char *shown[MILESTONES];
+	int count = 0;
+
+	for (Milestone milestone = 0; milestone < MILESTONES; milestone++) {
+		double time_s = frame->timeline->report->milestones_s[milestone];
+
+		if (!range_contains(axis->range, time_s))
+			continue;
+		shown[count] = milestone_names[milestone];
+		xs[count] = axis_pixel(axis, time_s);
+		draw_moment(frame, ruler_y, xs[count++], frame->theme->muted);
+	}
+	xs[count] = INFINITY;
+	for (int i = 0, first = 0; i < count; i++) {
+		g_string_append_printf(names, "%s%s", i > first ? ", " : "", shown[i]);
+		if (xs[i + 1] - xs[i] < type_width(FONT_PLAIN, shown[i]) + 16)
+			continue;
+		name_moment(frame, ruler_y, (Range){ xs[first], xs[i] }, names->str,
+		            frame->theme->muted);
+		g_string_truncate(names, 0);
+		first = i + 1;
+	}
+}
+
+static void
+draw_marks(const Frame *frame, double ruler_y)
+{
+	static const char *const names[] = { "mark", "paused", "resumed" };
 	const Table *marks = &frame->timeline->marks;
 	Rows rows = table_between(marks, MARK_TIME, frame->begin_ns, frame->end_ns);
 
 	for (size_t row = rows.first; row < rows.end;
-	     row = frame_skip(frame, marks, MARK_TIME, row, 3))
-		draw_moment(frame, ruler_y, frame_x(frame, table_get(marks, MARK_TIME, row)),
-		            mark_names[table_get(marks, MARK_KIND, row) % G_N_ELEMENTS(mark_names)],
-		            frame->theme->accent);
-	for (Milestone milestone = 0; milestone < MILESTONES; milestone++)
-		draw_moment(frame, ruler_y,
-		            axis_pixel(&frame->layout->x,
-		                       frame->timeline->report->milestones_s[milestone]),
-		            milestone_names[milestone], frame->theme->muted);
+	     row = frame_skip(frame, marks, MARK_TIME, row, 3)) {
+		double x = frame_x(frame, table_get(marks, MARK_TIME, row));
+		size_t next = frame_skip(frame, marks, MARK_TIME, row, 3);
+		const char *name = names[table_get(marks, MARK_KIND, row) % G_N_ELEMENTS(names)];
+
+		draw_moment(frame, ruler_y, x, frame->theme->accent);
+		if (next >= rows.end || frame_x(frame, table_get(marks, MARK_TIME, next)) - x >
+		                                type_width(FONT_PLAIN, name) + 16)
+			name_moment(frame, ruler_y, (Range){ x, x }, name, frame->theme->accent);
+	}
 }
 
 void
@@ -300,7 +335,8 @@ figure_draw(Canvas *canvas, const Timeline *timeline, const char *title, const V
 
 	frame_init(&frame, canvas, timeline, layout);
 	draw_axes(canvas, layout);
-	draw_moments(&frame, ruler_y);
+	draw_marks(&frame, ruler_y);
+	draw_milestones(&frame, ruler_y);
 	if (layout_has(layout, PANEL_REQUESTS) && layout_has(layout, PANEL_REPLIES))
 		sequence_draw_joins(&frame);
 	if (layout_has(layout, PANEL_STATES))

@@ -134,6 +134,9 @@ incident_draw_marker(Canvas *canvas, Incident kind, double x, double y)
 	};
 
 	canvas_marker(canvas, markers[kind], x, y, 4);
+	canvas_colour(canvas, canvas->theme->paper, 1);
+	cairo_set_line_width(canvas->cr, 2);
+	cairo_stroke_preserve(canvas->cr);
 	canvas_take(canvas, box_grow((Box){ x, y, x, y }, 5));
 	canvas_fill(canvas, kind == INCIDENT_GAP ? canvas->theme->accent : canvas->theme->alarm);
 }

@@ -132,6 +132,37 @@ label_crowds(Labeller *labeller)
 	}
 }
 
+/* A message is drawn where it ends, so one that is still on its way at the right edge needs a word.
+ */
+static void
+label_unfinished(const Labeller *labeller)
+{
+	const Frame *frame = labeller->frame;
+	const Table *messages = messages_of(labeller);
+	const Table *packets =
+		&labeller->stream.connection->streams[labeller->stream.direction].packets;
+	Spot spot = spot_at(labeller, table_search(messages, MESSAGE_TIME, frame->end_ns + 1, 0));
+	Rows rows = table_between(packets, PACKET_TIME, frame->begin_ns, frame->end_ns);
+	g_autofree char *name = NULL, *text = NULL;
+
+	if (spot.row == messages->length)
+		return;
+	rows.first = table_search(packets, PACKET_HIGH,
+	                          spot_get(spot, MESSAGE_END) - spot_get(spot, MESSAGE_LENGTH) + 1,
+	                          rows.first);
+	if (rows.first >= rows.end)
+		return;
+	name = describe_briefly(frame->timeline, spot, false);
+	text = g_strconcat("part of ", name, NULL);
+	for (size_t row = (rows.first + rows.end) / 2;; row = (rows.first + row) / 2)
+		if (type_label(frame->canvas, frame->theme->ink,
+		               frame_x(frame, table_get(packets, PACKET_TIME, row)),
+		               axis_pixel(labeller->y, table_get(packets, PACKET_HIGH, row)),
+		               text) ||
+		    row == rows.first)
+			break;
+}
+
 void
 sequence_draw_labels(const Frame *frame, TraceDirection direction, Rows shown)
 {
@@ -149,4 +180,5 @@ sequence_draw_labels(const Frame *frame, TraceDirection direction, Rows shown)
 		label_errors(&labeller);
 		label_crowds(&labeller);
 	}
+	label_unfinished(&labeller);
 }

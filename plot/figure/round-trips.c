@@ -80,8 +80,7 @@ adjoins(const Frame *frame, const Table *waits, size_t row)
 	       4 * CELL_PIXELS;
 }
 
-/* The cell that starts at `row`: a stretch of one request if it has few rows, so that counts are
- * of whole loops. */
+/* Unless they are crowded, each round trip is a cell, so that a run is exactly one loop. */
 static Rows
 next_cell(const Frame *frame, const Table *waits, Rows rest, bool crowded)
 {
@@ -166,7 +165,7 @@ shade_run(const Frame *frame, const Run *run, const double *heights, Pen *pens)
 	canvas_fill(frame->canvas, theme_tint(frame->theme, colour, 0.16));
 }
 
-static bool
+static void
 label_row(const Frame *frame, size_t row, uint32_t name, const char *text)
 {
 	const Table *waits = frame->layout->round_trips->waits;
@@ -176,9 +175,10 @@ label_row(const Frame *frame, size_t row, uint32_t name, const char *text)
 	double y = axis_pixel(&frame->layout->y[PANEL_ROUND_TRIPS], row + 1.0);
 	Colour colour = colour_of(frame, name);
 
-	return type_label_at(frame->canvas, colour, right - 4, y - 11, ALIGN_RIGHT, text) ||
-	       type_label(frame->canvas, colour, left, y, text) ||
-	       type_label_at(frame->canvas, colour, left + 4, y - 11, ALIGN_LEFT, text);
+	if (!type_label_at(frame->canvas, colour, fmin(right, frame->layout->x.to) - 5, y - 11,
+	                   ALIGN_RIGHT, text) &&
+	    !type_label_at(frame->canvas, colour, left + 6, y + 12, ALIGN_LEFT, text))
+		type_label(frame->canvas, colour, left, y, text);
 }
 
 static void
@@ -217,6 +217,40 @@ describe_tally(const Frame *frame, Tally tally)
 	                       quantity_time(tally.wait_ns / 1e9).text);
 }
 
+/* Above the middle of the run or, failing that, below it, on a short stalk. */
+static void
+label_run(const Frame *frame, const Run *run, const char *text)
+{
+	static const struct {
+		double dy, align;
+	} places[] = {
+		{ -16, ALIGN_RIGHT }, { -31, ALIGN_RIGHT }, { -31, ALIGN_CENTRE },
+		{ -46, ALIGN_LEFT },  { 18, ALIGN_LEFT },   { 33, ALIGN_RIGHT },
+	};
+	const Table *waits = frame->layout->round_trips->waits;
+	size_t row = (run->rows.first + run->rows.end) / 2;
+	double x = (frame_x(frame, table_get(waits, SPAN_BEGIN, row)) +
+	            frame_x(frame, table_get(waits, SPAN_END, row))) /
+	           2;
+	double y = axis_pixel(&frame->layout->y[PANEL_ROUND_TRIPS], row + 1.0);
+	Colour colour = colour_of(frame, run->tally.name);
+
+	x = CLAMP(x, frame->layout->x.from, frame->layout->x.to);
+	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+		double side = copysign(1, places[i].dy), end = y + places[i].dy - 7 * side;
+		Box stalk = { x, fmin(y + 7 * side, end), x, fmax(y + 7 * side, end) };
+
+		if (canvas_is_free(frame->canvas, stalk) &&
+		    type_label_at(frame->canvas, colour, x + 12 * places[i].align - 6,
+		                  y + places[i].dy, places[i].align, text)) {
+			canvas_rule(frame->canvas, x, y, x, end, 1);
+			canvas_fill(frame->canvas, colour);
+			canvas_take(frame->canvas, stalk);
+			return;
+		}
+	}
+}
+
 static void
 label_runs(const Frame *frame, GArray *runs)
 {
@@ -226,9 +260,9 @@ label_runs(const Frame *frame, GArray *runs)
 		g_autofree char *text = describe_tally(frame, run->tally);
 
 		/* A request too slight to see would only crowd out the curve. */
-		if (i >= 3 && run->tally.wait_ns < (frame->end_ns - frame->begin_ns) / 250)
+		if (i > 0 && run->tally.wait_ns < (frame->end_ns - frame->begin_ns) / 100)
 			break;
-		label_row(frame, (run->rows.first + run->rows.end) / 2, run->tally.name, text);
+		label_run(frame, run, text);
 	}
 }
 

@@ -47,7 +47,7 @@ sequence_fit(const Stream *stream, int64_t begin_ns, int64_t end_ns)
 
 		if (acked >= range.low - 2 * span)
 			range.low = fmin(range.low, acked);
-		if (limit <= range.high + span)
+		if (limit <= range.high + span / 2)
 			range.high = fmax(range.high, limit);
 	}
 	return range_pad(range, 32, 0.07);
@@ -261,14 +261,15 @@ sequence_draw(const Frame *frame, TraceDirection direction)
 		pens[i] = pen_for_column(&sequence, i, sparse);
 	draw_staircases(&sequence);
 	draw_bytes_sent(&sequence);
-	if (sparse) {
+	if (sparse)
 		draw_packets(&sequence, packets);
-		if (messages.end - messages.first <= MAX_ARROWS)
-			draw_arrows(&sequence, messages);
-	}
+	if (messages.end - messages.first <= (sparse ? MAX_ARROWS : MAX_JOINS))
+		draw_arrows(&sequence, messages);
 	for (Incident kind = 0; kind < INCIDENTS; kind++)
 		draw_incidents(&sequence, kind);
+	frame->canvas->backed = true;
 	sequence_draw_labels(frame, direction, messages);
+	frame->canvas->backed = false;
 }
 
 /* A join runs along from the request until its answer comes, and then drops to it. */

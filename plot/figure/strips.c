@@ -54,7 +54,7 @@ draw_holds(const Frame *frame, const Strip *strip, const Lane *lane)
 static void
 draw_incidents(const Frame *frame, const Strip *strip, const Lane *lane, Incident kind)
 {
-	double y = strip->top + 2 + (strip->bottom - strip->top - 4) * (INCIDENTS - 1 - kind) / 2;
+	double y = strip->top + 4 + (strip->bottom - strip->top - 8) * (INCIDENTS - 1 - kind) / 2;
 
 	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
 		const Table *table = &lane->incidents[kind][direction];
@@ -64,8 +64,6 @@ draw_incidents(const Frame *frame, const Strip *strip, const Lane *lane, Inciden
 		     row = frame_skip(frame, table, INCIDENT_TIME, row, MARKER_SPACING)) {
 			double x = frame_x(frame, table_get(table, INCIDENT_TIME, row));
 
-			canvas_crisp_box(frame->canvas, (Box){ x - 2, y - 3, x + 3, y + 3 });
-			canvas_fill(frame->canvas, frame->theme->paper);
 			incident_draw_marker(frame->canvas, kind, x, y);
 		}
 	}

@@ -272,9 +272,9 @@ name_connections(Timeline *timeline)
 
 		connection->report = report ?: &timeline->report->all;
 		connection->label = connection->report->program
-		                            ? g_strdup_printf("%u %s", connection->id,
+		                            ? g_strdup_printf("#%u %s", connection->id,
 		                                              connection->report->program)
-		                            : g_strdup_printf("client %u", connection->id);
+		                            : g_strdup_printf("#%u", connection->id);
 	}
 }
 

@@ -50,7 +50,7 @@ typedef struct {
 
 typedef struct {
 	uint32_t id; /* as in reports */
-	char *label; /* "2 xterm" */
+	char *label; /* "#2 xterm" */
 	const ReportConnection *report;
 	int64_t begin_ns, end_ns;
 	Stream streams[TRACE_DIRECTIONS];

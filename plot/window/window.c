@@ -73,7 +73,7 @@ tell_caveats(Window *window, const GPtrArray *caveats)
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (unsigned i = 0; i < caveats->len; i++)
-		g_string_append_printf(text, "%s%s", i ? "\n" : "", (char *)caveats->pdata[i]);
+		g_string_append_printf(text, "%s%s", i ? " " : "", (char *)caveats->pdata[i]);
 	if (caveats->len)
 		window_tell(window, GTK_MESSAGE_WARNING, text->str);
 }
