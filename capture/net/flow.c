@@ -10,7 +10,7 @@ enum {
 	X_PORT_FIRST = 6000,
 	X_PORT_LAST = 6999,
 	SLACK_NS = 500000000,
-	SLACK_SEGMENTS = 64,
+	SLACK_SEGMENTS = 256,
 	COPY_WITHIN_US = 10000,
 	FAR = 64 << 20, /* further than any window reaches */
 };
@@ -245,32 +245,30 @@ record_waiting(Flow *flow, GList *link)
 	record_segment(flow, waiting->direction, &waiting->segment);
 }
 
-/* Records a waiting segment that `blocked` acknowledges, and that therefore was sent before it. */
+/* Whether the numbers show that `later` came out of turn, and was sent before `first`. */
 static bool
-record_latecomer(Flow *flow, const Waiting *blocked)
+is_latecomer(const Waiting *later, const Waiting *first)
 {
-	const FlowSide *peer = &flow->sides[!blocked->direction];
-	int64_t ack = ack_of(peer, &blocked->segment);
-	GList *first = NULL;
-	int64_t first_offset = ack;
+	uint32_t bound =
+		later->direction == first->direction ? first->segment.tcp_seq : first->segment.tcp_ack;
 
-	for (GList *link = flow->waiting.head; link; link = link->next) {
-		const Waiting *waiting = link->data;
-		int64_t offset = offset_of(peer, payload_tcp_seq(&waiting->segment));
+	return (int32_t)(later->segment.tcp_seq - bound) < 0;
+}
 
-		if (waiting->direction != blocked->direction && offset < first_offset &&
-		    !acknowledges_unseen(flow, waiting->direction, &waiting->segment)) {
-			first = link;
-			first_offset = offset;
+static bool
+record_latecomer(Flow *flow, const Waiting *first)
+{
+	for (GList *link = flow->waiting.head->next; link; link = link->next) {
+		Waiting *later = link->data;
+
+		if (is_latecomer(later, first) &&
+		    !acknowledges_unseen(flow, later->direction, &later->segment)) {
+			later->segment.time_ns = MIN(later->segment.time_ns, first->segment.time_ns);
+			record_waiting(flow, link);
+			return true;
 		}
 	}
-	if (first) {
-		Segment *segment = &((Waiting *)first->data)->segment;
-
-		segment->time_ns = MIN(segment->time_ns, blocked->segment.time_ns);
-		record_waiting(flow, first);
-	}
-	return first != NULL;
+	return false;
 }
 
 static void
@@ -332,7 +330,7 @@ flow_add(Flow *flow, TraceDirection direction, const Segment *segment)
 		memcpy(waiting->bytes, segment->payload.bytes, segment->payload.length);
 	*flow->sides[0].stream.total_held += sizeof(Waiting) + segment->payload.length;
 	g_queue_push_tail(&flow->waiting, waiting);
-	flow_advance(flow, segment->time_ns);
+	flow_advance(flow, 0);
 }
 
 bool

@@ -12,6 +12,10 @@
 #define SECOND_NS INT64_C(1000000000)
 #define SWEEP_NS (SECOND_NS / 10)
 
+enum {
+	REORDERING_SEGMENTS = 16,
+};
+
 typedef enum {
 	STAGE_OPENING, /* no payload yet */
 	STAGE_OPEN,
@@ -47,6 +51,8 @@ struct Flows {
 	GQueue stages[G_N_ELEMENTS(limits)]; /* the longest idle first */
 	GQueue waiting;                      /* the flows that may have segments waiting */
 	size_t held;
+	uint64_t n_segments;
+	int64_t settled_ns; /* the time a few segments ago */
 	int64_t sweep_ns;
 };
 
@@ -253,13 +259,23 @@ feed(Flows *flows, Entry *entry, const Segment *segment)
 	return segment->length ? STAGE_OPEN : entry->stage;
 }
 
+/* Timeouts run a few segments behind, as reordering may carry a segment across a long silence. */
+static void
+keep_time(Flows *flows, int64_t time_ns)
+{
+	if (flows->n_segments++ % REORDERING_SEGMENTS)
+		return;
+	if (flows->settled_ns >= flows->sweep_ns)
+		flows_advance(flows, flows->settled_ns);
+	flows->settled_ns = time_ns;
+}
+
 void
 flows_add(Flows *flows, const Segment *segment)
 {
 	Entry *entry;
 
-	if (segment->time_ns >= flows->sweep_ns)
-		flows_advance(flows, segment->time_ns);
+	keep_time(flows, segment->time_ns);
 	entry = flows->latest = find_entry(flows, segment);
 	if (!entry)
 		return;
@@ -268,5 +284,5 @@ flows_add(Flows *flows, const Segment *segment)
 	move_to_end_of(flows, entry,
 	               entry->flow.connection ? feed(flows, entry, segment) : entry->stage);
 	if (flows->stages[entry->stage].length > limits[entry->stage].count)
-		enforce_limits(flows, segment->time_ns);
+		enforce_limits(flows, flows->settled_ns);
 }
