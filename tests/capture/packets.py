@@ -73,7 +73,9 @@ def load(name):
 
 def ipv4(segment, body=None, place=0, options=b"", length=None):
     body = segment.tcp() if body is None else body
-    length = 20 + len(options) + len(body) if length is None else length
+    if length is None:
+        length = 20 + len(options) + len(body)
+        length *= length < 65536  # as BIG TCP does
     header = struct.pack(
         "!BxHHHBB2x", 0x45 + len(options) // 4, length, segment.ip_id, place, 64, 6
     )
