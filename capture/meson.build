@@ -39,3 +39,11 @@ capture = declare_dependency(
 )
 
 programs += {'xcap': {'sources': files('main.c'), 'dependencies': [capture]}}
+manuals += {'xcap.1': files('xcap.1.scd')}
+
+configure_file(
+  input: 'xcap@.service.in',
+  output: 'xcap@.service',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+  install_dir: 'lib/systemd/system',
+)

@@ -11,6 +11,7 @@
 #include <zstd.h>
 
 #include "common/cli.h"
+#include "protocol/trace/reader.h"
 
 enum {
 	BUFFER_SIZE = 128 << 10, /* stays in the processor's cache between the read and the use */
@@ -154,7 +155,7 @@ produce_unpacked(Input *input, uint8_t *bytes, size_t length)
 static Input *
 unpack(Input *packed)
 {
-	Slice start = input_peek(packed, 4);
+	Slice start = input_peek(packed, TRACE_HEADER_SIZE);
 	uint32_t magic;
 	bool is_zstd;
 	Input *input;
@@ -163,7 +164,9 @@ unpack(Input *packed)
 	magic = slice_u32(start, 0);
 	is_zstd = magic == ZSTD_MAGICNUMBER ||
 	          (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
-	if (!is_zstd && slice_u16(start, 0) != GZIP_MAGIC)
+	/* A trace is zstd too, and is left as it is to be recognised. */
+	if ((!is_zstd && slice_u16(start, 0) != GZIP_MAGIC) ||
+	    trace_has_magic(start.bytes, start.length))
 		return packed;
 
 	input = input_new(produce_unpacked);

@@ -245,14 +245,13 @@ record_waiting(Flow *flow, GList *link)
 	record_segment(flow, waiting->direction, &waiting->segment);
 }
 
-/* Whether the numbers show that `later` came out of turn, and was sent before `first`. */
+/* Whether `later`, which acknowledges only what we have seen, was sent before the blocked `first`.
+ * From the same end it must have been, since acknowledgements only rise. */
 static bool
 is_latecomer(const Waiting *later, const Waiting *first)
 {
-	uint32_t bound =
-		later->direction == first->direction ? first->segment.tcp_seq : first->segment.tcp_ack;
-
-	return (int32_t)(later->segment.tcp_seq - bound) < 0;
+	return later->direction == first->direction ||
+	       (int32_t)(later->segment.tcp_seq - first->segment.tcp_ack) < 0;
 }
 
 static bool
@@ -263,7 +262,8 @@ record_latecomer(Flow *flow, const Waiting *first)
 
 		if (is_latecomer(later, first) &&
 		    !acknowledges_unseen(flow, later->direction, &later->segment)) {
-			later->segment.time_ns = MIN(later->segment.time_ns, first->segment.time_ns);
+			later->segment.time_ns =
+				MIN(later->segment.time_ns, first->segment.time_ns);
 			record_waiting(flow, link);
 			return true;
 		}

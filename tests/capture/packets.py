@@ -163,6 +163,16 @@ def report(trace):
     return json.loads(run("xcapanalyse", "--json", "-", input=trace, text=False).stdout)
 
 
+def read_until(pipe, condition):
+    """Reads a trace that is still being written, until its report meets the condition."""
+    trace = b""
+    while chunk := pipe.read1():
+        trace += chunk
+        if condition(report(trace)):
+            return trace
+    raise AssertionError("the trace ended first")
+
+
 def caveats(trace):
     return " ".join(report(trace)["caveats"])
 

@@ -1,0 +1,189 @@
+xcap(1)
+
+# NAME
+
+xcap - record the X protocol as a trace
+
+# SYNOPSIS
+
+*xcap* [*--stacks*] [*--local*] [*-o* _trace_] *--* _command_...
+
+*xcap* *-i* _interface_ [*-o* _trace_] [*--* _command_...]
+
+*xcap* *-r* _capture_... [*-o* _trace_]
+
+# DESCRIPTION
+
+xcap writes a trace for *xcapanalyse*(1) and *netplot*(1): the time, size and
+name of each X message, and the packets that carried it. A trace holds resource
+ids, geometry and the names of extensions, atoms, colours, fonts and programs.
+It holds no addresses, cookies, key codes, text, property values or pixels.
+
+## Recording a command
+
+With a command alone, xcap relays between the command and the display in
+*DISPLAY*. This needs no privileges, and works with Xorg, Xwayland, Xvfb and
+inside *ssh -X*. The command gets a private display that admits only the same
+user, and toolkits that would choose Wayland are steered to X. MIT-SHM, DRI2 and
+DRI3 fail as they do across a network, unless *--local* is given.
+
+xcap stays for as long as a program that the command started is connected;
+Ctrl-C ends that. A failure to record does not disturb the command.
+
+## Sniffing
+
+With *-i*, xcap captures X over TCP, on any port, until a signal comes or the
+command ends. Only this way shows acknowledgements, windows and retransmissions.
+It cannot see a display such as _:0_, which is a Unix socket. It sends nothing,
+unless *--ask-display* is given.
+
+Sniffing takes root or CAP_NET_RAW. xcap raises its priority if it may, opens the
+capture and the trace, and drops its capabilities. Under *sudo*(8) it becomes the
+invoking user, who owns the trace and runs the command. It keeps
+CAP_DAC_OVERRIDE only to rotate files in a folder that would otherwise be closed
+to it. The command inherits neither capabilities nor priority from xcap.
+
+## Converting
+
+With *-r*, xcap reads pcap and pcapng files, plain or compressed with gzip or
+zstd, whatever their names. Several files are merged by time. A file that is cut
+short or damaged gives the packets before that point, with a warning.
+
+The link may be Ethernet with any VLAN tags, Linux cooked (SLL, SLL2), BSD or
+macOS loopback, or raw IP.
+
+# OPTIONS
+
+*-o*, *--output* _trace_
+	Write here, with mode 0600. The default is _trace.xcap_, and *-* is
+	standard output, in which case the command's output goes to standard
+	error. An existing file is kept as _trace_.old.
+
+*-i*, *--interface* _interface_
+	Sniff this interface, or *any*. For a program inside *ssh -X*, it is *lo*
+	on the machine where the program runs.
+
+*-r*, *--read* _capture_
+	Convert this file; *-* is standard input. Further files may follow, with
+	or without *-r*.
+
+*--stacks*
+	Note each wait that blocks in the command, with its call stack. This
+	preloads a library, so it misses static, setuid and 32-bit programs. It
+	works with *-i* too.
+
+*--local*
+	Relay everything, shared memory and file descriptors included, to profile
+	local behaviour.
+
+*--ask-display* _display_
+	Ask this display for its extension codes, so that the messages of clients
+	already running get their names. The codes are used for the display's TCP
+	port, 6000 plus its number. May be repeated.
+
+*-f*, *--filter* _expression_
+	Sniff only what this *pcap-filter*(7) admits, such as *'tcp port 6010'*.
+	This saves time on a busy interface.
+
+*--promiscuous*
+	Also sniff traffic between other machines, as on a switch's mirror port.
+
+*-B*, *--buffer* _size_
+	The size of the kernel's capture ring, from 1M to 1G. The default is 128M.
+
+*--rotate-size* _size_, *--rotate-time* _time_
+	Start a new file once this size (*100M*) or age (*1h*) is passed. For *-o
+	x.xcap* the files are _x-000001.xcap_ and so on, going on from the highest
+	number already there. Each can be read alone.
+
+*--keep* _n_
+	Delete all but the newest _n_ files of a rotation, those of earlier runs
+	included.
+
+*--note* _key_=_value_
+	Keep a note in the trace, which reports show. May be repeated.
+
+*-q*, *--quiet*
+	Print only warnings and errors.
+
+*--help*, *--version*
+	Print the options or the version.
+
+# SIGNALS
+
+*SIGINT*, *SIGTERM*, *SIGHUP*
+	Finish the trace and exit. With a command, they go to the command instead.
+
+*SIGUSR1*
+	Set a mark in the trace.
+
+*SIGUSR2*
+	Pause recording, or resume it.
+
+A live trace is flushed five times a second, and stays readable after SIGKILL or
+on a full disk.
+
+# LIMITS
+
+These bound the sniffer's memory under any traffic. Beyond a number, the
+connection that has been idle longest is forgotten. Reports count the X
+connections given up; one that speaks again is picked up mid-stream.
+
+[[ *Connections*
+:] *Number*
+:] *Idle time*
+|  Open
+:  16,384
+:  7 days
+|  Without data yet
+:  16,384
+:  5 minutes
+|  Of other protocols
+:  16,384
+:  1 hour
+|  Ended
+:  8,192
+:  2 minutes
+
+Bytes that arrive ahead of a gap are held up to 32 MiB or 24,576 segments in one
+direction, and 64 MiB in all. Bytes that were acknowledged but not seen are
+awaited for 256 segments or half a second. Beyond these, the gap is a hole.
+
+64 fragmented datagrams are reassembled at a time, each for 5 seconds. A packet
+or block in a file may take 16 MiB.
+
+# ENVIRONMENT
+
+*DISPLAY*, *XAUTHORITY*
+	The display to relay to, and the file that holds its cookie.
+
+*DEBUGINFOD_URLS*
+	Where *--stacks* may fetch debug information.
+
+*SUDO_UID*, *SUDO_GID*
+	The user that root becomes.
+
+# EXIT STATUS
+
+0 for success, 1 for failure and 2 for wrong usage. With a command, the command's
+status; if that is 0 but the trace could not be written, 1. A capture without X
+traffic gives an empty trace, a warning and 0.
+
+# EXAMPLES
+
+Record a program, and find the code that waits:
+
+	xcap --stacks -o app.xcap -- gedit++
+xcapanalyse app.xcap
+
+Sniff the programs of an *ssh -X* login, including those already running:
+
+	sudo -E xcap -i lo --ask-display "$DISPLAY" -o login.xcap
+
+Convert a rotation made by *tcpdump*(8):
+
+	xcap -r ring.pcap\* -o ring.xcap
+
+# SEE ALSO
+
+*xcapanalyse*(1), *netplot*(1), *xcaplab*(1), *pcap-filter*(7)
