@@ -11,6 +11,7 @@ enum {
 	INTERFACE_SKEW_NS = 1000000000,
 };
 
+#define DAY_NS (86400 * INT64_C(1000000000))
 #define MAX_SHIFT_NS (INT64_C(1) << 61)
 
 typedef struct {
@@ -93,6 +94,9 @@ sniffer_add(Sniffer *sniffer, const Frame *frame)
 
 	switch (packet_decode(frame, sniffer->fragments, &segment)) {
 	case PACKET_TCP:
+		/* A device without a clock counts from 0, which in a trace stands for never. */
+		if (!sniffer->clock.latest_ns && frame->time_ns < DAY_NS)
+			sniffer->clock.shift_ns = DAY_NS;
 		segment.time_ns = steady_time(sniffer, frame);
 		flows_add(sniffer->flows, &segment);
 		break;

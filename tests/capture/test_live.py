@@ -137,7 +137,8 @@ def test_a_display_names_the_requests_of_a_client_already_running(display, tmp_p
             for _ in range(100):
                 client.ask(bytes([major, 0, 3, 0]) + bytes(8))
                 client.sync(1)
-    assert analyse(tmp_path / "t")["by_request"].keys() == {"RENDER:QueryVersion", "GetInputFocus"}
+    requests = {words[4] for words in p.records((tmp_path / "t").read_bytes(), "request")}
+    assert requests == {"RENDER:QueryVersion", "GetInputFocus"}
 
 
 def test_signals_mark_pause_and_resume(display, tmp_path):

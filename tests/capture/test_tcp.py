@@ -32,10 +32,7 @@ def opening(client_scale=2, server_scale=3):
 
 
 def trace_of(segments, **options):
-    numbered = [
-        segment.but(ip_id=place, time_ns=segment.time_ns + 10**18)
-        for place, segment in enumerate(segments)
-    ]
+    numbered = [segment.but(ip_id=place) for place, segment in enumerate(segments)]
     return p.convert(p.pcap(p.raw(numbered), **options))
 
 
