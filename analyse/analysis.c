@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-#include "analyse/glossary.h"
-#include "analyse/pass.h"
-#include "analyse/units.h"
+#include "analyse/base/glossary.h"
+#include "analyse/base/units.h"
+#include "analyse/pass/pass.h"
 #include "common/cli.h"
 #include "common/quantity.h"
 

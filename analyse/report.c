@@ -1,7 +1,7 @@
 /* Everything that an analysis found. */
 #include "analyse/report.h"
 
-#include "analyse/glossary.h"
+#include "analyse/base/glossary.h"
 
 const char *const milestone_names[MILESTONES] = { "connected", "mapped", "painted", "settled" };
 const char *const part_names[PARTS] = { "transfer", "latency", "server", "event_wait", "client" };

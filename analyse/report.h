@@ -40,7 +40,6 @@ typedef struct {
 
 typedef struct {
 	uint32_t id;       /* TraceConnection.id; 0 for all together */
-	uint32_t trace_id; /* the same as `id` */
 	uint32_t pid;
 	const char *program; /* or NULL */
 	bool relayed;

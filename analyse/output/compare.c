@@ -2,10 +2,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyse/base/units.h"
 #include "analyse/output/emitter.h"
 #include "analyse/output/figures.h"
 #include "analyse/output/formats.h"
-#include "analyse/units.h"
 
 enum {
 	BEFORE,

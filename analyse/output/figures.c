@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyse/units.h"
+#include "analyse/base/units.h"
 #include "common/cli.h"
 #include "common/quantity.h"
 

@@ -3,9 +3,9 @@
  * Its size is bounded: whenever there are too many slices, short neighbours are merged. */
 #include <math.h>
 
+#include "analyse/base/units.h"
 #include "analyse/output/emitter.h"
 #include "analyse/output/formats.h"
-#include "analyse/units.h"
 
 enum {
 	MOST_SLICES = 50000,

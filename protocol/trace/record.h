@@ -1,8 +1,9 @@
 /* What a trace holds. docs/trace-format.md gives the bytes.
  *
- * Times are nanoseconds since 1970. Packet times never fall within a connection, but a
- * connection's first packets may be written after later packets of another. Stream offsets count
- * payload bytes from 0, the first seen in that direction; SYN and FIN take none. */
+ * Times are nanoseconds since 1970, and a day or more after it. Packet times never fall within a
+ * connection, but a connection's first packets may be written after later packets of another.
+ * Stream offsets count payload bytes from 0, the first seen in that direction; SYN and FIN take
+ * none. */
 #pragma once
 
 #include "protocol/trace/names.h"

@@ -32,7 +32,7 @@ def once(command, **options):
     return finish(subprocess.Popen(words(command), **quiet, **options), started)
 
 
-def side_by_side(commands, rounds=9, patience_s=5, **options):
+def side_by_side(commands, rounds=9, patience_s=3, **options):
     """The median wall time of each, run in turn. A slow one runs until it has used its patience."""
     times = {name: [] for name in commands}
     for _ in range(rounds):

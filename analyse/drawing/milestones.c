@@ -1,0 +1,107 @@
+/* Finds the moments of a start-up: connected, mapped, painted and settled. */
+#include "analyse/drawing/milestones.h"
+
+#include "analyse/base/units.h"
+
+#define PAUSE_BETWEEN_BURSTS (5 * MILLISECOND)
+#define PAUSE_BETWEEN_CHAINS (250 * MILLISECOND)
+/* Firefox falls silent for seconds while it starts, but not for this long. */
+#define PAUSE_AFTER_START_UP (5 * SECOND)
+
+enum {
+	MANY_WAITS = 8,
+	MANY_DRAWS = 24,
+	LARGE_AREA = 100 * 100,
+	REPEATS_IF_PERIODIC = 2,
+};
+
+void
+milestones_init(Milestones *milestones, const Replay *replay, size_t n_links)
+{
+	*milestones = (Milestones){ .replay = replay };
+	for (int i = 0; i < MILESTONES; i++)
+		milestones->moments[i].predicted_s = g_new0(double, n_links);
+}
+
+void
+milestones_clear(Milestones *milestones)
+{
+	for (int i = 0; i < MILESTONES; i++)
+		g_free(milestones->moments[i].predicted_s);
+}
+
+static void
+set_to_now(Milestones *milestones, Milestone milestone)
+{
+	Moment *moment = &milestones->moments[milestone];
+
+	milestones->now.predicted_s = moment->predicted_s;
+	*moment = milestones->now;
+	replay_now(milestones->replay, moment->predicted_s);
+}
+
+void
+milestones_reach(Milestones *milestones, Milestone milestone)
+{
+	if (milestones->moments[milestone].time_ns)
+		return;
+	set_to_now(milestones, milestone);
+	if (milestone != MILESTONE_CONNECTED)
+		milestones->chain.waits += MANY_WAITS;
+	if (milestone == MILESTONE_PAINTED)
+		milestones->bursts = 0;
+}
+
+static bool
+is_periodic(Milestones *milestones, const Burst *burst)
+{
+	unsigned alike = 0;
+
+	for (unsigned i = 0; i < MIN(milestones->bursts, REMEMBERED_BURSTS); i++) {
+		const Burst *past = &milestones->past[i];
+
+		alike += past->waits == burst->waits && 8 * past->requests >= 7 * burst->requests &&
+		         8 * burst->requests >= 7 * past->requests && 2 * past->area >= burst->area;
+	}
+	milestones->past[milestones->bursts++ % REMEMBERED_BURSTS] = *burst;
+	return alike >= REPEATS_IF_PERIODIC;
+}
+
+static void
+end_burst(Milestones *milestones)
+{
+	Burst burst = milestones->burst, *chain = &milestones->chain;
+
+	milestones->burst = (Burst){ 0 };
+	if (milestones->over || is_periodic(milestones, &burst) || !(burst.waits || burst.draws))
+		return;
+	chain->waits += burst.waits;
+	chain->draws += burst.draws;
+	chain->area += burst.area;
+	milestones->since_chain_ns = 0;
+	if (chain->waits >= MANY_WAITS || chain->draws >= MANY_DRAWS || chain->area >= LARGE_AREA) {
+		set_to_now(milestones, MILESTONE_SETTLED);
+		milestones->since_settled_ns = 0;
+	}
+}
+
+void
+milestones_pause(Milestones *milestones, int64_t own_ns)
+{
+	if (own_ns < PAUSE_BETWEEN_BURSTS || milestones->over)
+		return;
+	end_burst(milestones);
+	milestones->since_chain_ns += own_ns;
+	milestones->since_settled_ns += own_ns;
+	if (milestones->since_chain_ns >= PAUSE_BETWEEN_CHAINS)
+		milestones->chain = (Burst){ 0 };
+	milestones->over = milestones->since_settled_ns >= PAUSE_AFTER_START_UP &&
+	                   milestones->moments[MILESTONE_PAINTED].time_ns;
+}
+
+void
+milestones_end(Milestones *milestones)
+{
+	end_burst(milestones);
+	milestones->over = true;
+}

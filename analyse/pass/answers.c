@@ -1,0 +1,142 @@
+/* Accounts for a connection's waits: where each one's time went, and to whom it is charged. */
+#include "analyse/pass/client.h"
+
+/* A client that stays silent for so long after its answer has stopped waiting. */
+#define SETTLING_TIME SECOND
+
+static void
+count_site(Pass *pass, const Wait *wait, bool counted, int64_t length_ns)
+{
+	ReportSite *site = g_hash_table_lookup(pass->sites, GUINT_TO_POINTER(wait->stack_id));
+
+	if (!site) {
+		site = g_new(ReportSite, 1);
+		*site = (ReportSite){ .stack_id = wait->stack_id, .request = wait->request };
+		g_hash_table_insert(pass->sites, GUINT_TO_POINTER(wait->stack_id), site);
+	}
+	site->round_trips += counted;
+	site->wait_s += seconds(length_ns);
+}
+
+static void
+count_round_trip(Pass *pass, Client *client, const Exchange *exchange, bool counted)
+{
+	const Wait *wait = &exchange->wait;
+	int64_t length_ns =
+		ledger_add(&pass->ledger, &pass->ledger.block_reply, wait->begin_ns, wait->end_ns);
+
+	client->block_reply_ns += length_ns;
+	client->row.round_trips += counted;
+	client->latency_sum_s += seconds(exchange->crossing.latency_ns);
+	client->latencies++;
+	pass->milestones.now.round_trips++;
+	if (exchange->query.entry) {
+		exchange->query.entry->traffic.round_trips += counted;
+		exchange->query.entry->traffic.wait_s += seconds(length_ns);
+	}
+	if (wait->stack_id && (counted || length_ns))
+		count_site(pass, wait, counted, length_ns);
+}
+
+void
+client_leave_answered(Pass *pass, Client *client)
+{
+	if (client->answered_link.data)
+		g_queue_unlink(&pass->answered, &client->answered_link);
+	client->answered_link.data = NULL;
+}
+
+void
+client_settle(Pass *pass, Client *client, int64_t time_ns)
+{
+	Exchange *exchange = waits_settle(&client->waits, time_ns, client->connection->watched);
+
+	client_leave_answered(pass, client);
+	if (!exchange)
+		return;
+
+	Wait *wait = &exchange->wait;
+	Crossing *crossing = &exchange->crossing;
+	/* Seen from the server's end, a wait goes on while the answer and the next request cross.
+	 */
+	int64_t unseen_ns = CLAMP(time_ns - wait->end_ns, 0, path_unseen_ns(&client->path));
+	int64_t server_ns =
+		wait->end_ns - wait->begin_ns - crossing->transfer_ns - crossing->latency_ns;
+	bool counted = ledger_covers(&pass->ledger, wait->end_ns);
+
+	wait->connection = client->connection;
+	wait->end_ns += unseen_ns;
+	crossing->latency_ns += unseen_ns;
+	if (wait->kind == WAIT_EVENT) {
+		ledger_spend(&pass->ledger, wait->begin_ns,
+		             (int64_t[PART_CLIENT]){ [PART_EVENT_WAIT] =
+		                                             wait->end_ns - wait->begin_ns });
+		pass->report->event_waits += counted;
+	} else {
+		ledger_spend(&pass->ledger, wait->begin_ns,
+		             (int64_t[PART_CLIENT]){ crossing->transfer_ns, crossing->latency_ns,
+		                                     server_ns });
+		count_round_trip(pass, client, exchange, counted);
+	}
+	if (counted)
+		evidence_wait(&pass->evidence, &client->conduct, exchange,
+		              MAX(server_ns - exchange->delivered_ns, 0));
+	pass->milestones.burst.waits++;
+	client->free_ns = wait->end_ns;
+	client->waited = true;
+	if (pass->observer.wait)
+		pass->observer.wait(pass->observer.data, wait);
+}
+
+void
+clients_settle_stale(Pass *pass, int64_t time_ns)
+{
+	for (GList *link; (link = pass->answered.head);) {
+		Client *client = link->data;
+
+		if (time_ns - client->waits.exchange.wait.end_ns < SETTLING_TIME)
+			break;
+		client_settle(pass, client, client->finished_ns ?: time_ns);
+	}
+}
+
+void
+client_answered(Pass *pass, Client *client, WaitsEffect effect, bool sample)
+{
+	Exchange *exchange = &client->waits.exchange;
+
+	if (effect == WAITS_UNAWAITED)
+		return;
+	if (effect == WAITS_STARTED) {
+		/* The message may have begun in an earlier packet, and its request in one before
+		 * the last. */
+		bool direct = client->first.packets == client->waits.packets &&
+		              exchange->wait.begin_ns == client->waits.sent_ns;
+		int64_t length_ns = MAX(exchange->wait.end_ns - exchange->wait.begin_ns, 0);
+		int64_t delay_ns = direct ? CLAMP(client->first.delay_ns, 0, length_ns) : length_ns;
+
+		exchange->crossing = path_crossing(&client->path, delay_ns, client->first.length);
+		if (sample && direct) {
+			int64_t moved_ns =
+				path_answered(&client->path, delay_ns, client->first.length);
+
+			if (G_UNLIKELY(moved_ns &&
+			               ledger_covers(&pass->ledger, client->begin_ns))) {
+				pass->ledger.latency_to_server_ns += moved_ns;
+				client->latency_sum_s -= seconds(moved_ns);
+				replay_delay(pass->replay, client->chain, moved_ns);
+			}
+		}
+	}
+	exchange->delivered_ns = client->delivered_ns;
+	replay_answer(pass->replay, client->chain, exchange->wait.end_ns);
+	if (ledger_covers(&pass->ledger, exchange->wait.end_ns))
+		replay_count(pass->replay, client->chain, TRACE_TO_CLIENT);
+	pass->milestones.now.time_ns = exchange->wait.end_ns;
+
+	client_leave_answered(pass, client);
+	if (!client->waits.count) {
+		client->answered_link.data = client;
+		g_queue_push_tail_link(&pass->answered, &client->answered_link);
+	}
+}

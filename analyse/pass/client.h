@@ -1,0 +1,54 @@
+/* One connection as the pass follows it; shared by the files that take its records. */
+#pragma once
+
+#include "analyse/pass/pass.h"
+
+typedef struct {
+	Stream stream;
+	int64_t congested_ns, closed_ns; /* within the range */
+	int64_t unsent_ns;               /* held up by the link since the last message ended */
+	Span span; /* not yet shown to the observer, as the next may join it */
+} Direction;
+
+typedef struct {
+	TraceConnection *connection;
+	GList link, answered_link;
+	ReportConnection row;
+	int64_t begin_ns, end_ns, block_reply_ns;
+	Direction directions[TRACE_DIRECTIONS];
+	Path path;
+	Waits waits;
+	Conduct conduct;
+	Cadence cadence;
+	ReplayChain *chain;
+
+	int64_t free_ns; /* when the client last sent, or stopped waiting */
+	bool waited;     /* which of the two */
+	int64_t finished_ns;
+	int64_t blocked_ns;   /* since it last drew */
+	int64_t server_ns;    /* that the server has taken since the client's last packet */
+	int64_t delivered_ns; /* that the link has taken to deliver its answers since then */
+	struct {              /* the packet that began the server's latest message */
+		int64_t delay_ns;
+		uint32_t length;
+		uint64_t packets; /* from the client until then */
+	} first;
+	bool uncounted[TRACE_DIRECTIONS]; /* the last packet has not yet ended a message */
+	double latency_sum_s;
+	uint64_t latencies;
+} Client;
+
+/* Accounts for a silence in which the sender was held up. Returns the link's share of it. */
+int64_t client_add_silence(Pass *pass, Client *client, TraceDirection way, const Silence *silence);
+void client_show_span(Pass *pass, Direction *direction);
+/* The client acts at `time_ns`, or has not until then, so its open wait can be judged. */
+void client_settle(Pass *pass, Client *client, int64_t time_ns);
+/* Settles the waits of those that have stayed silent. */
+void clients_settle_stale(Pass *pass, int64_t time_ns);
+/* The server has sent what `effect` says. With `sample`, its delay measures the link. */
+void client_answered(Pass *pass, Client *client, WaitsEffect effect, bool sample);
+void client_leave_answered(Pass *pass, Client *client);
+
+void client_packet(Pass *pass, Client *client, const TracePacket *packet);
+void client_message(Pass *pass, Client *client, const TraceMessage *message);
+void client_setup(Pass *pass, Client *client, const TraceRecord *record);

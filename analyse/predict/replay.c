@@ -1,0 +1,328 @@
+/* Replays a trace on other links as it goes by. */
+#include "analyse/predict/replay.h"
+
+#include <math.h>
+
+#include "analyse/base/units.h"
+#include "analyse/network/stream.h"
+#include "analyse/predict/pipe.h"
+
+enum {
+	HANDSHAKE_BYTES = 2 * 60,
+	/* One thread of control seldom moves between connections; rivals take turns all the time.
+	 */
+	MOST_TURNS = 6,
+	/* The handshake, the setup and XOpenDisplay's queries. A client that has done no more has
+	 * done nothing that another could be waiting for. */
+	OPENING_WAITS = 7,
+};
+
+/* A connection on one link. */
+typedef struct {
+	double wrote_s;    /* the client's last write */
+	double reached_s;  /* its arrival at the server */
+	double received_s; /* the last arrival at the client */
+	double answered_s;
+	double end_s;
+	double borrowed_s; /* how much of these times came from following other connections */
+	Pipe pipes[TRACE_DIRECTIONS];
+} Lane;
+
+struct ReplayChain {
+	const TraceConnection *connection;
+	int64_t active_ns; /* when the client last sent, or was answered */
+	bool answered;     /* which of the two that was */
+	bool connecting;
+	bool independent;
+	unsigned turns;
+	uint64_t waits;
+	Lane lanes[];
+};
+
+typedef struct {
+	PipeLink link;
+	double closed_s; /* the last moment of the last connection to close */
+	double begin_s, end_s;
+} Course;
+
+struct Replay {
+	size_t n_links;
+	Course *courses;
+	ReplayChain *latest; /* the open connection that was last active */
+	ReplayChain *leader; /* likewise, of those that have done more than open the display */
+	int64_t closed_ns;
+	bool started;
+	uint64_t waits_in_series, most_waits_in_parallel;
+	uint64_t bytes[TRACE_DIRECTIONS], bytes_before[TRACE_DIRECTIONS];
+	uint64_t counted_bytes;
+};
+
+Replay *
+replay_new(const Link *links, size_t n_links)
+{
+	Replay *replay = g_new0(Replay, 1);
+
+	replay->n_links = n_links;
+	replay->courses = g_new0(Course, n_links);
+	for (size_t i = 0; i < n_links; i++)
+		replay->courses[i].link = pipe_link(&links[i]);
+	return replay;
+}
+
+void
+replay_free(Replay *replay)
+{
+	g_free(replay->courses);
+	g_free(replay);
+}
+
+static double
+active_s(const ReplayChain *chain, size_t link)
+{
+	return chain->answered ? chain->lanes[link].answered_s : chain->lanes[link].wrote_s;
+}
+
+static bool
+same_process(const ReplayChain *a, const ReplayChain *b)
+{
+	return a->connection->pid && a->connection->pid == b->connection->pid;
+}
+
+static void
+shift(Lane *lane, double by_s)
+{
+	lane->wrote_s += by_s;
+	lane->reached_s += by_s;
+	lane->received_s += by_s;
+	lane->answered_s += by_s;
+	lane->end_s += by_s;
+	for (Pipe *pipe = lane->pipes; pipe < lane->pipes + TRACE_DIRECTIONS; pipe++) {
+		pipe->free_s += by_s;
+		pipe->round_s += by_s;
+	}
+}
+
+/* The connection has proved to run beside others, so it gives back the time spent following them.
+ */
+static void
+set_free(Replay *replay, ReplayChain *chain)
+{
+	chain->independent = true;
+	for (Lane *lane = chain->lanes; lane < chain->lanes + replay->n_links; lane++) {
+		shift(lane, -lane->borrowed_s);
+		lane->borrowed_s = 0;
+	}
+}
+
+/* The client of `chain` acts after another connection did. One program may be using both in turn,
+ * or have run the other's and waited; so until they are seen to overlap, it follows the other. */
+static void
+follow(Replay *replay, ReplayChain *chain, const ReplayChain *leader, int64_t time_ns)
+{
+	double since_s = seconds(MAX(time_ns - leader->active_ns, 0));
+	bool certain = same_process(chain, leader);
+
+	if (!certain && (chain->independent || leader->independent))
+		return;
+	for (size_t i = 0; i < replay->n_links; i++) {
+		Lane *lane = &chain->lanes[i];
+		double later_s = MAX(active_s(leader, i) + since_s - lane->wrote_s, 0);
+
+		lane->wrote_s += later_s;
+		lane->borrowed_s += certain ? 0 : later_s;
+	}
+}
+
+static void
+take_turn(Replay *replay, ReplayChain *chain, bool overlapping)
+{
+	ReplayChain *other = replay->latest;
+
+	replay->latest = chain;
+	if (chain->waits > OPENING_WAITS)
+		replay->leader = chain;
+	if (!other || other == chain || same_process(chain, other))
+		return;
+	if (overlapping || (other->answered && ++chain->turns > MOST_TURNS)) {
+		set_free(replay, chain);
+		set_free(replay, other);
+	}
+}
+
+ReplayChain *
+replay_open(Replay *replay, const TraceConnection *connection, int64_t time_ns)
+{
+	ReplayChain *chain = g_malloc0(sizeof(ReplayChain) + replay->n_links * sizeof(Lane));
+
+	if (!replay->started)
+		replay->closed_ns = time_ns;
+	replay->started = true;
+	chain->connection = connection;
+	chain->active_ns = time_ns;
+	chain->connecting =
+		!(connection->flags & (TRACE_CONNECTION_MID_STREAM | TRACE_CONNECTION_CONTINUED));
+	for (size_t i = 0; i < replay->n_links; i++)
+		chain->lanes[i].wrote_s =
+			replay->courses[i].closed_s + seconds(time_ns - replay->closed_ns);
+	return chain;
+}
+
+void
+replay_close(Replay *replay, ReplayChain *chain)
+{
+	bool last = replay->latest == chain ||
+	            (!replay->latest && chain->active_ns > replay->closed_ns);
+
+	for (size_t i = 0; i < replay->n_links; i++) {
+		Course *course = &replay->courses[i];
+
+		course->end_s = MAX(course->end_s, chain->lanes[i].end_s);
+		if (last)
+			course->closed_s = active_s(chain, i);
+	}
+	if (last) {
+		replay->closed_ns = chain->active_ns;
+		replay->latest = NULL;
+	}
+	if (replay->leader == chain)
+		replay->leader = NULL;
+	if (chain->independent)
+		replay->most_waits_in_parallel = MAX(replay->most_waits_in_parallel, chain->waits);
+	else
+		replay->waits_in_series += chain->waits;
+	g_free(chain);
+}
+
+/* Places the write among other connections, which is seldom needed. */
+static void
+join_in(Replay *replay, ReplayChain *chain, int64_t time_ns)
+{
+	const ReplayChain *other = replay->latest && same_process(chain, replay->latest)
+	                                   ? replay->latest
+	                                   : replay->leader;
+
+	if (other && other != chain && (chain->connecting || other->active_ns > chain->active_ns))
+		follow(replay, chain, other, time_ns);
+	for (size_t i = 0; i < replay->n_links; i++) {
+		const Course *course = &replay->courses[i];
+		Lane *lane = &chain->lanes[i];
+
+		if (!chain->independent && replay->closed_ns > chain->active_ns)
+			lane->wrote_s =
+				MAX(lane->wrote_s,
+			            course->closed_s + seconds(time_ns - replay->closed_ns));
+		if (chain->connecting)
+			lane->wrote_s += course->link.rtt_s + HANDSHAKE_BYTES * course->link.byte_s;
+	}
+	chain->waits += chain->connecting;
+	chain->connecting = false;
+	take_turn(replay, chain, false);
+}
+
+void
+replay_send(Replay *replay, ReplayChain *chain, int64_t time_ns, int64_t own_ns, bool waited,
+            uint32_t bytes)
+{
+	for (Lane *lane = chain->lanes; lane < chain->lanes + replay->n_links; lane++)
+		lane->wrote_s = (waited ? lane->answered_s : lane->wrote_s) + seconds(own_ns);
+	if (G_UNLIKELY(replay->latest != chain || chain->connecting))
+		join_in(replay, chain, time_ns);
+	for (size_t i = 0; i < replay->n_links; i++) {
+		Lane *lane = &chain->lanes[i];
+
+		lane->reached_s = pipe_send(&lane->pipes[TRACE_TO_SERVER], &replay->courses[i].link,
+		                            lane->wrote_s, bytes);
+	}
+	chain->waits += waited;
+	chain->active_ns = time_ns;
+	chain->answered = false;
+	replay->bytes[TRACE_TO_SERVER] += wire_bytes(bytes);
+}
+
+void
+replay_receive(Replay *replay, ReplayChain *chain, int64_t server_ns, uint32_t bytes)
+{
+	for (size_t i = 0; i < replay->n_links; i++) {
+		Lane *lane = &chain->lanes[i];
+		const PipeLink *link = &replay->courses[i].link;
+		double ready_s =
+			server_ns < 0 ? lane->wrote_s : lane->reached_s + seconds(server_ns);
+
+		lane->received_s = pipe_send(&lane->pipes[TRACE_TO_CLIENT], link, ready_s, bytes);
+	}
+	replay->bytes[TRACE_TO_CLIENT] += wire_bytes(bytes);
+}
+
+void
+replay_answer(Replay *replay, ReplayChain *chain, int64_t time_ns)
+{
+	for (size_t i = 0; i < replay->n_links; i++) {
+		Lane *lane = &chain->lanes[i];
+
+		lane->answered_s = lane->received_s =
+			MAX(lane->received_s, lane->reached_s + replay->courses[i].link.rtt_s / 2);
+	}
+	/* Another client acted while this one waited. */
+	take_turn(replay, chain, !chain->answered);
+	chain->active_ns = time_ns;
+	chain->answered = true;
+}
+
+void
+replay_delay(Replay *replay, ReplayChain *chain, int64_t delay_ns)
+{
+	for (size_t i = 0; i < replay->n_links; i++)
+		shift(&chain->lanes[i], seconds(delay_ns));
+}
+
+void
+replay_count(Replay *replay, ReplayChain *chain, TraceDirection direction)
+{
+	for (size_t i = 0; i < replay->n_links; i++) {
+		Lane *lane = &chain->lanes[i];
+		double moment_s = direction == TRACE_TO_SERVER ? lane->pipes[direction].free_s
+		                                               : lane->received_s;
+
+		lane->end_s = MAX(lane->end_s, moment_s);
+	}
+	replay->counted_bytes = MAX(replay->counted_bytes,
+	                            replay->bytes[direction] - replay->bytes_before[direction]);
+}
+
+void
+replay_now(const Replay *replay, double *moments)
+{
+	const ReplayChain *chain = replay->latest;
+
+	for (size_t i = 0; i < replay->n_links; i++)
+		moments[i] = chain ? MAX(active_s(chain, i),
+		                         chain->lanes[i].pipes[TRACE_TO_SERVER].free_s)
+		                   : replay->courses[i].closed_s;
+}
+
+void
+replay_begin(Replay *replay, int64_t time_ns)
+{
+	int64_t since_ns =
+		time_ns - (replay->latest ? replay->latest->active_ns : replay->closed_ns);
+	g_autofree double *now = g_new(double, replay->n_links);
+
+	replay_now(replay, now);
+	for (size_t i = 0; i < replay->n_links; i++)
+		replay->courses[i].begin_s = now[i] + seconds(since_ns);
+	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++)
+		replay->bytes_before[direction] = replay->bytes[direction];
+}
+
+ReplayResult
+replay_result(const Replay *replay, size_t link)
+{
+	const Course *course = &replay->courses[link];
+	/* Each connection was given the link to itself, but together they can go no faster than it.
+	 */
+	double end_s =
+		MAX(course->end_s, course->begin_s + replay->counted_bytes * course->link.byte_s);
+	double waits = replay->waits_in_series + replay->most_waits_in_parallel;
+
+	return (ReplayResult){ course->begin_s, end_s, waits * course->link.rtt_s };
+}
