@@ -27,6 +27,7 @@ enum {
 typedef struct {
 	int64_t due_ns;
 	size_t length;
+	bool leading;
 	uint8_t bytes[];
 } Packet;
 
@@ -93,7 +94,7 @@ take_packet(Wire *wire, Lane *lane)
 
 	Packet *packet = g_malloc(sizeof(*packet) + length);
 
-	*packet = (Packet){ due_ns, length };
+	*packet = (Packet){ due_ns, length, g_queue_is_empty(&lane->packets) };
 	memcpy(packet->bytes, bytes, length);
 	g_queue_push_tail(&lane->packets, packet);
 	if (sent_ns > wire->busy_until_ns + PAUSE_NS)
@@ -113,8 +114,8 @@ deliver(Lane *lane)
 			return packet->due_ns;
 		if (write(lane->to->tun_fd, packet->bytes, packet->length) < 0) {
 			lane->counts.lost++;
-		} else {
-			lane->counts.delivered++;
+		} else if (packet->leading) {
+			lane->counts.timed++;
 			lane->counts.late_ns += late_ns;
 		}
 		g_free(g_queue_pop_head(&lane->packets));
@@ -218,7 +219,6 @@ wire_state(Wire *wire)
 	return (WireState){
 		.to_desk = wire->lanes[0].counts,
 		.to_host = wire->lanes[1].counts,
-		.empty = !wire->lanes[0].packets.length && !wire->lanes[1].packets.length,
 		.busy_since_ns = wire->busy_since_ns,
 		.busy_until_ns = wire->busy_until_ns,
 	};
@@ -229,9 +229,9 @@ wire_achieved_rtt_s(const WireState *state, const Link *link)
 {
 	const WireCounts *there = &state->to_desk, *back = &state->to_host;
 
-	if (!there->delivered || !back->delivered)
+	if (!there->timed || !back->timed)
 		return NAN;
-	return (link->rtt_ns + (double)there->late_ns / there->delivered +
-	        (double)back->late_ns / back->delivered) /
+	return (link->rtt_ns + (double)there->late_ns / there->timed +
+	        (double)back->late_ns / back->timed) /
 	       1e9;
 }

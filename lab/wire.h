@@ -8,14 +8,14 @@ typedef struct Wire Wire;
 
 typedef struct {
 	uint64_t packets, lost;
-	uint64_t bytes;  /* of IP, lost or not */
-	int64_t late_ns; /* beyond their time, summed over the packets delivered */
-	uint64_t delivered;
+	uint64_t bytes; /* of IP, lost or not */
+	/* The packets that found the link empty, as a ping does, and their total lateness. */
+	uint64_t timed;
+	int64_t late_ns;
 } WireCounts;
 
 typedef struct {
 	WireCounts to_desk, to_host;
-	bool empty;
 	int64_t busy_since_ns; /* when the latest stretch of traffic began */
 	int64_t busy_until_ns; /* when its last packet arrived, or will */
 } WireState;

@@ -1,0 +1,90 @@
+"""xcaplab matrix."""
+
+import csv
+import signal
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from support import BUILD, analyse, run
+
+pytestmark = pytest.mark.usefixtures("laboratory")
+
+CLIENT = BUILD / "tests/lab/lab-client"
+
+
+def words(folder, links, script, *options):
+    """The script gets the test client as $0, and the folder as $1."""
+    links = [word for link in links for word in ("--link", link)]
+    return ["matrix", "-o", folder, *links, *options, "--", "sh", "-c", script, CLIENT, folder]
+
+
+def rows(folder):
+    with open(folder / "results.csv", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_matrix_leaves_traces_a_table_and_charts(tmp_path):
+    links = ["rtt=5ms,rate=1Mbit", "rtt=10ms,rate=10Mbit"]
+    result = run("xcaplab", *words(tmp_path, links, '"$0" sync 10', "--via", "raw,ssh"))
+    table = rows(tmp_path)
+    assert [(row["link"], row["via"]) for row in table] == [
+        (link, via) for link in links for via in ("raw", "ssh")
+    ]
+    for row in table:
+        assert row["state"] == "measured"
+        assert analyse(tmp_path / row["trace"])["round_trips"] == int(row["round_trips"]) == 11
+        assert float(row["duration_s"]) >= 11 * float(row["rtt_s"])
+        assert int(row["link_bytes"]) > int(row["x_bytes"])
+        assert bool(row["predicted_duration_s"]) == (row["via"] == "raw")
+    for chart in ("raw-by-rate", "ssh-by-rtt", "transports"):
+        assert ElementTree.parse(tmp_path / f"{chart}.svg").getroot().tag.endswith("svg")
+    assert "[4/4]" in result.stderr
+    assert len(result.stdout.splitlines()) == 5
+
+
+def test_a_failed_cell_costs_no_other_and_is_tried_again(tmp_path):
+    script = 'echo >>"$1/runs"; [ "$(wc -l <"$1/runs")" != 2 ] && "$0" sync 1'
+    command = words(tmp_path, ["rtt=1ms"], script, "--repeats", "2", "--jobs", "1")
+    run("xcaplab", *command, status=1)
+    assert [(row["state"], row["problem"]) for row in rows(tmp_path)] == [
+        ("failed", "the command ended with status 1"),
+        ("measured", ""),
+    ]
+    kept = rows(tmp_path)[1]
+
+    run("xcaplab", *command)
+    assert (tmp_path / "runs").read_text() == "\n" * 4
+    assert rows(tmp_path)[0]["state"] == "measured"
+    assert rows(tmp_path)[1] == kept
+
+    other = run("xcaplab", *words(tmp_path, ["rtt=1ms"], "true"), status=1)
+    assert "choose a new folder" in other.stderr
+
+
+def test_an_interrupted_matrix_resumes(tmp_path):
+    script = 'echo >>"$1/runs"; "$0" sync 1; [ "$(wc -l <"$1/runs")" -lt 3 ] || [ -e "$1/go" ]'
+    command = words(tmp_path, ["rtt=1ms", "rtt=2ms"], script + " || sleep 600", "--jobs", "1")
+    with subprocess.Popen([BUILD / "xcaplab", *command], stderr=subprocess.PIPE, text=True) as lab:
+        assert any("[1/2]" in line for line in lab.stderr)
+        lab.send_signal(signal.SIGTERM)
+        assert lab.wait(60) == 128 + signal.SIGTERM
+    assert sorted(row["state"] for row in rows(tmp_path)) == ["measured", "waiting"]
+
+    (tmp_path / "go").touch()
+    assert "1 to run, 1 already done" in run("xcaplab", *command).stderr
+    assert [row["state"] for row in rows(tmp_path)] == ["measured", "measured"]
+
+
+def test_a_cell_beyond_the_timeout_is_only_predicted(tmp_path):
+    run("xcaplab", *words(tmp_path, ["rtt=1ms,rate=10kbit"], '"$0" upload 1'))
+    (row,) = rows(tmp_path)
+    assert (row["state"], row["duration_s"], row["trace"]) == ("predicted", "", "")
+    assert float(row["predicted_duration_s"]) > (8 << 20) / 10e3
+
+
+def test_a_command_that_allows_one_instance_ends_up_alone(tmp_path):
+    script = 'flock --nonblock "$1/lock" "$0" sync 3'
+    result = run("xcaplab", *words(tmp_path, ["rtt=300ms", "rtt=301ms"], script))
+    assert "again alone" in result.stderr
+    assert [row["state"] for row in rows(tmp_path)] == ["measured", "measured"]

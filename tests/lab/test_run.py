@@ -1,0 +1,254 @@
+"""xcaplab run. It makes its own namespaces, so nothing here touches the machine's network."""
+
+import contextlib
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import BUILD, analyse, run, xvfb
+
+pytestmark = pytest.mark.usefixtures("laboratory")
+
+CLIENT = BUILD / "tests/lab/lab-client"
+MIB = 1 << 20
+
+
+@pytest.fixture
+def trace(tmp_path):
+    return tmp_path / "lab.xcap"
+
+
+def measure(trace, link, *args, **options):
+    return json.loads(
+        run("xcaplab", "run", "--json", "-o", trace, "--link", link, *args, **options).stdout
+    )
+
+
+def shell(trace, script, *args, **options):
+    """Runs a script as the command, with the test client as its $0."""
+    words = ["run", "-o", trace, "--link", "rtt=1ms", *args, "--", "sh", "-c", script, CLIENT]
+    return run("xcaplab", *words, **options)
+
+
+@contextlib.contextmanager
+def started(trace, script, *args):
+    """Yields xcaplab once the script has printed a line."""
+    words = ["run", "-o", trace, "--link", "rtt=1ms", *args, "--", "sh", "-c", script, CLIENT]
+    with subprocess.Popen([BUILD / "xcaplab", *words], stdout=subprocess.PIPE, text=True) as lab:
+        try:
+            assert lab.stdout.readline()
+            yield lab
+        finally:
+            lab.kill()
+
+
+def descendants(pid):
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in children.read_text().split():
+            yield int(child)
+            yield from descendants(child)
+
+
+def test_every_round_trip_pays_the_delay(trace):
+    result = measure(trace, "rtt=30ms", "--", CLIENT, "sync", 5)
+    assert (result["ended"], result["status"], result["round_trips"]) == ("exit", 0, 6)
+    assert result["duration_s"] >= 7 * 0.03  # with TCP's handshake
+    assert result["achieved_rtt_s"] >= 0.03
+    assert result["screen_s"] is None
+    assert analyse(trace)["duration_s"] == pytest.approx(result["duration_s"], abs=1e-5)
+
+
+def test_the_trace_says_how_it_was_made(trace):
+    script = f"{CLIENT} sync 1; ip route"
+    words = ["--link", "RTT=2 ms, rate=8Mbit/s", "--congestion", "reno", "--", "sh", "-c", script]
+    path = os.environ["PATH"] + ":/usr/sbin"
+    output = run("xcaplab", "run", "-o", trace, *words, env={**os.environ, "PATH": path}).stdout
+    assert "congctl reno" in output
+    dump = run("xcapanalyse", "--dump", trace).stdout
+    for note in ("rtt=2ms,rate=8Mbit", "raw", "reno", "achieved_rtt_s", "link_bytes"):
+        assert note in dump
+
+
+def test_the_rate_counts_ip_bytes(trace):
+    result = measure(trace, "rtt=0ms,rate=20Mbit", "--", CLIENT, "upload", 1)
+    assert result["link_bytes_to_server"] >= MIB * 1500 / 1448
+    assert result["duration_s"] >= MIB * 1500 / 1448 * 8 / 20e6
+    assert MIB < result["x_bytes"] < result["link_bytes"]
+    assert result["lost_packets"] == 0
+
+
+def test_a_window_allows_so_much_for_each_round_trip(trace):
+    result = measure(trace, "rtt=5ms,window=8K", "--", CLIENT, "upload", 1)
+    assert result["duration_s"] >= MIB / 8192 * 0.005
+
+
+@pytest.mark.parametrize("link", ["rtt=1ms,loss=2%,seed=3", "rtt=1ms,rate=50Mbit,queue=6K"])
+def test_tcp_recovers_what_the_link_loses(trace, link):
+    result = measure(trace, link, "--", CLIENT, "upload", 1)
+    assert result["lost_packets"] > 0
+    assert analyse(trace)["by_request"]["PutImage"]["count"] == 1
+
+
+def test_a_blinking_cursor_counts_as_settled(trace):
+    result = measure(trace, "rtt=20ms", "--settle", "1.5s", "--", CLIENT, "blink", 10)
+    assert (result["ended"], result["status"]) == ("settled", 0)
+    assert analyse(trace)["by_request"]["PolyFillRectangle"]["count"] >= 2
+    assert 12 * 0.02 <= result["screen_s"] < result["duration_s"] - 0.4
+
+
+def test_a_long_chain_of_waits_is_not_settled(trace):
+    script = '"$0" blink 0 & "$0" sync 150 >/dev/null; exit 7'
+    words = ["--settle", "1s", "--", "sh", "-c", script, CLIENT]
+    result = measure(trace, "rtt=10ms", *words, status=7)
+    assert result["ended"] == "exit"
+
+
+@pytest.mark.parametrize(
+    "via", ["ssh", "ssh-compressed", "nx", "vnc", "vnc-ssh-compressed", "vnc-over-x"]
+)
+def test_every_transport_brings_the_picture(trace, via):
+    words = ["--via", via, "--screen", "640x600", "--settle", "0.3s", "--", CLIENT, "blink", 3]
+    result = measure(trace, "rtt=2ms", *words)
+    assert (result["via"], result["ended"]) == (via, "settled")
+    assert result["screen_s"] > 0
+    assert result["link_bytes"] > 0
+    assert len(analyse(trace)["connections"]) == 1
+
+
+def test_compression_shrinks_the_link_bytes_alone(trace):
+    plain, compressed = (
+        measure(trace, "rtt=0ms", "--via", via, "--", CLIENT, "upload", 1)
+        for via in ("ssh", "ssh-compressed")
+    )
+    assert plain["x_bytes"] == compressed["x_bytes"]
+    assert compressed["link_bytes"] * 10 < MIB < plain["link_bytes"]
+
+
+def test_xterm_runs_its_shell_under_a_window_manager(trace, tmp_path):
+    script = f"xterm -e sh -c 'xprop -root _NET_SUPPORTING_WM_CHECK >{tmp_path}/seen'"
+    shell(trace, script, "--wm", "openbox")
+    assert "window id" in (tmp_path / "seen").read_text()
+
+
+def test_the_server_takes_arguments(trace):
+    output = shell(trace, "xdpyinfo", "--screen", "800x600", "--server-args", "-dpi 123").stdout
+    assert "800x600 pixels" in output
+    assert "123x123 dots" in output
+
+
+def test_a_server_that_fails_is_quoted(trace):
+    result = shell(trace, "true", "--server-args=-nonsense", status=1)
+    assert "Xvfb ended" in result.stderr
+    assert "-nonsense" in result.stderr
+
+
+def test_stacks_name_the_waiting_function(trace):
+    measure(trace, "rtt=1ms", "--stacks", "--", CLIENT, "sync", 3)
+    stack = analyse(trace)["call_sites"][0]["stack"]
+    assert "sync_serially" in [frame["function"] for frame in stack]
+
+
+def test_the_command_is_the_user_without_capabilities(trace, tmp_path):
+    script = 'read -r word; echo "$word $KEPT $(id -u) $PWD"; grep ^Cap /proc/self/status; exit 3'
+    environment = {**os.environ, "KEPT": "kept"}
+    result = shell(trace, script, input="typed\n", cwd=tmp_path, env=environment, status=3)
+    assert f"typed kept {os.getuid()} {tmp_path}\n" in result.stdout
+    for kind in ("Inh", "Prm", "Eff", "Amb"):
+        assert f"Cap{kind}:\t0000000000000000" in result.stdout
+    assert "no X connection" in result.stderr
+
+
+def test_helpers_leave_the_home_folder_alone(trace, tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    environment = {**os.environ, "HOME": str(home)}
+    shell(trace, '"$0" sync 1', "--via", "vnc-ssh", "--wm", "openbox", env=environment)
+    assert not list(home.iterdir())
+
+
+def test_the_timeout_ends_even_a_stubborn_command(trace):
+    script = 'trap "" TERM; "$0" sync 1; sleep 600'
+    assert "timeout" in shell(trace, script, "--timeout", "1", status=124).stdout
+    assert "cut short" not in run("xcapanalyse", trace).stdout
+
+
+def test_an_interrupted_run_keeps_its_trace(trace):
+    with started(trace, '"$0" sync 1; sleep 600') as lab:
+        lab.send_signal(signal.SIGINT)
+        assert lab.wait(60) == 128 + signal.SIGINT
+    assert analyse(trace)["round_trips"] == 2
+
+
+def test_nothing_outlives_sigkill(trace):
+    with started(trace, "setsid sleep 600 & echo started; wait", "--via", "ssh") as lab:
+        processes = [os.pidfd_open(pid) for pid in descendants(lab.pid)]
+    assert len(processes) >= 7
+    for process in processes:
+        assert select.select([process], [], [], 60)[0]
+        os.close(process)
+
+
+def test_the_trace_can_go_to_standard_output(tmp_path):
+    result = shell("-", '"$0" sync 2', text=False)
+    (tmp_path / "piped").write_bytes(result.stdout)
+    assert analyse(tmp_path / "piped")["round_trips"] == 3
+    assert b"On the link" in result.stderr
+
+
+@pytest.mark.sniffs
+@pytest.mark.parametrize("via", ["raw", "ssh"])
+def test_the_own_display_is_reached_with_its_cookie(trace, tmp_path, via):
+    authority = tmp_path / "authority"
+    subprocess.run(["xauth", "-qf", authority, "add", ":41", ".", "5a" * 16], check=True)
+    with xvfb(":41", "-auth", authority, "-dpi", "77"):
+        environment = {**os.environ, "DISPLAY": ":41", "XAUTHORITY": str(authority)}
+        result = shell(trace, "xdpyinfo", "--own-display", "--via", via, env=environment)
+        assert "77x77 dots" in result.stdout
+        environment["XAUTHORITY"] = os.devnull
+        result = shell(trace, "xdpyinfo", "--own-display", env=environment, status=1)
+        assert "cannot open your display ':41'" in result.stderr
+
+
+def test_a_missing_program_is_named_with_its_package(trace, tmp_path):
+    for program in ("sh", "Xvfb"):
+        (tmp_path / program).symlink_to(shutil.which(program))
+    environment = {**os.environ, "PATH": str(tmp_path)}
+    result = shell(trace, "true", "--via", "vnc", env=environment, status=1)
+    assert "tigervnc-standalone-server" in result.stderr
+    assert not trace.exists()
+
+
+def test_forbidden_namespaces_come_with_a_remedy(trace):
+    # The limit belongs to the new user namespace, and binds only what runs in it.
+    script = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"'
+    lab = [BUILD / "xcaplab", "run", "--link", "rtt=1ms", "-o", trace, "--", "true"]
+    command = ["unshare", "--map-root-user", "sh", "-c", script, "sh", *lab]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1
+    assert "user.max_user_namespaces" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("-- true", "'run' or 'matrix'"),
+        ("run -- true", "needs a link"),
+        ("run --link rtt=1ms", "give the command"),
+        ("run --link rtt=fast -- true", "rtt=fast"),
+        ("run --link paper -- true", "matrix takes several"),
+        ("run --link rtt=1ms --via lbx -- true", "ssh-compressed"),
+        ("run --link rtt=1ms --settle 0 -- true", "never"),
+        ("run --link rtt=1ms --screen big -- true", "1920x1080"),
+        ("run --link rtt=1ms --congestion cubic;ls -- true", "reno"),
+        ("matrix -- true", "-o FOLDER"),
+        ("matrix -o out --repeats 0 -- true", "--repeats"),
+    ],
+)
+def test_wrong_usage_is_explained(tmp_path, words, complaint):
+    assert complaint in run("xcaplab", *words.split(), cwd=tmp_path, status=2).stderr
+    assert not list(tmp_path.iterdir())
