@@ -106,9 +106,12 @@ bool
 desktop_start_xvfb(const Desktop *desktop, const Site *site, bool for_application, GError **error)
 {
 	g_autofree char *screen = g_strconcat(desktop->size, "x24", NULL);
+	/* Xvfb lifts a visible cursor for each GetImage, and reports that damage in the middle of
+	 * the reply, which would garble the connection that watches the screen. */
 	ProcessSpec server = {
 		.site = site,
-		.argv = WORDS("Xvfb", DESK_DISPLAY, SERVER_OPTIONS, "-screen", "0", screen),
+		.argv = WORDS("Xvfb", DESK_DISPLAY, SERVER_OPTIONS, "-nocursor", "-screen", "0",
+		              screen),
 		.more_argv = for_application ? (const char *const *)desktop->server_args : NULL,
 	};
 

@@ -75,6 +75,9 @@ set_up(Run *run, GError **error)
 	const Desktop *desktop = &experiment->desktop;
 	bool vnc = experiment->transport->vnc != VNC_NONE;
 
+	/* A viewer shown through ssh needs some hundreds of round trips. */
+	run->deadline_ns = clock_now_ns() + 120 * NS_PER_S + 1000 * experiment->link.rtt_ns;
+	process_set_deadline(run->deadline_ns);
 	if (!site_init(&run->host, SITE_HOST_ADDRESS, &experiment->link, experiment->congestion,
 	               error) ||
 	    !site_init(&run->desk, SITE_DESK_ADDRESS, &experiment->link, experiment->congestion,
@@ -95,11 +98,19 @@ set_up(Run *run, GError **error)
 		return false;
 
 	/* A viewer is ready once it has drawn the empty desktop. */
-	run->deadline_ns = clock_now_ns() + 10 * NS_PER_S + 200 * experiment->link.rtt_ns;
 	if (!drain(run, vnc ? 5 * DRAINED_NS : run->access.tunnelled ? DRAINED_NS : 0, error))
 		return false;
 	return desktop->own_display ||
 	       (run->screen = screen_watch(&run->desk, DESK_DISPLAY, error));
+}
+
+/* Clearing a large ring takes a noticeable time, and a slow link cannot fill one. */
+static const char *
+capture_buffer(const Experiment *experiment)
+{
+	double rate_bps = experiment->link.rate_bps;
+
+	return rate_bps && rate_bps <= 100e6 && !experiment->transport->vnc ? "32M" : "128M";
 }
 
 static bool
@@ -128,8 +139,9 @@ start_command(Run *run, GError **error)
 		.site = &run->host,
 		.role = ROLE_SNIFFER,
 		.argv = WORDS(xcap, "--quiet", "-i", run->access.tunnelled ? "lo" : SITE_DEVICE,
-		              "--filter", filter, "--note", link_note, "--note", via_note, "--note",
-		              congestion_note, "-o", run->trace),
+		              "--filter", filter, "--buffer", capture_buffer(experiment), "--note",
+		              link_note, "--note", via_note, "--note", congestion_note, "-o",
+		              run->trace),
 		.more_argv = (const char *const *)command,
 		.environment = WORDS("DISPLAY", display, "XAUTHORITY", run->access.authority,
 		                     "GDK_BACKEND", "x11", "QT_QPA_PLATFORM", "xcb"),
@@ -192,8 +204,12 @@ stop_command(Run *run)
 	process_signal_offspring(run->sniffer, SIGTERM);
 	while (!run->sniffer->ended) {
 		process_tick(NULL);
-		if (clock_now_ns() > kill_ns)
+		if (clock_now_ns() > kill_ns) {
 			process_signal_offspring(run->sniffer, SIGKILL);
+			/* Again only much later, in case the command had not yet started: a
+			 * sanitiser in xcap starts a process of its own on the way out. */
+			kill_ns += 10 * GRACE_NS;
+		}
 	}
 }
 

@@ -22,6 +22,7 @@ enum {
 
 static GPtrArray *processes;
 static int stop_signal;
+static int64_t deadline_ns = INT64_MAX;
 
 char *
 process_find(const char *program, GError **error)
@@ -74,8 +75,11 @@ prepare_child(void *data)
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	/* Out of reach of Ctrl-C, so that the link stays up while the trace is finished. */
-	if (spec->role != ROLE_SNIFFER)
+	/* GLib would close the descriptor that it copied, even standard error. Helpers go out of
+	 * reach of Ctrl-C, so that the link stays up while the trace is finished. */
+	if (spec->role == ROLE_SNIFFER)
+		dup2(spec->stdout_fd, STDOUT_FILENO);
+	else
 		setsid();
 	if (!site_enter(spec->site) || (spec->role == ROLE_GUEST && !sandbox_become_guest()) ||
 	    !sandbox_drop_capabilities(capability_of(spec->role))) {
@@ -142,12 +146,9 @@ process_start(const ProcessSpec *spec, GError **error)
 	int log_fd = open(process.log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	GSpawnFlags flags = logged ? G_SPAWN_STDIN_FROM_DEV_NULL
 	                           : G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
-	/* GLib would close a descriptor that is already in its place. */
-	int own_stdout_fd = spec->stdout_fd == STDOUT_FILENO ? -1 : spec->stdout_fd;
 	bool started = g_spawn_async_with_fds(
 		NULL, argv, environment, flags | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
-		(void *)spec, &process.pid, -1, logged ? log_fd : own_stdout_fd,
-		logged ? log_fd : -1, error);
+		(void *)spec, &process.pid, -1, logged ? log_fd : -1, logged ? log_fd : -1, error);
 
 	close(log_fd);
 	if (!started)
@@ -166,7 +167,7 @@ read_log(const Process *process)
 }
 
 static bool
-report_end(const Process *process, GError **error)
+report(const Process *process, const char *problem, GError **error)
 {
 	g_autofree char *log = g_strstrip(read_log(process));
 	size_t length = strlen(log);
@@ -175,8 +176,16 @@ report_end(const Process *process, GError **error)
 	int first = tail > log ? MIN(strcspn(log, "\r\n"), LOG_TAIL_BYTES) : 0;
 
 	g_strdelimit(log, "\r\n\t", ' ');
-	return fail(error, "%s ended with status %d: %.*s%s%s", process->name, process->status,
-	            first, log, first ? " ... " : "", *tail ? tail : "it gave no reason");
+	return fail(error, "%s %s: %.*s%s%s", process->name, problem, first, log,
+	            first ? " ... " : "", *tail ? tail : "it gave no reason");
+}
+
+static bool
+report_end(const Process *process, GError **error)
+{
+	g_autofree char *problem = g_strdup_printf("ended with status %d", process->status);
+
+	return report(process, problem, error);
 }
 
 static void
@@ -249,8 +258,16 @@ process_serve(const ProcessSpec *spec, const char *ready, GError **error)
 
 		if (g_regex_match_simple(ready, log, G_REGEX_MULTILINE, 0))
 			return true;
+		if (clock_now_ns() > deadline_ns)
+			return report(process, "did not become ready", error);
 	}
 	return false;
+}
+
+void
+process_set_deadline(int64_t time_ns)
+{
+	deadline_ns = time_ns;
 }
 
 static bool

@@ -42,6 +42,8 @@ Process *process_start(const ProcessSpec *spec, GError **error);
 bool process_run(const ProcessSpec *spec, GError **error);
 /* Starts a vital helper and waits until its output matches the regular expression `ready`. */
 bool process_serve(const ProcessSpec *spec, const char *ready, GError **error);
+/* When process_serve() gives up. */
+void process_set_deadline(int64_t time_ns);
 
 /* Sleeps a few milliseconds at most, and notes which processes have ended. Fails if a vital one
  * has, or if we are asked to stop. */

@@ -197,7 +197,11 @@ screen_watch(const Site *site, const char *display, GError **error)
 	xcb_damage_query_version(connection, 1, 1);
 	xcb_damage_create(connection, screen->damage, screen->root,
 	                  XCB_DAMAGE_REPORT_LEVEL_BOUNDING_BOX);
-	xcb_flush(connection);
+	/* A new damage object reports the whole window. */
+	xcb_damage_subtract(connection, screen->damage, XCB_NONE, XCB_NONE);
+	free(xcb_get_input_focus_reply(connection, xcb_get_input_focus(connection), NULL));
+	take_events(screen);
+	screen->drawn = no_box;
 	g_thread_unref(g_thread_new("screen", watch, screen));
 	return screen;
 }

@@ -7,7 +7,7 @@
 
 #include "common/quantity.h"
 #include "common/text.h"
-#include "netplot/chart.h"
+#include "plot/chart.h"
 
 enum {
 	MAX_BAR_GROUPS = 6,

@@ -16,6 +16,7 @@ CLIENT = BUILD / "tests/lab/lab-client"
 def words(folder, links, script, *options):
     """The script gets the test client as $0, and the folder as $1."""
     links = [word for link in links for word in ("--link", link)]
+    options = ["--server-args=-extension GLX", *options]  # for a quick start
     return ["matrix", "-o", folder, *links, *options, "--", "sh", "-c", script, CLIENT, folder]
 
 
@@ -45,7 +46,7 @@ def test_a_matrix_leaves_traces_a_table_and_charts(tmp_path):
 
 def test_a_failed_cell_costs_no_other_and_is_tried_again(tmp_path):
     script = 'echo >>"$1/runs"; [ "$(wc -l <"$1/runs")" != 2 ] && "$0" sync 1'
-    command = words(tmp_path, ["rtt=1ms"], script, "--repeats", "2", "--jobs", "1")
+    command = words(tmp_path, ["rtt=1ms,rate=100Mbit"], script, "--repeats", "2", "--jobs", "1")
     run("xcaplab", *command, status=1)
     assert [(row["state"], row["problem"]) for row in rows(tmp_path)] == [
         ("failed", "the command ended with status 1"),
@@ -58,13 +59,14 @@ def test_a_failed_cell_costs_no_other_and_is_tried_again(tmp_path):
     assert rows(tmp_path)[0]["state"] == "measured"
     assert rows(tmp_path)[1] == kept
 
-    other = run("xcaplab", *words(tmp_path, ["rtt=1ms"], "true"), status=1)
+    other = run("xcaplab", *words(tmp_path, ["rtt=1ms,rate=100Mbit"], "true"), status=1)
     assert "choose a new folder" in other.stderr
 
 
 def test_an_interrupted_matrix_resumes(tmp_path):
     script = 'echo >>"$1/runs"; "$0" sync 1; [ "$(wc -l <"$1/runs")" -lt 3 ] || [ -e "$1/go" ]'
-    command = words(tmp_path, ["rtt=1ms", "rtt=2ms"], script + " || sleep 600", "--jobs", "1")
+    links = ["rtt=1ms,rate=100Mbit", "rtt=2ms,rate=100Mbit"]
+    command = words(tmp_path, links, script + " || sleep 600", "--jobs", "1")
     with subprocess.Popen([BUILD / "xcaplab", *command], stderr=subprocess.PIPE, text=True) as lab:
         assert any("[1/2]" in line for line in lab.stderr)
         lab.send_signal(signal.SIGTERM)
@@ -84,7 +86,16 @@ def test_a_cell_beyond_the_timeout_is_only_predicted(tmp_path):
 
 
 def test_a_command_that_allows_one_instance_ends_up_alone(tmp_path):
-    script = 'flock --nonblock "$1/lock" "$0" sync 3'
-    result = run("xcaplab", *words(tmp_path, ["rtt=300ms", "rtt=301ms"], script))
+    # The first cell keeps the lock until the second has been refused it.
+    script = """
+        [ -e "$1/baseline.done" ] || { touch "$1/baseline.done"; exec "$0" sync 1; }
+        exec 9>"$1/lock"
+        flock --nonblock 9 || { touch "$1/refused"; exit 1; }
+        until [ -e "$1/refused" ]; do sleep 0.05; done
+        exec "$0" sync 1
+    """
+    result = run(
+        "xcaplab", *words(tmp_path, ["rtt=200ms,rate=1Mbit", "rtt=200ms,rate=2Mbit"], script)
+    )
     assert "again alone" in result.stderr
     assert [row["state"] for row in rows(tmp_path)] == ["measured", "measured"]

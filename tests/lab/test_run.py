@@ -15,6 +15,7 @@ from support import BUILD, analyse, run, xvfb
 pytestmark = pytest.mark.usefixtures("laboratory")
 
 CLIENT = BUILD / "tests/lab/lab-client"
+NO_GLX = "--server-args=-extension GLX"  # the server then starts in half the time
 MIB = 1 << 20
 
 
@@ -24,21 +25,25 @@ def trace(tmp_path):
 
 
 def measure(trace, link, *args, **options):
-    return json.loads(
-        run("xcaplab", "run", "--json", "-o", trace, "--link", link, *args, **options).stdout
-    )
+    words = ["run", "--json", "-o", trace, "--link", link, NO_GLX, *args]
+    return json.loads(run("xcaplab", *words, **options).stdout)
+
+
+def shell_words(trace, script, *args):
+    """The script gets the test client as its $0."""
+    link = "rtt=1ms,rate=100Mbit"
+    return ["run", "-o", trace, "--link", link, NO_GLX, *args, "--", "sh", "-c", script, CLIENT]
 
 
 def shell(trace, script, *args, **options):
-    """Runs a script as the command, with the test client as its $0."""
-    words = ["run", "-o", trace, "--link", "rtt=1ms", *args, "--", "sh", "-c", script, CLIENT]
+    words = shell_words(trace, script, *args)
     return run("xcaplab", *words, **options)
 
 
 @contextlib.contextmanager
 def started(trace, script, *args):
     """Yields xcaplab once the script has printed a line."""
-    words = ["run", "-o", trace, "--link", "rtt=1ms", *args, "--", "sh", "-c", script, CLIENT]
+    words = shell_words(trace, script, *args)
     with subprocess.Popen([BUILD / "xcaplab", *words], stdout=subprocess.PIPE, text=True) as lab:
         try:
             assert lab.stdout.readline()
@@ -55,7 +60,7 @@ def descendants(pid):
 
 
 def test_every_round_trip_pays_the_delay(trace):
-    result = measure(trace, "rtt=30ms", "--", CLIENT, "sync", 5)
+    result = measure(trace, "rtt=30ms,rate=100Mbit", "--", CLIENT, "sync", 5)
     assert (result["ended"], result["status"], result["round_trips"]) == ("exit", 0, 6)
     assert result["duration_s"] >= 7 * 0.03  # with TCP's handshake
     assert result["achieved_rtt_s"] >= 0.03
@@ -69,9 +74,10 @@ def test_the_trace_says_how_it_was_made(trace):
     path = os.environ["PATH"] + ":/usr/sbin"
     output = run("xcaplab", "run", "-o", trace, *words, env={**os.environ, "PATH": path}).stdout
     assert "congctl reno" in output
-    dump = run("xcapanalyse", "--dump", trace).stdout
-    for note in ("rtt=2ms,rate=8Mbit", "raw", "reno", "achieved_rtt_s", "link_bytes"):
-        assert note in dump
+    notes = analyse(trace)["notes"]
+    assert (notes["link"], notes["via"]) == ("rtt=2ms,rate=8Mbit", "raw")
+    assert notes["congestion"] == "reno"
+    assert float(notes["achieved_rtt_s"]) >= 0.002
 
 
 def test_the_rate_counts_ip_bytes(trace):
@@ -83,11 +89,13 @@ def test_the_rate_counts_ip_bytes(trace):
 
 
 def test_a_window_allows_so_much_for_each_round_trip(trace):
-    result = measure(trace, "rtt=5ms,window=8K", "--", CLIENT, "upload", 1)
-    assert result["duration_s"] >= MIB / 8192 * 0.005
+    result = measure(trace, "rtt=3ms,rate=100Mbit,window=8K", "--", CLIENT, "upload", 1)
+    assert result["duration_s"] >= MIB / 8192 * 0.003
 
 
-@pytest.mark.parametrize("link", ["rtt=1ms,loss=2%,seed=3", "rtt=1ms,rate=50Mbit,queue=6K"])
+@pytest.mark.parametrize(
+    "link", ["rtt=1ms,rate=100Mbit,loss=2%,seed=3", "rtt=1ms,rate=50Mbit,queue=6K"]
+)
 def test_tcp_recovers_what_the_link_loses(trace, link):
     result = measure(trace, link, "--", CLIENT, "upload", 1)
     assert result["lost_packets"] > 0
@@ -95,25 +103,29 @@ def test_tcp_recovers_what_the_link_loses(trace, link):
 
 
 def test_a_blinking_cursor_counts_as_settled(trace):
-    result = measure(trace, "rtt=20ms", "--settle", "1.5s", "--", CLIENT, "blink", 10)
+    result = measure(trace, "rtt=20ms,rate=100Mbit", "--settle", "1.5s", "--", CLIENT, "blink", 10)
     assert (result["ended"], result["status"]) == ("settled", 0)
     assert analyse(trace)["by_request"]["PolyFillRectangle"]["count"] >= 2
     assert 12 * 0.02 <= result["screen_s"] < result["duration_s"] - 0.4
 
 
+def test_the_screen_is_watched_under_the_pointer(trace):
+    script = 'xsetroot -cursor_name watch -solid red; "$0" sync 20; xsetroot -solid blue'
+    result = json.loads(shell(trace, script, "--json").stdout)
+    assert result["screen_s"] > analyse(trace)["connections"][2]["begin_s"]
+
+
 def test_a_long_chain_of_waits_is_not_settled(trace):
     script = '"$0" blink 0 & "$0" sync 150 >/dev/null; exit 7'
     words = ["--settle", "1s", "--", "sh", "-c", script, CLIENT]
-    result = measure(trace, "rtt=10ms", *words, status=7)
+    result = measure(trace, "rtt=10ms,rate=100Mbit", *words, status=7)
     assert result["ended"] == "exit"
 
 
-@pytest.mark.parametrize(
-    "via", ["ssh", "ssh-compressed", "nx", "vnc", "vnc-ssh-compressed", "vnc-over-x"]
-)
+@pytest.mark.parametrize("via", ["ssh", "nx", "vnc", "vnc-ssh-compressed", "vnc-over-x"])
 def test_every_transport_brings_the_picture(trace, via):
     words = ["--via", via, "--screen", "640x600", "--settle", "0.3s", "--", CLIENT, "blink", 3]
-    result = measure(trace, "rtt=2ms", *words)
+    result = measure(trace, "rtt=2ms,rate=100Mbit", *words)
     assert (result["via"], result["ended"]) == (via, "settled")
     assert result["screen_s"] > 0
     assert result["link_bytes"] > 0
@@ -122,7 +134,7 @@ def test_every_transport_brings_the_picture(trace, via):
 
 def test_compression_shrinks_the_link_bytes_alone(trace):
     plain, compressed = (
-        measure(trace, "rtt=0ms", "--via", via, "--", CLIENT, "upload", 1)
+        measure(trace, "rtt=0ms,rate=100Mbit", "--via", via, "--", CLIENT, "upload", 1)
         for via in ("ssh", "ssh-compressed")
     )
     assert plain["x_bytes"] == compressed["x_bytes"]
@@ -148,7 +160,7 @@ def test_a_server_that_fails_is_quoted(trace):
 
 
 def test_stacks_name_the_waiting_function(trace):
-    measure(trace, "rtt=1ms", "--stacks", "--", CLIENT, "sync", 3)
+    measure(trace, "rtt=1ms,rate=100Mbit", "--stacks", "--", CLIENT, "sync", 3)
     stack = analyse(trace)["call_sites"][0]["stack"]
     assert "sync_serially" in [frame["function"] for frame in stack]
 
@@ -191,6 +203,12 @@ def test_nothing_outlives_sigkill(trace):
     for process in processes:
         assert select.select([process], [], [], 60)[0]
         os.close(process)
+
+
+def test_json_has_standard_output_to_itself(trace):
+    result = shell(trace, "echo said; echo warned >&2", "--json")
+    assert json.loads(result.stdout)["duration_s"] is None
+    assert result.stderr.startswith("said\nwarned\n")
 
 
 def test_the_trace_can_go_to_standard_output(tmp_path):
