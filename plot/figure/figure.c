@@ -87,6 +87,7 @@ draw_legend(Canvas *canvas, const Timeline *timeline, unsigned panels)
 		{ "congested", KEY_SWATCH, theme->congested, true },
 		{ "window closed", KEY_SWATCH, theme->window_closed, true },
 		{ "idle", KEY_SWATCH, theme->panel, true },
+		{ "not recorded", KEY_SWATCH, pause_colour(theme), timeline->has_pauses },
 		{ "acknowledged", KEY_LINE, theme->ack, acks },
 		{ "window", KEY_LINE, theme->window, acks },
 		{ "X error", KEY_INCIDENT, INCIDENT_ERROR, has_incident(timeline, INCIDENT_ERROR) },
@@ -252,11 +253,11 @@ draw_moment(const Frame *frame, double ruler_y, double x, Colour colour)
 	canvas_take(frame->canvas, (Box){ x - 3, ruler_y, x + 3, ruler_y });
 }
 
-static bool
+static void
 name_moment(const Frame *frame, double ruler_y, Range x, const char *name, Colour colour)
 {
-	return type_label_at(frame->canvas, colour, x.high + 8, ruler_y, ALIGN_LEFT, name) ||
-	       type_label_at(frame->canvas, colour, x.low - 8, ruler_y, ALIGN_RIGHT, name);
+	if (!type_label_at(frame->canvas, colour, x.high + 8, ruler_y, ALIGN_LEFT, name))
+		type_label_at(frame->canvas, colour, x.low - 8, ruler_y, ALIGN_RIGHT, name);
 }
 
 /* Milestones too close to be named apart share a label. */
@@ -281,7 +282,7 @@ draw_milestones(const Frame *frame, double ruler_y)
 	xs[count] = INFINITY;
 	for (int i = 0, first = 0; i < count; i++) {
 		g_string_append_printf(names, "%s%s", i > first ? ", " : "", shown[i]);
-		if (xs[i + 1] - xs[i] < type_width(FONT_PLAIN, shown[i]) + 16)
+		if (xs[i + 1] - xs[i] < 2 * MARGIN)
 			continue;
 		name_moment(frame, ruler_y, (Range){ xs[first], xs[i] }, names->str,
 		            frame->theme->muted);

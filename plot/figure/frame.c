@@ -45,18 +45,19 @@ frame_skip(const Frame *frame, const Table *table, size_t column, size_t row, do
 static float *
 find_shares(const Frame *frame, const Table *spans)
 {
-	size_t row = 0, last_row = 0;
-	int64_t before = spans_covered(spans, frame->begin_ns, &row);
-	float *shares;
+	const int64_t *edges_ns = frame->edges_ns;
 
-	if (before == spans_covered(spans, frame->end_ns, &last_row))
+	if (spans_covered(spans, frame->begin_ns, frame->end_ns) == 0)
 		return NULL;
-	shares = g_new(float, frame->n_columns);
-	for (int i = 0; i < frame->n_columns; i++) {
-		int64_t after = spans_covered(spans, frame->edges_ns[i + 1], &row);
 
-		shares[i] = (float)(after - before) /
-		            MAX(frame->edges_ns[i + 1] - frame->edges_ns[i], 1);
+	g_autofree size_t *rows = frame_rows(frame, spans, SPAN_END);
+	float *shares = g_new(float, frame->n_columns);
+	int64_t before = spans_covered_at(spans, edges_ns[0], rows[0]);
+
+	for (int i = 0; i < frame->n_columns; i++) {
+		int64_t after = spans_covered_at(spans, edges_ns[i + 1], rows[i + 1]);
+
+		shares[i] = (float)(after - before) / MAX(edges_ns[i + 1] - edges_ns[i], 1);
 		before = after;
 	}
 	return shares;
@@ -82,6 +83,12 @@ hold_colour(const Theme *theme, Hold hold)
 	if (hold >= HOLD_ROUND_TRIP)
 		return hold == HOLD_ROUND_TRIP ? theme->round_trip : theme->event_wait;
 	return hold >= HOLD_CONGESTED ? theme->congested : theme->window_closed;
+}
+
+Colour
+pause_colour(const Theme *theme)
+{
+	return theme_tint(theme, theme->accent, 0.4);
 }
 
 static bool

@@ -41,6 +41,13 @@ frame_column_x(const Frame *frame, int column)
 	return frame->layout->x.from + column / frame->canvas->scale;
 }
 
+/* For each edge, the first row whose time is not before it. The caller frees them. */
+static inline size_t *
+frame_rows(const Frame *frame, const Table *table, size_t time_column)
+{
+	return table_search_many(table, time_column, frame->edges_ns, frame->n_columns + 1);
+}
+
 /* The nearest column that there is. */
 int frame_column_at(const Frame *frame, double x);
 
@@ -57,6 +64,7 @@ shares_at(const Shares *shares, Hold hold, int column)
 }
 
 Colour hold_colour(const Theme *theme, Hold hold);
+Colour pause_colour(const Theme *theme);
 
 /* How a column of a curve is drawn. */
 typedef struct {

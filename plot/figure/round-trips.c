@@ -124,14 +124,13 @@ static void
 find_heights(const Frame *frame, double *heights)
 {
 	const Table *waits = frame->layout->round_trips->waits;
-	size_t row = 0;
+	g_autofree size_t *rows = frame_rows(frame, waits, SPAN_END);
 
 	for (int i = 0; i <= frame->n_columns; i++) {
-		int64_t edge_ns = frame->edges_ns[i];
-		bool waiting;
+		size_t row = rows[i];
+		bool waiting = row < waits->length &&
+		               table_get(waits, SPAN_BEGIN, row) < frame->edges_ns[i];
 
-		row = table_search(waits, SPAN_END, edge_ns, row);
-		waiting = row < waits->length && table_get(waits, SPAN_BEGIN, row) < edge_ns;
 		heights[i] =
 			axis_pixel(&frame->layout->y[PANEL_ROUND_TRIPS], (double)row + waiting);
 	}

@@ -82,11 +82,12 @@ draw_staircases(const Sequence *sequence)
 	const Table *acks = &sequence->stream->acks;
 	g_autofree double *acked = g_new(double, frame->n_columns + 1);
 	g_autofree double *limits = g_new(double, frame->n_columns + 1);
-	size_t row = 0;
+	g_autofree size_t *rows = frame_rows(frame, acks, ACK_TIME);
 
 	for (int i = 0; i <= frame->n_columns; i++) {
+		size_t row = rows[i];
+
 		acked[i] = limits[i] = NAN;
-		row = table_search(acks, ACK_TIME, frame->edges_ns[i], row);
 		if (row == 0 || !is_open(frame, i))
 			continue;
 
@@ -107,13 +108,13 @@ draw_bytes_sent(const Sequence *sequence)
 	const Frame *frame = sequence->frame;
 	const Table *packets = &sequence->stream->packets;
 	g_autofree double *heights = g_new(double, frame->n_columns + 1);
-	size_t row = 0;
+	g_autofree size_t *rows = frame_rows(frame, packets, PACKET_TIME);
 
 	for (int i = 0; i <= frame->n_columns; i++) {
-		row = table_search(packets, PACKET_TIME, frame->edges_ns[i], row);
-		heights[i] = is_open(frame, i) ? axis_pixel(sequence->y,
-		                                            value_before(packets, PACKET_HIGH, row))
-		                               : NAN;
+		heights[i] = is_open(frame, i)
+		                     ? axis_pixel(sequence->y,
+		                                  value_before(packets, PACKET_HIGH, rows[i]))
+		                     : NAN;
 	}
 	frame_draw_curve(frame, heights, sequence->pens, frame->n_columns);
 }

@@ -69,6 +69,22 @@ draw_incidents(const Frame *frame, const Strip *strip, const Lane *lane, Inciden
 	}
 }
 
+/* While recording was paused, nobody knows the state. */
+static void
+draw_pauses(const Frame *frame, const Strip *strip)
+{
+	const Table *marks = &frame->timeline->marks;
+	g_autofree size_t *rows = frame_rows(frame, marks, MARK_TIME);
+
+	for (int i = 0; i < frame->n_columns; i++) {
+		if (rows[i + 1] && table_get(marks, MARK_PAUSED, rows[i + 1] - 1))
+			canvas_crisp_box(frame->canvas,
+			                 (Box){ frame_column_x(frame, i), strip->top,
+			                        frame_column_x(frame, i + 1), strip->bottom });
+	}
+	canvas_fill(frame->canvas, pause_colour(frame->theme));
+}
+
 static void
 draw_strip(const Frame *frame, const Strip *strip)
 {
@@ -91,6 +107,7 @@ draw_strip(const Frame *frame, const Strip *strip)
 	canvas_crisp_box(frame->canvas, life);
 	canvas_fill(frame->canvas, frame->theme->panel);
 	draw_holds(frame, strip, lane);
+	draw_pauses(frame, strip);
 	for (Incident kind = 0; kind < INCIDENTS; kind++)
 		draw_incidents(frame, strip, lane, kind);
 }

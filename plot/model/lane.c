@@ -90,13 +90,12 @@ lane_unite(Lane *all, const Lane *const *lanes, size_t n_lanes)
 }
 
 int64_t
-spans_covered(const Table *spans, int64_t time_ns, size_t *row)
+spans_covered(const Table *spans, int64_t begin_ns, int64_t end_ns)
 {
-	*row = table_search(spans, SPAN_END, time_ns, *row);
-	if (*row == spans->length)
-		return *row ? table_get(spans, SPAN_TOTAL, *row - 1) : 0;
-	return table_get(spans, SPAN_TOTAL, *row) - table_get(spans, SPAN_END, *row) +
-	       MAX(time_ns, table_get(spans, SPAN_BEGIN, *row));
+	Rows rows = table_between(spans, SPAN_END, begin_ns, end_ns - 1);
+
+	return spans_covered_at(spans, end_ns, rows.end) -
+	       spans_covered_at(spans, begin_ns, rows.first);
 }
 
 void

@@ -51,9 +51,19 @@ void lane_clear(Lane *lane);
 /* Fills `all` with every incident of the lanes, and the spans during which any was held. */
 void lane_unite(Lane *all, const Lane *const *lanes, size_t n_lanes);
 
-/* The time that the spans cover before `time_ns`. `*row` is where to start looking, and is
- * updated for a later time. */
-int64_t spans_covered(const Table *spans, int64_t time_ns, size_t *row);
+/* The time that the spans cover before `time_ns`; `row` is the first that does not end before it.
+ */
+static inline int64_t
+spans_covered_at(const Table *spans, int64_t time_ns, size_t row)
+{
+	if (row == spans->length)
+		return table_last(spans, SPAN_TOTAL);
+	return table_get(spans, SPAN_TOTAL, row) - table_get(spans, SPAN_END, row) +
+	       MAX(time_ns, table_get(spans, SPAN_BEGIN, row));
+}
+
+/* The time that they cover between two moments. */
+int64_t spans_covered(const Table *spans, int64_t begin_ns, int64_t end_ns);
 
 /* Round trips in the order of their ends, indexed so that any run can be counted by request. */
 typedef struct {

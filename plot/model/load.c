@@ -194,6 +194,9 @@ on_record(void *data, const TraceRecord *record)
 	} else if (record->kind == TRACE_MARK) {
 		rise(&loader->mark[MARK_TIME], record->time_ns);
 		loader->mark[MARK_KIND] = record->mark;
+		if (record->mark != TRACE_MARK_USER)
+			loader->mark[MARK_PAUSED] = record->mark == TRACE_MARK_PAUSE;
+		loader->timeline->has_pauses |= record->mark == TRACE_MARK_PAUSE;
 		table_append(&loader->timeline->marks, loader->mark, MARK_COLUMNS);
 	} else if (!reading) {
 		return;

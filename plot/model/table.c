@@ -134,6 +134,53 @@ table_between(const Table *table, size_t column, int64_t low, int64_t high)
 	return (Rows){ first, table_search(table, column, high + 1, first) };
 }
 
+static void
+table_prefetch(const Table *table, size_t row)
+{
+	const TableSlice *slices = &table->slices[row / TABLE_BLOCK * table->n_columns];
+
+	for (size_t column = 0; column < MIN(table->n_columns, 3); column++)
+		__builtin_prefetch(slices[column].bytes + row % TABLE_BLOCK * slices[column].width);
+}
+
+/* The searches go in step and never branch, so the processor overlaps their waits for memory.
+ * Those waits are all that makes a large table slower than a small one. */
+size_t *
+table_search_many(const Table *table, size_t column, const int64_t *values, size_t n)
+{
+	size_t *rows = g_new0(size_t, n), stride = table->n_columns, last = table->length - 1;
+
+	if (table->length == 0)
+		return rows;
+
+	const TableSlice *slices = table->slices + column;
+	size_t first = search_blocks(table, column, values[0], 0);
+	size_t left = search_blocks(table, column, values[n - 1], first) - first;
+
+	/* First the last block that starts below each value, and then the last such row in it. */
+	for (size_t i = 0; i < n; i++)
+		rows[i] = first;
+	for (size_t step; (step = left - left / 2); left /= 2)
+		for (size_t i = 0; i < n; i++)
+			rows[i] += step * (slices[(rows[i] + step) * stride].base < values[i]);
+	for (size_t i = 0; i < n; i++)
+		rows[i] *= TABLE_BLOCK;
+	for (size_t step = TABLE_BLOCK / 2; step; step /= 2) {
+		for (size_t i = 0; i < n; i++) {
+			size_t probe = MIN(rows[i] + step, last);
+			int64_t value = table_slice_get(&slices[probe / TABLE_BLOCK * stride],
+			                                probe % TABLE_BLOCK);
+
+			rows[i] += (probe - rows[i]) * (value < values[i]);
+		}
+	}
+	for (size_t i = 0; i < n; i++) {
+		rows[i] += slices->base < values[i];
+		table_prefetch(table, MIN(rows[i], last));
+	}
+	return rows;
+}
+
 typedef struct {
 	const Table *table;
 	size_t row;

@@ -35,10 +35,15 @@ void table_clear(Table *table);
 static inline int64_t
 table_slice_get(const TableSlice *slice, size_t index)
 {
-	uint64_t word, mask = slice->width ? UINT64_MAX >> (64 - 8 * slice->width) : 0;
+	static const uint64_t masks[] = {
+		0,          0xff,         0xffff,         0xffffff,
+		0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+		UINT64_MAX
+	};
+	uint64_t word;
 
 	memcpy(&word, slice->bytes + index * slice->width, sizeof(word));
-	return (int64_t)((uint64_t)slice->base + (GUINT64_FROM_LE(word) & mask));
+	return (int64_t)((uint64_t)slice->base + (GUINT64_FROM_LE(word) & masks[slice->width]));
 }
 
 static inline int64_t
@@ -58,6 +63,10 @@ table_last(const Table *table, size_t column)
 /* The first row from `start` on whose value is at least `value`, or the table's length. The column
  * must never fall. An answer near `start` comes soonest. */
 size_t table_search(const Table *table, size_t column, int64_t value, size_t start);
+
+/* The same for each of `n` values that never fall, much sooner than one by one. The caller frees
+ * the rows. */
+size_t *table_search_many(const Table *table, size_t column, const int64_t *values, size_t n);
 
 typedef struct {
 	size_t first, end;

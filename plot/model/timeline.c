@@ -24,25 +24,21 @@ timeline_wait_name(const Timeline *timeline, uint32_t name)
 	return name ? trace_names_get(timeline->report->names, name - 1)->text : "connection setup";
 }
 
-/* The time held up. Packets settle ties, as between connections that never waited. */
+/* The time held up. Among connections that were not, packets decide. */
 static double
 busyness(const Connection *connection, int64_t begin_ns, int64_t end_ns)
 {
+	const Table *requests = &connection->streams[TRACE_TO_SERVER].packets;
 	double total = 0;
+	Rows rows;
 
-	for (Hold hold = 0; hold < HOLDS; hold++) {
-		size_t row = 0;
-
-		total -= spans_covered(&connection->lane.holds[hold], begin_ns, &row);
-		total += spans_covered(&connection->lane.holds[hold], end_ns, &row);
-	}
-	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
-		Rows rows = table_between(&connection->streams[direction].packets, PACKET_TIME,
-		                          begin_ns, end_ns);
-
-		total += rows.end - rows.first;
-	}
-	return total;
+	for (Hold hold = 0; hold < HOLDS; hold++)
+		if (connection->lane.holds[hold].length)
+			total += spans_covered(&connection->lane.holds[hold], begin_ns, end_ns);
+	if (total > 0)
+		return total;
+	rows = table_between(requests, PACKET_TIME, begin_ns, end_ns);
+	return rows.end - rows.first;
 }
 
 size_t

@@ -40,7 +40,8 @@ enum {
 
 enum {
 	MARK_TIME,
-	MARK_KIND, /* a TraceMark */
+	MARK_KIND,   /* a TraceMark */
+	MARK_PAUSED, /* whether traffic is left out from here on */
 	MARK_COLUMNS,
 };
 
@@ -64,7 +65,7 @@ typedef struct {
 	GPtrArray *texts;       /* names of atoms, colours and the like; the first is NULL */
 	Table marks;
 	Range extent;
-	bool has_acks;
+	bool has_acks, has_pauses;
 
 	/* Of all connections together. A lone connection lends its own. */
 	const Lane *lane;

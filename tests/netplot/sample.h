@@ -1,0 +1,26 @@
+/* Made-up traces of any size, whose contents are known in advance. */
+#pragma once
+
+#include "plot/document.h"
+
+enum {
+	SAMPLE_RTT_NS = 20000000,
+};
+
+/* Connections take turns. In each turn the client sends `burst` PolyFillRectangles and a query in
+ * one packet, and waits for the reply. The query is InternAtom, and every fourth turn GetProperty.
+ */
+typedef struct {
+	unsigned turns, connections, burst;
+	bool troubled;    /* the middle turn has an error, a retransmission and a hole */
+	const char *text; /* the program's name and the atom's; NULL for plain ones */
+} Sample;
+
+Document *sample_open(Sample sample);
+/* The path of a new trace, which the caller removes and frees. */
+char *sample_write(Sample sample);
+
+/* Draws at 1920 x 1080, in the light theme. */
+cairo_surface_t *sample_render(const Document *document, View view, Layout *layout);
+/* How many pixels of a box are exactly this colour. */
+int count_pixels(cairo_surface_t *image, Box box, Colour colour);

@@ -1,0 +1,148 @@
+/* The picture of a trace, and the questions that a window asks of it. */
+#include <math.h>
+
+#include "plot/figure/figure.h"
+#include "plot/model/search.h"
+#include "tests/netplot/sample.h"
+
+static void
+test_plot_and_report_agree(void)
+{
+	g_autoptr(Document) document =
+		sample_open((Sample){ .turns = 1000, .connections = 7, .burst = 2 });
+	const Timeline *timeline = document->timeline;
+	const Report *report = timeline->report;
+	g_autoptr(GArray) tallies = round_trips_tally_all(timeline->round_trips, (Rows){ 0, 1000 });
+
+	g_assert_cmpuint(timeline->round_trips->waits->length, ==, 1000);
+	g_assert_cmpfloat_with_epsilon(
+		table_last(&timeline->lane->holds[HOLD_ROUND_TRIP], SPAN_TOTAL) / 1e9,
+		report->all.block_reply_s, 1e-9);
+	g_assert_cmpuint(tallies->len, ==, 2);
+	for (unsigned i = 0; i < tallies->len; i++) {
+		const ReportTraffic *traffic = &g_array_index(report->by_request, ReportTraffic, i);
+		Tally tally = g_array_index(tallies, Tally, i);
+
+		g_assert_cmpstr(timeline_wait_name(timeline, tally.name), ==, traffic->name->text);
+		g_assert_cmpuint(tally.count, ==, i ? 250 : 750);
+		g_assert_cmpfloat_with_epsilon(tally.wait_ns / 1e9, traffic->wait_s, 1e-9);
+	}
+}
+
+/* Among 300 connections, the troubled one has no strip of its own. */
+static void
+test_zooming_out_hides_no_trouble(void)
+{
+	for (int trial = 0; trial < 4; trial++) {
+		Sample sample = { 30000, trial / 2 ? 300 : 1, .troubled = trial % 2 };
+		g_autoptr(Document) document = sample_open(sample);
+		Layout layout;
+		cairo_surface_t *image = sample_render(document, (View){ 0 }, &layout);
+		Box strip = { layout.x.from, layout.strips[0].top, layout.x.to,
+			      layout.strips[0].bottom };
+		Box top = strip, middle = strip;
+
+		top.bottom = strip.top + 3;
+		middle.top = (strip.top + strip.bottom) / 2;
+		g_assert_cmpint(count_pixels(image, top, theme_light.alarm) > 0, ==,
+		                sample.troubled);
+		g_assert_cmpint(count_pixels(image, middle, theme_light.alarm) > 0, ==,
+		                sample.troubled);
+		g_assert_cmpint(count_pixels(image, strip, theme_light.accent) > 0, ==,
+		                sample.troubled);
+		cairo_surface_destroy(image);
+	}
+}
+
+static void
+test_search_visits_every_match_in_order(void)
+{
+	g_autoptr(Document) document =
+		sample_open((Sample){ .turns = 200, .connections = 3, .burst = 1 });
+	const Timeline *timeline = document->timeline;
+	Match match = { 0 };
+
+	for (size_t number = 1; number <= 50; number++) {
+		Match next = timeline_search(timeline, " getPROP", match.spot, 0, false);
+
+		g_assert_cmpuint(next.number, ==, number);
+		g_assert_cmpuint(next.total, ==, 50);
+		g_assert_cmpuint(next.spot.connection->id, ==, (4 * number - 1) % 3 + 1);
+		g_assert_cmpuint(timeline_search(timeline, "getprop", next.spot, 0, true).number,
+		                 ==, number > 1 ? number - 1 : 50);
+		match = next;
+	}
+	g_assert_cmpuint(timeline_search(timeline, "getprop", match.spot, 0, false).number, ==, 1);
+	g_assert_cmpuint(timeline_search(timeline, "wm_state", (Spot){ 0 }, 0, false).total, ==,
+	                 150);
+	g_assert_null(timeline_search(timeline, "absent", (Spot){ 0 }, 0, false).spot.connection);
+}
+
+static void
+test_hovering_tells_the_wait_and_call_site(void)
+{
+	g_autoptr(Document) document = sample_open((Sample){ .turns = 20000 });
+	const Timeline *timeline = document->timeline;
+	Spot request = { timeline->connections->pdata[0], TRACE_TO_SERVER, 12344 }, found;
+	g_autofree char *text = NULL;
+	Layout layout;
+	double x, y;
+
+	cairo_surface_destroy(sample_render(
+		document, (View){ .zoom.x = timeline_surroundings(timeline, request) }, &layout));
+	g_assert_true(figure_locate(timeline, &layout, request, &x, &y));
+	text = figure_describe(timeline, &layout, x + 3, y + 2, &found);
+	g_assert_cmpuint(found.row, ==, request.row);
+	g_assert_true(g_str_has_prefix(text, "InternAtom request\n#1 app at "));
+	g_assert_nonnull(
+		strstr(text, "24 bytes, sequence number 12,345\nRound trip: waited 20.0 ms\n"));
+	g_assert_nonnull(strstr(text, "load_atoms"));
+	g_assert_nonnull(strstr(text, "name: WM_STATE"));
+}
+
+/* From a microsecond to far beyond both ends, with the pointer anywhere. */
+static void
+test_any_view_shows_its_own_range(void)
+{
+	g_autoptr(Document) document = sample_open((Sample){ 3000, 9, 5, .troubled = true });
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+
+	for (int trial = 0; trial < 60; trial++) {
+		double from = g_rand_double_range(random, -5, 70);
+		View view = { .zoom.x = { from,
+			                  from + pow(10, g_rand_double_range(random, -6, 3)) },
+			      .panels = g_rand_int_range(random, 1, ALL_PANELS + 1) };
+		Picture picture = { FORMAT_PNG, g_rand_int_range(random, PICTURE_MIN_SIDE, 900),
+			            g_rand_int_range(random, PICTURE_MIN_SIDE, 700), 1 + trial % 2,
+			            &theme_dark };
+		Layout layout;
+		cairo_surface_t *image;
+		Spot spot;
+
+		if (trial % 3 == 0)
+			view.zoom.y[PANEL_REQUESTS] = (Range){ 20000, 20002 + trial * trial };
+		image = document_render(document, &view, &picture, &layout);
+		g_assert_cmpint(cairo_surface_status(image), ==, CAIRO_STATUS_SUCCESS);
+		g_assert_cmpfloat(layout.x.range.low, ==, from);
+		g_assert_cmpfloat(layout_extent(&layout).bottom, <, picture.height);
+		for (int y = 0; y < picture.height; y += 7)
+			g_free(figure_describe(document->timeline, &layout,
+			                       g_rand_int_range(random, 0, picture.width), y,
+			                       &spot));
+		cairo_surface_destroy(image);
+	}
+}
+
+int
+main(int argc, char **argv)
+{
+	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/figure/plot-and-report-agree", test_plot_and_report_agree);
+	g_test_add_func("/figure/zooming-out-hides-no-trouble", test_zooming_out_hides_no_trouble);
+	g_test_add_func("/figure/search-visits-every-match-in-order",
+	                test_search_visits_every_match_in_order);
+	g_test_add_func("/figure/hovering-tells-the-wait-and-call-site",
+	                test_hovering_tells_the_wait_and_call_site);
+	g_test_add_func("/figure/any-view-shows-its-own-range", test_any_view_shows_its_own_range);
+	return g_test_run();
+}
