@@ -40,6 +40,8 @@ void recorder_assume_extension(Recorder *recorder, uint16_t server_port, const c
 RecorderConnection *recorder_open(Recorder *recorder, const RecorderEnds *ends, int64_t time_ns);
 void recorder_close(RecorderConnection *connection, int64_t time_ns);
 
+/* True once the connection is being recorded as X. */
+bool recorder_is_x(const RecorderConnection *connection);
 /* True once the connection is known not to be X: the caller may stop feeding it. */
 bool recorder_is_foreign(const RecorderConnection *connection);
 

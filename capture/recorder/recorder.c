@@ -16,7 +16,7 @@ enum {
 	MAX_HELD = 1024,           /* records in waiting, for one connection */
 	MAX_HELD_IN_ALL = 1 << 19, /* beyond which each may have only MIN_HELD */
 	MIN_HELD = 16,
-	MAX_EARLY_WAITS = 4096,
+	MAX_EARLY_WAITS = 1 << 20,
 };
 
 typedef enum {
@@ -49,7 +49,8 @@ struct RecorderConnection {
 	TraceConnection *trace;
 	bool named;
 	uint64_t last_request;
-	GArray *early_waits; /* of TraceWait, or NULL */
+	GArray *early_waits; /* of TraceWait, in order of request; or NULL */
+	unsigned n_released; /* of those */
 };
 
 Recorder *
@@ -210,17 +211,18 @@ static void
 release_waits(RecorderConnection *connection)
 {
 	GArray *waits = connection->early_waits;
-	unsigned n_kept = 0;
 
-	for (unsigned i = 0; i < waits->len; i++) {
-		TraceWait wait = g_array_index(waits, TraceWait, i);
+	for (; connection->n_released < waits->len; connection->n_released++) {
+		TraceWait wait = g_array_index(waits, TraceWait, connection->n_released);
 
-		if (wait.x_seq <= connection->last_request)
-			trace_writer_wait(connection->recorder->writer, connection->trace, wait);
-		else
-			g_array_index(waits, TraceWait, n_kept++) = wait;
+		if (wait.x_seq > connection->last_request)
+			break;
+		trace_writer_wait(connection->recorder->writer, connection->trace, wait);
 	}
-	g_array_set_size(waits, n_kept);
+	if (connection->n_released > waits->len / 2) {
+		g_array_remove_range(waits, 0, connection->n_released);
+		connection->n_released = 0;
+	}
 }
 
 /* The framer has found X in the bytes. Returns false if that comes too late. */
@@ -318,6 +320,12 @@ recorder_close(RecorderConnection *connection, int64_t time_ns)
 	g_clear_pointer(&connection->codes, g_rc_box_release);
 	g_clear_pointer(&connection->early_waits, g_array_unref);
 	g_free(connection);
+}
+
+bool
+recorder_is_x(const RecorderConnection *connection)
+{
+	return connection->state == CONNECTION_RECORDING;
 }
 
 bool
@@ -435,13 +443,25 @@ recorder_wait(RecorderConnection *connection, uint32_t x_seq, uint32_t stack_id)
 {
 	uint64_t last = connection->last_request;
 	TraceWait wait = { last + (int32_t)(x_seq - (uint32_t)last), stack_id };
+	GArray *waits;
+	unsigned at;
 
 	if (!connection->trace)
 		return;
 	if (!connection->early_waits)
 		connection->early_waits = g_array_new(false, false, sizeof(TraceWait));
-	if (connection->early_waits->len == MAX_EARLY_WAITS)
-		g_array_remove_index(connection->early_waits, 0);
-	g_array_append_val(connection->early_waits, wait);
+	waits = connection->early_waits;
+	if (waits->len == MAX_EARLY_WAITS) {
+		if (connection->trace->watched)
+			recorder_client(connection, connection->trace->pid, NULL, false);
+		return;
+	}
+
+	/* Threads may wait out of turn. */
+	at = waits->len;
+	while (at > connection->n_released &&
+	       g_array_index(waits, TraceWait, at - 1).x_seq > wait.x_seq)
+		at--;
+	g_array_insert_val(waits, at, wait);
 	release_waits(connection);
 }

@@ -1,9 +1,9 @@
 /* Recovers the numbers of requests after some were lost, from the pattern of their replies.
  *
  * Every query is answered, in order, so the gaps between the numbers that answers echo are the
- * gaps between queries. A run of answers is laid against the queries in each possible position, and
- * must fit in exactly one. Evenly spaced answers prove nothing, since they would also fit queries
- * that were lost. */
+ * gaps between queries. A run of answers is laid against the queries in each possible position. It
+ * must fit only one, and that must end at the last request sent, as it does whenever a client
+ * waits. Evenly spaced answers prove nothing, since they would also fit queries that were lost. */
 #include "protocol/x11/renumber.h"
 
 enum {
@@ -81,7 +81,7 @@ x11_renumber_note(X11Ledger *ledger, uint16_t echo, uint64_t length)
 {
 	X11Echoes *echoes = ledger->echoes ?: (ledger->echoes = g_new0(X11Echoes, 1));
 	uint32_t oldest = ledger->n_queries - MIN(ledger->n_queries, X11_RENUMBER_REACH);
-	const X11Query *found = NULL;
+	uint32_t newest = ledger->n_queries - 1;
 
 	if (echoes->count > 0 && answer_at(echoes, 0)->echo == echo)
 		return NULL; /* one of a series */
@@ -89,12 +89,11 @@ x11_renumber_note(X11Ledger *ledger, uint16_t echo, uint64_t length)
 	if (length == X11_RENUMBER_ERROR || !is_distinctive(echoes))
 		return NULL;
 
-	for (uint32_t index = ledger->n_queries; index-- > oldest;) {
-		if (!answers_fit(ledger, index))
-			continue;
-		if (found)
+	if (ledger->n_queries == 0 || x11_ledger_query(ledger, newest)->x_seq != ledger->begun ||
+	    !answers_fit(ledger, newest))
+		return NULL;
+	for (uint32_t rival = newest; rival-- > oldest;)
+		if (answers_fit(ledger, rival))
 			return NULL;
-		found = x11_ledger_query(ledger, index);
-	}
-	return found;
+	return x11_ledger_query(ledger, newest);
 }

@@ -21,6 +21,17 @@ has_version(X11Bytes header)
 	return x11_u16(header, 2) == PROTOCOL_MAJOR && x11_u16(header, 4) == 0;
 }
 
+/* A server will refuse it, but that is worth reporting. With no version to know it by, the unused
+ * bytes must be zero. */
+static bool
+asks_other_version(X11Bytes header)
+{
+	uint16_t major = x11_u16(header, 2);
+
+	return major > 0 && major <= UINT8_MAX && x11_u16(header, 4) == 0 &&
+	       x11_u8(header, 1) == 0 && x11_u16(header, 10) == 0;
+}
+
 uint64_t
 x11_client_setup_length(X11Bytes *header)
 {
@@ -30,7 +41,8 @@ x11_client_setup_length(X11Bytes *header)
 	header->big_endian = order == 'B' || order == 'R';
 	if (!header->big_endian && order != 'l' && order != 'r')
 		return 0;
-	if (!has_version(*header) || x11_u16(*header, 6) > MAX_AUTHORISATION_NAME)
+	if (!(has_version(*header) || asks_other_version(*header)) ||
+	    x11_u16(*header, 6) > MAX_AUTHORISATION_NAME)
 		return 0;
 	return X11_CLIENT_SETUP_HEADER + x11_pad(x11_u16(*header, 6)) +
 	       x11_pad(x11_u16(*header, 8));
