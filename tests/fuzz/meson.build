@@ -1,0 +1,17 @@
+# Without -Dfuzz=true, each target is a plain program that replays the files that it is given.
+fuzz_targets = {
+  'packet': [capture, x11_rig],
+  'savefile': [capture],
+  'trace': [analyse],
+  'x11': [capture, x11_rig],
+}
+
+foreach name, dependencies : fuzz_targets
+  executable(
+    'fuzz-' + name,
+    files(name + '.c'),
+    get_option('fuzz') ? [] : files('replay.c'),
+    link_args: get_option('fuzz') ? ['-fsanitize=fuzzer'] : [],
+    dependencies: dependencies,
+  )
+endforeach

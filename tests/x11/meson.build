@@ -1,0 +1,13 @@
+x11_rig = declare_dependency(
+  link_with: static_library('x11-rig', files('rig.c', 'script.c'), dependencies: capture),
+  dependencies: capture,
+)
+
+foreach name : ['test-framing', 'test-recognition', 'test-recovery', 'crowd']
+  executable(
+    name,
+    files(name + '.c'),
+    c_args: '-DDATA="@0@"'.format(meson.project_source_root() / 'tests' / 'data'),
+    dependencies: x11_rig,
+  )
+endforeach

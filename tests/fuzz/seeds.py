@@ -1,0 +1,80 @@
+"""Makes the inputs that each fuzz target starts from, out of the sample captures."""
+
+import gzip
+import struct
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+DATA = Path(__file__).resolve().parent.parent / "data"
+MAX_SIZE = 16384
+
+
+def output(*command: str | Path, feed: bytes | None = None) -> bytes:
+    return subprocess.run(command, input=feed, capture_output=True, check=True).stdout
+
+
+def captures() -> list[Path]:
+    return sorted(DATA.glob("*/*.pcap*"))
+
+
+def capture_seeds() -> Iterator[bytes]:
+    for path in captures():
+        raw = path.read_bytes()
+        yield gzip.decompress(raw) if path.suffix == ".gz" else raw
+    yield (DATA / "wire" / "setup-refused.pcap.gz").read_bytes()
+
+
+def x11_seeds() -> Iterator[bytes]:
+    """Sessions from their start, from their middle and with a hole, as steps for x11.c."""
+    for name in ("apps/mousepad-rtt20.pcap.gz", "predict/wish.pcap.gz", "wire/*.pcap.gz"):
+        for path in sorted(DATA.glob(name)):
+            steps = list(x11_steps(path))
+            yield b"".join(steps)
+            yield b"".join(steps[len(steps) // 2 :])
+            yield b"".join([*steps[:4], b"\x02\x20\x00", b"\x03\x20\x00", *steps[5:]])
+
+
+def x11_steps(path: Path) -> Iterator[bytes]:
+    """Good enough for seeds: IPv4 on Ethernet, in the order captured."""
+    capture = gzip.decompress(path.read_bytes())
+    at = 24
+    while at < min(len(capture), 1 << 20):
+        (length,) = struct.unpack_from("<I", capture, at + 8)
+        tcp = capture[at + 16 + 34 : at + 16 + length]
+        at += 16 + length
+        if len(tcp) > 20 and (payload := tcp[tcp[12] // 16 * 4 :][:0xFFFF]):
+            to_client = tcp[:2] < tcp[2:4]
+            # A hole stands for the bulk of a long body.
+            kept = payload if len(payload) < 2048 else payload[:320]
+            yield struct.pack("<BH", to_client, len(kept)) + kept
+            if lost := len(payload) - len(kept):
+                yield struct.pack("<BH", to_client | 2, lost)
+
+
+def trace_seeds(build: Path) -> Iterator[bytes]:
+    for path in captures():
+        trace = output(build / "xcap", "-r", path, "-o", "-")
+        yield b"\0" + trace[16:]
+        yield b"\1" + output("zstdcat", feed=trace)
+
+
+def seeds(target: str, build: Path) -> list[bytes]:
+    makers = {
+        "packet": capture_seeds(),
+        "savefile": capture_seeds(),
+        "trace": trace_seeds(build),
+        "x11": x11_seeds(),
+    }
+    return [seed[:MAX_SIZE] for seed in makers[target]]
+
+
+def write_seeds(target: str, build: Path, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds(target, build)):
+        (folder / f"seed-{number}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    write_seeds(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))

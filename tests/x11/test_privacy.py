@@ -1,0 +1,100 @@
+"""What real clients send must not reach a trace, beyond the fields that it is meant to keep."""
+
+import os
+import re
+import socket
+import subprocess
+
+import pytest
+
+from support import analyse, run, xvfb
+
+pytestmark = pytest.mark.sniffs
+
+COOKIE = b"a-secret-cookie!"
+TITLE = b"hunter2-private-title"
+WORD = b"swordfish"
+
+# Has a word typed into itself, shows it, copies it, names its icon by it and prints it.
+TYPIST = b"""
+wm title . %s
+pack [entry .e -font fixed]
+update
+focus -force .e
+update
+bind .e <Return> {
+    clipboard append [.e get]
+    wm iconname . [.e get]
+    .e selection range 0 end
+    update
+    puts [.e get]
+    exit
+}
+exec xdotool type %s\\r &
+""" % (TITLE, WORD)
+
+
+def capture_typing(folder):
+    """Returns the packets of the session, and the id of its root window."""
+    fields = (b"", b"", b"MIT-MAGIC-COOKIE-1", COOKIE)  # for any address and display
+    authority = folder / "authority"
+    authority.write_bytes(b"\xff\xff" + b"".join(len(f).to_bytes(2, "big") + f for f in fields))
+    (folder / "typist.tcl").write_bytes(TYPIST)
+    dump = ["dumpcap", "-q", "-P", "-i", "lo", "-B", "64", "-w", "-"]
+
+    with (
+        xvfb("-listen", "tcp", "-auth", authority) as display,
+        subprocess.Popen(dump, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as dumpcap,
+    ):
+        try:
+            capture = dumpcap.stdout.read(24)  # the header comes once it is listening
+            env = os.environ | {"DISPLAY": f"127.0.0.1:{display}", "XAUTHORITY": str(authority)}
+            pointer = subprocess.check_output(["xdotool", "getmouselocation"], env=env, timeout=30)
+            typed = subprocess.check_output(["wish", folder / "typist.tcl"], env=env, timeout=30)
+            assert typed == WORD + b"\n"
+            with socket.socket(type=socket.SOCK_DGRAM) as marker:
+                marker.bind(("127.0.0.1", 0))
+                marker.sendto(b"that was all", marker.getsockname())
+            while b"that was all" not in capture:
+                more = dumpcap.stdout.read1()
+                assert more
+                capture += more
+        finally:
+            dumpcap.terminate()
+    return capture, int(pointer.split(b"window:")[1])
+
+
+@pytest.fixture(scope="module")
+def typing(tmp_path_factory):
+    if not os.environ.get("XCAP_ISOLATED"):
+        pytest.skip("needs its own network namespace")
+    return capture_typing(tmp_path_factory.mktemp("typing"))
+
+
+def decompressed_trace(capture, path):
+    run("xcap", "-r", "-", "-o", path, input=capture, text=False)
+    return subprocess.check_output(["zstdcat", path])
+
+
+def test_secrets_are_absent_from_the_decompressed_trace(typing, tmp_path):
+    capture, _ = typing
+    contents = decompressed_trace(capture, tmp_path / "trace")
+    assert analyse(tmp_path / "trace")["by_event"]["KeyPress"]["count"] > len(WORD)
+    assert b"WM_DELETE_WINDOW" in contents, "the names that a trace keeps are legible"
+    for secret in (COOKIE, TITLE, WORD):
+        assert secret in capture
+        assert secret not in contents
+
+
+def test_other_secrets_would_give_the_same_trace(typing, tmp_path):
+    """A key code is one byte, so no search could show its absence. This does, in any encoding."""
+    capture, root = typing
+    key_event = rb"(?s)([\x02\x03]).(.{6}%s.{8}).{10}(\x01\0)" % re.escape(
+        root.to_bytes(4, "little")
+    )
+    other, n_events = re.subn(key_event, rb"\1K\2##########\3", capture)
+    other, n_faked = re.subn(rb"(?s)([\x80-\xa0]\x02\x09\0[\x02\x03]).", rb"\1K", other)
+    assert min(n_events, n_faked) >= 2 * len(WORD)
+    for secret in (COOKIE, TITLE, WORD):
+        other = other.replace(secret, secret.upper())
+    assert decompressed_trace(other, tmp_path / "a") == decompressed_trace(capture, tmp_path / "b")
