@@ -211,7 +211,7 @@ input_new_for_bytes(const uint8_t *bytes, size_t length)
 	return unpack(input);
 }
 
-static void
+G_NO_INLINE static void
 refill(Input *input, size_t length)
 {
 	input->end -= input->start;

@@ -144,7 +144,7 @@ damaged(Savefile *file)
 }
 
 /* Takes the next `length` bytes. An input that has ended between records is no problem. */
-static bool
+static inline bool
 take_record(Savefile *file, uint64_t length, Slice *record)
 {
 	if (length > MAX_RECORD)
@@ -167,6 +167,9 @@ next_in_pcap(Savefile *file, Frame *frame)
 
 	if (!take_record(file, (uint64_t)header_length + captured, &record))
 		return false;
+	/* A file system leaves zeros where a crash kept it from writing. */
+	if (!captured && !slice_u32(record, 12))
+		return damaged(file);
 	*frame = (Frame){
 		.time_ns = (int64_t)slice_u32(record, 0) * SECOND_NS +
 		           (int64_t)slice_u32(record, 4) * file->pcap->tick_ns,
@@ -175,8 +178,7 @@ next_in_pcap(Savefile *file, Frame *frame)
 		.length = slice_u32(record, 12),
 		.link_type = file->link_type,
 	};
-	/* A file system leaves zeros where a crash kept it from writing. */
-	return frame->captured || frame->length || damaged(file);
+	return true;
 }
 
 /* The value of a pcapng option; empty if it is absent. */

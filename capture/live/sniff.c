@@ -16,6 +16,8 @@
 enum {
 	HOUSEKEEPING_MS = 200,
 	HIGHEST_PRIORITY = -20,
+	FLOOD_BYTES_PER_US = 5000,
+	DRAIN_US = 5000,
 };
 
 static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
@@ -71,10 +73,15 @@ read_frames(Sniff *sniff)
 	recording_rotate(sniff->recording);
 }
 
+/* A flood fills ten thousand blocks a second, and waking for each costs more than reading it. So we
+ * rest, for as long as the fastest traffic needs to fill a tenth of the ring. */
 static gboolean
 on_readable(int fd, GIOCondition condition, void *data)
 {
-	read_frames(data);
+	Sniff *sniff = data;
+
+	read_frames(sniff);
+	g_usleep(sniff->recording->options->buffer_bytes / FLOOD_BYTES_PER_US / 10);
 	return G_SOURCE_CONTINUE;
 }
 
@@ -149,7 +156,7 @@ sniff_until_stopped(Sniff *sniff)
 	 * lost without even counting as dropped. */
 	deadline_us = g_get_monotonic_time() + TAP_LAG_NS / 1000;
 	while (g_get_monotonic_time() < deadline_us) {
-		g_usleep(1000);
+		g_usleep(DRAIN_US);
 		keep_house(sniff);
 	}
 	g_clear_handle_id(&sniff->tap_source, g_source_remove);

@@ -95,7 +95,7 @@ mix(uint32_t hash, uint32_t word)
 static bool
 strip_link(const LinkLayer *link, Layer *layer, Segment *segment)
 {
-	Slice header = layer->captured;
+	Slice header = slice_in_network_order(layer->captured);
 	uint16_t type = ETHERTYPE_IP;
 
 	if (link->ethertype_at >= 0)
@@ -130,14 +130,24 @@ read_window_scale(Slice options, size_t length)
 	return options.length < length ? WINDOW_SCALE_UNKNOWN : WINDOW_SCALE_NONE;
 }
 
+/* The options count: their timestamps and SACK blocks tell a repeated segment from a copied one. */
+static uint32_t
+fingerprint(const Segment *segment, Slice options)
+{
+	uint32_t sum = 0;
+
+	for (size_t at = 0; at + 4 <= options.length; at += 4)
+		sum = 33 * sum + slice_u32(options, at);
+	return mix(mix(sum, (uint32_t)segment->ip_id << 16 ^ segment->length), segment->tcp_seq) ^
+	       mix(segment->tcp_ack, segment->flags << 16 | segment->window);
+}
+
 static PacketKind
 decode_tcp(Layer layer, Segment *segment)
 {
-	Slice header = layer.captured;
+	Slice header = slice_in_network_order(layer.captured);
 	uint32_t header_length = (slice_u8(header, 12) >> 4) * 4;
 	Slice options = slice_part(header, TCP_HEADER, header_length - TCP_HEADER);
-	uint32_t fingerprint;
-
 	/* A snap length may cut off the checksum and all that follows it. */
 	if (!slice_has(header, 0, 16) || header_length < TCP_HEADER ||
 	    !strip_header(&layer, header_length))
@@ -154,11 +164,7 @@ decode_tcp(Layer layer, Segment *segment)
 	if (segment->flags & SEGMENT_SYN)
 		segment->window_scale = read_window_scale(options, header_length - TCP_HEADER);
 
-	fingerprint = mix(segment->fingerprint << 16 ^ layer.length, segment->tcp_seq);
-	fingerprint = mix(mix(fingerprint, segment->tcp_ack), slice_u32(header, 12));
-	for (size_t at = 0; at < options.length; at += 4)
-		fingerprint = mix(fingerprint, slice_u32(options, at));
-	segment->fingerprint = fingerprint;
+	segment->fingerprint = fingerprint(segment, options);
 	return PACKET_TCP;
 }
 
@@ -192,7 +198,7 @@ read_ipv4_address(Slice header, size_t offset, RecorderEnd *end)
 static PacketKind
 strip_ipv4(Layer *layer, Fragments *fragments, Segment *segment)
 {
-	Slice header = layer->captured;
+	Slice header = slice_in_network_order(layer->captured);
 	uint32_t header_length = (slice_u8(header, 0) & 0xf) * 4;
 	uint16_t place = slice_u16(header, 6);
 
@@ -206,10 +212,10 @@ strip_ipv4(Layer *layer, Fragments *fragments, Segment *segment)
 
 	read_ipv4_address(header, 12, &segment->ends.source);
 	read_ipv4_address(header, 16, &segment->ends.destination);
-	segment->fingerprint = slice_u16(header, 4);
+	segment->ip_id = slice_u16(header, 4);
 	if (place & (IP_MF | IP_OFFMASK)) {
 		Fragment fragment = {
-			.id = slice_u16(header, 4),
+			.id = segment->ip_id,
 			.offset = (place & IP_OFFMASK) * 8,
 			.last = !(place & IP_MF),
 		};
@@ -241,7 +247,7 @@ ipv6_extension_length(uint8_t protocol, Slice header)
 static PacketKind
 strip_ipv6(Layer *layer, Fragments *fragments, Segment *segment)
 {
-	Slice header = layer->captured;
+	Slice header = slice_in_network_order(layer->captured);
 	uint32_t payload_length = slice_u16(header, 4);
 	uint8_t protocol = slice_u8(header, 6);
 	bool reassembled = false;
@@ -251,7 +257,7 @@ strip_ipv6(Layer *layer, Fragments *fragments, Segment *segment)
 		return PACKET_MALFORMED;
 	slice_copy(header, 8, segment->ends.source.address, 16);
 	slice_copy(header, 24, segment->ends.destination.address, 16);
-	segment->fingerprint = 0;
+	segment->ip_id = 0;
 
 	while (protocol != IPPROTO_TCP) {
 		Slice extension = layer->captured;

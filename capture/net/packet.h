@@ -28,6 +28,7 @@ typedef struct {
 	bool ipv6;
 	uint8_t flags;
 	int8_t window_scale; /* a SYN's option */
+	uint16_t ip_id;      /* 0 in IPv6 */
 	uint16_t window;
 	uint32_t tcp_seq, tcp_ack;
 	uint32_t length; /* of the payload on the wire */

@@ -7,9 +7,10 @@
 #include <stdint.h>
 #include <string.h>
 
+/* Small enough to travel in registers. */
 typedef struct {
 	const uint8_t *bytes;
-	size_t length;
+	uint32_t length;
 	bool little_endian;
 } Slice;
 
@@ -60,6 +61,13 @@ slice_u64(Slice slice, size_t offset)
 
 	slice_copy(slice, offset, &field, sizeof(field));
 	return slice.little_endian ? le64toh(field) : be64toh(field);
+}
+
+/* Says what the slice's own flag already does, in a way that the compiler can use. */
+static inline Slice
+slice_in_network_order(Slice slice)
+{
+	return (Slice){ slice.bytes, slice.length, false };
 }
 
 /* As much of the range as there is. */
