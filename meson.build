@@ -40,6 +40,7 @@ subdir('capture')
 subdir('analyse')
 subdir('plot')
 subdir('lab')
+subdir('data')
 
 foreach name, program : programs
   executable(name, program['sources'], dependencies: program['dependencies'], install: true)
@@ -58,6 +59,11 @@ foreach name, source : manuals
     install_dir: get_option('mandir') / 'man' + name.split('.')[-1],
   )
 endforeach
+
+documents = get_option('datadir') / 'doc' / 'xcap'
+install_data('README.md', 'NEWS.md', install_dir: documents)
+install_subdir('docs', install_dir: documents)
+install_subdir('traces', install_dir: documents)
 
 if get_option('tests')
   subdir('tests')

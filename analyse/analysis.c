@@ -134,6 +134,7 @@ run_pass(Input *input, const AnalysisOptions *options, GHashTable *chosen, GErro
 	pass->observer = options->observer;
 	pass->links = options->n_links ? options->links : reference_links;
 	pass->n_links = options->n_links ?: G_N_ELEMENTS(reference_links);
+	pass->cost_link = options->cost_link;
 	pass->from = options->from;
 	pass->to = options->to;
 	pass->chosen = chosen;
@@ -141,7 +142,7 @@ run_pass(Input *input, const AnalysisOptions *options, GHashTable *chosen, GErro
 		*pass->observer.scope = (AnalysisScope){ .to_ns = INT64_MAX };
 	pass->replay = replay_new(pass->links, pass->n_links);
 	pass->sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	milestones_init(&pass->milestones, pass->replay, pass->n_links);
+	milestones_init(&pass->milestones, &pass->ledger, pass->replay, pass->n_links);
 	screen_init(&pass->screen);
 	evidence_init(&pass->evidence);
 

@@ -48,6 +48,8 @@ typedef struct {
 	const char *const *connections; /* ids or program names, ended by NULL; NULL for all */
 	const Link *links;              /* to predict for */
 	size_t n_links;
+	const Link
+		*cost_link; /* for the findings of a fast trace; NULL for the slowest of `links` */
 	AnalysisObserver observer;
 } AnalysisOptions;
 

@@ -8,6 +8,9 @@
 enum {
 	EXIT_OVER_BUDGET = 3,
 	MOST_LINKS = 256,
+	/* The longest delay, at 10 Mbit/s: at the grid's 10 kbit/s nothing but bytes would matter.
+	 */
+	PAPER_COST_CELL = (LINK_PAPER_DELAYS - 1) * LINK_PAPER_RATES + 1,
 };
 
 typedef struct {
@@ -199,6 +202,8 @@ main(int argc, char **argv)
 	analysis.connections = (const char *const *)connections;
 	analysis.links = (const Link *)links->data;
 	analysis.n_links = links->len;
+	if (output.paper)
+		analysis.cost_link = analysis.links + output.paper_at + PAPER_COST_CELL;
 	output.out = out;
 	output.all_rows = options.all;
 	output.table = options.table;

@@ -51,6 +51,7 @@ programs += {
       'output/emitter.c',
       'output/figures.c',
       'output/folded.c',
+      'output/headline.c',
       'output/json.c',
       'output/out.c',
       'output/page.c',

@@ -1,6 +1,8 @@
 /* Everything that an analysis found. */
 #include "analyse/report.h"
 
+#include <math.h>
+
 #include "analyse/base/glossary.h"
 
 const char *const milestone_names[MILESTONES] = { "connected", "mapped", "painted", "settled" };
@@ -63,6 +65,12 @@ report_free(Report *report)
 	glossary_free(report->glossary);
 	trace_names_unref(report->names);
 	g_free(report);
+}
+
+double
+report_waits(const Report *report, double figure)
+{
+	return report->waits_unknown ? NAN : figure;
 }
 
 const char *

@@ -39,7 +39,7 @@ typedef struct {
 } ReportDirection;
 
 typedef struct {
-	uint32_t id;       /* TraceConnection.id; 0 for all together */
+	uint32_t id; /* TraceConnection.id; 0 for all together */
 	uint32_t pid;
 	const char *program; /* or NULL */
 	bool relayed;
@@ -100,9 +100,13 @@ typedef struct {
 	int64_t origin_ns;   /* the first packet of the first connection, whatever the range */
 	double duration_s;
 	uint64_t requests, replies, events, errors, round_trips, event_waits;
+	/* Answers that could not be paired leave the waits a lower bound. If none could, the counts
+	 * of waits mean nothing, and the times that depend on them are NAN. */
+	bool waits_missing, waits_unknown;
 	double dropped_packets;
 	uint64_t undecoded_bytes;
 	double time_s[PARTS];
+	double start_up_time_s[PARTS]; /* until a client that painted settled; NAN with a range */
 	ReportPath path;
 	double begin_s; /* where the range, or the first connection chosen, begins */
 	double milestones_s[MILESTONES];
@@ -127,6 +131,8 @@ Report *report_new(void);
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
+/* A count or time of waits as a figure: NAN if the waits are unknown. */
+double report_waits(const Report *report, double figure);
 /* The value of the last note with this key, or NULL. */
 const char *report_note(const Report *report, const char *key);
 /* NULL if unknown. */

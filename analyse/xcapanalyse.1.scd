@@ -21,7 +21,7 @@ A pcap or pcapng file may stand in for a trace, and *-* is standard input.
 Several files, such as those of a rotation, are read as one, in the order given.
 
 Findings are costed on the trace's own link if that is slow. Otherwise they are
-costed on the slowest link predicted.
+costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
 
 # OPTIONS
 
@@ -103,8 +103,9 @@ Times are in seconds, and moments count from the first packet.
 	The trace's own link: *rtt_s* from X replies, *tcp_rtt_s* from the
 	handshake, *rate_bps*, and whether it is a *tunnel*.
 
-*time_s*
-	The time budget: *client*, *latency*, *transfer*, *server*, *event_wait*.
+*time_s*, *start_up_time_s*
+	The time budget, in all and up to *settled*:
+	 *client*, *latency*, *transfer*, *server*, *event_wait*.
 
 *milestones_s*, *milestone_round_trips*, *milestone_bytes*
 	For each milestone, its moment, and the round trips and bytes up to it.

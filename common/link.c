@@ -108,6 +108,14 @@ link_to_string(const Link *link)
 	return g_string_free(out, FALSE);
 }
 
+bool
+link_equal(const Link *a, const Link *b)
+{
+	return a->rtt_ns == b->rtt_ns && a->rate_bps == b->rate_bps &&
+	       a->jitter_ns == b->jitter_ns && a->loss == b->loss && a->seed == b->seed &&
+	       a->queue_bytes == b->queue_bytes && a->window_bytes == b->window_bytes;
+}
+
 Link
 link_paper(unsigned cell)
 {

@@ -27,5 +27,7 @@ bool link_parse(const char *text, Link *link, GError **error);
 /* The usual spelling, which link_parse() reads back. The caller frees it. */
 char *link_to_string(const Link *link);
 
+bool link_equal(const Link *a, const Link *b);
+
 /* A cell of Packard and Gettys's grid: shortest delay first and, within it, highest rate first. */
 Link link_paper(unsigned cell);

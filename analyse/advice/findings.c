@@ -80,7 +80,7 @@ append_labels(GString *out, Case *this, const char *before, const char *quote, c
 		g_string_append_printf(out, "%s%s%s%s%s", i ? ", " : before, quote, label,
 		                       g_str_equal(label, (const char *)row->key) ? "" : "...",
 		                       quote);
-		if (row->count > 1)
+		if (row->count > 1 && this->fault != FAULT_SERIAL)
 			g_string_append_printf(out, " x%s", quantity_count(row->count).text);
 	}
 	if (rows->len > LABELS_SHOWN)
@@ -180,6 +180,8 @@ advise_transfer(GString *out, Case *this)
 		{ "*Font*", "of core-font metrics: use client-side fonts (Xft), or smaller fonts" },
 		{ "*Property",
 		  "of properties, often icons: set fewer and smaller ones, or use ssh -C" },
+		{ "GLX:Get*Configs", "of OpenGL configurations: start GL only when it is needed "
+		                     "(in GTK 3, GDK_GL=disable)" },
 		{ "*", "in all: send less, or use ssh -C" },
 	};
 	size_t i = 0;

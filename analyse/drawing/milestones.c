@@ -16,9 +16,9 @@ enum {
 };
 
 void
-milestones_init(Milestones *milestones, const Replay *replay, size_t n_links)
+milestones_init(Milestones *milestones, const Ledger *ledger, const Replay *replay, size_t n_links)
 {
-	*milestones = (Milestones){ .replay = replay };
+	*milestones = (Milestones){ .ledger = ledger, .replay = replay };
 	for (int i = 0; i < MILESTONES; i++)
 		milestones->moments[i].predicted_s = g_new0(double, n_links);
 }
@@ -37,6 +37,7 @@ set_to_now(Milestones *milestones, Milestone milestone)
 
 	milestones->now.predicted_s = moment->predicted_s;
 	*moment = milestones->now;
+	ledger_spent(milestones->ledger, moment->spent_ns);
 	replay_now(milestones->replay, moment->predicted_s);
 }
 

@@ -5,12 +5,13 @@
  * and the start-up has settled at the end of the last chain with many waits or much painting. */
 #pragma once
 
+#include "analyse/network/ledger.h"
 #include "analyse/predict/replay.h"
-#include "analyse/report.h"
 
 typedef struct {
 	int64_t time_ns; /* 0 if not reached */
 	uint64_t round_trips, bytes;
+	int64_t spent_ns[PART_CLIENT]; /* the totals of Ledger.parts */
 	double *predicted_s;
 } Moment;
 
@@ -24,6 +25,7 @@ enum {
 
 typedef struct {
 	const Replay *replay;
+	const Ledger *ledger;
 	Moment moments[MILESTONES];
 	Moment now;  /* the caller keeps its time and totals up to date */
 	Burst burst; /* the caller counts into this */
@@ -33,7 +35,8 @@ typedef struct {
 	bool over;
 } Milestones;
 
-void milestones_init(Milestones *milestones, const Replay *replay, size_t n_links);
+void milestones_init(Milestones *milestones, const Ledger *ledger, const Replay *replay,
+                     size_t n_links);
 void milestones_clear(Milestones *milestones);
 
 /* Sets the milestone to now, unless it has been reached. */

@@ -52,24 +52,39 @@ finish_direction(const Ledger *ledger, Report *report, TraceDirection direction)
 }
 
 void
-ledger_finish(const Ledger *ledger, Report *report)
+ledger_spent(const Ledger *ledger, int64_t spent_ns[PART_CLIENT])
+{
+	for (int part = 0; part < PART_CLIENT; part++)
+		spent_ns[part] = ledger->parts[part].total_ns;
+}
+
+void
+ledger_divide(const Ledger *ledger, const int64_t spent_ns[PART_CLIENT], double duration_s,
+              double time_s[PARTS])
 {
 	double spent_s = 0;
 
 	for (int part = 0; part < PART_CLIENT; part++) {
-		double total_s =
-			CLAMP(seconds(ledger->parts[part].total_ns), spent_s, report->duration_s);
+		double total_s = CLAMP(seconds(spent_ns[part]), spent_s, duration_s);
 
-		report->time_s[part] = total_s - spent_s;
+		time_s[part] = total_s - spent_s;
 		spent_s = total_s;
 	}
-	report->time_s[PART_CLIENT] = report->duration_s - spent_s;
+	time_s[PART_CLIENT] = duration_s - spent_s;
 
-	double moved_s = MIN(seconds(ledger->latency_to_server_ns), report->time_s[PART_LATENCY]);
+	double moved_s = MIN(seconds(ledger->latency_to_server_ns), time_s[PART_LATENCY]);
 
-	report->time_s[PART_LATENCY] -= moved_s;
-	report->time_s[PART_SERVER] += moved_s;
+	time_s[PART_LATENCY] -= moved_s;
+	time_s[PART_SERVER] += moved_s;
+}
 
+void
+ledger_finish(const Ledger *ledger, Report *report)
+{
+	int64_t spent_ns[PART_CLIENT];
+
+	ledger_spent(ledger, spent_ns);
+	ledger_divide(ledger, spent_ns, report->duration_s, report->time_s);
 	report->all.begin_s = report->begin_s;
 	report->all.end_s = report->begin_s + report->duration_s;
 	report->all.round_trips = report->round_trips;

@@ -35,5 +35,11 @@ ledger_add(Ledger *ledger, Cover *cover, int64_t begin_ns, int64_t end_ns)
 /* Spends the time from `begin_ns` on each part in turn, for the length given. */
 void ledger_spend(Ledger *ledger, int64_t begin_ns, const int64_t lengths_ns[PART_CLIENT]);
 
+void ledger_spent(const Ledger *ledger, int64_t spent_ns[PART_CLIENT]);
+
+/* Divides a duration into its parts, given what ledger_spent() said at its end. */
+void ledger_divide(const Ledger *ledger, const int64_t spent_ns[PART_CLIENT], double duration_s,
+                   double time_s[PARTS]);
+
 /* Fills in the time budget and the "All" rows of a report whose connections are complete. */
 void ledger_finish(const Ledger *ledger, Report *report);

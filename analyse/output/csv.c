@@ -110,8 +110,8 @@ write_traffic(GString *out, const Report *report)
 			add_count(out, row->bytes);
 			add_count(out, row->replies);
 			add_count(out, row->reply_bytes);
-			add_count(out, row->round_trips);
-			add_number(out, row->wait_s);
+			add_number(out, report_waits(report, row->round_trips));
+			add_number(out, report_waits(report, row->wait_s));
 			add_number(out, row->latency.p50_s);
 			add_number(out, row->latency.p99_s);
 			end_row(out);

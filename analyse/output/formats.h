@@ -30,8 +30,28 @@ void compare_text(const Report *before, const Report *after, const Output *outpu
 void compare_json(const Report *before, const Report *after, const Output *output);
 
 /* Parts of the text report that others use. */
+void text_headline(Page *page, const Report *report, const Output *output);
 void text_caveats(Page *page, const Report *report, const char *prefix);
 void text_tables(Page *page, const Report *report);
+
+/* How many links the headline and the milestones have room for. */
+static inline unsigned
+headline_links(const Report *report, const Output *output)
+{
+	return output->paper ? 0 : MIN(report->predictions->len, 2);
+}
+
+static inline const ReportPrediction *
+prediction_at(const Report *report, unsigned index)
+{
+	return &g_array_index(report->predictions, ReportPrediction, index);
+}
+
+static inline double
+percent(double part, double whole)
+{
+	return whole > 0 && part > 0 ? 100 * part / whole : 0;
+}
 
 extern const char *const direction_names[TRACE_DIRECTIONS];
 extern const char *const message_kind_names[];

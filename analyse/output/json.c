@@ -26,7 +26,7 @@ emit_spread(Emitter *json, const char *key, const ReportSpread *spread)
 }
 
 static void
-emit_traffic(Emitter *json, const char *key, const GArray *rows, bool requests)
+emit_traffic(Emitter *json, const char *key, const Report *report, const GArray *rows)
 {
 	emit_open(json, key, '{');
 	for (unsigned i = 0; i < rows->len; i++) {
@@ -35,11 +35,11 @@ emit_traffic(Emitter *json, const char *key, const GArray *rows, bool requests)
 		emit_open(json, row->name->text, '{');
 		emit_number(json, "count", row->count);
 		emit_number(json, "bytes", row->bytes);
-		if (requests) {
+		if (rows == report->by_request) {
 			emit_number(json, "replies", row->replies);
 			emit_number(json, "reply_bytes", row->reply_bytes);
-			emit_number(json, "round_trips", row->round_trips);
-			emit_number(json, "wait_s", row->wait_s);
+			emit_number(json, "round_trips", report_waits(report, row->round_trips));
+			emit_number(json, "wait_s", report_waits(report, row->wait_s));
 		}
 		if (row->latency.count)
 			emit_spread(json, "latency", &row->latency);
@@ -59,7 +59,8 @@ emit_connection(Emitter *json, const char *key, const ReportConnection *row)
 	}
 	emit_number(json, "begin_s", row->begin_s);
 	emit_number(json, "end_s", row->end_s);
-	emit_number(json, "round_trips", row->round_trips);
+	emit_number(json, "round_trips",
+	            isnan(row->block_reply_s) ? NAN : (double)row->round_trips);
 	emit_number(json, "block_reply_s", row->block_reply_s);
 	emit_number(json, "total_network_delay_s", row->total_network_delay_s);
 	for (int way = 0; way < TRACE_DIRECTIONS; way++) {
@@ -237,14 +238,15 @@ format_json(Input *input, AnalysisOptions options, const Output *output, GError 
 		emit_number(&json, figures[i].name, figures[i].value);
 	emit_provenance(&json, report);
 	emit_named(&json, "time_s", part_names, report->time_s, PARTS);
+	emit_named(&json, "start_up_time_s", part_names, report->start_up_time_s, PARTS);
 	emit_milestones(&json, report);
 	emit_findings(&json, report);
 	emit_predictions(&json, report);
 	emit_spread(&json, "input_to_drawing", &report->input_to_drawing);
 	emit_spread(&json, "frame_interval", &report->frame_interval);
-	emit_traffic(&json, "by_request", report->by_request, true);
-	emit_traffic(&json, "by_event", report->by_event, false);
-	emit_traffic(&json, "by_error", report->by_error, false);
+	emit_traffic(&json, "by_request", report, report->by_request);
+	emit_traffic(&json, "by_event", report, report->by_event);
+	emit_traffic(&json, "by_error", report, report->by_error);
 	emit_connection(&json, "all", &report->all);
 	emit_open(&json, "connections", '[');
 	for (unsigned i = 0; i < report->connections->len; i++)

@@ -9,6 +9,7 @@ enum {
 	GUTTER = 2,
 	MOST_COLUMNS = 12,
 	NARROWEST_WRAP = 16,
+	NARROWEST_NAME = 22,
 	WIDEST_CELL = 34,
 };
 
@@ -48,17 +49,20 @@ text_width(const char *text, const char *end)
 	return width;
 }
 
-/* Where a line that starts at `text` ends: at a space if possible. */
+/* Where a line that starts at `text` ends: at a space, or after an extension's name, if possible.
+ */
 static const char *
 line_end(const char *text, int width)
 {
-	const char *at = text, *space = NULL;
+	const char *at = text, *space = NULL, *colon = NULL;
 
 	for (; *at && *at != '\n'; at = g_utf8_next_char(at)) {
 		if (*at == ' ')
 			space = at;
 		if ((width -= character_width(at)) < 0 && at > text)
-			return space ?: at;
+			return space ?: colon ?: at;
+		if (*at == ':')
+			colon = at + 1;
 	}
 	return at;
 }
@@ -195,6 +199,13 @@ measure(const Table *table, int *widths)
 		if (i != table->wrapped)
 			widths[i] = MIN(widths[i], WIDEST_CELL);
 		room -= widths[i] + GUTTER;
+	}
+	for (int i = 0; i < table->wrapped; i++) {
+		int spare =
+			table->left[i] ? CLAMP(widths[i] - NARROWEST_NAME, 0, MAX(-room, 0)) : 0;
+
+		widths[i] -= spare;
+		room += spare;
 	}
 	if (room < 0 && table->wrapped >= 0)
 		widths[table->wrapped] = MAX(widths[table->wrapped] + room,

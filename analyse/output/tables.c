@@ -55,7 +55,8 @@ print_connections(Page *page, const Report *report)
 		g_autofree char *pid = row->pid ? g_strdup_printf("%u", row->pid) : NULL;
 
 		table_row(table, "%u\t%s\t%s\t%s\t%s\t%s\t%s\t%s", row->id, row->program ?: "n/a",
-		          pid ?: "n/a", TIME(row->begin_s), COUNT(row->round_trips),
+		          pid ?: "n/a", TIME(row->begin_s),
+		          report->waits_unknown ? "n/a" : COUNT(row->round_trips),
 		          BYTES(row->directions[TRACE_TO_SERVER].bytes),
 		          BYTES(row->directions[TRACE_TO_CLIENT].bytes),
 		          TIME(row->total_network_delay_s));

@@ -1,120 +1,15 @@
-/* The default report: the answer first, then where the time went. */
+/* The default report: the answer, what to change, and where the time went. */
 #include <math.h>
 #include <string.h>
 
 #include "analyse/output/formats.h"
 
 enum {
-	HEADLINE_LINKS = 2,
 	FINDINGS_SHOWN = 8,
 	SITES_SHOWN = 8,
 	NOTES_SHOWN = 16,
 	BAR_WIDTH = 40,
-	VERDICT_RATIO = 10,
 };
-
-static const ReportPrediction *
-prediction_at(const Report *report, unsigned index)
-{
-	return &g_array_index(report->predictions, ReportPrediction, index);
-}
-
-static double
-percent(double part, double whole)
-{
-	return whole > 0 ? 100 * part / whole : 0;
-}
-
-static const char *
-plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
-/* The links that the headline and the milestones have room for. */
-static unsigned
-headline_links(const Report *report, const Output *output)
-{
-	return output->paper ? 0 : MIN(report->predictions->len, HEADLINE_LINKS);
-}
-
-static void
-print_headline(Page *page, const Report *report, const Output *output)
-{
-	g_autoptr(GString) line = g_string_new(NULL);
-
-	if (report->program)
-		g_string_printf(line, "%s: ", report->program);
-	g_string_append_printf(line, "%s here", TIME(report->duration_s));
-	for (unsigned i = 0; i < headline_links(report, output); i++) {
-		const ReportPrediction *prediction = prediction_at(report, i);
-		g_autofree char *link = link_to_string(&prediction->link);
-		g_autofree char *part =
-			g_strdup_printf("%s at %s", TIME(prediction->duration_s), link);
-		const char *line_start = strrchr(line->str, '\n') ?: line->str;
-
-		if (!isnan(prediction->duration_s))
-			g_string_append_printf(line, ";%c%s",
-			                       strlen(line_start) + strlen(part) > 78 ? '\n' : ' ',
-			                       part);
-	}
-	page_paragraph(page, INK_STRONG, "%s", line->str);
-}
-
-static void
-append_verdict_here(GString *line, const Report *report)
-{
-	static const char *const verdicts[PARTS] = {
-		[PART_TRANSFER] = "moving data",
-		[PART_LATENCY] = "latency",
-		[PART_SERVER] = "the X server's own work",
-		[PART_EVENT_WAIT] = "waiting for events",
-		[PART_CLIENT] = "the client's own work or idling",
-	};
-	Part largest = 0;
-
-	for (Part part = 0; part < PARTS; part++)
-		largest = report->time_s[part] > report->time_s[largest] ? part : largest;
-
-	double share = percent(report->time_s[largest], report->duration_s);
-
-	g_string_append_printf(line, "Here, %s is %.0f%% of the time%s.", verdicts[largest], share,
-	                       largest == PART_CLIENT && share >= 50 ? ", which is not X's fault"
-	                                                             : "");
-}
-
-static void
-print_verdict(Page *page, const Report *report)
-{
-	g_autoptr(GString) line = g_string_new(NULL);
-	const ReportPrediction *slowest = prediction_at(report, 0);
-
-	g_string_printf(line, "%s round trip%s", COUNT(report->round_trips),
-	                plural(report->round_trips));
-	if (report->event_waits)
-		g_string_append_printf(line, " and %s event wait%s", COUNT(report->event_waits),
-		                       plural(report->event_waits));
-	g_string_append(line, report->event_waits ? ".\n" : ". ");
-
-	for (unsigned i = 0; i < report->predictions->len; i++)
-		if (prediction_at(report, i)->duration_s > slowest->duration_s)
-			slowest = prediction_at(report, i);
-	bool elsewhere = !report->cost_link_is_own && slowest->duration_s > 0;
-
-	double transfer_s = slowest->duration_s - slowest->latency_s - report->time_s[PART_CLIENT] -
-	                    report->time_s[PART_SERVER];
-
-	if (elsewhere)
-		g_string_append_printf(
-			line, "On %s link, %s is %.0f%% of the time.",
-			report->predictions->len > 1 ? "the slowest" : "that",
-			transfer_s > slowest->latency_s ? "transfer" : "latency",
-			percent(MAX(transfer_s, slowest->latency_s), slowest->duration_s));
-	/* What happened here matters unless another link would dwarf it. */
-	if (!elsewhere || slowest->duration_s < VERDICT_RATIO * report->duration_s)
-		append_verdict_here(g_string_append(line, elsewhere ? "\n" : ""), report);
-	page_paragraph(page, INK_PLAIN, "%s", line->str);
-}
 
 void
 text_caveats(Page *page, const Report *report, const char *prefix)
@@ -166,8 +61,11 @@ print_budget(Page *page, const Report *report)
 		g_autofree char *name = g_strdelimit(g_strdup(part_names[order[i]]), "_", ' ');
 		g_autofree char *bar = g_strnfill(lround(share / 100 * BAR_WIDTH), '#');
 
-		table_row(table, "%s\t%s\t%.0f%%\t%s", name, TIME(report->time_s[order[i]]), share,
-		          bar);
+		if (isnan(report->time_s[order[i]]))
+			table_row(table, "%s\tn/a", name);
+		else
+			table_row(table, "%s\t%s\t%.0f%%\t%s", name, TIME(report->time_s[order[i]]),
+			          share, bar);
 	}
 	table_end(table);
 }
@@ -361,8 +259,7 @@ format_text(Input *input, AnalysisOptions options, const Output *output, GError 
 
 	unsigned listed = report->predictions->len - (output->paper ? LINK_PAPER_GRID : 0);
 
-	print_headline(&page, report, output);
-	print_verdict(&page, report);
+	text_headline(&page, report, output);
 	text_caveats(&page, report, "");
 	if (output->paper)
 		print_paper_grid(&page, report, output->paper_at);

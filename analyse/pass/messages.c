@@ -4,6 +4,7 @@
 
 enum {
 	SMALLEST_BULK = 256,
+	UNTIMED = TRACE_MESSAGE_LATE | TRACE_MESSAGE_UNNUMBERED,
 };
 
 static void
@@ -152,12 +153,14 @@ client_message(Pass *pass, Client *client, const TraceMessage *message)
 		if (G_UNLIKELY(message->flags)) {
 			pass->doubts.inferred += !!(message->flags & TRACE_MESSAGE_INFERRED);
 			pass->doubts.unnumbered += !!(message->flags & TRACE_MESSAGE_UNNUMBERED);
+			pass->doubts.unpaired +=
+				message->kind == TRACE_REPLY && message->flags & UNTIMED;
 		}
 	}
 	direction->unsent_ns = 0;
 	stream_frame(&direction->stream, message->end_offset);
 
-	if (G_UNLIKELY(message->flags & (TRACE_MESSAGE_LATE | TRACE_MESSAGE_UNNUMBERED)))
+	if (G_UNLIKELY(message->flags & UNTIMED))
 		return;
 	if (message->kind == TRACE_REQUEST)
 		take_request(pass, client, message, entry);

@@ -13,7 +13,7 @@
 typedef struct {
 	uint64_t counts[TRACE_CAVEAT_KINDS];
 	bool drops_counted;
-	uint64_t hole_bytes, mid_stream, inferred, unnumbered, refused, pauses;
+	uint64_t hole_bytes, mid_stream, inferred, unnumbered, unpaired, refused, pauses;
 } Doubts;
 
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
 	AnalysisObserver observer;
 	const Link *links;
 	size_t n_links;
+	const Link *cost_link;
 	Bound from, to;     /* times, or none */
 	GHashTable *chosen; /* the ids of the connections to analyse, or NULL for all */
 

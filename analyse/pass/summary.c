@@ -98,6 +98,16 @@ list_milestones(Pass *pass)
 		report->milestone_round_trips[i] = moment->round_trips;
 		report->milestone_bytes[i] = moment->bytes;
 	}
+
+	const Moment *settled = &pass->milestones.moments[MILESTONE_SETTLED];
+
+	for (Part part = 0; part < PARTS; part++)
+		report->start_up_time_s[part] = NAN;
+	if (settled->time_ns && !isnan(report->milestones_s[MILESTONE_PAINTED]) &&
+	    !pass->from.kind && !pass->to.kind)
+		ledger_divide(&pass->ledger, settled->spent_ns,
+		              seconds(MAX(settled->time_ns - pass->begin_ns, 0)),
+		              report->start_up_time_s);
 }
 
 static void
@@ -138,7 +148,7 @@ round_to_figures(double value, int figures)
 }
 
 static void
-choose_cost_link(Report *report)
+choose_cost_link(Report *report, const Link *asked)
 {
 	const ReportPath *path = &report->path;
 	bool narrow = path->rate_bps < SLOW_RATE_BPS && !isnan(path->tcp_rtt_s) &&
@@ -152,7 +162,9 @@ choose_cost_link(Report *report)
 			        .rate_bps = round_to_figures(path->rate_bps, 2) };
 		return;
 	}
-	for (unsigned i = 0; i < report->predictions->len; i++) {
+	if (asked)
+		report->cost_link = *asked;
+	for (unsigned i = 0; i < report->predictions->len && !asked; i++) {
 		const ReportPrediction *prediction =
 			&g_array_index(report->predictions, ReportPrediction, i);
 
@@ -202,6 +214,31 @@ list_caveats(Pass *pass)
 	own_up(report, doubts->pauses, "Pauses in the recording, counted as the client's time");
 }
 
+static void
+doubt_waits(Pass *pass)
+{
+	Report *report = pass->report;
+
+	report->waits_missing = pass->doubts.unpaired || report->undecoded_bytes;
+	report->waits_unknown =
+		report->waits_missing && !report->round_trips && !report->event_waits;
+	if (!report->waits_unknown)
+		return;
+	for (Part part = 0; part < PARTS; part++)
+		report->time_s[part] = part == PART_TRANSFER ? report->time_s[part] : NAN;
+	report->all.block_reply_s = report->all.total_network_delay_s = NAN;
+	for (unsigned i = 0; i < report->connections->len; i++) {
+		ReportConnection *row = &g_array_index(report->connections, ReportConnection, i);
+
+		row->block_reply_s = row->total_network_delay_s = NAN;
+	}
+	for (unsigned i = 0; i < report->predictions->len; i++) {
+		ReportPrediction *row = &g_array_index(report->predictions, ReportPrediction, i);
+
+		row->duration_s = row->latency_s = NAN;
+	}
+}
+
 /* The command, or else the program of the connection that waited most. */
 static const char *
 choose_program(const Pass *pass)
@@ -241,6 +278,7 @@ summary_make(Pass *pass)
 	list_milestones(pass);
 	list_predictions(pass);
 	list_caveats(pass);
-	choose_cost_link(report);
+	doubt_waits(pass);
+	choose_cost_link(report, pass->cost_link);
 	findings_make(&pass->evidence, report);
 }

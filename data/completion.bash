@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Bash completion for xcap, xcapanalyse, netplot and xcaplab. Options come from their --help.
+
+_xcap() {
+	# shellcheck disable=SC2034
+	local cur prev words cword split choices='' i
+	_init_completion -s -n = || return
+
+	for ((i = 1; i < cword; i++)); do
+		if [[ ${words[i]} == -- && $1 == *@(xcap|xcaplab) ]]; then
+			_command_offset $((i + 1))
+			return
+		fi
+	done
+
+	case ${1##*/}:$prev in
+	xcap:-i | xcap:--interface)
+		_available_interfaces
+		return
+		;;
+	*:--from | *:--to) choices='connected mapped painted settled' ;;
+	*:--table) choices='traffic messages waits connections findings predictions' ;;
+	*:--via) choices='raw ssh ssh-compressed nx vnc vnc-ssh vnc-ssh-compressed vnc-over-x vnc-over-x-compressed' ;;
+	*:--predict) choices=paper ;;
+	xcaplab:*) ((cword > 1)) || choices='run matrix' ;;
+	esac
+
+	if [[ $cur == -* ]]; then
+		local help=--help
+		[[ $1 != *xcaplab || ${words[1]} != @(run|matrix) ]] || help="${words[1]} --help"
+		choices=$(_parse_help "$1" "$help")
+	fi
+	if [[ -z $choices ]]; then
+		_filedir
+		return
+	fi
+	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$cur")
+	[[ ${COMPREPLY[0]-} != *= ]] || compopt -o nospace
+}
+
+complete -F _xcap xcap xcapanalyse netplot xcaplab
