@@ -105,7 +105,7 @@ Times are in seconds, and moments count from the first packet.
 
 *time_s*, *start_up_time_s*
 	The time budget, in all and up to *settled*:
-	 *client*, *latency*, *transfer*, *server*, *event_wait*.
+	*client*, *latency*, *transfer*, *server*, *event_wait*.
 
 *milestones_s*, *milestone_round_trips*, *milestone_bytes*
 	For each milestone, its moment, and the round trips and bytes up to it.

@@ -132,8 +132,8 @@ start(Waits *waits, WaitKind kind, const Query *query, int64_t end_ns)
 
 	exchange->wait = (Wait){
 		.kind = kind,
-		.begin_ns = query->sent_ns,
-		.end_ns = end_ns,
+		.begin_ns = MAX(query->sent_ns, waits->waited_until_ns),
+		.end_ns = MAX(end_ns, waits->waited_until_ns),
 		.x_seq = query->x_seq,
 		.request = query->entry ? query->entry->traffic.name : NULL,
 	};
@@ -172,7 +172,7 @@ waits_answer(Waits *waits, const TraceMessage *answer, Query *query)
 
 	if (query->noted)
 		note_query(&exchange->query, query->stack_id);
-	exchange->wait.end_ns = answer->time_ns;
+	exchange->wait.end_ns = MAX(exchange->wait.end_ns, answer->time_ns);
 	exchange->answers += first;
 	exchange->bytes += answer->length + (first ? query->length : 0);
 	exchange->repeat &= !!(answer->flags & TRACE_MESSAGE_REPEAT);
@@ -201,7 +201,7 @@ waits_event(Waits *waits, const TraceMessage *event, const Entry *entry, int64_t
 
 		effect = start(waits, WAIT_EVENT, &cause, event->time_ns);
 	}
-	waits->exchange.wait.end_ns = event->time_ns;
+	waits->exchange.wait.end_ns = MAX(waits->exchange.wait.end_ns, event->time_ns);
 	waits->exchange.wait.event = event->name;
 	waits->exposure |= exposure;
 	return effect;

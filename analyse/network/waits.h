@@ -46,7 +46,8 @@ typedef struct {
 	uint64_t counted_packets; /* requests sent in these can start no round trip */
 	bool failed;
 
-	bool open; /* `exchange` awaits the client's next packet */
+	int64_t waited_until_ns; /* the caller sets it, so that waits never overlap */
+	bool open;               /* `exchange` awaits the client's next packet */
 	bool exposure;
 	Exchange exchange;
 	TraceWait early_note; /* for a check whose sync has not been seen */

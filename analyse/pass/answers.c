@@ -82,7 +82,7 @@ client_settle(Pass *pass, Client *client, int64_t time_ns)
 		evidence_wait(&pass->evidence, &client->conduct, exchange,
 		              MAX(server_ns - exchange->delivered_ns, 0));
 	pass->milestones.burst.waits++;
-	client->free_ns = wait->end_ns;
+	client->free_ns = client->waits.waited_until_ns = wait->end_ns;
 	client->waited = true;
 	if (pass->observer.wait)
 		pass->observer.wait(pass->observer.data, wait);
