@@ -223,6 +223,7 @@ print_sites(Page *page, const Report *report)
 		if (total) {
 			total->round_trips += site->round_trips;
 			total->wait_s += site->wait_s;
+			total->request = total->request == site->request ? site->request : NULL;
 		} else {
 			g_ptr_array_add(names, name);
 			g_hash_table_insert(totals, g_steal_pointer(&name),
@@ -238,7 +239,7 @@ print_sites(Page *page, const Report *report)
 		const ReportSite *site = g_hash_table_lookup(totals, names->pdata[i]);
 
 		table_row(table, "%s\t%s\t%s\t%s", TIME(site->wait_s), COUNT(site->round_trips),
-		          site->request ? site->request->text : "(setup)", (char *)names->pdata[i]);
+		          site->request ? site->request->text : "several", (char *)names->pdata[i]);
 	}
 	table_end(table);
 }

@@ -185,5 +185,7 @@ def test_damage_is_said_first_and_the_rest_is_kept(trace, tmp_path):
 
 def test_format_version_1_opens_whole():
     report = analyse(ROOT / "tests" / "trace" / "version-1.xcap")
-    assert (report["requests"], report["round_trips"], report["caveats"]) == (417, 260, [])
-    assert report["call_sites"][0]["stack"]
+    assert (report["requests"], report["round_trips"], report["caveats"]) == (420, 260, [])
+    assert (report["replies"], report["events"], report["duration_s"]) == (262, 45, 6.221503459)
+    assert report["notes"]["link"] == "rtt=20ms,rate=100Mbit"
+    assert "XAllocColor" in [frame["function"] for frame in report["call_sites"][0]["stack"]]
