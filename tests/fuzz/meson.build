@@ -1,9 +1,10 @@
 # Without -Dfuzz=true, each target is a plain program that replays the files that it is given.
 fuzz_targets = {
-  'packet': [capture, x11_rig],
+  'packet': [x11_rig],
   'savefile': [capture],
   'trace': [analyse],
-  'x11': [capture, x11_rig],
+  'x11': [x11_rig],
+  'xpl': [viewer],
 }
 
 foreach name, dependencies : fuzz_targets

@@ -60,12 +60,22 @@ def trace_seeds(build: Path) -> Iterator[bytes]:
         yield b"\1" + output("zstdcat", feed=trace)
 
 
+def xpl_seeds() -> Iterator[bytes]:
+    body = (
+        b"title\nA plot\nxlabel\ntime\nyunits\nB\naspect_ratio 1.5\n; a comment\nred\n"
+        b"line 1.5 2 3.25 4\ndline 1 2 3 4 blue\nuarrow 1 2\n3\natext 1 2\nwords\n"
+    )
+    for types in (b"timeval unsigned", b"double signed", b"dtime double"):
+        yield types + b"\n" + body + b"new_plotter\n" + types + b"\nbox 5 6\ngo\n"
+
+
 def seeds(target: str, build: Path) -> list[bytes]:
     makers = {
         "packet": capture_seeds(),
         "savefile": capture_seeds(),
         "trace": trace_seeds(build),
         "x11": x11_seeds(),
+        "xpl": xpl_seeds(),
     }
     return [seed[:MAX_SIZE] for seed in makers[target]]
 

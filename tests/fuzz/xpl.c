@@ -1,0 +1,14 @@
+/* Fuzzes the parser of xplot files. */
+#include "plot/xpl/page.h"
+#include "tests/fuzz/target.h"
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	g_autoptr(Xpl) xpl = xpl_new();
+
+	xpl_has_magic((const char *)data, size);
+	if (xpl_parse(xpl, (const char *)data, size, NULL))
+		g_array_unref(xpl_paginate(xpl));
+	return 0;
+}
