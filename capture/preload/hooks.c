@@ -36,6 +36,13 @@ static _Thread_local struct {
 	uint64_t stack; /* 0 until it has been noted */
 } round_trip;
 
+/* Xlib sends with one call and waits with the next, and another thread may read the answer in
+ * between. So its wait counts from before the sending. */
+static _Thread_local struct {
+	xcb_connection_t *connection;
+	uint64_t read;
+} last_send;
+
 static void
 open_ring(void)
 {
@@ -236,6 +243,16 @@ xcb_wait_for_reply(xcb_connection_t *connection, unsigned request, xcb_generic_e
 	return reply;
 }
 
+HOOK int
+xcb_writev(xcb_connection_t *connection, struct iovec *vector, int count, uint64_t requests)
+{
+	Wait wait = begin_wait(connection, CALLER);
+
+	last_send.connection = connection;
+	last_send.read = wait.read;
+	return wait.libxcb.writev(connection, vector, count, requests);
+}
+
 /* Xlib waits for each earlier request in turn, even one that it has had the reply to, in case more
  * follow. So the call that blocks is seldom for the request that it wants: that is the last of the
  * calls after it which yield an answer. */
@@ -245,6 +262,9 @@ xcb_wait_for_reply64(xcb_connection_t *connection, uint64_t request, xcb_generic
 	Wait wait = begin_wait(connection, CALLER);
 	void *reply = wait.libxcb.wait_for_reply64(connection, request, error);
 
+	if (last_send.connection == connection)
+		wait.read = last_send.read;
+	last_send.connection = NULL;
 	if (end_wait(&wait) != ANSWER_WAS_HELD && (reply || !error || *error))
 		note_wait(&wait, request);
 	return reply;

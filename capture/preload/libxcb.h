@@ -12,6 +12,7 @@
 	X(connect)                                                                                 \
 	X(connect_to_display_with_auth_info)                                                       \
 	X(connect_to_fd)                                                                           \
+	X(writev)                                                                                  \
 	X(wait_for_reply)                                                                          \
 	X(wait_for_reply64)                                                                        \
 	X(request_check)                                                                           \
