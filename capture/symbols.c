@@ -20,7 +20,7 @@ enum {
 struct Symbols {
 	char *program;
 	pid_t pid;
-	int socket; /* -1 until the program starts */
+	int socket;
 	bool given_up;
 	GHashTable *by_question;
 	GQueue unanswered;
@@ -35,20 +35,6 @@ symbol_free(void *data)
 
 	g_array_unref(symbol->frames);
 	g_free(symbol);
-}
-
-Symbols *
-symbols_new(const char *program)
-{
-	Symbols *symbols = g_new0(Symbols, 1);
-
-	symbols->program = g_strdup(program);
-	symbols->socket = -1;
-	symbols->by_question = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, symbol_free);
-	symbols->unsent = g_string_new(NULL);
-	symbols->unparsed = g_string_new(NULL);
-	symbols->names = g_string_chunk_new(4096);
-	return symbols;
 }
 
 static void
@@ -148,6 +134,25 @@ start_program(Symbols *symbols)
 	return problem;
 }
 
+Symbols *
+symbols_new(const char *program)
+{
+	Symbols *symbols = g_new0(Symbols, 1);
+
+	symbols->program = g_strdup(program);
+	symbols->socket = -1;
+	symbols->by_question = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, symbol_free);
+	symbols->unsent = g_string_new(NULL);
+	symbols->unparsed = g_string_new(NULL);
+	symbols->names = g_string_chunk_new(4096);
+
+	int problem = start_program(symbols);
+
+	if (problem)
+		give_up(symbols, g_strerror(problem));
+	return symbols;
+}
+
 /* The symbol's bare frame is the pattern for those of the answer, and then gives way to them. */
 static void
 take_answer_line(Symbols *symbols, const char *line)
@@ -196,13 +201,6 @@ symbols_advance(Symbols *symbols)
 {
 	if (symbols->unanswered.length == 0)
 		return;
-
-	int problem = symbols->socket < 0 ? start_program(symbols) : 0;
-
-	if (problem) {
-		give_up(symbols, g_strerror(problem));
-		return;
-	}
 
 	ssize_t sent = send(symbols->socket, symbols->unsent->str, symbols->unsent->len,
 	                    MSG_DONTWAIT | MSG_NOSIGNAL);

@@ -11,7 +11,7 @@ typedef struct {
 	GArray *frames; /* of TraceFrame, innermost first: one, or more where calls were inlined */
 } Symbol;
 
-/* `program` is the path of xcap-symbols, which is not started until it is needed. */
+/* `program` is the path of xcap-symbols, which starts at once, to be ready when asked. */
 Symbols *symbols_new(const char *program);
 void symbols_free(Symbols *symbols);
 

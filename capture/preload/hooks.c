@@ -173,12 +173,13 @@ typedef struct {
 	xcb_connection_t *connection;
 	const void *caller;
 	uint64_t read;
+	uint64_t stack; /* 0 unless it was noted beforehand */
 } Wait;
 
 static Wait
 begin_wait(xcb_connection_t *connection, const void *caller)
 {
-	Wait wait = { libxcb_for_connection(connection, caller), connection, caller, 0 };
+	Wait wait = { libxcb_for_connection(connection, caller), connection, caller, 0, 0 };
 
 	if (wait.libxcb.total_read)
 		wait.read = wait.libxcb.total_read(connection);
@@ -209,7 +210,7 @@ end_wait(const Wait *wait)
 	round_trip.connection = wait->connection;
 	round_trip.connections_made = connections_made;
 	round_trip.written = written;
-	round_trip.stack = 0;
+	round_trip.stack = wait->stack;
 	return ROUND_TRIP_BEGUN;
 }
 
@@ -260,11 +261,16 @@ HOOK void *
 xcb_wait_for_reply64(xcb_connection_t *connection, uint64_t request, xcb_generic_error_t **error)
 {
 	Wait wait = begin_wait(connection, CALLER);
+
+	/* With the request already on its way, the unwinding is done in time otherwise idle. */
+	if (ring && last_send.connection == connection) {
+		wait.read = last_send.read;
+		wait.stack = callers_note(ring, wait.caller);
+	}
+	last_send.connection = NULL;
+
 	void *reply = wait.libxcb.wait_for_reply64(connection, request, error);
 
-	if (last_send.connection == connection)
-		wait.read = last_send.read;
-	last_send.connection = NULL;
 	if (end_wait(&wait) != ANSWER_WAS_HELD && (reply || !error || *error))
 		note_wait(&wait, request);
 	return reply;

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <glib-unix.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -19,6 +20,9 @@ enum {
 	/* Traffic is served in bursts, so that a message does not cost a turn of the main loop. */
 	BURST_US = 5000,
 	BURST_PAUSE_MS = 5,
+	SPIN_US = 60,
+	LOST_SLICE_US = 1000,
+	SPIN_REST_FACTOR = 50, /* so that lost slices are a small share of the time */
 	/* After the command's end: how often to look, and how long what it left may take to
 	 * connect, first and again. */
 	LINGER_TICK_MS = 20,
@@ -36,6 +40,7 @@ typedef struct {
 	Command *command;
 	bool connected, refused, explained, ended;
 	int status;
+	int64_t spin_from_us;
 	int64_t ended_us,
 		needed_us; /* when the command ended; when we last had a client after that */
 } Relay;
@@ -117,6 +122,29 @@ has_newcomer(const struct epoll_event *events, int count)
 	return false;
 }
 
+/* To be woken takes longer than a near server takes to answer, so we look for a moment before we
+ * sleep, and yield between looks. On a busy machine a yield loses a whole time slice: once that has
+ * happened we go straight to sleep for a while. */
+static int
+await_traffic(Relay *relay, struct epoll_event *events)
+{
+	int epoll_fd = relay->context.epoll_fd;
+	int64_t start_us = g_get_monotonic_time();
+
+	for (int64_t now_us = start_us;
+	     now_us >= relay->spin_from_us && now_us < start_us + SPIN_US;) {
+		int count = epoll_wait(epoll_fd, events, MAX_EVENTS, 0);
+
+		if (count != 0)
+			return count;
+		sched_yield();
+		now_us = g_get_monotonic_time();
+		if (now_us - start_us > LOST_SLICE_US)
+			relay->spin_from_us = now_us + SPIN_REST_FACTOR * (now_us - start_us);
+	}
+	return epoll_wait(epoll_fd, events, MAX_EVENTS, BURST_PAUSE_MS);
+}
+
 static gboolean
 serve_burst(int epoll_fd, GIOCondition condition, void *data)
 {
@@ -125,7 +153,7 @@ serve_burst(int epoll_fd, GIOCondition condition, void *data)
 
 	while (relay->bridges->len > 0 && g_get_monotonic_time() < deadline_us) {
 		struct epoll_event events[MAX_EVENTS];
-		int count = epoll_wait(epoll_fd, events, MAX_EVENTS, BURST_PAUSE_MS);
+		int count = await_traffic(relay, events);
 
 		if (count <= 0 || has_newcomer(events, count))
 			break;

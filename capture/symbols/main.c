@@ -19,17 +19,45 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status
 /* A failure that took this long was no plain "not found". */
 #define DEBUGINFOD_PATIENCE_S 3
 
+/* Whether a debug link leads to a file, in one of the places where gdb would look. */
+static bool
+link_is_local(const char *file, const char *link)
+{
+	g_autofree char *folder = g_path_get_dirname(file);
+	g_autofree char *hidden = g_build_filename(folder, ".debug", NULL);
+	g_autofree char *global = g_build_filename("/usr/lib/debug", folder, NULL);
+	const char *places[] = { folder, hidden, global };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+		g_autofree char *path = g_canonicalize_filename(link, places[i]);
+
+		if (g_file_test(path, G_FILE_TEST_EXISTS))
+			return true;
+	}
+	return false;
+}
+
 static int
 find_debuginfo(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
                const char *file, const char *link, GElf_Word crc, char **found)
 {
+	const char *servers = g_getenv("DEBUGINFOD_URLS") ?: "";
+
+	/* It is at the bottom of every stack and is never what waits. Unpacking its debug
+	 * information would take ten times as long as all the rest. */
+	if (strstr(name, "/libc.so."))
+		return -1;
+	/* The full search loads libcurl, servers or none. */
+	if (!*servers && !(file && link && link_is_local(file, link)))
+		return dwfl_build_id_find_debuginfo(module, user_data, name, base, file, link, crc,
+		                                    found);
+
 	int64_t start_us = g_get_monotonic_time();
 	int fd =
 		dwfl_standard_find_debuginfo(module, user_data, name, base, file, link, crc, found);
 	int64_t taken_us = g_get_monotonic_time() - start_us;
 
-	if (fd < 0 && taken_us > (DEBUGINFOD_PATIENCE_S - 1) * G_USEC_PER_SEC &&
-	    g_getenv("DEBUGINFOD_URLS")) {
+	if (fd < 0 && taken_us > (DEBUGINFOD_PATIENCE_S - 1) * G_USEC_PER_SEC && *servers) {
 		fputs("xcap: debuginfod is too slow or out of reach; using local symbols alone\n",
 		      stderr);
 		g_unsetenv("DEBUGINFOD_URLS");
