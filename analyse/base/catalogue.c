@@ -30,8 +30,11 @@ static const Meaning meanings[] = {
 	{ false, ROLE_LOOKUP, "QueryExtension AllocNamedColor LookupColor QueryFont ListFonts*", "",
 	  "" },
 	{ false, ROLE_VERSION, "*:*Version *:UseExtension BIG-REQUESTS:Enable", "", "" },
+	{ false, ROLE_PREPARE, "*GC *Pixmap SetClip* SetDashes NoOperation RENDER:*", "", "" },
 	{ false, ROLE_DESCRIBE, "GetWindowAttributes GetGeometry", "window drawable", "" },
-	{ false, ROLE_POLL, "QueryPointer QueryKeymap *:XIQueryPointer *GetImage *Grab* GLX:Finish",
+	{ false, ROLE_POLL,
+	  "*QueryPointer *GetClientPointer QueryKeymap TranslateCoordinates *GetImage *Grab* "
+	  "GLX:Finish",
 	  "", "" },
 	{ false, ROLE_NONE, "GetProperty GetSelectionOwner", "", "property selection" },
 	{ true, ROLE_PRESS, "*KeyPress *ButtonPress *:TouchBegin", "", "" },
@@ -39,6 +42,8 @@ static const Meaning meanings[] = {
 	  "*Release MotionNotify EnterNotify LeaveNotify KeymapNotify XInputExtension:* "
 	  "XKEYBOARD:StateNotify",
 	  "", "" },
+	{ true, ROLE_DRAWN, "NoExposure GraphicsExposure MIT-SHM:* Present:* DAMAGE:* GLX:*", "",
+	  "" },
 	{ true, ROLE_EXPOSURE, "Expose MapNotify VisibilityNotify ConfigureNotify", "", "" },
 };
 

@@ -6,6 +6,7 @@
 typedef enum {
 	ROLE_NONE,
 	ROLE_DRAW,
+	ROLE_PREPARE, /* serves drawing, and causes no event */
 	ROLE_CREATE_WINDOW,
 	ROLE_CREATE_PICTURE,
 	ROLE_CREATE_COLORMAP,
@@ -26,6 +27,7 @@ typedef enum {
 	ROLE_PRESS,    /* of a key or button */
 	ROLE_INPUT,    /* anything else that the user causes */
 	ROLE_EXPOSURE, /* programs paint on getting it */
+	ROLE_DRAWN,    /* says that drawing has been done */
 } Role;
 
 typedef struct {

@@ -13,6 +13,7 @@ enum {
 	MANY_DRAWS = 24,
 	LARGE_AREA = 100 * 100,
 	REPEATS_IF_PERIODIC = 2,
+	REPEATS_IF_ROUTINE = 6,
 };
 
 void
@@ -49,8 +50,10 @@ milestones_reach(Milestones *milestones, Milestone milestone)
 	set_to_now(milestones, milestone);
 	if (milestone != MILESTONE_CONNECTED)
 		milestones->chain.waits += MANY_WAITS;
-	if (milestone == MILESTONE_PAINTED)
+	if (milestone == MILESTONE_PAINTED) {
 		milestones->bursts = 0;
+		milestones->routine = (Burst){ 0 };
+	}
 }
 
 static bool
@@ -61,11 +64,22 @@ is_periodic(Milestones *milestones, const Burst *burst)
 	for (unsigned i = 0; i < MIN(milestones->bursts, REMEMBERED_BURSTS); i++) {
 		const Burst *past = &milestones->past[i];
 
-		alike += past->waits == burst->waits && 8 * past->requests >= 7 * burst->requests &&
-		         8 * burst->requests >= 7 * past->requests && 2 * past->area >= burst->area;
+		alike += past->waits == burst->waits && 8 * past->draws >= 7 * burst->draws &&
+		         8 * burst->draws >= 7 * past->draws && 2 * past->area >= burst->area;
 	}
 	milestones->past[milestones->bursts++ % REMEMBERED_BURSTS] = *burst;
-	return alike >= REPEATS_IF_PERIODIC;
+
+	/* A busy machine cuts the frames of an animation at random, so pieces of one are periodic
+	 * too. */
+	Burst *routine = &milestones->routine;
+
+	if (alike >= REPEATS_IF_ROUTINE)
+		*routine = (Burst){ MAX(routine->waits, burst->waits),
+			            MAX(routine->draws, burst->draws),
+			            MAX(routine->area, burst->area) };
+	return alike >= REPEATS_IF_PERIODIC ||
+	       (burst->waits <= routine->waits && burst->draws <= routine->draws &&
+	        burst->area <= routine->area);
 }
 
 static void
@@ -74,7 +88,7 @@ end_burst(Milestones *milestones)
 	Burst burst = milestones->burst, *chain = &milestones->chain;
 
 	milestones->burst = (Burst){ 0 };
-	if (milestones->over || is_periodic(milestones, &burst) || !(burst.waits || burst.draws))
+	if (milestones->over || !(burst.waits || burst.draws) || is_periodic(milestones, &burst))
 		return;
 	chain->waits += burst.waits;
 	chain->draws += burst.draws;

@@ -16,7 +16,7 @@ typedef struct {
 } Moment;
 
 typedef struct {
-	uint64_t requests, waits, draws, area;
+	uint64_t waits, draws, area;
 } Burst;
 
 enum {
@@ -30,6 +30,7 @@ typedef struct {
 	Moment now;  /* the caller keeps its time and totals up to date */
 	Burst burst; /* the caller counts into this */
 	Burst chain, past[REMEMBERED_BURSTS];
+	Burst routine; /* the most that an established period has held */
 	unsigned bursts;
 	int64_t since_chain_ns, since_settled_ns;
 	bool over;

@@ -182,10 +182,13 @@ waits_answer(Waits *waits, const TraceMessage *answer, Query *query)
 WaitsEffect
 waits_event(Waits *waits, const TraceMessage *event, const Entry *entry, int64_t crossing_ns)
 {
+	Role last = waits->last_request ? waits->last_request->role : ROLE_NONE;
 	bool exposure = entry->role == ROLE_EXPOSURE;
+	/* An event bears the number of the last request whether or not that caused it. */
+	bool plausible = last != ROLE_PREPARE && (last != ROLE_DRAW || entry->role == ROLE_DRAWN);
 	/* A client that means to wait flushes straight after the request whose event it wants. */
 	bool caused = event->x_seq > waits->x_seq_before_packet &&
-	              (exposure || event->x_seq == waits->last_x_seq);
+	              (exposure || (plausible && event->x_seq == waits->last_x_seq));
 
 	if (!caused || entry->role == ROLE_PRESS || entry->role == ROLE_INPUT ||
 	    waits->counted_packets == waits->packets ||

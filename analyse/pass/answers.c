@@ -38,6 +38,15 @@ count_round_trip(Pass *pass, Client *client, const Exchange *exchange, bool coun
 		count_site(pass, wait, counted, length_ns);
 }
 
+/* Whether the client learnt anything that a timer's routine would not. */
+static bool
+is_news(const Exchange *exchange)
+{
+	Role role = exchange->query.entry ? exchange->query.entry->role : ROLE_NONE;
+
+	return !exchange->repeat && role != ROLE_SYNC && role != ROLE_POLL;
+}
+
 void
 client_leave_answered(Pass *pass, Client *client)
 {
@@ -81,7 +90,7 @@ client_settle(Pass *pass, Client *client, int64_t time_ns)
 	if (counted)
 		evidence_wait(&pass->evidence, &client->conduct, exchange,
 		              MAX(server_ns - exchange->delivered_ns, 0));
-	pass->milestones.burst.waits++;
+	pass->milestones.burst.waits += is_news(exchange);
 	client->free_ns = client->waits.waited_until_ns = wait->end_ns;
 	client->waited = true;
 	if (pass->observer.wait)

@@ -71,11 +71,11 @@ take_request(Pass *pass, Client *client, const TraceMessage *request, Entry *ent
 		                       : glossary_atom(glossary, argument(request, entry->other));
 		if (entry->role == ROLE_ATOM_NAME)
 			query->subject = argument(request, entry->other);
-	} else if (entry->role) {
+	} else if (entry->role && entry->role != ROLE_PREPARE) {
+		replay_engage(client->chain);
 		take_role(pass, client, request, entry);
 	}
 	waits_request(&client->waits, request, entry);
-	pass->milestones.burst.requests++;
 }
 
 static void

@@ -1,6 +1,10 @@
 /* Takes a connection's packets: its states, and the time that each end spent between them. */
 #include "analyse/pass/client.h"
 
+#define LONGEST_QUEUE (3600 * SECOND)
+/* A server that reads nothing for this long is not merely slower than the client. */
+#define HALT (50 * MILLISECOND)
+
 void
 client_show_span(Pass *pass, Direction *direction)
 {
@@ -78,7 +82,9 @@ client_sends(Pass *pass, Client *client, const TracePacket *packet, int64_t link
 	milestones_pause(&pass->milestones, MIN(own_ns, time_ns - pass->data_ns));
 	replay_send(pass->replay, client->chain, time_ns, own_ns, client->waited, packet->length);
 	waits_sent(&client->waits, time_ns);
-	pass->milestones.now.time_ns = time_ns;
+	/* What is drawn is not on the screen while it still queues for the link. */
+	pass->milestones.now.time_ns =
+		time_ns + (int64_t)MIN(client->path.drained_ns, LONGEST_QUEUE);
 	client->free_ns = time_ns;
 	client->waited = false;
 	client->server_ns = client->delivered_ns = 0;
@@ -125,6 +131,9 @@ take_payload(Pass *pass, Client *client, const TracePacket *packet)
 			                 packet, &silence);
 	}
 	path_carry(&client->path, packet, &silence);
+	if (G_UNLIKELY(way == TRACE_TO_SERVER &&
+	               silence.opened_ns - silence.closed_ns - link_ns >= HALT))
+		replay_halt(pass->replay, client->chain);
 	if (way == TRACE_TO_SERVER)
 		client_sends(pass, client, packet, link_ns, fresh);
 	else if (fresh)

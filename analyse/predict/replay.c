@@ -33,7 +33,7 @@ struct ReplayChain {
 	int64_t active_ns; /* when the client last sent, or was answered */
 	bool answered;     /* which of the two that was */
 	bool connecting;
-	bool independent;
+	bool engaged, independent;
 	unsigned turns;
 	uint64_t waits;
 	Lane lanes[];
@@ -139,7 +139,7 @@ take_turn(Replay *replay, ReplayChain *chain, bool overlapping)
 	ReplayChain *other = replay->latest;
 
 	replay->latest = chain;
-	if (chain->waits > OPENING_WAITS)
+	if (chain->engaged || chain->waits > OPENING_WAITS)
 		replay->leader = chain;
 	if (!other || other == chain || same_process(chain, other))
 		return;
@@ -266,6 +266,19 @@ replay_answer(Replay *replay, ReplayChain *chain, int64_t time_ns)
 	take_turn(replay, chain, !chain->answered);
 	chain->active_ns = time_ns;
 	chain->answered = true;
+}
+
+void
+replay_engage(ReplayChain *chain)
+{
+	chain->engaged = true;
+}
+
+void
+replay_halt(Replay *replay, ReplayChain *chain)
+{
+	for (Lane *lane = chain->lanes; lane < chain->lanes + replay->n_links; lane++)
+		lane->wrote_s = MAX(lane->wrote_s, lane->reached_s);
 }
 
 void

@@ -27,6 +27,12 @@ void replay_receive(Replay *replay, ReplayChain *chain, int64_t server_ns, uint3
 /* What was last received is something that the client may be waiting for. */
 void replay_answer(Replay *replay, ReplayChain *chain, int64_t time_ns);
 
+/* The client has done something that another may depend on. */
+void replay_engage(ReplayChain *chain);
+
+/* The server stopped reading, so the client's next time cannot overlap what it has sent. */
+void replay_halt(Replay *replay, ReplayChain *chain);
+
 /* Adds time that had been taken for latency. */
 void replay_delay(Replay *replay, ReplayChain *chain, int64_t delay_ns);
 
