@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include <xcb/shm.h>
 #include <xcb/xcb.h>
+#include <xcb/xcbext.h>
 
 enum {
 	SEGMENT_SIZE = 4096,
@@ -67,6 +68,30 @@ prefetch(xcb_connection_t *x, int count)
 		xcb_flush(x);
 		free(xcb_wait_for_event(x));
 		free(xcb_get_input_focus_reply(x, cookie, NULL));
+	}
+}
+
+static void
+give_socket_back(void *data)
+{
+}
+
+/* Sends as Xlib does, and has the reply read before it waits, as by Qt's reading thread. */
+static void
+overtaken(xcb_connection_t *x, int count)
+{
+	for (int i = 0; i < count; i++) {
+		xcb_get_input_focus_request_t query = { XCB_GET_INPUT_FOCUS, 0, 1 };
+		xcb_free_pixmap_request_t mistake = { XCB_FREE_PIXMAP, 0, 2, 0 };
+		struct iovec requests[] = { { &query, sizeof(query) },
+			                    { &mistake, sizeof(mistake) } };
+		xcb_generic_error_t *error;
+		uint64_t sent;
+
+		xcb_take_socket(x, give_socket_back, NULL, 0, &sent);
+		xcb_writev(x, requests, 2, 2);
+		free(xcb_wait_for_event(x));
+		free(xcb_wait_for_reply64(x, sent + 1, &error));
 	}
 }
 
@@ -182,9 +207,10 @@ client_run(const char *scenario, int count)
 		const char *name;
 		void (*run)(xcb_connection_t *x, int count);
 	} scenarios[] = {
-		{ "serial", serial },     { "batch", batch },       { "checked", checked },
-		{ "prefetch", prefetch }, { "threaded", threaded }, { "forked", forked },
-		{ "flood", flood },       { "share", share },       { "paused", paused },
+		{ "serial", serial },       { "batch", batch },       { "checked", checked },
+		{ "prefetch", prefetch },   { "threaded", threaded }, { "forked", forked },
+		{ "overtaken", overtaken }, { "flood", flood },       { "share", share },
+		{ "paused", paused },
 	};
 	xcb_connection_t *x = xcb_connect(NULL, NULL);
 

@@ -185,9 +185,9 @@ def test_a_missing_command_is_named(record):
 
 
 @pytest.mark.sniffs
-def test_xterm_is_recorded_as_a_sniffer_sees_it(record, trace, server, monkeypatch):
+def test_tk_is_recorded_as_a_sniffer_sees_it(record, trace, server, monkeypatch):
     def figures(options):
-        record("xterm", "-e", "true", options=options)
+        record("wish", options=options, input="tkwait visibility .; update; exit\n")
         report = analyse(trace)
         return report["round_trips"], sum(row["bytes"] for row in report["by_request"].values())
 

@@ -58,6 +58,8 @@ def test_a_loop_is_attributed_to_its_function_and_line(watch):
         ("checked", 30, 30),
         ("prefetch", 30, 0),
         ("threaded", 300, 300),
+        ("overtaken", 30, 30),
+        ("flood", 200000, 1),
         ("forked", 10, 30),
         ("serial", 40000, 40000),
     ],
@@ -93,9 +95,9 @@ def test_a_client_that_evades_the_hooks_is_counted_from_the_wire(watch):
 @pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
 def test_works_with_the_sniffer(watch, server, monkeypatch, host):
     monkeypatch.setenv("DISPLAY", f"{host}:{server}")
-    script = f'"{CLIENT}" prefetch 20; "{CLIENT}" serial 40'
+    script = f'"{CLIENT}" prefetch 20; "{CLIENT}" serial 10000'
     report = watch("sh", "-c", script, options=["-i", "lo"])
-    assert (report["round_trips"], attributed(report)) == (42, 40)
+    assert (report["round_trips"], attributed(report)) == (10002, 10000)
     assert {connection["program"] for connection in report["connections"]} == {"client"}
     assert_names_the_loop(report, "client")
 
