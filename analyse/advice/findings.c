@@ -242,6 +242,26 @@ static const struct {
 	[FAULT_NAGLE] = { "nagle_stall", cost_of_nagle, advise_nagle, true },
 };
 
+/* A stack of the call site that waited most often, counting all the ways in which it was reached.
+ */
+static uint32_t
+main_stack(Case *this, const Report *report)
+{
+	g_autoptr(GArray) stacks = tally_rows(&this->stacks);
+	g_autoptr(GHashTable) totals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	TallyRow best = { 0 };
+
+	for (unsigned i = 0; i < stacks->len; i++) {
+		TallyRow row = g_array_index(stacks, TallyRow, i);
+		char *site = report_call_site(report, row.key) ?: g_strdup("");
+
+		row.count += GPOINTER_TO_SIZE(g_hash_table_lookup(totals, site));
+		g_hash_table_insert(totals, site, GSIZE_TO_POINTER(row.count));
+		best = row.count > best.count ? row : best;
+	}
+	return best.key;
+}
+
 static int
 compare_costs(const void *a, const void *b)
 {
@@ -261,7 +281,6 @@ findings_make(Evidence *evidence, Report *report)
 		if (!(cost_s > seconds(report->cost_link.rtt_ns) + 0.001))
 			continue;
 
-		g_autoptr(GArray) stacks = tally_rows(&this->stacks);
 		GString *advice = g_string_new(NULL);
 
 		kinds[this->fault].advise(advice, this);
@@ -274,7 +293,7 @@ findings_make(Evidence *evidence, Report *report)
 			.waits = kinds[this->fault].counts_waits ? this->count : 0,
 			.begin_s = seconds(this->largest.begin_ns - report->origin_ns),
 			.end_s = seconds(this->largest.end_ns - report->origin_ns),
-			.stack_id = stacks->len ? g_array_index(stacks, TallyRow, 0).key : 0,
+			.stack_id = main_stack(this, report),
 		};
 
 		g_array_append_val(report->findings, finding);

@@ -153,6 +153,12 @@ print_requests(Page *page, const GArray *rows, const Report *before)
 		if (a->count == b->count && a->round_trips == b->round_trips && !bytes &&
 		    fabs(row->change_s) < before->duration_s / 100)
 			continue;
+		if (!page->all_rows && a->round_trips == b->round_trips &&
+		    fabs(row->change_s) <
+		            fabs(g_array_index(rows, RequestChange, 0).change_s) / 1000) {
+			table_skip(table, 1);
+			continue;
+		}
 		table_row(table, "%s\t%s\t%s > %s\t%s > %s\t%s%s",
 		          show_change(row->change_s, true).text, row->name, COUNT(a->round_trips),
 		          COUNT(b->round_trips), COUNT(a->count), COUNT(b->count),
