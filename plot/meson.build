@@ -1,4 +1,4 @@
-plot_dependencies = [common, dependency('pangocairo'), dependency('libdeflate')]
+plot_dependencies = [common, dependency('pangocairo'), dependency('libisal')]
 plot = declare_dependency(
   link_with: static_library(
     'plot',

@@ -4,7 +4,8 @@
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
 #include <errno.h>
-#include <libdeflate.h>
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -69,7 +70,8 @@ append_png_chunk(GString *out, const char *type, const void *body, size_t length
 	append_u32(out, length);
 	g_string_append(out, type);
 	g_string_append_len(out, body, length);
-	append_u32(out, libdeflate_crc32(0, out->str + out->len - length - 4, length + 4));
+	append_u32(out,
+	           crc32_gzip_refl(0, (uint8_t *)out->str + out->len - length - 4, length + 4));
 }
 
 /* Rewrites the image's pixels in place as PNG rows, a filter byte and then RGB, which is shorter.
@@ -92,28 +94,43 @@ pack_png_rows(uint8_t *pixels, int width, int height)
 	return out - pixels;
 }
 
-/* Cairo's own PNG writer takes twice as long as all the rest of a small run. */
+static void
+append_png_data(GString *out, uint8_t *rows, size_t length)
+{
+	size_t bound = length + length / 1000 + 1000;
+	g_autofree uint8_t *packed = g_malloc(bound), *scratch = g_malloc(ISAL_DEF_LVL2_DEFAULT);
+	g_autofree struct isal_zstream *stream = g_new(struct isal_zstream, 1);
+
+	isal_deflate_stateless_init(stream);
+	stream->gzip_flag = IGZIP_ZLIB;
+	stream->level = 2;
+	stream->level_buf = scratch;
+	stream->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
+	stream->next_in = rows;
+	stream->avail_in = length;
+	stream->next_out = packed;
+	stream->avail_out = bound;
+	if (isal_deflate_stateless(stream) != COMP_OK)
+		g_assert_not_reached();
+	append_png_chunk(out, "IDAT", packed, stream->total_out);
+}
+
+/* Cairo's own PNG writer takes twice as long as all the rest of a small run; ISA-L, a twentieth. */
 static void
 append_png(GString *out, cairo_surface_t *image)
 {
 	int width = cairo_image_surface_get_width(image);
 	int height = cairo_image_surface_get_height(image);
 	uint8_t *pixels = cairo_image_surface_get_data(image);
-	size_t length = pack_png_rows(pixels, width, height);
-	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
-	size_t bound = libdeflate_zlib_compress_bound(compressor, length);
-	g_autofree void *packed = g_malloc(bound);
 	g_autoptr(GString) header = g_string_new(NULL);
 
-	length = libdeflate_zlib_compress(compressor, pixels, length, packed, bound);
-	libdeflate_free_compressor(compressor);
 	append_u32(header, width);
 	append_u32(header, height);
 	g_string_append_len(header, "\x08\x02\0\0\0", 5); /* 8 bits a sample, RGB */
 
 	g_string_append(out, "\x89PNG\r\n\x1a\n");
 	append_png_chunk(out, "IHDR", header->str, header->len);
-	append_png_chunk(out, "IDAT", packed, length);
+	append_png_data(out, pixels, pack_png_rows(pixels, width, height));
 	append_png_chunk(out, "IEND", "", 0);
 }
 

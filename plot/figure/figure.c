@@ -13,9 +13,9 @@ enum {
 	MAX_LEFT_MARGIN = 150,
 	RULER_HEIGHT = 18,
 	AXIS_HEIGHT = 28,
-	STRIP_HEIGHT = 16,
-	STRIP_GAP = 4,
-	PIXELS_PER_STRIP = 150, /* of the canvas's height */
+	STRIP_HEIGHT = 20,
+	STRIP_GAP = 3,
+	PIXELS_PER_STRIP = 170, /* of the canvas's height */
 	MIN_PANEL = 12,
 };
 
@@ -65,7 +65,7 @@ static void
 draw_key(Canvas *canvas, const Key *key, double x, double y)
 {
 	if (key->shape == KEY_INCIDENT) {
-		incident_draw_marker(canvas, key->value, x + 7, y);
+		incident_draw_marker(canvas, key->value, x + 7, y, 4);
 	} else {
 		double half = key->shape == KEY_SWATCH ? 5 : 1;
 
@@ -172,7 +172,7 @@ place_strips(Layout *layout, const Timeline *timeline, double top, double bottom
 {
 	size_t n_places = MIN(timeline->connections->len,
 	                      (size_t)CLAMP(height / PIXELS_PER_STRIP, 1, MAX_STRIPS) + 1);
-	double pitch = STRIP_HEIGHT + STRIP_GAP + (n_places == 1 ? 8 : 0);
+	double pitch = STRIP_HEIGHT + STRIP_GAP + (n_places == 1 ? 5 : 0);
 
 	n_places = MAX(n_places, layout->n_strips);
 	top += HEADING_HEIGHT;

@@ -132,7 +132,7 @@ frame_draw_curve(const Frame *frame, const double *heights, const Pen *pens, int
 }
 
 void
-incident_draw_marker(Canvas *canvas, Incident kind, double x, double y)
+incident_draw_marker(Canvas *canvas, Incident kind, double x, double y, double radius)
 {
 	static const Marker markers[INCIDENTS] = {
 		[INCIDENT_GAP] = MARKER_DIAMOND,
@@ -140,11 +140,11 @@ incident_draw_marker(Canvas *canvas, Incident kind, double x, double y)
 		[INCIDENT_ERROR] = MARKER_CROSS,
 	};
 
-	canvas_marker(canvas, markers[kind], x, y, 4);
+	canvas_marker(canvas, markers[kind], x, y, radius);
 	canvas_colour(canvas, canvas->theme->paper, 1);
-	cairo_set_line_width(canvas->cr, 2);
+	cairo_set_line_width(canvas->cr, radius / 2);
 	cairo_stroke_preserve(canvas->cr);
-	canvas_take(canvas, box_grow((Box){ x, y, x, y }, 5));
+	canvas_take(canvas, box_grow((Box){ x, y, x, y }, radius + 1));
 	canvas_fill(canvas, kind == INCIDENT_GAP ? canvas->theme->accent : canvas->theme->alarm);
 }
 

@@ -76,7 +76,7 @@ typedef struct {
  * keeps labels off it. `pens` has one for each column, or `n_pens` is 1. */
 void frame_draw_curve(const Frame *frame, const double *heights, const Pen *pens, int n_pens);
 
-void incident_draw_marker(Canvas *canvas, Incident kind, double x, double y);
+void incident_draw_marker(Canvas *canvas, Incident kind, double x, double y, double radius);
 
 /* Draws a panel's name and a note above it, and returns where they end. */
 double frame_draw_heading(const Frame *frame, Panel panel, const char *name, const char *note);

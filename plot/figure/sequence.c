@@ -11,6 +11,7 @@ enum {
 	MAX_JOINS = 120,
 	PIXELS_PER_PACKET = 8, /* on average, for packets to be drawn singly */
 	MARKER_SPACING = 5,
+	MARKER_LIFT = 8,  /* between the kinds of incident */
 	STAIR_OFFSET = 2, /* keeps the staircases from hiding under the data that they touch */
 };
 
@@ -192,13 +193,14 @@ draw_incidents(const Sequence *sequence, Incident kind)
 	     row = frame_skip(frame, table, INCIDENT_TIME, row, MARKER_SPACING)) {
 		int64_t end = table_get(table, INCIDENT_END, row);
 		double x = frame_x(frame, table_get(table, INCIDENT_TIME, row));
-		double y = axis_pixel(sequence->y, end) - (kind == INCIDENT_ERROR ? 0 : 6);
+		double y =
+			axis_pixel(sequence->y, end) + MARKER_LIFT * ((int)kind - INCIDENT_ERROR);
 
 		add_bar(sequence, x, end, table_get(table, INCIDENT_LENGTH, row));
 		canvas_fill(sequence->canvas,
 		            kind == INCIDENT_GAP ? frame->theme->accent : frame->theme->alarm);
 		incident_draw_marker(sequence->canvas, kind, x,
-		                     CLAMP(y, sequence->y->to + 4, sequence->y->from - 4));
+		                     CLAMP(y, sequence->y->to + 4, sequence->y->from - 4), 4);
 	}
 }
 

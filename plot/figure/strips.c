@@ -7,9 +7,10 @@ enum {
 	MARKER_SPACING = 5,
 };
 
-/* `filled` holds the share of each column that earlier holds have taken. */
+/* `filled` holds the share of each column that earlier holds have taken. With `always`, no share is
+ * too small to show. */
 static void
-stack_hold(const Frame *frame, const Strip *strip, const float *shares, float *filled)
+stack_hold(const Frame *frame, const Strip *strip, const float *shares, float *filled, bool always)
 {
 	double scale = frame->canvas->scale, rows = (strip->bottom - strip->top) * scale;
 	Box run = { 0 };
@@ -18,7 +19,8 @@ stack_hold(const Frame *frame, const Strip *strip, const float *shares, float *f
 		double bottom = strip->bottom - round(filled[i] * rows) / scale, top;
 
 		filled[i] = fminf(filled[i] + shares[i], 1);
-		top = strip->bottom - round(filled[i] * rows) / scale;
+		top = strip->bottom -
+		      fmax(round(filled[i] * rows), always && shares[i] > 0) / scale;
 		if (top != run.top || bottom != run.bottom) {
 			if (run.top < run.bottom)
 				canvas_crisp_box(frame->canvas, run);
@@ -44,7 +46,7 @@ draw_holds(const Frame *frame, const Strip *strip, const Lane *lane)
 	for (Hold hold = 0; hold < HOLDS; hold++) {
 		if (!shares->of[hold])
 			continue;
-		stack_hold(frame, strip, shares->of[hold], filled);
+		stack_hold(frame, strip, shares->of[hold], filled, hold == HOLD_ROUND_TRIP);
 		canvas_fill(frame->canvas, hold_colour(frame->theme, hold));
 	}
 	shares_clear(&own);
@@ -54,7 +56,8 @@ draw_holds(const Frame *frame, const Strip *strip, const Lane *lane)
 static void
 draw_incidents(const Frame *frame, const Strip *strip, const Lane *lane, Incident kind)
 {
-	double y = strip->top + 4 + (strip->bottom - strip->top - 8) * (INCIDENTS - 1 - kind) / 2;
+	double pitch = (strip->bottom - strip->top) / INCIDENTS,
+	       y = strip->bottom - (kind + 0.5) * pitch;
 
 	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
 		const Table *table = &lane->incidents[kind][direction];
@@ -64,7 +67,7 @@ draw_incidents(const Frame *frame, const Strip *strip, const Lane *lane, Inciden
 		     row = frame_skip(frame, table, INCIDENT_TIME, row, MARKER_SPACING)) {
 			double x = frame_x(frame, table_get(table, INCIDENT_TIME, row));
 
-			incident_draw_marker(frame->canvas, kind, x, y);
+			incident_draw_marker(frame->canvas, kind, x, y, fmin(pitch / 2, 4));
 		}
 	}
 }

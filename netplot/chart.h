@@ -1,1 +1,0 @@
-#include "plot/chart.h"
