@@ -9,7 +9,7 @@ import workloads
 from measure import finish, once, peak_mb, show, side_by_side, table
 from workloads import APPLICATIONS, CLIENT, SIZES
 
-from support import BUILD, analyse, xvfb
+from support import BUILD, ROOT, analyse, xvfb
 
 FOLDER = BUILD / "bench"
 XCAP, ANALYSE, NETPLOT = BUILD / "xcap", BUILD / "xcapanalyse", BUILD / "netplot"
@@ -182,17 +182,29 @@ def start(display):
         yield name, show(time_s), f"{times['tshark'] / time_s:.0f}x"
 
 
+def viewer(display):
+    """These two print tables of their own."""
+    print("\n## viewer\n", flush=True)
+    subprocess.run([BUILD / "tests" / "netplot" / "bench-frames"], check=True)
+    print(flush=True)
+    script = ROOT / "tests" / "netplot" / "bench_first_picture.py"
+    subprocess.run(
+        [sys.executable, script, workloads.synthetic(FOLDER, display, "round-trips")], check=True
+    )
+
+
 def main():
     sections = {
-        each.__name__: each for each in (conversion, interfaces, live, relay, size, scale, start)
+        each.__name__: each
+        for each in (conversion, interfaces, live, relay, size, scale, start, viewer)
     }
     if unknown := set(sys.argv[1:]) - set(sections):
         raise SystemExit(f"no section {unknown.pop()}; choose from {', '.join(sections)}")
     FOLDER.mkdir(exist_ok=True)
     with xvfb("-listen", "tcp") as display:
         for name in sys.argv[1:] or sections:
-            rows = sections[name](display)
-            table(name, next(rows), rows)
+            if rows := sections[name](display):
+                table(name, next(rows), rows)
 
 
 if __name__ == "__main__":
