@@ -16,7 +16,7 @@ typedef struct {
 } RecorderEnd;
 
 typedef struct {
-	unsigned flags; /* TRACE_CONNECTION_TCP and _IPV6; without the first it is known to be X */
+	unsigned flags;  /* TRACE_CONNECTION_TCP and _IPV6; without the first it is known to be X */
 	bool from_start; /* the streams begin at their first byte, and `client` opened them */
 	RecorderEnd client, server;
 } RecorderEnds;
@@ -24,6 +24,13 @@ typedef struct {
 typedef struct {
 	uint64_t connections, packets, messages, undecoded_bytes; /* of X alone */
 } RecorderTotals;
+
+/* Displays 0 to 999: sshd looks no further. */
+static inline bool
+is_display_port(uint16_t port)
+{
+	return port >= 6000 && port <= 6999;
+}
 
 /* Borrows the writer. Connections are closed before the recorder is freed. */
 Recorder *recorder_new(TraceWriter *writer);

@@ -2,16 +2,10 @@
 #include "capture/recorder/candidate.h"
 
 enum {
-	FIRST_DISPLAY_PORT = 6000,
-	LAST_DISPLAY_PORT = 6999, /* sshd looks no further */
 	LEAST_MSS = 536,
+	SAMPLE_SIZE = 64,
+	LEAST_FILLER = 8,
 };
-
-bool
-is_display_port(uint16_t port)
-{
-	return port >= FIRST_DISPLAY_PORT && port <= LAST_DISPLAY_PORT;
-}
 
 void
 candidate_clear(Candidate *candidate)
@@ -69,6 +63,17 @@ candidate_judge(Candidate *candidate, const RecorderEnds *ends, TraceDirection d
 		return verdict;
 	opening->skipped += length;
 	return VERDICT_PENDING;
+}
+
+void
+candidate_sample(Candidate *candidate, const uint8_t *bytes, uint64_t length)
+{
+	unsigned n_filler = 0;
+
+	*(bytes ? &candidate->captured_bytes : &candidate->lost_bytes) += length;
+	for (size_t i = 0; bytes && i < MIN(length, SAMPLE_SIZE); i++)
+		n_filler += bytes[i] == 0 || bytes[i] == UINT8_MAX;
+	candidate->has_filler |= n_filler >= LEAST_FILLER;
 }
 
 /* A short segment that is pushed ends a write, and X's writes end a multiple of 4 apart. */

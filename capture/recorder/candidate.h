@@ -23,6 +23,7 @@ typedef struct {
 	Opening openings[TRACE_DIRECTIONS];
 	GArray *backlog; /* of Held, or NULL */
 	uint64_t captured_bytes, lost_bytes;
+	bool has_filler; /* some payload was rich in bytes 0 and 255, as text and ciphers are not */
 	unsigned n_writes, n_odd_writes;
 	uint64_t write_ends[TRACE_DIRECTIONS];
 } Candidate;
@@ -36,14 +37,15 @@ typedef struct {
 	};
 } Held;
 
-bool is_display_port(uint16_t port);
-
 void candidate_clear(Candidate *candidate);
 
 /* Judges the connection by how its streams open; `bytes` is NULL for a hole. Unless the verdict is
  * pending, the candidate does not keep these bytes, and `*swap` says if the ends are reversed. */
 Verdict candidate_judge(Candidate *candidate, const RecorderEnds *ends, TraceDirection direction,
                         const uint8_t *bytes, uint64_t length, bool *swap);
+
+/* `bytes` is NULL for a hole. */
+void candidate_sample(Candidate *candidate, const uint8_t *bytes, uint64_t length);
 
 void candidate_hold(Candidate *candidate, const Held *held);
 unsigned candidate_n_held(const Candidate *candidate);

@@ -174,37 +174,62 @@ start_recording(RecorderConnection *connection, bool mid_stream)
 static void
 reject(RecorderConnection *connection)
 {
-	if (connection->state == CONNECTION_SUSPECT)
-		trace_writer_caveat(connection->recorder->writer, TRACE_CAVEAT_UNRECOGNISED, 1);
 	connection->state = CONNECTION_FOREIGN;
 	drop_backlog(connection);
 }
 
-/* No messages have been found, and there is no more waiting for them. The packets of a suspect are
- * still worth having if `excused`: if X could well have yielded none. */
+/* No messages have been found, and there is no more waiting for them. The packets are still worth
+ * having if X could well have yielded none: most bytes were lost, or the caller has an `excuse`. */
 static void
-decide_without_proof(RecorderConnection *connection, bool excused)
+decide_without_proof(RecorderConnection *connection, bool excuse)
 {
-	if (connection->state == CONNECTION_SUSPECT && excused &&
-	    !candidate_is_unlike_x(&connection->candidate))
+	const Candidate *candidate = &connection->candidate;
+
+	if (connection->state == CONNECTION_SUSPECT && !candidate_is_unlike_x(candidate) &&
+	    (excuse || candidate->lost_bytes > candidate->captured_bytes)) {
 		start_recording(connection, true);
-	else
-		reject(connection);
+		return;
+	}
+	if (is_display_port(connection->ends.server.port) ||
+	    is_display_port(connection->ends.client.port))
+		trace_writer_caveat(connection->recorder->writer, TRACE_CAVEAT_UNRECOGNISED, 1);
+	reject(connection);
+}
+
+static bool
+is_undecided(const RecorderConnection *connection)
+{
+	return connection->state == CONNECTION_PENDING || connection->state == CONNECTION_SUSPECT;
+}
+
+static bool
+has_payload(const RecorderConnection *connection)
+{
+	return connection->offsets[TRACE_TO_SERVER] > 0 || connection->offsets[TRACE_TO_CLIENT] > 0;
+}
+
+static void
+hold(RecorderConnection *connection, const Held *held)
+{
+	Candidate *candidate = &connection->candidate;
+	unsigned limit = connection->recorder->n_held < MAX_HELD_IN_ALL ? MAX_HELD : MIN_HELD;
+
+	/* An idle connection's keep-alives are no reason to give it up. */
+	if (candidate_n_held(candidate) >= limit && !has_payload(connection))
+		drop_backlog(connection);
+	candidate_hold(candidate, held);
+	connection->recorder->n_held++;
+	if (candidate_n_held(candidate) > limit)
+		decide_without_proof(connection, candidate->has_filler);
 }
 
 static void
 write_or_hold(RecorderConnection *connection, const Held *held)
 {
-	Recorder *recorder = connection->recorder;
-
-	if (connection->state == CONNECTION_RECORDING) {
+	if (connection->state == CONNECTION_RECORDING)
 		write_held(connection, held);
-	} else if (connection->state != CONNECTION_FOREIGN) {
-		candidate_hold(&connection->candidate, held);
-		if (candidate_n_held(&connection->candidate) >=
-		    (++recorder->n_held < MAX_HELD_IN_ALL ? MAX_HELD : MIN_HELD))
-			decide_without_proof(connection, true);
-	}
+	else if (is_undecided(connection))
+		hold(connection, held);
 }
 
 static void
@@ -300,12 +325,10 @@ void
 recorder_close(RecorderConnection *connection, int64_t time_ns)
 {
 	Recorder *recorder = connection->recorder;
-	const Candidate *candidate = &connection->candidate;
 
-	if (connection->state == CONNECTION_SUSPECT)
+	if (is_undecided(connection) && has_payload(connection))
 		decide_without_proof(connection,
-		                     candidate->lost_bytes > candidate->captured_bytes ||
-		                             x11_framer_has_hint(connection->framer));
+		                     connection->framer && x11_framer_has_hint(connection->framer));
 	if (connection->state == CONNECTION_RECORDING) {
 		unsigned n_cut = x11_framer_finish(connection->framer, time_ns);
 
@@ -381,6 +404,8 @@ feed(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
      const uint8_t *bytes, uint64_t length)
 {
 	connection->offsets[direction] += length;
+	if (G_UNLIKELY(is_undecided(connection)))
+		candidate_sample(&connection->candidate, bytes, length);
 	if (G_UNLIKELY(connection->state == CONNECTION_PENDING) && length > 0)
 		judge(connection, direction, time_ns, bytes, length);
 	if (connection->state != CONNECTION_SUSPECT && connection->state != CONNECTION_RECORDING)
@@ -398,7 +423,6 @@ recorder_data(RecorderConnection *connection, TraceDirection direction, int64_t 
 {
 	const char *program;
 
-	connection->candidate.captured_bytes += length;
 	feed(connection, direction, time_ns, bytes, length);
 	if (connection->trace && !connection->named &&
 	    (program = x11_framer_program(connection->framer)))
@@ -412,7 +436,6 @@ recorder_hole(RecorderConnection *connection, TraceDirection direction, int64_t 
 {
 	TraceExtent extent = { direction, connection->offsets[direction], length };
 
-	connection->candidate.lost_bytes += length;
 	write_or_hold(connection, &(Held){ TRACE_HOLE, time_ns, .extent = extent });
 	feed(connection, direction, time_ns, NULL, length);
 }

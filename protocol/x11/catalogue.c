@@ -106,15 +106,20 @@ x11_catalogue_learn(const X11Catalogue *catalogue, X11Codes *codes, uint8_t majo
 		x11_codes_learn(codes, major, grant, catalogue->extensions[grant.extension]);
 }
 
+G_GNUC_NO_INLINE static const TraceName *
+define_name(X11Catalogue *catalogue, const X11Type *type)
+{
+	const TraceName *name = trace_names_intern(catalogue->names, type->kind, type->name,
+	                                           type->layout.spec, type->reply.spec);
+
+	catalogue->by_type[type->index] = name;
+	return name;
+}
+
 const TraceName *
 x11_catalogue_name(X11Catalogue *catalogue, const X11Type *type)
 {
-	const TraceName **name = &catalogue->by_type[type->index];
-
-	if (G_UNLIKELY(!*name))
-		*name = trace_names_intern(catalogue->names, type->kind, type->name,
-		                           type->layout.spec, type->reply.spec);
-	return *name;
+	return catalogue->by_type[type->index] ?: define_name(catalogue, type);
 }
 
 const TraceName *
@@ -200,8 +205,8 @@ x11_request_type(const X11Vocabulary *vocabulary, X11Opcode opcode)
 	return request_type(find_owner(vocabulary, opcode >> 8, opcode >> 8), opcode);
 }
 
-X11Identity
-x11_identify_request(const X11Vocabulary *vocabulary, X11Opcode opcode)
+G_GNUC_NO_INLINE static X11Identity
+identify_other_request(const X11Vocabulary *vocabulary, X11Opcode opcode)
 {
 	uint8_t major = opcode >> 8;
 	Owner owner = find_owner(vocabulary, major, major);
@@ -210,6 +215,16 @@ x11_identify_request(const X11Vocabulary *vocabulary, X11Opcode opcode)
 	if (major < X11_FIRST_MAJOR)
 		return identity(vocabulary, owner, type, SERIES_REQUEST, 0, major);
 	return identity(vocabulary, owner, type, SERIES_REQUEST, major, opcode & 0xff);
+}
+
+X11Identity
+x11_identify_request(const X11Vocabulary *vocabulary, X11Opcode opcode)
+{
+	const X11Type *core = x11_table_get(&x11_core.requests, opcode >> 8);
+
+	if (!core)
+		return identify_other_request(vocabulary, opcode);
+	return (X11Identity){ core, x11_catalogue_name(vocabulary->catalogue, core), false };
 }
 
 static X11Identity

@@ -331,7 +331,9 @@ step(X11Framer *framer, Stream *stream, X11Chunk chunk)
 		begun = stream->direction == TRACE_TO_SERVER
 		                ? begin_request(framer, stream, chunk)
 		                : begin_response(framer, stream, chunk);
-		break;
+		if (G_UNLIKELY(stream->state != STREAM_BODY))
+			break;
+		G_GNUC_FALLTHROUGH;
 	case STREAM_BODY:
 		return pass_body(framer, stream, chunk);
 	case STREAM_LOST:

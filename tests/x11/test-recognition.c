@@ -48,6 +48,9 @@ test_x_is_known_by_its_bytes(void)
 		/* Headers alone, and the middle of an image: the packets are worth having. */
 		{ "> ?48\n< ?9556\n> ?4\n< ?32\n", 6000, true, 1, 0, true, false },
 		{ "> +1448 x1100\n", 6000, false, 1, 0, true, false },
+		{ "> 'text-that-fills-its-packets-evenly!! x1100\n", 6000, false, 0, 0, false,
+		  true },
+		{ "> 43 0 1:2\n", 6000, false, 0, 0, false, true },
 		{ "> ?77\n< ?201\n", 6000, true, 0, 0, false, true },
 	};
 
