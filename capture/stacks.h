@@ -18,7 +18,8 @@ void stacks_follow(Stacks *stacks, RecorderConnection *connection, int fd, uint3
                    const char *program);
 void stacks_unfollow(Stacks *stacks, RecorderConnection *connection);
 
-/* Hands the notes made so far to the recorder. Call it before recording each batch of traffic. */
+/* Hands the notes made so far to the recorder. Call it after traffic is read and before it is
+ * recorded; it costs next to nothing when there are none. */
 void stacks_drain(Stacks *stacks);
 
 /* Writes the stacks not yet written. Call it before a trace file is finished or rotated. While a

@@ -139,7 +139,8 @@ def test_stays_for_an_application_that_the_command_only_launched(trace):
 def test_does_not_stay_for_a_desktop_service(trace, tmp_path):
     service = tmp_path / "dbus-launch"
     service.symlink_to(CLIENT)
-    with recording(trace, "sh", "-c", f'exec 3<&0; "{service}" paused <&3 &') as xcap:
+    script = f'exec 3<&0; {{ "{service}" paused <&3 & }} | head -n 1'
+    with recording(trace, "sh", "-c", script) as xcap:
         assert xcap.wait(timeout=60) == 0
 
 
