@@ -8,7 +8,7 @@
 #include "lab/process.h"
 #include "lab/screen.h"
 
-#define VNC_DISPLAY ":" G_STRINGIFY(VNC_DISPLAY_NUMBER)
+#define VNC_DISPLAY (":" G_STRINGIFY(VNC_DISPLAY_NUMBER))
 /* No file in /tmp: -displayfd takes no lock, and local clients use the abstract socket. */
 #define SERVER_OPTIONS "-displayfd", "1", "-ac", "-noreset", "-listen", "tcp", "-nolisten", "unix"
 #define SERVER_READY "^\\d+$"
@@ -110,7 +110,7 @@ desktop_start_xvfb(const Desktop *desktop, const Site *site, bool for_applicatio
 	 * the reply, which would garble the connection that watches the screen. */
 	ProcessSpec server = {
 		.site = site,
-		.argv = WORDS("Xvfb", DESK_DISPLAY, SERVER_OPTIONS, "-nocursor", "-screen", "0",
+		.argv = WORDS("Xvfb", (DESK_DISPLAY), SERVER_OPTIONS, "-nocursor", "-screen", "0",
 		              screen),
 		.more_argv = for_application ? (const char *const *)desktop->server_args : NULL,
 	};

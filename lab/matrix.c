@@ -282,16 +282,27 @@ put_back(Cell *cell)
 }
 
 static void
+show_progress(const Matrix *matrix, const Cell *cell, bool punctual)
+{
+	guint left = count_cells(matrix, CELL_WAITING) + count_cells(matrix, CELL_RUNNING);
+	Figure figure = summary_figure(matrix->baseline, cell->experiment.transport);
+	double time_s = cell->result.figures[figure];
+	QuantityText time = isnan(time_s) ? (QuantityText){ "done" } : quantity_time(time_s);
+
+	cli_say("[%u/%u] %s: %s%s; about %s left", matrix->cells->len - left, matrix->cells->len,
+	        cell->name, cell->problem ?: time.text, punctual ? "" : " (the link ran late)",
+	        quantity_time(remaining_s(matrix)).text);
+}
+
+static void
 conclude(Matrix *matrix, Cell *cell)
 {
-	bool clash = cell->had_company && clashed(matrix, cell);
+	bool punctual = result_was_punctual(&cell->result, &cell->experiment.link);
+	bool clash = clashed(matrix, cell);
 
 	if (matrix->stop_signal && cell->state == CELL_FAILED) {
 		put_back(cell);
-		return;
-	}
-	if (clash ||
-	    (cell->had_company && !result_was_punctual(&cell->result, &cell->experiment.link))) {
+	} else if (cell->had_company && (clash || !punctual)) {
 		cli_say("%s may have been disturbed, and will run again alone", cell->name);
 		put_back(cell);
 		for (guint i = 0; clash && i < matrix->cells->len; i++) {
@@ -299,19 +310,9 @@ conclude(Matrix *matrix, Cell *cell)
 
 			other->alone |= other->state == CELL_WAITING;
 		}
-		return;
+	} else {
+		show_progress(matrix, cell, punctual);
 	}
-
-	guint left = count_cells(matrix, CELL_WAITING) + count_cells(matrix, CELL_RUNNING);
-	Figure figure = summary_figure(matrix->baseline, cell->experiment.transport);
-	double time_s = cell->result.figures[figure];
-
-	cli_say("[%u/%u] %s: %s; about %s left", matrix->cells->len - left, matrix->cells->len,
-	        cell->name,
-	        cell->problem
-	                ?: isnan(time_s) ? "done"
-	                                 : quantity_time(time_s).text,
-	        quantity_time(remaining_s(matrix)).text);
 }
 
 static void

@@ -8,6 +8,7 @@
 #define DESK_LOOPBACK "127.0.0.1" DESK_DISPLAY
 #define PROXY_DISPLAY_NUMBER 10
 #define PROXY_DISPLAY ":" G_STRINGIFY(PROXY_DISPLAY_NUMBER)
+#define PROXY_LOOPBACK ("127.0.0.1" PROXY_DISPLAY)
 #define SSH_PORT "2222"
 #define SSH_KEY SANDBOX_GUEST_HOME "/key"
 
@@ -73,7 +74,7 @@ start_ssh(const Site *host, const Site *desk, bool compressed, GError **error)
 	ProcessSpec keygen = {
 		.site = host,
 		.role = ROLE_GUEST,
-		.argv = WORDS("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", SSH_KEY),
+		.argv = WORDS("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", (SSH_KEY)),
 	};
 	ProcessSpec server = {
 		.site = host,
@@ -130,7 +131,7 @@ start_nx(const Site *host, const Site *desk, const Link *link, GError **error)
 		return false;
 	/* A new session keeps its first client waiting for some seconds. That one is ours, and it
 	 * does not matter whether the server then accepts it. */
-	xcb_disconnect(screen_connect(host, "127.0.0.1" PROXY_DISPLAY, NULL));
+	xcb_disconnect(screen_connect(host, PROXY_LOOPBACK, NULL));
 	return true;
 }
 
@@ -147,8 +148,7 @@ start_viewer(const Transport *transport, const Site *host, const Site *desk, con
 		              uses_ssh(transport) ? "127.0.0.1::" VNC_PORT
 		                                  : SITE_HOST_ADDRESS "::" VNC_PORT),
 		.more_argv = (const char *const *)desktop->viewer_args,
-		.environment = on_host ? WORDS("DISPLAY", "127.0.0.1" PROXY_DISPLAY, "XAUTHORITY",
-		                               authority)
+		.environment = on_host ? WORDS("DISPLAY", PROXY_LOOPBACK, "XAUTHORITY", authority)
 		                       : WORDS("DISPLAY",
 		                               desktop->own_display ? DESK_LOOPBACK : DESK_DISPLAY),
 	};

@@ -1,6 +1,7 @@
 /* The link: a thread that carries packets between two sites, each at the time its shaper gives. */
 #include "lab/wire.h"
 
+#include <linux/sched.h>
 #include <math.h>
 #include <poll.h>
 #include <string.h>
@@ -124,7 +125,7 @@ deliver(Lane *lane)
 }
 
 /* Asks for exact timers and, from Linux 6.12, the short time slice that lets a thread which
- * wakes run at once. Neither needs privilege. */
+ * wakes run at once. Neither needs privilege, or undoes a policy set with chrt(1). */
 static void
 be_punctual(void)
 {
@@ -134,7 +135,8 @@ be_punctual(void)
 		int32_t nice;
 		uint32_t priority;
 		uint64_t runtime_ns, deadline_ns, period_ns;
-	} attributes = { sizeof(attributes), .nice = nice(0), .runtime_ns = 100 * NS_PER_US };
+	} attributes = { sizeof(attributes), .flags = SCHED_FLAG_KEEP_POLICY, .nice = nice(0),
+		         .runtime_ns = 100 * NS_PER_US };
 
 	prctl(PR_SET_TIMERSLACK, 1);
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
