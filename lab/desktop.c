@@ -88,7 +88,7 @@ start_manager(const Desktop *desktop, const Site *site, const char *display, GEr
 	ProcessSpec manager = {
 		.site = site,
 		.argv = (const char *const *)desktop->window_manager,
-		.environment = WORDS("DISPLAY", display),
+		.display = display,
 	};
 
 	if (!manager.argv)

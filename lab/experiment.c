@@ -143,8 +143,8 @@ start_command(Run *run, GError **error)
 		              link_note, "--note", via_note, "--note", congestion_note, "-o",
 		              run->trace),
 		.more_argv = (const char *const *)command,
-		.environment = WORDS("DISPLAY", display, "XAUTHORITY", run->access.authority,
-		                     "GDK_BACKEND", "x11", "QT_QPA_PLATFORM", "xcb"),
+		.display = display,
+		.environment = run->access.environment,
 		.stdout_fd = run->stdout_fd,
 	};
 
@@ -193,6 +193,14 @@ await_ending(Run *run, Ending *ending, GError **error)
 	g_clear_error(error);
 	*ending = ENDING_INTERRUPTED;
 	return true;
+}
+
+/* What an application sends on being told to quit is no part of the measurement. */
+static void
+pause_sniffer(Run *run)
+{
+	kill(run->sniffer->pid, SIGUSR2);
+	g_usleep(DRAINED_NS / NS_PER_US);
 }
 
 /* xcap finishes the trace when its command ends. */
@@ -247,6 +255,8 @@ conduct(void *data, void *result, GError **error)
 	}
 	outcome->wire = wire_state(run->wire);
 	outcome->screen_changed_ns = run->screen ? screen_changed_ns(run->screen) : 0;
+	if (succeeded && outcome->ending == ENDING_SETTLED)
+		pause_sniffer(run);
 	stop_command(run);
 	outcome->status = status_of(run, outcome->ending);
 	return succeeded;

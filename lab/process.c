@@ -89,29 +89,31 @@ prepare_child(void *data)
 }
 
 static char **
+with_settings(char **environment, const char *const *pairs)
+{
+	for (; pairs && *pairs; pairs += 2)
+		environment = g_environ_setenv(environment, pairs[0], pairs[1], TRUE);
+	return environment;
+}
+
+static char **
 environment_for(const ProcessSpec *spec)
 {
-	/* These would lead a program round the link. */
-	static const char *const unwanted[] = {
-		"DISPLAY",
-		"WAYLAND_DISPLAY",
-		"WAYLAND_SOCKET",
-	};
 	char **environment;
 
 	if (spec->role == ROLE_SNIFFER) {
-		environment = g_get_environ();
-		for (size_t i = 0; i < G_N_ELEMENTS(unwanted); i++)
-			environment = g_environ_unsetenv(environment, unwanted[i]);
+		/* Wayland would lead the command round the link. */
+		environment = g_environ_unsetenv(g_get_environ(), "WAYLAND_DISPLAY");
+		environment = with_settings(environment,
+		                            WORDS("GDK_BACKEND", "x11", "QT_QPA_PLATFORM", "xcb"));
 	} else {
-		environment = g_environ_setenv(NULL, "HOME", SANDBOX_GUEST_HOME, TRUE);
-		environment =
-			g_environ_setenv(environment, "PATH", g_getenv("PATH") ?: "/usr/bin", TRUE);
+		environment = with_settings(NULL, WORDS("HOME", (SANDBOX_GUEST_HOME), "PATH",
+		                                        g_getenv("PATH") ?: "/usr/bin"));
 	}
 	environment = g_environ_setenv(environment, "XAUTHORITY", PROCESS_AUTHORITY, TRUE);
-	for (const char *const *pair = spec->environment; pair && *pair; pair += 2)
-		environment = g_environ_setenv(environment, pair[0], pair[1], TRUE);
-	return environment;
+	if (spec->display)
+		environment = g_environ_setenv(environment, "DISPLAY", spec->display, TRUE);
+	return with_settings(environment, spec->environment);
 }
 
 static char **

@@ -21,6 +21,7 @@ typedef struct {
 	Role role;
 	const char *const *argv;
 	const char *const *more_argv;   /* follows `argv`; may be NULL */
+	const char *display;            /* may be NULL */
 	const char *const *environment; /* names and values by turns; may be NULL */
 	int stdout_fd;                  /* for ROLE_SNIFFER */
 } ProcessSpec;

@@ -10,7 +10,7 @@
 #include "plot/chart.h"
 
 enum {
-	MAX_BAR_GROUPS = 6,
+	MAX_BAR_SERIES = 6, /* the colours that a chart has */
 };
 
 /* The repeats of one link and transport. */
@@ -213,7 +213,7 @@ write_bars(const Summary *summary, GError **error)
 	Figure figure = isnan(baseline->figures[FIGURE_SCREEN]) ? FIGURE_DURATION : FIGURE_SCREEN;
 	int64_t longest_ns = 0;
 	double least = INFINITY, most = 0;
-	int links = 0;
+	guint links = 0;
 
 	for (guint i = 0; i < summary->groups->len; i++) {
 		longest_ns = MAX(longest_ns, experiment_at(summary, i)->link.rtt_ns);
@@ -224,7 +224,7 @@ write_bars(const Summary *summary, GError **error)
 	}
 
 	g_autoptr(Chart) chart =
-		start_chart(summary, "by transport", (ChartAxis){ .label = "Link" },
+		start_chart(summary, "by transport", (ChartAxis){ .label = "Transport" },
 	                    (ChartAxis){ label_of(figure), UNIT_SECONDS, most > 50 * least });
 
 	for (guint i = 0; i < summary->groups->len; i++) {
@@ -233,10 +233,10 @@ write_bars(const Summary *summary, GError **error)
 		g_autofree char *link = link_to_string(&experiment->link);
 		const char *via = experiment->transport->name;
 
-		if (links > MAX_BAR_GROUPS && experiment->link.rtt_ns != longest_ns)
+		if (links > MAX_BAR_SERIES && experiment->link.rtt_ns != longest_ns)
 			continue;
-		chart_add_bar(chart, via, CHART_MEASURED, link, median(group, figure));
-		chart_add_bar(chart, via, CHART_PREDICTED, link,
+		chart_add_bar(chart, link, CHART_MEASURED, via, median(group, figure));
+		chart_add_bar(chart, link, CHART_PREDICTED, via,
 		              prediction_of(group->cells[0], figure));
 	}
 	return finish_chart(summary, chart, "transports", error);

@@ -12,6 +12,12 @@
 #define SSH_PORT "2222"
 #define SSH_KEY SANDBOX_GUEST_HOME "/key"
 
+static const char *const ssh_environment[] = { "XAUTHORITY", SANDBOX_GUEST_HOME "/.Xauthority",
+	                                       NULL };
+/* nxproxy cuts every event to 32 bytes, so those of XInput 2 would garble the stream. */
+static const char *const nx_environment[] = { "GDK_CORE_DEVICE_EVENTS", "1", "QT_XCB_NO_XI2", "1",
+	                                      NULL };
+
 const Transport transports[] = {
 	{ "raw", CARRIER_TCP, VNC_NONE },
 	{ "ssh", CARRIER_SSH, VNC_NONE },
@@ -93,7 +99,7 @@ start_ssh(const Site *host, const Site *desk, bool compressed, GError **error)
 		              "-L" VNC_PORT ":127.0.0.1:" VNC_PORT,
 		              SANDBOX_GUEST "@" SITE_HOST_ADDRESS,
 		              "echo ready $DISPLAY && exec sleep infinity"),
-		.environment = WORDS("DISPLAY", DESK_LOOPBACK),
+		.display = DESK_LOOPBACK,
 	};
 
 	return process_run(&keygen, error) && process_serve(&server, "Server listening", error) &&
@@ -123,7 +129,7 @@ start_nx(const Site *host, const Site *desk, const Link *link, GError **error)
 		.site = desk,
 		.role = ROLE_GUEST,
 		.argv = WORDS("nxproxy", "-S", SITE_HOST_ADDRESS PROXY_DISPLAY),
-		.environment = WORDS("DISPLAY", DESK_LOOPBACK),
+		.display = DESK_LOOPBACK,
 	};
 
 	if (!process_serve(&near_application, "Waiting for connection", error) ||
@@ -137,7 +143,7 @@ start_nx(const Site *host, const Site *desk, const Link *link, GError **error)
 
 static bool
 start_viewer(const Transport *transport, const Site *host, const Site *desk, const Desktop *desktop,
-             const char *authority, GError **error)
+             GError **error)
 {
 	bool on_host = transport->vnc == VNC_VIEWER_ON_HOST;
 	/* Without a menu key there is no fading hint about it, which would change the screen. */
@@ -148,9 +154,10 @@ start_viewer(const Transport *transport, const Site *host, const Site *desk, con
 		              uses_ssh(transport) ? "127.0.0.1::" VNC_PORT
 		                                  : SITE_HOST_ADDRESS "::" VNC_PORT),
 		.more_argv = (const char *const *)desktop->viewer_args,
-		.environment = on_host ? WORDS("DISPLAY", PROXY_LOOPBACK, "XAUTHORITY", authority)
-		                       : WORDS("DISPLAY",
-		                               desktop->own_display ? DESK_LOOPBACK : DESK_DISPLAY),
+		.display = on_host                ? PROXY_LOOPBACK
+		           : desktop->own_display ? DESK_LOOPBACK
+		                                  : DESK_DISPLAY,
+		.environment = on_host ? ssh_environment : NULL,
 	};
 
 	return process_serve(&viewer, "Using pixel format", error);
@@ -160,20 +167,19 @@ bool
 transport_start(const Transport *transport, const Site *host, const Site *desk, const Link *link,
                 const Desktop *desktop, Access *access, GError **error)
 {
-	*access = (Access){ false, DESK_DISPLAY_NUMBER, PROCESS_AUTHORITY };
+	*access = (Access){ false, DESK_DISPLAY_NUMBER, NULL };
 	if (uses_ssh(transport)) {
-		*access = (Access){ true, PROXY_DISPLAY_NUMBER, SANDBOX_GUEST_HOME "/.Xauthority" };
+		*access = (Access){ true, PROXY_DISPLAY_NUMBER, ssh_environment };
 		if (!start_ssh(host, desk, transport->carrier == CARRIER_SSH_COMPRESSED, error))
 			return false;
 	} else if (transport->carrier == CARRIER_NX) {
-		*access = (Access){ true, PROXY_DISPLAY_NUMBER, PROCESS_AUTHORITY };
+		*access = (Access){ true, PROXY_DISPLAY_NUMBER, nx_environment };
 		if (!start_nx(host, desk, link, error))
 			return false;
 	}
 	if (transport->vnc == VNC_NONE)
 		return true;
-	access->tunnelled = true;
-	access->display = VNC_DISPLAY_NUMBER;
+	*access = (Access){ true, VNC_DISPLAY_NUMBER, NULL };
 	return desktop_start_xvnc(desktop, host, error) &&
-	       start_viewer(transport, host, desk, desktop, access->authority, error);
+	       start_viewer(transport, host, desk, desktop, error);
 }

@@ -30,7 +30,7 @@ extern const Transport transports[];
 typedef struct {
 	bool tunnelled; /* it is on the host's loopback, not on the desk */
 	int display;
-	const char *authority;
+	const char *const *environment; /* names and values by turns, besides DISPLAY */
 } Access;
 
 const Transport *transport_find(const char *name, GError **error);

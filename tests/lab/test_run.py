@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -107,6 +108,13 @@ def test_a_blinking_cursor_counts_as_settled(trace):
     assert (result["ended"], result["status"]) == ("settled", 0)
     assert analyse(trace)["by_request"]["PolyFillRectangle"]["count"] >= 2
     assert 12 * 0.02 <= result["screen_s"] < result["duration_s"] - 0.4
+
+
+def test_what_a_settled_command_sends_as_it_quits_is_left_out(trace):
+    script = """trap '"$0" sync 7; exit' TERM; "$0" blink 0 & wait"""
+    result = shell(trace, script, "--settle", "0.2s", "--json")
+    assert json.loads(result.stdout)["round_trips"] == 2
+    assert len(re.findall(r"^0\.\d+$", result.stderr, re.MULTILINE)) == 7
 
 
 def test_the_screen_is_watched_under_the_pointer(trace):
