@@ -3,6 +3,7 @@
 
 enum {
 	LEDGER_BUDGET = 64 << 20,
+	FLOOD_SAMPLE = 32,
 	ATOM_STRING = 31,
 	ATOM_WM_CLASS = 67,
 	RECORD_END_OF_DATA = 5,
@@ -366,10 +367,25 @@ x11_decoder_response_end(X11Decoder *decoder, X11Draft *draft)
 		message->flags |= TRACE_MESSAGE_REPEAT;
 }
 
+static void
+note_flood(X11Decoder *decoder)
+{
+	const X11Ledger *ledger = &decoder->ledger;
+	X11Opcode usual = 0, opcode;
+	unsigned count = 0;
+
+	if (!x11_ledger_opcode(ledger, ledger->begun - FLOOD_SAMPLE, &usual))
+		return;
+	for (unsigned age = 0; age < FLOOD_SAMPLE; age++)
+		count += x11_ledger_opcode(ledger, ledger->begun - age, &opcode) && opcode == usual;
+	decoder->flood = count > FLOOD_SAMPLE / 2 ? usual : 0;
+}
+
 void
 x11_decoder_lose(X11Decoder *decoder, TraceDirection direction)
 {
 	if (direction == TRACE_TO_SERVER) {
+		note_flood(decoder);
 		x11_ledger_lose_requests(&decoder->ledger);
 		doubt_big_requests(decoder);
 	} else {

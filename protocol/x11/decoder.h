@@ -39,6 +39,7 @@ typedef struct {
 	X11Ledger ledger;
 	X11BigRequests big_requests;
 	bool asked_glx_configs;
+	X11Opcode flood;                       /* of most requests before the last loss, or 0 */
 	uint32_t resource_base, resource_mask; /* 0 if the setup was not seen */
 	uint32_t recent_ids[X11_RECENT_IDS];   /* that requests named, by their remainder */
 	char program[X11_MAX_PROGRAM + 1];     /* from WM_CLASS, or empty */

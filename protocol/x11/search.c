@@ -9,7 +9,7 @@ enum {
 	MAX_CHAINS = 12,
 	/* Every place is tried in this many bytes, and after that only the start of each chunk. */
 	THOROUGH_BYTES = 16 << 10,
-	HINT = 3 * X11_STRICT_HEADER,
+	HINT = 3,
 };
 
 typedef struct {
@@ -76,6 +76,7 @@ follow(X11Search *search, Chain *chain, X11Chunk chunk)
 		if (!gather(chain, chunk, MIN(length, X11_STRICT_HEAD), &head))
 			break;
 		if (!x11_strict_judge(search->decoder, search->direction, head, length,
+		                      chain->offset == chunk.offset && length == chunk.length,
 		                      &chain->evidence))
 			return CHAIN_BROKEN;
 		chain->offset += length;

@@ -1,12 +1,11 @@
 /* Judges whether bytes that may lie anywhere in a stream are the start of a message.
  *
  * The chief impostors are pixels, which come in long runs of like words, and tables of small
- * numbers. A header therefore scores in full only for something that such data seldom has: a length
+ * numbers. A header therefore scores only for something that such data seldom has: a length
  * that its fields account for, or an id that was named before. */
 #include "protocol/x11/strict.h"
 
 enum {
-	WEAK_HEADER = 1,
 	MAX_HEADERS = 256, /* a chain this long without proof is going nowhere */
 
 	/* What real servers stay within. */
@@ -121,7 +120,8 @@ fields_fit(const X11Layout *layout, X11Bytes head, uint64_t length)
 }
 
 static bool
-judge_request(const X11Decoder *decoder, X11Bytes head, uint64_t length, X11Evidence *evidence)
+judge_request(const X11Decoder *decoder, X11Bytes head, uint64_t length, bool fills_segment,
+              X11Evidence *evidence)
 {
 	X11Opcode opcode = x11_request_opcode(head);
 	const X11Type *type = x11_request_type(&decoder->vocabulary, opcode);
@@ -140,10 +140,12 @@ judge_request(const X11Decoder *decoder, X11Bytes head, uint64_t length, X11Evid
 		return false;
 
 	names_known_id = note_ids(decoder, head, evidence);
+	/* A bare header could be a pixel, unless it is all that was sent, or the client's habit. */
 	if (length == X11_REQUEST_HEADER)
-		evidence->score += type ? WEAK_HEADER : 0;
-	else if (names_known_id || (type && x11_layout_measure(&type->layout, head)))
-		evidence->score += X11_STRICT_HEADER;
+		evidence->score += type && (fills_segment || opcode == decoder->flood);
+	else
+		evidence->score +=
+			names_known_id || (type && x11_layout_measure(&type->layout, head));
 	return true;
 }
 
@@ -209,18 +211,19 @@ judge_response(const X11Decoder *decoder, X11Bytes head, uint64_t length, X11Evi
 	}
 	evidence->has_echo = true;
 	evidence->echo = echo;
-	evidence->score += X11_STRICT_HEADER;
+	evidence->score++;
 	return true;
 }
 
 bool
 x11_strict_judge(const X11Decoder *decoder, TraceDirection direction, X11Bytes head,
-                 uint64_t length, X11Evidence *evidence)
+                 uint64_t length, bool fills_segment, X11Evidence *evidence)
 {
 	if (++evidence->n_headers > MAX_HEADERS)
 		return false;
-	return direction == TRACE_TO_SERVER ? judge_request(decoder, head, length, evidence)
-	                                    : judge_response(decoder, head, length, evidence);
+	return direction == TRACE_TO_SERVER
+	               ? judge_request(decoder, head, length, fills_segment, evidence)
+	               : judge_response(decoder, head, length, evidence);
 }
 
 bool

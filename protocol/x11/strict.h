@@ -4,15 +4,14 @@
 #include "protocol/x11/decoder.h"
 
 enum {
-	X11_STRICT_HEAD = 32,  /* the bytes of a message that are judged */
-	X11_STRICT_HEADER = 4, /* the score of a header that passes every test */
-	X11_STRICT_PROOF = 16 * X11_STRICT_HEADER,
+	X11_STRICT_HEAD = 32, /* the bytes of a message that are judged */
+	X11_STRICT_PROOF = 16,
 	X11_STRICT_CROSS_CHECKS = 2,
 };
 
 /* What a chain of headers, each where the one before says, has shown. All zero to begin. */
 typedef struct {
-	unsigned score;
+	unsigned score; /* the headers that passed every test */
 	unsigned n_headers;
 	unsigned cross_checks; /* responses that agree with requests really sent */
 	uint32_t ids[4];       /* named by its latest requests */
@@ -26,6 +25,6 @@ uint64_t x11_strict_length(const X11Decoder *decoder, TraceDirection direction, 
 /* Adds the message to the evidence, or returns false if it breaks the chain. `head` is its first
  * X11_STRICT_HEAD bytes. */
 bool x11_strict_judge(const X11Decoder *decoder, TraceDirection direction, X11Bytes head,
-                      uint64_t length, X11Evidence *evidence);
+                      uint64_t length, bool fills_segment, X11Evidence *evidence);
 
 bool x11_strict_is_proof(TraceDirection direction, const X11Evidence *evidence);

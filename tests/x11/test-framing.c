@@ -8,6 +8,8 @@
 #define MAP "> 8 0 2:2 0x200001:4"
 #define QUERY_RENDER "> 98 0 4:2 6:2 0:2 'RENDER\n< 1 0 1:2 0:4 1 139 0 140 ...\n"
 #define ENABLE_BIG "> 98 0 5:2 12:2 0:2 'BIG-REQUESTS\n< 1 0 1:2 0:4 1 133 ...\n> 133 0 1:2\n"
+#define FOUR(text) text text text text
+#define SIXTY_FOUR(text) FOUR(FOUR(FOUR(text)))
 #define LOSE_REQUESTS "> ?40\n" MAP " x16\n"
 
 typedef struct {
@@ -123,6 +125,9 @@ static const Case cases[] = {
 	  "undecoded 168\n> GetInputFocus 4 unnumbered inferred\nundecoded 16\n" },
 	{ "pixels-are-not-requests", "> ?40\n> 0x00020008:4 x400\n> 0x0005107f:4 x400\n",
 	  "undecoded 3240\n" },
+	{ "a-flood-of-bare-requests-resumes",
+	  "> 127 0 1:2 x40\n> ?40\n> " SIXTY_FOUR("127 0 1:2 ") "43 0 1:2\n",
+	  "> NoOperation 4 unnumbered inferred\n> GetInputFocus 4 unnumbered inferred\n" },
 	{ "pixels-are-not-responses", "> 73 2 5:2 +16\n< ?64\n< +2048\n< 0x0001000c:4 x512\n",
 	  "y=0\nundecoded 4160\n" },
 	{ "responses-resume-if-they-agree-with-requests",
@@ -144,8 +149,12 @@ static const Case cases[] = {
 	  "< Unknown 32 unnumbered\n> GetInputFocus 4 unnumbered inferred\n" },
 };
 
-/* Too long to play in every shape. */
-static const Case long_cases[] = {
+/* Too long to play in every shape, or bound to their segments. */
+static const Case unsplit_cases[] = {
+	{ "pixels-are-not-bare-requests", SYNC "> ?40\n> " SIXTY_FOUR("127 0 1:2 ") "43 0 1:2\n",
+	  "4\nundecoded 300\n" },
+	{ "bare-requests-count-when-sent-alone", "> ?40\n> 43 0 1:2 x17\n",
+	  "undecoded 104\n> GetInputFocus 4 unnumbered inferred\n" },
 	{ "replies-a-period-apart-are-told-apart",
 	  "> 14 0 2:2 9:4\n> 127 0 1:2 x65535\n" SYNC "< 1 0 1:2 ...\n< 1 0 1:2 ...\n",
 	  "< 1 GetGeometry 32\n< 65537 GetInputFocus 32\n" },
@@ -186,7 +195,7 @@ test_case(const void *test)
 }
 
 static void
-test_long_case(const void *test)
+test_unsplit_case(const void *test)
 {
 	check_shape(test, (ScriptShape){ 0 });
 }
@@ -206,6 +215,6 @@ main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	add_cases(cases, G_N_ELEMENTS(cases), test_case);
-	add_cases(long_cases, G_N_ELEMENTS(long_cases), test_long_case);
+	add_cases(unsplit_cases, G_N_ELEMENTS(unsplit_cases), test_unsplit_case);
 	return g_test_run();
 }
