@@ -1,9 +1,11 @@
 /* xcap: records the X protocol from a command, an interface or capture files. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "capture/file/convert.h"
 #include "capture/live/controls.h"
 #include "capture/live/sniff.h"
+#include "capture/privileges.h"
 #include "capture/relay/relay.h"
 #include "common/cli.h"
 
@@ -19,6 +21,9 @@ relay_command(const Options *options)
 
 	if (!recording)
 		return cli_failure(error);
+	/* Root's relay is left what root's programs have, such as another user's cookie. */
+	if (geteuid() != 0)
+		recording_drop_privileges(recording);
 	relay.stacks = recording->stacks;
 	controls = controls_new(recording, 0);
 	if (!relay_run(recording->recorder, &relay, &status, &error))
@@ -36,6 +41,7 @@ main(int argc, char **argv)
 	/* A closed pipe or a file size limit is a failure to write, like a full disk. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	privileges_restore_environment();
 
 	if (options.captures)
 		return convert_run(&options);

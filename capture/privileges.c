@@ -53,45 +53,65 @@ privileges_hand_over(int fd)
 		cli_say("the trace stays root's: %s", g_strerror(errno));
 }
 
+void
+privileges_restore_environment(void)
+{
+	Invoker invoker;
+	const struct passwd *account = find_invoker(&invoker) ? getpwuid(invoker.uid) : NULL;
+
+	if (account) {
+		g_setenv("HOME", account->pw_dir, true);
+		g_setenv("USER", account->pw_name, true);
+		g_setenv("LOGNAME", account->pw_name, true);
+	}
+}
+
 /* Keeps the permitted capabilities, for privileges_drop() to choose from. */
 static bool
 become(Invoker invoker)
 {
 	const struct passwd *account = getpwuid(invoker.uid);
 
-	/* For the command, which would otherwise look for its settings in root's home. */
-	if (account) {
-		g_setenv("HOME", account->pw_dir, true);
-		g_setenv("USER", account->pw_name, true);
-		g_setenv("LOGNAME", account->pw_name, true);
-	}
 	return (account ? initgroups(account->pw_name, invoker.gid) : setgroups(0, NULL)) == 0 &&
 	       prctl(PR_SET_KEEPCAPS, 1) == 0 && setgid(invoker.gid) == 0 &&
 	       setuid(invoker.uid) == 0;
 }
 
 static bool
-keep_only(unsigned sets_with_dac_override)
+check(bool done, GError **error)
 {
-	capng_clear(CAPNG_SELECT_CAPS);
-	if (sets_with_dac_override)
-		capng_update(CAPNG_ADD, sets_with_dac_override, CAP_DAC_OVERRIDE);
-	return capng_apply(CAPNG_SELECT_CAPS) == 0;
+	return done || fail(error, "cannot drop privileges: %s", g_strerror(errno));
 }
 
 /* Emptying the inheritable set empties the ambient one, and those are all that exec passes on. */
 bool
+privileges_confine(GError **error)
+{
+	Invoker invoker;
+
+	if (!check((!find_invoker(&invoker) || become(invoker)) && capng_get_caps_process() == 0,
+	           error))
+		return false;
+	for (unsigned capability = 0; capability <= CAP_LAST_CAP; capability++)
+		capng_update(CAPNG_DROP, CAPNG_INHERITABLE, capability);
+	return check(capng_apply(CAPNG_SELECT_CAPS) == 0, error);
+}
+
+static bool
+keep_override_in(unsigned sets)
+{
+	capng_clear(CAPNG_SELECT_CAPS);
+	if (sets)
+		capng_update(CAPNG_ADD, sets, CAP_DAC_OVERRIDE);
+	return capng_apply(CAPNG_SELECT_CAPS) == 0;
+}
+
+bool
 privileges_drop(const char *folder, GError **error)
 {
-	bool may_override = folder && geteuid() == 0 && capng_get_caps_process() == 0 &&
-	                    capng_have_capability(CAPNG_PERMITTED, CAP_DAC_OVERRIDE);
-	Invoker invoker;
-	bool dropped = !find_invoker(&invoker) || become(invoker);
+	bool needed = folder && capng_have_capability(CAPNG_PERMITTED, CAP_DAC_OVERRIDE) &&
+	              keep_override_in(CAPNG_PERMITTED) &&
+	              faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) < 0;
 
-	if (dropped && may_override && keep_only(CAPNG_PERMITTED) &&
-	    faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) < 0)
-		dropped = keep_only(CAPNG_PERMITTED | CAPNG_EFFECTIVE);
-	else if (dropped)
-		dropped = keep_only(0);
-	return dropped || fail(error, "cannot drop privileges: %s", g_strerror(errno));
+	return check(keep_override_in(needed ? CAPNG_PERMITTED | CAPNG_EFFECTIVE : 0), error);
 }

@@ -1,7 +1,9 @@
 /* One run of xcap: the trace files, the recorder and the closing summary. */
 #include "capture/recording.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "capture/privileges.h"
@@ -33,6 +35,7 @@ open_next_file(Recording *recording, GError **error)
 	                          ? rotation_path(options->output, ++recording->number)
 	                          : g_strdup(options->output);
 	recording->opened_us = g_get_monotonic_time();
+	recording->displaced = g_file_test(recording->path, G_FILE_TEST_IS_REGULAR);
 	fd = output_open(recording->path, error);
 	if (fd >= 0 && !writes_to_stdout(options))
 		privileges_hand_over(fd);
@@ -63,16 +66,31 @@ static bool
 prepare_for_live(Recording *recording, GError **error)
 {
 	const Options *options = recording->options;
-	g_autofree char *folder = g_path_get_dirname(options->output);
 
 	/* What the command prints must not land in the trace. */
 	if (writes_to_stdout(options))
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	if (!privileges_drop(options_rotate(options) ? folder : NULL, error))
+	if (!privileges_confine(error))
 		return false;
 	if (options->stacks)
 		recording->stacks = stacks_new(recording->recorder, error);
 	return !options->stacks || recording->stacks;
+}
+
+/* Takes back a trace in which nothing could be recorded, lest a second try displace a good one. */
+static void
+withdraw(const Recording *recording)
+{
+	g_autofree char *old = g_strconcat(recording->path, ".old", NULL);
+	struct stat status;
+
+	if (writes_to_stdout(recording->options) || lstat(recording->path, &status) < 0 ||
+	    !S_ISREG(status.st_mode))
+		return;
+	if (recording->displaced)
+		rename(old, recording->path);
+	else
+		unlink(recording->path);
 }
 
 Recording *
@@ -84,15 +102,18 @@ recording_new(const Options *options, const char *source, GError **error)
 	recording->options = options;
 	recording->dropped = -1;
 	if (options_rotate(options))
-		recording->number = rotation_last_number(options->output);
+		recording->number = recording->earlier_files =
+			rotation_last_number(options->output);
 	fd = open_next_file(recording, error);
 	if (fd < 0)
 		return NULL;
 	recording->writer = trace_writer_new(fd, label(recording));
 	recording->recorder = recorder_new(recording->writer);
 	write_infos(recording, source);
-	if (!options->captures && !prepare_for_live(recording, error))
+	if (!options->captures && !prepare_for_live(recording, error)) {
+		withdraw(recording);
 		return NULL;
+	}
 	return g_steal_pointer(&recording);
 }
 
@@ -122,6 +143,17 @@ recording_fail(Recording *recording, const GError *error)
 	if (!recording->failed)
 		cli_say("%s", error->message);
 	recording->failed = true;
+}
+
+void
+recording_drop_privileges(Recording *recording)
+{
+	const Options *options = recording->options;
+	g_autofree char *folder = g_path_get_dirname(options->output);
+	g_autoptr(GError) error = NULL;
+
+	if (!privileges_drop(options_rotate(options) ? folder : NULL, &error))
+		recording_fail(recording, error);
 }
 
 void
@@ -186,8 +218,11 @@ print_summary(const Recording *recording)
 {
 	const Options *options = recording->options;
 	g_autofree char *description = recording_describe(recording);
+	unsigned n_files = recording->number - recording->earlier_files;
 
-	if (!options->quiet)
+	if (!options->quiet && n_files > 1)
+		cli_say("wrote %u files, up to %s: %s", n_files, recording->path, description);
+	else if (!options->quiet)
 		cli_say("wrote %s: %s", label(recording), description);
 	if (options->interface && recording->dropped > 0)
 		cli_say("the kernel dropped %s packets; try a larger --buffer, or a --filter",
@@ -209,6 +244,8 @@ recording_finish(Recording *recording, int status)
 		stacks_write(recording->stacks);
 	if (!trace_writer_finish(recording->writer, &error))
 		recording_fail(recording, error);
+	if (recording->failed && !recorder_totals(recording->recorder)->connections)
+		withdraw(recording);
 	if (recording->failed)
 		return status ? status : EXIT_FAILURE;
 	print_summary(recording);

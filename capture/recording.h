@@ -13,14 +13,19 @@ typedef struct {
 	bool failed;     /* and the user has been told why */
 
 	char *path;        /* of the present file */
-	unsigned number;   /* its number in a rotation */
+	bool displaced;    /* it has pushed another aside */
 	int64_t opened_us; /* on the monotonic clock */
+	unsigned number,
+		earlier_files; /* in a rotation: its number, and the last of earlier runs */
 } Recording;
 
-/* Creates the trace. A live recording also gives up its privileges. */
+/* Creates the trace. A live recording then becomes the user who ran sudo. */
 Recording *recording_new(const Options *options, const char *source, GError **error);
 void recording_free(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+
+/* Keeps only what it takes to go on writing. */
+void recording_drop_privileges(Recording *recording);
 
 /* Counts packets that the capture dropped. Adding 0 says that there were none. */
 void recording_add_dropped(Recording *recording, uint64_t count);

@@ -41,7 +41,8 @@ Sniffing takes root or CAP_NET_RAW. xcap raises its priority if it may, opens th
 capture and the trace, and drops its capabilities. Under *sudo*(8) it becomes the
 invoking user, who owns the trace and runs the command. It keeps
 CAP_DAC_OVERRIDE only to rotate files in a folder that would otherwise be closed
-to it. The command inherits neither capabilities nor priority from xcap.
+to it. The command inherits neither capabilities nor priority from xcap, though
+root's command is still root's.
 
 ## Converting
 
@@ -178,7 +179,7 @@ xcapanalyse app.xcap
 
 Sniff the programs of an *ssh -X* login, including those already running:
 
-	sudo -E xcap -i lo --ask-display "$DISPLAY" -o login.xcap
+	sudo xcap -i lo --ask-display "$DISPLAY" -o login.xcap
 
 Convert a rotation made by *tcpdump*(8):
 

@@ -11,11 +11,13 @@
 
 enum {
 	FLUSH_US = 200000,
+	GRACE_US = 500000,
 };
 
 typedef struct {
 	Recording *recording; /* NULL until the first packet has come */
 	int64_t flushed_us;
+	int64_t interrupted_us;
 } Conversion;
 
 static volatile sig_atomic_t interrupted;
@@ -27,7 +29,7 @@ note_interruption(int number)
 }
 
 /* A pipe may be a live capture, as from `ssh HOST tcpdump -U -w -`. So the trace is kept up to
- * date, and Ctrl-C ends it properly. */
+ * date, and Ctrl-C ends it properly, after a moment for what the other end writes as it exits. */
 static bool
 keep_reading(void *data)
 {
@@ -42,7 +44,9 @@ keep_reading(void *data)
 		conversion->flushed_us = now_us;
 		recording_flush(conversion->recording);
 	}
-	return !interrupted;
+	if (interrupted && !conversion->interrupted_us)
+		conversion->interrupted_us = now_us;
+	return !interrupted || now_us - conversion->interrupted_us < GRACE_US;
 }
 
 static void

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "capture/net/slice.h"
+#include "common/slice.h"
 
 typedef struct Input Input;
 

@@ -9,6 +9,7 @@ typedef struct {
 	const char *path;
 	Savefile *file; /* NULL while it is closed */
 	Frame frame;    /* the next */
+	unsigned lane;  /* tells apart files that overlap in time */
 	uint64_t unsupported;
 	int unsupported_type;
 } Member;
@@ -17,6 +18,7 @@ struct Merge {
 	InputWatcher watcher;
 	GQueue pending; /* by the time of the first frame */
 	GQueue active;  /* by the time of the next; the head gave the last frame */
+	unsigned n_lanes;
 	MergeReport report;
 };
 
@@ -160,6 +162,7 @@ activate(Merge *merge, Member *member)
 	} else if (closed && !member_step(member)) {
 		retire(merge, member);
 	} else {
+		member->lane = merge->active.head ? ++merge->n_lanes : 0;
 		g_queue_insert_sorted(&merge->active, member, compare_members, NULL);
 	}
 }
@@ -174,6 +177,7 @@ const Frame *
 merge_next(Merge *merge)
 {
 	GQueue *active = &merge->active;
+	Member *first;
 
 	if (active->head && !member_step(active->head->data))
 		retire(merge, g_queue_pop_head(active));
@@ -182,7 +186,11 @@ merge_next(Merge *merge)
 
 	while (is_earlier(merge->pending.head, active->head))
 		activate(merge, g_queue_pop_head(&merge->pending));
-	return active->head ? &((Member *)active->head->data)->frame : NULL;
+	if (!active->head)
+		return NULL;
+	first = active->head->data;
+	first->frame.interface |= first->lane << SAVEFILE_INTERFACE_BITS;
+	return &first->frame;
 }
 
 const MergeReport *

@@ -5,6 +5,10 @@
 #include "capture/file/input.h"
 #include "capture/net/frame.h"
 
+enum {
+	SAVEFILE_INTERFACE_BITS = 16,
+};
+
 typedef struct Savefile Savefile;
 
 /* Takes the input, also on failure. */

@@ -54,6 +54,8 @@ on_frame(void *data, const Frame *frame)
 {
 	Sniff *sniff = data;
 
+	if (sniff->recording->stacks)
+		stacks_drain(sniff->recording->stacks);
 	controls_advance(sniff->controls, frame->time_ns);
 	sniffer_add(sniff->sniffer, frame);
 }
@@ -64,8 +66,6 @@ read_frames(Sniff *sniff)
 	g_autoptr(GError) error = NULL;
 	int64_t until_ns = now_ns();
 
-	if (sniff->recording->stacks)
-		stacks_drain(sniff->recording->stacks);
 	if (sniff->tap_source && !tap_read(sniff->tap, until_ns, on_frame, sniff, &error)) {
 		recording_fail(sniff->recording, error);
 		g_clear_handle_id(&sniff->tap_source, g_source_remove);
@@ -174,13 +174,18 @@ record(Tap *tap, Recording *recording)
 	recording_add_dropped(recording, 0);
 	sniff.sniffer = sniffer_new(recording->recorder);
 	sniff.controls = controls_new(recording, TAP_LAG_NS);
-	if (!options->command)
+	if (!options->command) {
 		catch_stop_signals(&sniff);
+		recording_drop_privileges(recording);
+	}
 	if (!options->quiet && !recording->failed)
 		cli_say("listening on %s%s", options->interface,
 		        options->command ? "" : "; Ctrl-C stops");
-	if (options->command)
+	if (options->command) {
+		/* In this order, since root may need its capabilities to reach the program. */
 		command = start_command(&sniff, &error);
+		recording_drop_privileges(recording);
+	}
 
 	if (error)
 		recording_fail(recording, error);

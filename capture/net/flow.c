@@ -7,8 +7,6 @@
 #include "capture/net/flow.h"
 
 enum {
-	X_PORT_FIRST = 6000,
-	X_PORT_LAST = 6999,
 	SLACK_NS = 500000000,
 	SLACK_SEGMENTS = 256,
 	COPY_WITHIN_US = 10000,
@@ -21,17 +19,12 @@ typedef struct {
 	uint8_t bytes[];
 } Waiting;
 
-static bool
-is_x_port(uint16_t port)
-{
-	return port >= X_PORT_FIRST && port <= X_PORT_LAST;
-}
-
 TraceDirection
 flow_guess_direction(const Segment *first)
 {
 	uint16_t from = first->ends.source.port, to = first->ends.destination.port;
-	bool to_server = is_x_port(from) == is_x_port(to) ? to <= from : is_x_port(to);
+	bool to_server =
+		is_display_port(from) == is_display_port(to) ? to <= from : is_display_port(to);
 
 	if (first->flags & SEGMENT_SYN)
 		to_server = !(first->flags & SEGMENT_ACK);
@@ -92,22 +85,31 @@ ack_of(const FlowSide *peer, const Segment *segment)
 	return MIN(offset_of(peer, segment->tcp_ack), peer->fin);
 }
 
+/* Whether the numbers are those of another connection. A loss, however long, moves them only
+ * forwards, and hardly those of both directions so far. */
+static bool
+is_stray(const Flow *flow, TraceDirection direction, const Segment *segment)
+{
+	const FlowSide *side = &flow->sides[direction], *peer = &flow->sides[!direction];
+	int64_t lead = MIN(offset_of(side, segment->tcp_seq) - side->stream.next,
+	                   offset_of(peer, segment->tcp_ack) - peer->stream.next);
+
+	return (lead < -FAR || lead > FAR) && acknowledges(segment) && side->started &&
+	       peer->started;
+}
+
 bool
 flow_is_superseded(const Flow *flow, TraceDirection direction, const Segment *segment)
 {
-	const FlowSide *side = &flow->sides[direction], *peer = &flow->sides[!direction];
-	int64_t seq_lead, ack_lead;
+	const FlowSide *side = &flow->sides[direction];
 
-	if (segment->flags & SEGMENT_SYN)
-		return side->started && payload_tcp_seq(segment) != side->first_tcp_seq;
-	if (!segment->length || !acknowledges(segment) || !side->started || !peer->started)
-		return false;
-
-	/* The new handshake may have been missed. A loss, however long, moves numbers only
-	 * forwards, and hardly those of both directions so far. */
-	seq_lead = offset_of(side, segment->tcp_seq) - side->stream.next;
-	ack_lead = offset_of(peer, segment->tcp_ack) - peer->stream.next;
-	return MIN(seq_lead, ack_lead) < -FAR || MIN(seq_lead, ack_lead) > FAR;
+	/* The new handshake may have been missed. */
+	if (!(segment->flags & SEGMENT_SYN))
+		return segment->length && is_stray(flow, direction, segment);
+	/* A client that has reset the remains of an old connection tries again with the same SYN.
+	 */
+	return (side->started && payload_tcp_seq(segment) != side->first_tcp_seq) ||
+	       (!acknowledges(segment) && flow_has_ended(flow));
 }
 
 /* RFC 7323, section 2.2: scaling takes the option in both SYNs, and does not apply to them. */
@@ -314,6 +316,8 @@ flow_add(Flow *flow, TraceDirection direction, const Segment *segment)
 {
 	Waiting *waiting;
 
+	if (!segment->length && is_stray(flow, direction, segment))
+		return;
 	if (!(segment->flags & SEGMENT_RST))
 		start_side(&flow->sides[direction], payload_tcp_seq(segment));
 	if (acknowledges(segment))

@@ -150,7 +150,7 @@ move_to_end_of(Flows *flows, Entry *entry, Stage stage)
 static void
 expire(Flows *flows, Entry *entry)
 {
-	if (entry->stage == STAGE_OPEN)
+	if (entry->stage == STAGE_OPEN && recorder_is_x(entry->flow.connection))
 		trace_writer_caveat(recorder_writer(flows->recorder), TRACE_CAVEAT_EXPIRED, 1);
 	if (entry->stage == STAGE_ENDING) {
 		close_entry(flows, entry);

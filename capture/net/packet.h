@@ -3,8 +3,8 @@
 #pragma once
 
 #include "capture/net/frame.h"
-#include "capture/net/slice.h"
 #include "capture/recorder.h"
+#include "common/slice.h"
 
 enum {
 	SEGMENT_FIN = 1 << 0,

@@ -2,8 +2,8 @@
  * data, or as a hole. */
 #pragma once
 
-#include "capture/net/slice.h"
 #include "capture/recorder.h"
+#include "common/slice.h"
 
 typedef struct {
 	RecorderConnection *connection;

@@ -7,8 +7,8 @@ import signal
 import struct
 import subprocess
 
+import capture.packets as p
 import pytest
-from capture import packets as p
 from capture.packets import ACK, FIN, SYN
 from support import BUILD, DATA, analyse, run
 

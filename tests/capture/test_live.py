@@ -10,8 +10,8 @@ import struct
 import subprocess
 import time
 
+import capture.packets as p
 import pytest
-from capture import packets as p
 from support import BUILD, analyse, run, xvfb
 
 pytestmark = pytest.mark.sniffs
@@ -120,6 +120,16 @@ def test_a_failure_to_start_is_one_message(options, message, tmp_path):
     [line] = run("xcap", *options, status=1, cwd=tmp_path).stderr.splitlines()
     assert message in line
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("mode", [["-i", "lo"], []])
+def test_a_command_that_cannot_start_displaces_no_trace(display, mode, tmp_path):
+    (tmp_path / "trace.xcap").write_text("precious")
+    result = run(
+        "xcap", "-q", *mode, "--", "./missing", status=1, cwd=tmp_path, env=over_tcp(display)
+    )
+    assert "missing" in result.stderr
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
 
 
 def test_without_permission_it_points_to_the_relay(tmp_path):
@@ -239,10 +249,10 @@ def test_the_command_inherits_no_socket_priority_or_capability(tmp_path):
 @needs_root
 def test_under_sudo_files_and_command_are_the_invoking_users(tmp_path):
     sudo = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
-    script = "cat /proc/self/status; until [ -e t-000002 ]; do read -r line; done"
+    script = "cat /proc/self/status; until [ -e t-000002 ]; do sleep 0.05; done"
     options = ["-o", tmp_path / "t", "--rotate-time", "1ms", "--", "sh", "-c", script]
     tmp_path.chmod(0o755)
-    result = run("xcap", "-i", "lo", *options, env=sudo, cwd=tmp_path, input="", status=None)
+    result = run("xcap", "-i", "lo", *options, env=sudo, cwd=tmp_path, input="")
     status = status_of(result.stdout)
     assert status["Uid"] == status["Gid"] == [str(NOBODY)] * 4
     assert status["CapPrm"] == ["0" * 16] and "0" not in status["Groups"]

@@ -6,8 +6,8 @@ import random
 import struct
 import subprocess
 
+import capture.packets as p
 import pytest
-from capture import packets as p
 from capture.packets import ACK, FIN, MS, RST, SYN
 from support import run
 
@@ -233,6 +233,14 @@ def test_copies_of_a_packet_leave_no_mark(interfaces, lag_ns):
     ]
     once = p.dump(p.convert(p.pcap(frames[::3], p.SLL2)))
     assert p.dump(p.convert(p.pcap(sorted(frames, key=lambda frame: frame[0]), p.SLL2))) == once
+
+
+def test_captures_made_at_two_hops_count_each_packet_once(tmp_path):
+    frames = p.raw(session(SESSIONS[0])[0])
+    (tmp_path / "near").write_bytes(p.pcap(frames))
+    (tmp_path / "far").write_bytes(p.pcap((time_ns + 15 * MS, ip) for time_ns, ip in frames))
+    trace = run("xcap", "-o", "-", "-r", "far", "near", text=False, cwd=tmp_path).stdout
+    assert p.dump(trace) == p.dump(p.convert(p.pcap(frames)))
 
 
 # Files

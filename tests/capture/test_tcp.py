@@ -1,7 +1,7 @@
 """What the trace says of each segment, from which the analysis infers the states of a link."""
 
+import capture.packets as p
 import pytest
-from capture import packets as p
 from capture.packets import ACK, FIN, MS, RST, SYN
 
 CLIENT, SERVER = (b"\xc0\x00\x02\x01", 40000), (b"\xc0\x00\x02\x02", 6000)
@@ -122,6 +122,14 @@ def test_a_snap_length_costs_no_message_whose_header_it_keeps():
         ("request", "NoOperation", "seq=1", "length=1000"),
         ("request", "NoOperation", "seq=2", "length=4"),
     ]
+
+
+def test_the_remains_of_an_old_connection_do_not_spoil_a_new_one():
+    stale = down(0, -5000).but(seq=10**9)
+    first_try = [opening()[0], stale, up(0, -5000, flags=RST)]
+    trace = trace_of([*first_try, *opening(), stale, up(10, 12, NO_OPERATION), down(11, 16)])
+    assert p.records(trace, "hole") == []
+    assert p.messages(trace) == {("1", ">"): [("request", "NoOperation", "seq=1", "length=4")]}
 
 
 def test_a_late_retransmission_opens_no_connection():

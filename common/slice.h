@@ -1,4 +1,4 @@
-/* Bounds-checked reading of packet and file headers. */
+/* Bounds-checked reading of captured bytes. */
 #pragma once
 
 #include <endian.h>
