@@ -132,6 +132,23 @@ label_crowds(Labeller *labeller)
 	}
 }
 
+/* Walks along the panel, for the level stretches, and names the last message of a packet: if the
+ * client then waited, it was for that one. */
+static void
+label_along(Labeller *labeller)
+{
+	const Table *messages = messages_of(labeller);
+	size_t row = labeller->shown.first;
+
+	while (row < labeller->shown.end) {
+		size_t next = table_search(messages, MESSAGE_TIME,
+		                           table_get(messages, MESSAGE_TIME, row) + 1, row);
+
+		offer(labeller, spot_at(labeller, MIN(next, labeller->shown.end) - 1), false);
+		row = frame_skip(labeller->frame, messages, MESSAGE_TIME, row, REPEAT_PIXELS / 2.0);
+	}
+}
+
 /* A message is drawn where it ends, so one that is still on its way at the right edge needs a word.
  */
 static void
@@ -179,6 +196,7 @@ sequence_draw_labels(const Frame *frame, TraceDirection direction, Rows shown)
 	} else {
 		label_errors(&labeller);
 		label_crowds(&labeller);
+		label_along(&labeller);
 	}
 	label_unfinished(&labeller);
 }

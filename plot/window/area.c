@@ -260,19 +260,30 @@ scale_about(Range range, double factor, double fixed)
 static Axis
 present_x(Area *area)
 {
-	Axis x = range_is_set(area->view.zoom.x) && area->nudging ? area->layout.x
-	                                                          : area_layout(area)->x;
+	Axis x = area->layout.x;
 
-	if (area->nudging && range_is_set(area->view.zoom.x))
-		x.range = area->view.zoom.x;
-	return x;
+	x.range = area->view.zoom.x;
+	return area->nudging && range_is_set(x.range) ? x : area_layout(area)->x;
+}
+
+/* The zoom, with the heights that fitted the data now held where they are. */
+static Zoom
+with_fixed_heights(const Area *area)
+{
+	Zoom zoom = area->view.zoom;
+
+	for (Panel panel = 0; panel < PANELS; panel++)
+		if (!range_is_set(zoom.y[panel]))
+			zoom.y[panel] = area->layout.y[panel].range;
+	return zoom;
 }
 
 void
 area_scale(Area *area, double factor, double x, double y)
 {
 	Axis across = present_x(area);
-	Zoom zoom = area->view.zoom;
+	bool timed = area->document->timeline || across.unit == UNIT_CLOCK;
+	Zoom zoom = timed ? area->view.zoom : with_fixed_heights(area);
 
 	zoom.x = scale_about(across.range, factor, axis_value(&across, x));
 	for (Panel panel = 0; panel < PANELS; panel++) {
@@ -297,7 +308,7 @@ void
 area_pan(Area *area, double right, double up)
 {
 	Range x = present_x(area).range;
-	Zoom zoom = area->view.zoom;
+	Zoom zoom = up != 0 ? with_fixed_heights(area) : area->view.zoom;
 
 	zoom.x = range_shift(x, right * range_span(x));
 	for (Panel panel = 0; panel < PANELS; panel++)
@@ -308,7 +319,9 @@ area_pan(Area *area, double right, double up)
 void
 area_select(Area *area, Range range)
 {
-	area->selection = range;
-	area->listener.selected(area->listener.data, range);
+	/* In whole microseconds, so that the times shown give the same figures when typed. */
+	area->selection =
+		(Range){ round(fmax(range.low, 0) * 1e6) / 1e6, round(range.high * 1e6) / 1e6 };
+	area->listener.selected(area->listener.data, area->selection);
 	gtk_widget_queue_draw(area->widget);
 }

@@ -57,9 +57,7 @@ find(Window *window, int unused)
 static void
 measure(Window *window, int unused)
 {
-	Range range = area_layout(window->area)->x.range;
-
-	area_select(window->area, range);
+	area_select(window->area, area_layout(window->area)->x.range);
 }
 
 static void

@@ -97,11 +97,9 @@ static Range
 dragged_selection(const Area *area)
 {
 	const Axis *x = &area->drag.layout.x;
-	Range range = range_between(x, CLAMP(area->drag.x, x->from, x->to),
-	                            CLAMP(area->pointer_x, x->from, x->to));
 
-	/* In whole microseconds, so that the times shown give the same figures when typed. */
-	return (Range){ round(fmax(range.low, 0) * 1e6) / 1e6, round(range.high * 1e6) / 1e6 };
+	return range_between(x, CLAMP(area->drag.x, x->from, x->to),
+	                     CLAMP(area->pointer_x, x->from, x->to));
 }
 
 static DragKind
@@ -210,10 +208,10 @@ on_scroll(GtkWidget *widget, GdkEventScroll *event, Area *area)
 }
 
 static gboolean
-on_leave(GtkWidget *widget, GdkEventCrossing *event, Area *area)
+on_crossing(GtkWidget *widget, GdkEventCrossing *event, Area *area)
 {
-	area->has_pointer = false;
-	gtk_widget_queue_draw(widget);
+	follow(area, event->x, event->y);
+	area->has_pointer = event->type == GDK_ENTER_NOTIFY;
 	return false;
 }
 
@@ -222,11 +220,12 @@ gestures_connect(Area *area)
 {
 	gtk_widget_add_events(area->widget, GDK_BUTTON_PRESS_MASK | GDK_BUTTON_RELEASE_MASK |
 	                                            GDK_POINTER_MOTION_MASK |
-	                                            GDK_LEAVE_NOTIFY_MASK | GDK_SCROLL_MASK |
-	                                            GDK_SMOOTH_SCROLL_MASK);
+	                                            GDK_ENTER_NOTIFY_MASK | GDK_LEAVE_NOTIFY_MASK |
+	                                            GDK_SCROLL_MASK | GDK_SMOOTH_SCROLL_MASK);
 	g_signal_connect(area->widget, "button-press-event", G_CALLBACK(on_press), area);
 	g_signal_connect(area->widget, "button-release-event", G_CALLBACK(on_release), area);
 	g_signal_connect(area->widget, "motion-notify-event", G_CALLBACK(on_motion), area);
 	g_signal_connect(area->widget, "scroll-event", G_CALLBACK(on_scroll), area);
-	g_signal_connect(area->widget, "leave-notify-event", G_CALLBACK(on_leave), area);
+	g_signal_connect(area->widget, "leave-notify-event", G_CALLBACK(on_crossing), area);
+	g_signal_connect(area->widget, "enter-notify-event", G_CALLBACK(on_crossing), area);
 }

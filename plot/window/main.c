@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/cli.h"
+#include "plot/draw/type.h"
 #include "plot/window/window.h"
 
 int
@@ -20,9 +21,11 @@ main(int argc, char **argv)
 		        "plot.png");
 		return EXIT_FAILURE;
 	}
+	type_prepare();
 	window = window_new(&options);
 	gtk_main();
 	status = window->status;
 	window_free(window);
+	type_wait();
 	return status;
 }

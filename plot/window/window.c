@@ -2,6 +2,7 @@
 #include "plot/window/window.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/cli.h"
 #include "common/text.h"
@@ -106,15 +107,17 @@ show_document(Window *window, Document *document, View view)
 	gtk_widget_grab_focus(window->area->widget);
 }
 
-/* Files that were named in a terminal fail there, like those of any command. */
+/* Files that were named in a terminal fail there, like those of any command. A desktop has no
+ * terminal, so the window stays. */
 static void
 show_failure(Window *window, const GError *error)
 {
 	g_autofree char *message = text_printable(error->message, -1);
+	const char *launcher = g_getenv("GIO_LAUNCHED_DESKTOP_FILE_PID");
 
 	if (window->options.paths[0]) {
 		window->status = cli_failure(error);
-		if (!g_getenv("GIO_LAUNCHED_DESKTOP_FILE"))
+		if (!launcher || strtol(launcher, NULL, 10) != getpid())
 			gtk_main_quit();
 	}
 	window_tell(window, GTK_MESSAGE_ERROR, message);

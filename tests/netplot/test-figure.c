@@ -40,16 +40,16 @@ test_zooming_out_hides_no_trouble(void)
 		cairo_surface_t *image = sample_render(document, (View){ 0 }, &layout);
 		Box strip = { layout.x.from, layout.strips[0].top, layout.x.to,
 			      layout.strips[0].bottom };
-		Box top = strip, middle = strip;
+		double pitch = (strip.bottom - strip.top) / INCIDENTS;
 
-		top.bottom = strip.top + 3;
-		middle.top = (strip.top + strip.bottom) / 2;
-		g_assert_cmpint(count_pixels(image, top, theme_light.alarm) > 0, ==,
-		                sample.troubled);
-		g_assert_cmpint(count_pixels(image, middle, theme_light.alarm) > 0, ==,
-		                sample.troubled);
-		g_assert_cmpint(count_pixels(image, strip, theme_light.accent) > 0, ==,
-		                sample.troubled);
+		for (Incident kind = 0; kind < INCIDENTS; kind++) {
+			Box band = { strip.left, strip.bottom - (kind + 1) * pitch + 2, strip.right,
+				     strip.bottom - kind * pitch - 2 };
+			Colour colour =
+				kind == INCIDENT_GAP ? theme_light.accent : theme_light.alarm;
+
+			g_assert_cmpint(count_pixels(image, band, colour) > 0, ==, sample.troubled);
+		}
 		cairo_surface_destroy(image);
 	}
 }

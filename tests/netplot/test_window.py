@@ -1,0 +1,209 @@
+"""Drives the real window with xdotool, and reads what it shows from its debugging messages."""
+
+import contextlib
+import dataclasses
+import os
+import queue
+import re
+import subprocess
+import threading
+
+import pytest
+from PIL import Image, ImageGrab
+
+from support import BUILD, DATA, analyse, run, xvfb
+
+pytestmark = pytest.mark.skipif(not (BUILD / "netplot-window").exists(), reason="built without GTK")
+XTERM = DATA / "apps" / "xterm-rtt100.pcap.gz"
+ROUND_TRIPS, REQUESTS = 1, 2
+
+
+@dataclasses.dataclass
+class Axis:
+    low: float
+    high: float
+    start: float
+    end: float
+
+    def pixel(self, value):
+        return round(self.start + (value - self.low) / self.span * (self.end - self.start))
+
+    def value(self, pixel):
+        return self.low + (pixel - self.start) / (self.end - self.start) * self.span
+
+    @property
+    def span(self):
+        return self.high - self.low
+
+    @property
+    def middle(self):
+        return round((self.start + self.end) / 2)
+
+
+class Viewer:
+    def __init__(self, process, environment):
+        self.process, self.environment = process, environment
+        self.lines, self.seen = queue.Queue(), []
+        threading.Thread(target=lambda: [*map(self.lines.put, process.stdout)], daemon=True).start()
+        self.x = self.y = None
+        self.view()
+        self.id = self.do("search --sync --onlyvisible --class netplot").split()[0]
+        self.do(f"windowfocus --sync {self.id}")
+
+    def do(self, command):
+        words = ["xdotool", *command.split()]
+        return subprocess.check_output(words, env=self.environment, text=True, timeout=30)
+
+    def expect(self, pattern):
+        while True:
+            self.seen.append(self.lines.get(timeout=30))
+            if found := re.search(pattern, self.seen[-1]):
+                return found
+
+    def view(self, command=None, until=lambda x: True):
+        """Runs a command, waits for the picture that follows, and returns its time axis."""
+        if command:
+            self.do(command)
+        while True:
+            parts = [part.split() for part in self.expect("view: (.*)")[1].split("; ")]
+            axes = {each[0]: Axis(*map(float, each[1:3] + each[4:6])) for each in parts}
+            self.x = axes.pop("x")
+            self.y = {int(name[1:]): axis for name, axis in axes.items()}
+            if until(self.x):
+                return self.x
+
+
+def drag(x1, y1, x2, y2, button=1):
+    return f"mousemove {x1} {y1} mousedown {button} mousemove {x2} {y2} mouseup {button}"
+
+
+@pytest.fixture(scope="module")
+def display():
+    with xvfb() as number:
+        yield f":{number}"
+
+
+@pytest.fixture
+def environment(display, tmp_path):
+    return {
+        **os.environ,
+        "DISPLAY": display,
+        "HOME": str(tmp_path),
+        "GDK_BACKEND": "x11",
+        "GSETTINGS_BACKEND": "memory",
+        "GIO_USE_VFS": "local",
+        "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+        "NO_AT_BRIDGE": "1",
+        "G_MESSAGES_DEBUG": "netplot",
+    }
+
+
+@contextlib.contextmanager
+def viewing(environment, *args):
+    command = [BUILD / "netplot", "--size", "1200x800", *args]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env=environment, **output) as process:
+        try:
+            viewer = Viewer(process, environment)
+            yield viewer
+            viewer.do(f"windowfocus --sync {viewer.id} key ctrl+q")
+            assert process.wait(30) == 0, "".join(viewer.lines.queue)
+            assert not [line for line in viewer.seen if "CRITICAL" in line]
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def viewer(environment):
+    with viewing(environment, XTERM) as opened:
+        yield opened
+
+
+def test_drags_zoom_and_clicks_go_back(viewer):
+    whole, heights = viewer.x, viewer.y[REQUESTS]
+    left, right, top, bottom = whole.pixel(5), whole.pixel(10), heights.end + 40, heights.start - 20
+    boxed = viewer.view(drag(left, top, right, bottom))
+    assert (boxed.low, boxed.high) == pytest.approx((whole.value(left), whole.value(right)))
+    assert viewer.y[REQUESTS].high == pytest.approx(heights.value(top), abs=1)
+
+    heights = viewer.y[REQUESTS]
+    assert viewer.view(drag(boxed.start - 20, top, boxed.start - 20, bottom)) == boxed
+    assert viewer.y[REQUESTS].low == pytest.approx(heights.value(bottom), abs=1)
+
+    below = viewer.y[3].start + 12
+    narrow = viewer.view(drag(boxed.pixel(6), below, boxed.pixel(7), below))
+    assert (narrow.low, narrow.high) == pytest.approx((6, 7), abs=0.01)
+    assert viewer.y[ROUND_TRIPS].span < 15
+
+    assert [viewer.view(f"mousemove {left} {top} click 1") for _ in "123"] == [boxed, boxed, whole]
+
+
+def test_the_wheel_middle_button_and_keys_zoom_and_pan(viewer):
+    whole, height = viewer.x, viewer.y[REQUESTS].middle
+    at = whole.pixel(20)
+    near = viewer.view(f"mousemove {at} {height} click 4")
+    assert near.span < whole.span
+    assert near.value(at) == pytest.approx(whole.value(at))
+
+    panned = viewer.view(drag(at - 100, height, at, height, button=2))
+    assert (panned.span, panned.value(at)) == pytest.approx((near.span, near.value(at - 100)))
+    assert viewer.view("key plus").span == pytest.approx(near.span / 2)
+    assert viewer.x.low < viewer.view("key Right").low
+    assert viewer.view("key Home") == whole
+    viewer.view("key 2")
+    assert ROUND_TRIPS not in viewer.y
+
+
+def test_search_steps_through_matches_and_shows_each(viewer):
+    total = analyse(XTERM)["by_request"]["QueryFont"]["count"]
+    viewer.do("key ctrl+f type queryfont")
+    for key, number in ("Return", 1), ("Return", 2), ("shift+Return", 1), ("ctrl+shift+g", total):
+        viewer.do(f"key {key}")
+        assert viewer.expect("search: (.*)")[1] == f"{number} of {total}"
+        view = viewer.view()
+        viewer.expect("card: QueryFont request")
+        assert view.low < float(viewer.expect(r"at ([\d.]+) s")[1]) < view.high < view.low + 3
+
+
+def test_a_selection_has_the_figures_of_xcapanalyse(viewer):
+    height = viewer.y[REQUESTS].middle
+    viewer.do(drag(viewer.x.pixel(2), height, viewer.x.pixel(12), height, button=3))
+    begin, end = viewer.expect(r"statistics: (\S+) s to (\S+) s").groups()
+    assert (float(begin), float(end)) == pytest.approx((2, 12), abs=0.05)
+    report = analyse("--from", begin, "--to", end, XTERM)
+    colours = report["by_request"]["AllocColor"]
+    assert int(viewer.expect(r"^Requests\t(\d+)")[1]) == report["requests"]
+    assert int(viewer.expect(r"^Round trips\t(\d+)")[1]) == report["round_trips"]
+    shown = viewer.expect(r"AllocColor\t(\d+)\t(\S+) s").groups()
+    assert shown == (str(colours["round_trips"]), f"{colours['wait_s']:.1f}")
+
+
+def test_a_finding_leads_to_its_request(viewer, display):
+    whole = viewer.x
+    found = viewer.view("mousemove 100 105 click 1")
+    assert whole.low < found.low < 5 and found.high > 26
+    viewer.do(f"mousemove {found.middle} {viewer.y[ROUND_TRIPS].middle}")
+    viewer.expect("card: AllocColor request")
+    assert float(viewer.expect(r"Round trip: waited (\d+) ms")[1]) == pytest.approx(100, abs=2)
+    strip = (found.middle, viewer.y[0].middle)
+    assert ImageGrab.grab(xdisplay=display).getpixel(strip) == (0, 0x72, 0xB2)
+
+
+def test_an_xplot_file_zooms_and_is_saved(environment, tmp_path):
+    plot, picture = tmp_path / "a.xpl", tmp_path / "saved.png"
+    plot.write_text("double double\nline 0 0 100 50\n")
+    with viewing(environment, plot) as viewer:
+        x, y = viewer.x, viewer.y[0]
+        zoomed = viewer.view(drag(x.pixel(20), y.pixel(10), x.pixel(40), y.pixel(30)))
+        assert (zoomed.low, viewer.y[0].high) == pytest.approx((20, 30), abs=0.2)
+        viewer.do("key ctrl+s")
+        dialog = viewer.do("search --sync --onlyvisible --name ^Save").split()[0]
+        viewer.do(f"windowfocus --sync {dialog} key ctrl+a type {picture}")
+        viewer.do("key Return")
+        viewer.expect("saved: ")
+    with Image.open(picture) as image:
+        assert image.width > 1000
+
+
+def test_a_missing_file_fails_in_the_terminal(environment):
+    assert "absent.xcap" in run("netplot", "absent.xcap", status=1, env=environment).stderr
