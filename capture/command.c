@@ -41,7 +41,8 @@ on_signal(int number, siginfo_t *info, void *context)
 	errno = saved_errno;
 }
 
-/* A signal that we were told to ignore, as by nohup, stays ignored for the command too. */
+/* Under nohup, SIGHUP stays ignored, for the command too. SIGINT does not, although a script's
+ * background jobs start with it ignored, because scripts use it to end a recording. */
 static void
 catch_signals(Command *command)
 {
@@ -50,7 +51,7 @@ catch_signals(Command *command)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(caught_signals); i++) {
 		sigaction(caught_signals[i], NULL, &command->previous[i]);
-		if (command->previous[i].sa_handler != SIG_IGN || caught_signals[i] == SIGCHLD)
+		if (command->previous[i].sa_handler != SIG_IGN || caught_signals[i] != SIGHUP)
 			sigaction(caught_signals[i], &action, NULL);
 	}
 }

@@ -17,9 +17,6 @@
 
 enum {
 	TICK_MS = 50,
-	/* Naming competes with the application for a processor, so it waits for a lull, or failing
-	 * that for this long. */
-	NAMING_DELAY_TICKS = 5000 / TICK_MS,
 	/* How long notes wait for a connection, which may be one that we shall never see. */
 	UNCLAIMED_TICKS = 10000 / TICK_MS,
 	MAX_EARLY_WAITS = 1 << 20,
@@ -48,8 +45,8 @@ struct Stacks {
 	char *library;     /* as LD_PRELOAD gets it */
 	char *link_folder; /* or NULL */
 	GPtrArray *clients;
-	unsigned timer, busy_ticks;
-	bool busy, overrun;
+	unsigned timer;
+	bool overrun;
 };
 
 static void
@@ -181,10 +178,8 @@ stacks_drain(Stacks *stacks)
 	Note note;
 	NoteBody body;
 
-	while (note_ring_take(stacks->ring, &note, &body)) {
+	while (note_ring_take(stacks->ring, &note, &body))
 		take_note(stacks, &note, &body);
-		stacks->busy = true;
-	}
 	if (stacks->overrun || !note_ring_has_dropped(stacks->ring))
 		return;
 
@@ -275,11 +270,7 @@ tick(void *data)
 		if (!client->connection && ++client->unclaimed_ticks > UNCLAIMED_TICKS)
 			g_ptr_array_remove_index(stacks->clients, i);
 	}
-	if (!stacks->busy || ++stacks->busy_ticks > NAMING_DELAY_TICKS) {
-		stack_table_write(stacks->table, false);
-		stacks->busy_ticks = 0;
-	}
-	stacks->busy = false;
+	stack_table_write(stacks->table, false);
 	return G_SOURCE_CONTINUE;
 }
 

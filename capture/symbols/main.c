@@ -7,6 +7,7 @@
  * between tabs; then an empty line. What is unknown is empty, or 0. */
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -247,6 +248,9 @@ main(void)
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)dwfl_end);
 	g_autofree char *line = NULL;
 	size_t size = 0;
+
+	/* So that a question never takes the processor from the application. */
+	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
 
 	/* The library's own defaults wait for minutes. */
 	g_setenv("DEBUGINFOD_TIMEOUT", G_STRINGIFY(DEBUGINFOD_PATIENCE_S), FALSE);

@@ -119,8 +119,8 @@ def test_returns_the_commands_status(record, script, status):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_passes_signals_on_and_keeps_the_trace(trace, number):
-    if signal.getsignal(number) == signal.SIG_IGN:
-        pytest.skip("the tests were started with this signal ignored")
+    if number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN:
+        pytest.skip("the tests run under nohup")
     with recording(trace, CLIENT, "paused") as xcap:
         xcap.send_signal(number)
         assert xcap.wait() == 128 + number
