@@ -63,40 +63,53 @@ start(void)
 	pthread_once(&once, open_ring);
 }
 
-static uint64_t
-name_tcp_connection(int fd, const struct sockaddr_storage *own)
+typedef union {
+	struct sockaddr_storage storage;
+	struct sockaddr any;
+	struct sockaddr_in ipv4;
+	struct sockaddr_in6 ipv6;
+} Address;
+
+static uint16_t
+port_of(const Address *address)
 {
-	const struct sockaddr_in *ipv4 = (const struct sockaddr_in *)own;
-	struct sockaddr_in6 peer = { 0 };
-	uint8_t address[16] = { [10] = 0xff, 0xff };
+	return ntohs(address->any.sa_family == AF_INET ? address->ipv4.sin_port
+	                                               : address->ipv6.sin6_port);
+}
 
-	if (own->ss_family == AF_INET)
-		memcpy(address + 12, &ipv4->sin_addr, sizeof(ipv4->sin_addr));
+static uint64_t
+name_tcp_connection(int fd, const Address *own)
+{
+	uint8_t host[16] = { [10] = 0xff, 0xff };
+	Address peer;
+
+	memset(&peer, 0, sizeof(peer));
+	if (own->any.sa_family == AF_INET)
+		memcpy(host + 12, &own->ipv4.sin_addr, sizeof(own->ipv4.sin_addr));
 	else
-		memcpy(address, &((const struct sockaddr_in6 *)own)->sin6_addr, sizeof(address));
-
-	/* Both families keep the port in the same place. */
-	getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) });
-	return note_tcp_connection(address, ntohs(ipv4->sin_port), ntohs(peer.sin6_port));
+		memcpy(host, &own->ipv6.sin6_addr, sizeof(host));
+	getpeername(fd, &peer.any, &(socklen_t){ sizeof(peer) });
+	return note_tcp_connection(host, port_of(own), port_of(&peer));
 }
 
 static uint64_t
 name_connection(int fd)
 {
-	struct sockaddr_storage own = { 0 };
-	socklen_t length = sizeof(own);
+	socklen_t length = sizeof(Address);
+	Address own;
 
-	if (getsockname(fd, (struct sockaddr *)&own, &length) < 0)
+	memset(&own, 0, sizeof(own));
+	if (getsockname(fd, &own.any, &length) < 0)
 		return 0;
-	if (own.ss_family != AF_UNIX)
+	if (own.any.sa_family != AF_UNIX)
 		return name_tcp_connection(fd, &own);
 
 	/* Bound to no name, a Unix socket gets a unique one, which the relay sees as its peer's. */
-	if (length == sizeof(sa_family_t) && bind(fd, (struct sockaddr *)&own, length) == 0) {
+	if (length == sizeof(sa_family_t) && bind(fd, &own.any, length) == 0) {
 		length = sizeof(own);
-		getsockname(fd, (struct sockaddr *)&own, &length);
+		getsockname(fd, &own.any, &length);
 	}
-	return note_unix_connection(&own, length);
+	return note_unix_connection(&own.storage, length);
 }
 
 static void

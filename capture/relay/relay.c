@@ -28,6 +28,7 @@ enum {
 	LINGER_TICK_MS = 20,
 	FIRST_CONNECTION_US = 10 * G_USEC_PER_SEC,
 	NEXT_CONNECTION_US = 2 * G_USEC_PER_SEC,
+	LAST_WORDS_US = G_USEC_PER_SEC,
 	EXPLAIN_LINGERING_US = G_USEC_PER_SEC / 2,
 };
 
@@ -38,7 +39,7 @@ typedef struct {
 	GPtrArray *bridges;
 	GArray *sources; /* ids in the main context */
 	Command *command;
-	bool connected, refused, explained, ended;
+	bool connected, refused, explained, ended, stopped;
 	int status;
 	int64_t spin_from_us;
 	int64_t ended_us,
@@ -183,7 +184,7 @@ on_command_ended(void *data, int status)
 	relay->ended = true;
 	relay->status = status;
 	relay->ended_us = relay->needed_us = g_get_monotonic_time();
-	command_take_interruption(relay->command);
+	relay->stopped = command_take_interruption(relay->command) && status != 0;
 	keep_source(relay, g_timeout_add(LINGER_TICK_MS, wake, NULL));
 }
 
@@ -211,6 +212,9 @@ is_needed(Relay *relay)
 	int64_t patience_us = relay->connected ? NEXT_CONNECTION_US : FIRST_CONNECTION_US;
 	const Bridge *application = find_application(relay);
 
+	/* The user has stopped the command: the others, told at the same time, may just finish. */
+	if (relay->stopped)
+		return application && now_us - relay->ended_us < LAST_WORDS_US;
 	if (application)
 		relay->needed_us = now_us;
 	else if (relay->status != 0 || now_us - relay->needed_us > patience_us ||

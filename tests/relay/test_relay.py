@@ -127,6 +127,12 @@ def test_passes_signals_on_and_keeps_the_trace(trace, number):
     assert analyse(trace)["round_trips"] == 1
 
 
+def test_a_signal_that_ends_only_a_wrapper_script_ends_the_recording(trace):
+    with recording(trace, "sh", "-c", f'"{CLIENT}" paused; true') as xcap:
+        xcap.terminate()
+        assert xcap.wait(timeout=60) == 128 + signal.SIGTERM
+
+
 def test_stays_for_an_application_that_the_command_only_launched(trace):
     script = f'exec 3<&0; (sleep 0.1; "{CLIENT}" paused 9 <&3) &'
     with recording(trace, "sh", "-c", script) as xcap:
