@@ -14,6 +14,7 @@ enum {
 	MARGIN = 18,
 	SWATCH = 28,
 	MAX_BAR = 56,
+	GROUP_LINES = 3,
 };
 
 typedef struct {
@@ -156,6 +157,23 @@ draw_series(Canvas *canvas, const Chart *chart, const Axis *x, const Axis *y, un
 	paint_shape(canvas, colour, style);
 }
 
+/* Breaks after spaces and hyphens, to fit the clip box. */
+static void
+draw_group_name(Canvas *canvas, double x, double y, const char *name)
+{
+	for (int line = 1; *name; line++, y += TYPE_HEIGHT) {
+		g_autofree char *text = g_strdup(name);
+
+		for (size_t end = strlen(text) - 1; line < GROUP_LINES && end > 0; end--)
+			if (strchr(" -", text[end - 1]) &&
+			    type_width(FONT_PLAIN, text) > canvas->clip.right - canvas->clip.left)
+				text[end] = '\0';
+		name += strlen(text);
+		type_draw(canvas, FONT_PLAIN, canvas->theme->ink, x, y, ALIGN_CENTRE,
+		          g_strchomp(text));
+	}
+}
+
 static void
 draw_bars(Canvas *canvas, const Chart *chart, const Axis *x, const Axis *y)
 {
@@ -178,8 +196,7 @@ draw_bars(Canvas *canvas, const Chart *chart, const Axis *x, const Axis *y)
 
 		canvas_clip(canvas,
 		            (Box){ middle - pitch / 2 + 2, 0, middle + pitch / 2 - 2, HEIGHT });
-		type_draw(canvas, FONT_PLAIN, canvas->theme->ink, middle, y->from + 15,
-		          ALIGN_CENTRE, chart->groups->pdata[i]);
+		draw_group_name(canvas, middle, y->from + 15, chart->groups->pdata[i]);
 	}
 	canvas_clip(canvas, canvas_bounds(canvas));
 }
@@ -240,7 +257,7 @@ paint_chart(Canvas *canvas, void *data)
 	type_draw(canvas, FONT_TITLE, theme->ink, MARGIN, 24, ALIGN_LEFT, chart->title);
 	type_draw(canvas, FONT_PLAIN, theme->muted, MARGIN, 46, ALIGN_LEFT, chart->subtitle);
 	y.range = fit(&y, true);
-	y.from = HEIGHT - 56;
+	y.from = HEIGHT - 56 - (chart->groups->len ? (GROUP_LINES - 1) * TYPE_HEIGHT : 0);
 	y.to = *chart->subtitle ? 88 : 70;
 	x.range = chart->groups->len ? (Range){ -0.5, chart->groups->len - 0.5 } : fit(&x, false);
 	x.from = MARGIN + axis_label_width(&y);

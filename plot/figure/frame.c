@@ -8,7 +8,7 @@ frame_init(Frame *frame, Canvas *canvas, const Timeline *timeline, const Layout 
 {
 	*frame = (Frame){ canvas, canvas->theme, timeline, layout,
 		          .n_columns = (int)((layout->x.to - layout->x.from) * canvas->scale) };
-	frame->edges_ns = g_new(int64_t, frame->n_columns + 1);
+	frame->edges_ns = g_new0(int64_t, frame->n_columns + 1);
 	for (int i = 0; i <= frame->n_columns; i++)
 		frame->edges_ns[i] =
 			timeline_ns(timeline, axis_value(&layout->x, frame_column_x(frame, i)));
@@ -124,7 +124,7 @@ frame_draw_curve(const Frame *frame, const double *heights, const Pen *pens, int
 		       same_pen(pens[to % n_pens], pen))
 			to++;
 		add_stroke(frame, from, to, row / scale, row / scale, pen);
-		if (!isnan(heights[to]) && floor(heights[to] * scale) != row)
+		if (!pen.treads_only && !isnan(heights[to]) && floor(heights[to] * scale) != row)
 			add_stroke(frame, to, to, row / scale, floor(heights[to] * scale) / scale,
 			           pen);
 		canvas_fill(frame->canvas, pen.colour);

@@ -70,6 +70,7 @@ Colour pause_colour(const Theme *theme);
 typedef struct {
 	Colour colour;
 	int thickness;
+	bool treads_only; /* something else will stand in for the risers */
 } Pen;
 
 /* Draws a staircase through `heights`, which has one for each edge, NAN where there is none, and

@@ -155,7 +155,7 @@ shade_run(const Frame *frame, const Run *run, const double *heights, Pen *pens)
 
 		for (to = from; to <= last && floor(heights[to + 1]) == top; to++)
 			if (!waiting || waiting[to] > 0)
-				pens[to] = (Pen){ colour, 2 };
+				pens[to] = (Pen){ colour, .thickness = 2 };
 		canvas_crisp_box(frame->canvas, (Box){ frame_column_x(frame, from), top,
 		                                       frame_column_x(frame, MAX(to, from + 1)),
 		                                       frame->canvas->clip.bottom });
@@ -305,7 +305,7 @@ round_trips_draw(const Frame *frame)
 	canvas_clip(frame->canvas, layout_box(frame->layout, PANEL_ROUND_TRIPS));
 	find_heights(frame, heights);
 	for (int i = 0; i < frame->n_columns; i++)
-		pens[i] = (Pen){ frame->theme->muted, 1 };
+		pens[i] = (Pen){ frame->theme->muted, .thickness = 1 };
 	for (unsigned i = 0; i < runs->len; i++)
 		shade_run(frame, &g_array_index(runs, Run, i), heights, pens);
 	frame_draw_curve(frame, heights, pens, frame->n_columns);

@@ -51,7 +51,9 @@ sequence_fit(const Stream *stream, int64_t begin_ns, int64_t end_ns)
 		if (limit <= range.high + span / 2)
 			range.high = fmax(range.high, limit);
 	}
-	return range_pad(range, 32, 0.07);
+	range = range_pad(range, 32, 0.06);
+	range.high += 0.06 * range_span(range); /* for labels */
+	return range;
 }
 
 static Pen
@@ -63,8 +65,8 @@ pen_for_column(const Sequence *sequence, int column, bool sparse)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(holds); i++)
 		if (shares_at(&frame->shares, holds[i], column) > 0.3F)
-			return (Pen){ hold_colour(frame->theme, holds[i]), 2 };
-	return (Pen){ frame->theme->muted, sparse ? 1 : 2 };
+			return (Pen){ hold_colour(frame->theme, holds[i]), 2, sparse };
+	return (Pen){ frame->theme->muted, sparse ? 1 : 2, sparse };
 }
 
 static bool
@@ -99,8 +101,8 @@ draw_staircases(const Sequence *sequence)
 		if (window >= 0)
 			limits[i] = axis_pixel(sequence->y, offset + window) - STAIR_OFFSET;
 	}
-	frame_draw_curve(frame, limits, &(Pen){ frame->theme->window, 1 }, 1);
-	frame_draw_curve(frame, acked, &(Pen){ frame->theme->ack, 1 }, 1);
+	frame_draw_curve(frame, limits, &(Pen){ frame->theme->window, .thickness = 1 }, 1);
+	frame_draw_curve(frame, acked, &(Pen){ frame->theme->ack, .thickness = 1 }, 1);
 }
 
 static void
@@ -127,9 +129,9 @@ add_bar(const Sequence *sequence, double x, int64_t end, int64_t length)
 	double top = axis_pixel(sequence->y, end), bottom = axis_pixel(sequence->y, end - length);
 
 	canvas_rule(sequence->canvas, x, top, x, bottom, 1);
-	canvas_rule(sequence->canvas, x - 3, top, x + 3, top, 1);
-	canvas_rule(sequence->canvas, x - 3, bottom, x + 3, bottom, 1);
-	canvas_take(sequence->canvas, (Box){ x - 4, top, x + 4, bottom });
+	canvas_rule(sequence->canvas, x - 4, top, x + 4, top, 1);
+	canvas_rule(sequence->canvas, x - 4, bottom, x + 4, bottom, 1);
+	canvas_take(sequence->canvas, (Box){ x - 5, top, x + 5, bottom });
 }
 
 static void
@@ -264,10 +266,11 @@ sequence_draw(const Frame *frame, TraceDirection direction)
 		pens[i] = pen_for_column(&sequence, i, sparse);
 	draw_staircases(&sequence);
 	draw_bytes_sent(&sequence);
-	if (sparse)
-		draw_packets(&sequence, packets);
+
 	if (messages.end - messages.first <= (sparse ? MAX_ARROWS : MAX_JOINS))
 		draw_arrows(&sequence, messages);
+	if (sparse)
+		draw_packets(&sequence, packets);
 	for (Incident kind = 0; kind < INCIDENTS; kind++)
 		draw_incidents(&sequence, kind);
 	frame->canvas->backed = true;

@@ -189,7 +189,7 @@ on_record(void *data, const TraceRecord *record)
 	Loader *loader = data;
 	Reading *reading = record->connection ? reading_for(loader, record->connection) : NULL;
 
-	if (record->kind == TRACE_OPEN) {
+	if (record->connection && record->kind == TRACE_OPEN) {
 		open_connection(loader, record);
 	} else if (record->kind == TRACE_MARK) {
 		rise(&loader->mark[MARK_TIME], record->time_ns);

@@ -225,7 +225,7 @@ find_colour(Word word, uint8_t *colour)
 {
 	size_t digits = 0;
 
-	for (uint8_t i = 0; i < XPL_COLOURS; i++) {
+	for (int i = 0; i < XPL_COLOURS; i++) {
 		if (word_is(word, colours[i])) {
 			*colour = i;
 			return true;

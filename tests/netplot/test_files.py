@@ -11,7 +11,6 @@ from xml.etree import ElementTree
 
 import pytest
 from PIL import Image
-
 from support import BUILD, DATA, analyse, run
 
 XTERM = DATA / "apps" / "xterm-rtt100.pcap.gz"

@@ -10,7 +10,6 @@ import threading
 
 import pytest
 from PIL import Image, ImageGrab
-
 from support import BUILD, DATA, analyse, run, xvfb
 
 pytestmark = pytest.mark.skipif(not (BUILD / "netplot-window").exists(), reason="built without GTK")
