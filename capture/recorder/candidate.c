@@ -22,7 +22,7 @@ judge_by_port(const RecorderEnds *ends, bool *swap)
 }
 
 static Verdict
-judge_opening(X11Bytes opening, const RecorderEnds *ends, TraceDirection direction, bool *swap)
+judge_opening(Slice opening, const RecorderEnds *ends, TraceDirection direction, bool *swap)
 {
 	bool from_server = direction == TRACE_TO_CLIENT;
 	uint16_t port = from_server ? ends->server.port : ends->client.port;
@@ -51,7 +51,7 @@ candidate_judge(Candidate *candidate, const RecorderEnds *ends, TraceDirection d
 	if (bytes && opening->skipped == 0) {
 		if (x11_gather((X11Chunk){ bytes, length, have }, 0, opening->bytes, &have,
 		               sizeof(opening->bytes)))
-			return judge_opening((X11Bytes){ opening->bytes, have, false }, ends,
+			return judge_opening((Slice){ opening->bytes, have, false }, ends,
 			                     direction, swap);
 		opening->have = have;
 		return VERDICT_PENDING;

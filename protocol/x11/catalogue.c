@@ -28,7 +28,7 @@ static const struct {
 
 struct X11Catalogue {
 	TraceNames *names;
-	const TraceName **by_type;
+	const TraceName **by_type, *unknown;
 	GHashTable *by_number;
 	GHashTable *extension_ids;
 	/* By id: the core, those with tables, then those known only by name. */
@@ -86,10 +86,13 @@ x11_catalogue_free(X11Catalogue *catalogue)
 X11ExtensionId
 x11_catalogue_extension(X11Catalogue *catalogue, const char *name, size_t length)
 {
-	g_autofree char *printable = text_printable(name, length);
+	void *id = g_hash_table_lookup(catalogue->extension_ids, name);
+	g_autofree char *printable = NULL;
 	X11Extension *extension;
-	void *id;
 
+	if (id && strlen(name) == length)
+		return GPOINTER_TO_UINT(id);
+	printable = text_printable(name, length);
 	if (g_hash_table_lookup_extended(catalogue->extension_ids, printable, NULL, &id))
 		return GPOINTER_TO_UINT(id);
 	if (catalogue->n_extensions == MAX_EXTENSIONS)
@@ -125,7 +128,10 @@ x11_catalogue_name(X11Catalogue *catalogue, const X11Type *type)
 const TraceName *
 x11_catalogue_unknown(X11Catalogue *catalogue)
 {
-	return trace_names_intern(catalogue->names, TRACE_NAME_OPAQUE, "Unknown", NULL, NULL);
+	if (!catalogue->unknown)
+		catalogue->unknown = trace_names_intern(catalogue->names, TRACE_NAME_OPAQUE,
+		                                        "Unknown", NULL, NULL);
+	return catalogue->unknown;
 }
 
 /* "SECURITY:Request1"; or "Request139:4" if only the extension's major opcode is known; or
@@ -237,20 +243,20 @@ identify_generic_event(const X11Vocabulary *vocabulary, uint8_t major, uint16_t 
 }
 
 X11Identity
-x11_identify_event(const X11Vocabulary *vocabulary, X11Bytes event)
+x11_identify_event(const X11Vocabulary *vocabulary, Slice event)
 {
 	uint8_t code = x11_event_code(event);
 	Owner owner = { .extension = &x11_core };
 	const X11Type *type = NULL;
 
 	if (code == X11_GENERIC_EVENT)
-		return identify_generic_event(vocabulary, x11_u8(event, 1), x11_u16(event, 8));
+		return identify_generic_event(vocabulary, slice_u8(event, 1), slice_u16(event, 8));
 	if (code >= X11_FIRST_EVENT)
 		owner = find_owner(vocabulary, vocabulary->own.event_owners[code - X11_FIRST_EVENT],
 		                   vocabulary->shared->event_owners[code - X11_FIRST_EVENT]);
 	code -= owner.grant.first_event;
 	if (code == owner.extension->subtyped_event)
-		type = x11_table_get(&owner.extension->subtypes, x11_u8(event, 1));
+		type = x11_table_get(&owner.extension->subtypes, slice_u8(event, 1));
 	if (!type)
 		type = x11_table_get(&owner.extension->events, code);
 	return identity(vocabulary, owner, type, SERIES_EVENT, 0, code);

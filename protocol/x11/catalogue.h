@@ -20,7 +20,7 @@ typedef struct {
 X11Catalogue *x11_catalogue_new(TraceNames *names);
 void x11_catalogue_free(X11Catalogue *catalogue);
 
-/* Any bytes may name an extension. Returns 0 once there are too many. */
+/* Any bytes may name an extension; a NUL follows them. Returns 0 once there are too many. */
 X11ExtensionId x11_catalogue_extension(X11Catalogue *catalogue, const char *name, size_t length);
 void x11_catalogue_learn(const X11Catalogue *catalogue, X11Codes *codes, uint8_t major,
                          X11Grant grant);
@@ -34,5 +34,5 @@ const X11Type *x11_request_type(const X11Vocabulary *vocabulary, X11Opcode opcod
 bool x11_major_is_known(const X11Vocabulary *vocabulary, uint8_t major);
 
 X11Identity x11_identify_request(const X11Vocabulary *vocabulary, X11Opcode opcode);
-X11Identity x11_identify_event(const X11Vocabulary *vocabulary, X11Bytes event);
+X11Identity x11_identify_event(const X11Vocabulary *vocabulary, Slice event);
 X11Identity x11_identify_error(const X11Vocabulary *vocabulary, uint8_t code);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "protocol/x11/tables.h"
-#include "protocol/x11/wire.h"
 
 /* An extension's number in the catalogue; 0 is none. */
 typedef uint16_t X11ExtensionId;

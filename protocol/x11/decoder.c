@@ -59,34 +59,34 @@ begin_draft(X11Draft *draft, TraceMessageKind kind, X11Identity identity, X11Pla
 }
 
 static void
-keep_text(X11Draft *draft, const X11Layout *layout, X11Bytes head, uint64_t length)
+keep_text(X11Draft *draft, const X11Layout *layout, Slice head, uint64_t length)
 {
 	uint64_t end = layout->measure(head);
 	size_t count = MIN(end - layout->size, TRACE_MAX_TEXT);
 
 	if (x11_pad(end) != length || layout->size + count > head.length)
 		return;
-	memcpy(draft->text, head.data + layout->size, count);
+	memcpy(draft->text, head.bytes + layout->size, count);
 	draft->text[count] = '\0';
 	draft->message.text = draft->text;
 	draft->message.text_length = count;
 }
 
 static inline uint32_t
-read_field(X11Field field, X11Bytes head)
+read_field(X11Field field, Slice head)
 {
 	if (field.size == 4)
-		return x11_u32(head, field.offset);
+		return slice_u32(head, field.offset);
 	if (field.size == 1)
-		return x11_u8(head, field.offset);
+		return slice_u8(head, field.offset);
 	if (field.type == TRACE_ARG_SIGNED)
-		return (int16_t)x11_u16(head, field.offset);
-	return x11_u16(head, field.offset);
+		return (int16_t)slice_u16(head, field.offset);
+	return slice_u16(head, field.offset);
 }
 
 /* Nothing else copies a message's contents into a trace. */
 static inline void
-keep_fields(X11Draft *draft, const X11Layout *layout, X11Bytes head, uint64_t length)
+keep_fields(X11Draft *draft, const X11Layout *layout, Slice head, uint64_t length)
 {
 	TraceMessage *message = &draft->message;
 	unsigned count = MIN(layout->n_args, trace_message_args(message)->count), i;
@@ -109,19 +109,19 @@ is_program_name(const char *name)
 /* WM_CLASS holds an instance name and a class (ICCCM 4.1.2.5). The instance is the program's name
  * by default, but some programs put a window's purpose there: "Navigator", "firefox". */
 static void
-note_wm_class(X11Decoder *decoder, X11Bytes head, const X11Layout *layout)
+note_wm_class(X11Decoder *decoder, Slice head, const X11Layout *layout)
 {
 	uint64_t end = layout->measure(head);
 	char value[X11_HEAD_SIZE] = "";
 	const char *instance = value, *class;
 
-	if (x11_u32(head, 8) != ATOM_WM_CLASS || x11_u32(head, 12) != ATOM_STRING ||
+	if (slice_u32(head, 8) != ATOM_WM_CLASS || slice_u32(head, 12) != ATOM_STRING ||
 	    end > head.length || decoder->program[0])
 		return;
 	if (decoder->resource_mask &&
-	    (x11_u32(head, 4) & ~decoder->resource_mask) != decoder->resource_base)
+	    (slice_u32(head, 4) & ~decoder->resource_mask) != decoder->resource_base)
 		return;
-	memcpy(value, head.data + layout->size, end - layout->size);
+	memcpy(value, head.bytes + layout->size, end - layout->size);
 	class = instance + strlen(instance) + 1;
 	if (is_program_name(instance) && !(g_ascii_isupper(*instance) && g_ascii_islower(*class)))
 		g_strlcpy(decoder->program, instance, sizeof(decoder->program));
@@ -130,34 +130,34 @@ note_wm_class(X11Decoder *decoder, X11Bytes head, const X11Layout *layout)
 }
 
 static void
-await_reply(X11Decoder *decoder, X11Identity identity, X11Bytes head, uint64_t length,
+await_reply(X11Decoder *decoder, X11Identity identity, Slice head, uint64_t length,
             const TraceMessage *request)
 {
 	const X11Type *type = identity.type;
-	X11Query query = {
+	X11Query *query = x11_ledger_await(&decoder->ledger);
+	bool deletes = type->role == X11_ROLE_GET_PROPERTY && slice_u8(head, 1);
+
+	*query = (X11Query){
 		.x_seq = request->x_seq,
 		.type = type,
 		.role = type->role,
 		.inferred = identity.inferred,
 	};
-	bool deletes = type->role == X11_ROLE_GET_PROPERTY && x11_u8(head, 1);
-
 	if (type->comparable && head.length == length && !deletes) {
 		X11Digest digest = { .state = decoder->serial << 32 };
 
 		x11_digest_add_head(&digest, &type->layout, head, length);
-		query.digest = x11_digest_value(&digest);
+		query->digest = x11_digest_value(&digest);
 	}
 	if (type->role == X11_ROLE_QUERY_EXTENSION && request->text)
-		query.extension = x11_catalogue_extension(decoder->context->catalogue,
-		                                          request->text, request->text_length);
-	if (type->role == X11_ROLE_GLX_VENDOR && x11_u32(head, 4) == GLX_GET_FB_CONFIGS_SGIX)
-		query.role = X11_ROLE_GLX_CONFIGS;
-	if (query.role == X11_ROLE_GLX_CONFIGS)
+		query->extension = x11_catalogue_extension(decoder->context->catalogue,
+		                                           request->text, request->text_length);
+	if (type->role == X11_ROLE_GLX_VENDOR && slice_u32(head, 4) == GLX_GET_FB_CONFIGS_SGIX)
+		query->role = X11_ROLE_GLX_CONFIGS;
+	if (query->role == X11_ROLE_GLX_CONFIGS)
 		decoder->asked_glx_configs = true;
 	if (type->role == X11_ROLE_ENABLE_BIG_REQUESTS && length == type->layout.size)
 		decoder->big_requests = X11_BIG_REQUESTS_ON;
-	x11_ledger_await(&decoder->ledger, &query);
 }
 
 static void
@@ -168,7 +168,7 @@ doubt_big_requests(X11Decoder *decoder)
 }
 
 void
-x11_decoder_request(X11Decoder *decoder, X11Bytes head, uint64_t length, X11Draft *draft)
+x11_decoder_request(X11Decoder *decoder, Slice head, uint64_t length, X11Draft *draft)
 {
 	X11Opcode opcode = x11_request_opcode(head);
 	X11Identity identity = x11_identify_request(&decoder->vocabulary, opcode);
@@ -197,42 +197,42 @@ x11_decoder_request(X11Decoder *decoder, X11Bytes head, uint64_t length, X11Draf
 }
 
 uint64_t
-x11_decoder_response_length(const X11Decoder *decoder, X11Bytes header)
+x11_decoder_response_length(const X11Decoder *decoder, Slice header)
 {
-	if (G_UNLIKELY(decoder->asked_glx_configs) && x11_u8(header, 0) == X11_REPLY &&
+	if (G_UNLIKELY(decoder->asked_glx_configs) && slice_u8(header, 0) == X11_REPLY &&
 	    header.length >= 16) {
 		const X11Query *query = x11_ledger_find_reply(&decoder->ledger, x11_echo(header));
 
 		/* Old servers got this length wrong, so libxcb works it out, and we follow it. */
 		if (query && query->role == X11_ROLE_GLX_CONFIGS)
 			return X11_RESPONSE_SIZE +
-			       4 * (uint64_t)(2 * x11_u32(header, 8) * x11_u32(header, 12));
+			       4 * (uint64_t)(2 * slice_u32(header, 8) * slice_u32(header, 12));
 	}
 	return x11_response_length(header);
 }
 
 static bool
-more_replies_follow(X11Role role, X11Bytes reply)
+more_replies_follow(X11Role role, Slice reply)
 {
-	return (role == X11_ROLE_FONT_SERIES && x11_u8(reply, 1) != 0) ||
-	       (role == X11_ROLE_RECORD_SERIES && x11_u8(reply, 1) != RECORD_END_OF_DATA) ||
-	       (role == X11_ROLE_PRINT_SERIES && x11_u32(reply, 12) == 0);
+	return (role == X11_ROLE_FONT_SERIES && slice_u8(reply, 1) != 0) ||
+	       (role == X11_ROLE_RECORD_SERIES && slice_u8(reply, 1) != RECORD_END_OF_DATA) ||
+	       (role == X11_ROLE_PRINT_SERIES && slice_u32(reply, 12) == 0);
 }
 
 static void
-learn_extension(X11Decoder *decoder, X11ExtensionId extension, X11Bytes reply)
+learn_extension(X11Decoder *decoder, X11ExtensionId extension, Slice reply)
 {
 	X11Vocabulary *vocabulary = &decoder->vocabulary;
-	X11Grant grant = { extension, x11_u8(reply, 10), x11_u8(reply, 11) };
+	X11Grant grant = { extension, slice_u8(reply, 10), slice_u8(reply, 11) };
 
-	if (!x11_u8(reply, 8))
+	if (!slice_u8(reply, 8))
 		return;
-	x11_catalogue_learn(vocabulary->catalogue, &vocabulary->own, x11_u8(reply, 9), grant);
-	x11_catalogue_learn(vocabulary->catalogue, vocabulary->shared, x11_u8(reply, 9), grant);
+	x11_catalogue_learn(vocabulary->catalogue, &vocabulary->own, slice_u8(reply, 9), grant);
+	x11_catalogue_learn(vocabulary->catalogue, vocabulary->shared, slice_u8(reply, 9), grant);
 }
 
 static void
-begin_answer(X11Decoder *decoder, const X11Query *query, X11Bytes head, uint64_t length)
+begin_answer(X11Decoder *decoder, const X11Query *query, Slice head, uint64_t length)
 {
 	if (decoder->answer.x_seq != query->x_seq) {
 		decoder->answer.x_seq = query->x_seq;
@@ -270,7 +270,7 @@ decode_stray_reply(X11Decoder *decoder, X11Place place, X11Draft *draft)
 }
 
 static void
-decode_reply(X11Decoder *decoder, X11Bytes head, uint64_t length, X11Draft *draft)
+decode_reply(X11Decoder *decoder, Slice head, uint64_t length, X11Draft *draft)
 {
 	X11Place place = x11_ledger_place_reply(&decoder->ledger, x11_echo(head), length);
 	const X11Query *query = place.query;
@@ -296,13 +296,13 @@ decode_reply(X11Decoder *decoder, X11Bytes head, uint64_t length, X11Draft *draf
 }
 
 static void
-decode_error(X11Decoder *decoder, X11Bytes head, X11Draft *draft)
+decode_error(X11Decoder *decoder, Slice head, X11Draft *draft)
 {
 	X11Ledger *ledger = &decoder->ledger;
 	X11Opcode opcode = x11_failed_opcode(head), sent;
 	X11Place place = x11_ledger_place_error(ledger, x11_echo(head), opcode);
 
-	begin_draft(draft, TRACE_ERROR, x11_identify_error(&decoder->vocabulary, x11_u8(head, 1)),
+	begin_draft(draft, TRACE_ERROR, x11_identify_error(&decoder->vocabulary, slice_u8(head, 1)),
 	            place);
 	if (!(place.flags & TRACE_MESSAGE_UNNUMBERED)) {
 		if (x11_ledger_opcode(ledger, place.x_seq, &sent) && sent >> 8 == opcode >> 8)
@@ -313,7 +313,7 @@ decode_error(X11Decoder *decoder, X11Bytes head, X11Draft *draft)
 }
 
 static void
-decode_event(X11Decoder *decoder, X11Bytes head, uint64_t length, X11Draft *draft)
+decode_event(X11Decoder *decoder, Slice head, uint64_t length, X11Draft *draft)
 {
 	X11Ledger *ledger = &decoder->ledger;
 	X11Identity identity = x11_identify_event(&decoder->vocabulary, head);
@@ -324,7 +324,7 @@ decode_event(X11Decoder *decoder, X11Bytes head, uint64_t length, X11Draft *draf
 	            x11_ledger_place_event(ledger, has_echo ? x11_echo(head) : ledger->answered));
 	if (identity.type)
 		keep_fields(draft, &identity.type->layout, head, length);
-	if (x11_u8(head, 0) & X11_SENT) {
+	if (slice_u8(head, 0) & X11_SENT) {
 		/* Its sender may have put anything in it. */
 		message->n_args = MIN(message->n_args, 1);
 		message->flags |= TRACE_MESSAGE_SENT;
@@ -332,12 +332,12 @@ decode_event(X11Decoder *decoder, X11Bytes head, uint64_t length, X11Draft *draf
 }
 
 void
-x11_decoder_response(X11Decoder *decoder, X11Bytes head, uint64_t length, X11Draft *draft)
+x11_decoder_response(X11Decoder *decoder, Slice head, uint64_t length, X11Draft *draft)
 {
 	decoder->answer.bytes_left = 0;
-	if (x11_u8(head, 0) == X11_REPLY)
+	if (slice_u8(head, 0) == X11_REPLY)
 		decode_reply(decoder, head, length, draft);
-	else if (x11_u8(head, 0) == X11_ERROR)
+	else if (slice_u8(head, 0) == X11_ERROR)
 		decode_error(decoder, head, draft);
 	else
 		decode_event(decoder, head, length, draft);

@@ -60,12 +60,12 @@ void x11_decoder_init(X11Decoder *decoder, X11Context *context, X11Codes *shared
 void x11_decoder_clear(X11Decoder *decoder);
 
 /* The length of a response, from its first X11_RESPONSE_SIZE bytes. */
-uint64_t x11_decoder_response_length(const X11Decoder *decoder, X11Bytes header);
+uint64_t x11_decoder_response_length(const X11Decoder *decoder, Slice header);
 
 /* `head` is the first X11_HEAD_SIZE bytes of `length`, or fewer if the rest were lost. Both leave
  * out the extended length of a big request. The draft lacks its time, length and offset. */
-void x11_decoder_request(X11Decoder *decoder, X11Bytes head, uint64_t length, X11Draft *draft);
-void x11_decoder_response(X11Decoder *decoder, X11Bytes head, uint64_t length, X11Draft *draft);
+void x11_decoder_request(X11Decoder *decoder, Slice head, uint64_t length, X11Draft *draft);
+void x11_decoder_response(X11Decoder *decoder, Slice head, uint64_t length, X11Draft *draft);
 
 /* The rest of a response, in order; `bytes` is NULL for those lost. */
 void x11_decoder_response_body(X11Decoder *decoder, const uint8_t *bytes, uint64_t length);

@@ -47,7 +47,7 @@ struct X11Framer {
 	const X11Sink *sink;
 	void *data;
 	int64_t time_ns;
-	bool order_known, big_endian;
+	bool order_known, little_endian;
 	Stream streams[TRACE_DIRECTIONS];
 	X11Decoder decoder;
 	X11Setup setup;
@@ -98,18 +98,18 @@ lose(X11Framer *framer, Stream *stream)
 }
 
 /* The first `want` bytes of the present message, in place unless they straddle chunks. A chunk
- * without data is a hole, before which any `least` of them will do. */
+ * without bytes is a hole, before which any `least` of them will do. */
 static inline bool
 view_head(const X11Framer *framer, Stream *stream, X11Chunk chunk, uint32_t want, uint32_t least,
-          X11Bytes *head)
+          Slice *head)
 {
-	*head = (X11Bytes){ stream->head, want, framer->big_endian };
-	if (G_UNLIKELY(!chunk.data)) {
+	*head = (Slice){ stream->head, want, framer->little_endian };
+	if (G_UNLIKELY(!chunk.bytes)) {
 		head->length = MIN(want, stream->have);
 		return head->length >= least;
 	}
 	if (stream->have == 0 && stream->start + want <= chunk.offset + chunk.length) {
-		head->data = chunk.data + (stream->start - chunk.offset);
+		head->bytes = chunk.bytes + (stream->start - chunk.offset);
 		return true;
 	}
 	return x11_gather(chunk, stream->start, stream->head, &stream->have, want);
@@ -120,7 +120,7 @@ begin_setup(X11Framer *framer, Stream *stream, X11Chunk chunk)
 {
 	bool is_client = stream->direction == TRACE_TO_SERVER;
 	uint32_t size = is_client ? X11_CLIENT_SETUP_HEADER : X11_SERVER_SETUP_HEADER;
-	X11Bytes header;
+	Slice header;
 
 	if (!view_head(framer, stream, chunk, size, size, &header))
 		return false;
@@ -131,11 +131,11 @@ begin_setup(X11Framer *framer, Stream *stream, X11Chunk chunk)
 		return true;
 	}
 	framer->order_known = stream->aligned = true;
-	framer->big_endian = header.big_endian;
+	framer->little_endian = header.little_endian;
 	if (!is_client) {
-		framer->setup.server.status = x11_u8(header, 0);
-		x11_setup_read(&framer->setup, (X11Chunk){ header.data, size, 0 },
-		               header.big_endian);
+		framer->setup.server.status = slice_u8(header, 0);
+		x11_setup_read(&framer->setup, (X11Chunk){ header.bytes, size, 0 },
+		               header.little_endian);
 	}
 	stream->state = STREAM_SETUP_BODY;
 	return true;
@@ -171,9 +171,9 @@ pass_setup(X11Framer *framer, Stream *stream, X11Chunk chunk)
 	bool is_client = stream->direction == TRACE_TO_SERVER;
 	bool ends = stream->end <= chunk.offset + chunk.length;
 
-	if (!is_client && chunk.data) {
+	if (!is_client && chunk.bytes) {
 		chunk.length = MIN(chunk.length, stream->end - chunk.offset);
-		x11_setup_read(&framer->setup, chunk, framer->big_endian);
+		x11_setup_read(&framer->setup, chunk, framer->little_endian);
 	}
 	if (!ends)
 		return false;
@@ -187,7 +187,7 @@ pass_setup(X11Framer *framer, Stream *stream, X11Chunk chunk)
 
 /* Once framing has been inferred, every header must bear it out. */
 static inline bool
-is_credible(const X11Framer *framer, const Stream *stream, X11Bytes header)
+is_credible(const X11Framer *framer, const Stream *stream, Slice header)
 {
 	return !stream->flags || x11_strict_length(&framer->decoder, stream->direction, header);
 }
@@ -197,18 +197,18 @@ begin_request(X11Framer *framer, Stream *stream, X11Chunk chunk)
 {
 	uint32_t header_size = X11_REQUEST_HEADER;
 	uint64_t length;
-	X11Bytes head;
+	Slice head;
 
 	if (!view_head(framer, stream, chunk, header_size, header_size, &head))
 		return false;
-	length = 4 * (uint64_t)x11_u16(head, 2);
+	length = 4 * (uint64_t)slice_u16(head, 2);
 	if (G_UNLIKELY(length == 0) && framer->decoder.big_requests == X11_BIG_REQUESTS_OFF) {
 		length = header_size; /* the server sends a Length error, and carries on */
 	} else if (G_UNLIKELY(length == 0)) {
 		header_size = X11_BIG_REQUEST_HEADER;
 		if (!view_head(framer, stream, chunk, header_size, header_size, &head))
 			return false;
-		length = 4 * (uint64_t)x11_u32(head, 4);
+		length = 4 * (uint64_t)slice_u32(head, 4);
 	}
 	if (length < header_size || !is_credible(framer, stream, head)) {
 		lose(framer, stream);
@@ -231,7 +231,7 @@ static inline bool
 begin_response(X11Framer *framer, Stream *stream, X11Chunk chunk)
 {
 	uint64_t length;
-	X11Bytes head;
+	Slice head;
 
 	if (!view_head(framer, stream, chunk, X11_RESPONSE_SIZE, LEAST_RESPONSE_HEAD, &head))
 		return false;
@@ -260,8 +260,8 @@ pass_body(X11Framer *framer, Stream *stream, X11Chunk chunk)
 
 	if (is_response && stream->body < reach) {
 		x11_decoder_response_body(&framer->decoder,
-		                          chunk.data ? chunk.data + (stream->body - chunk.offset)
-		                                     : NULL,
+		                          chunk.bytes ? chunk.bytes + (stream->body - chunk.offset)
+		                                      : NULL,
 		                          reach - stream->body);
 		stream->body = reach;
 	}
@@ -282,19 +282,19 @@ pass_body(X11Framer *framer, Stream *stream, X11Chunk chunk)
 static bool
 search_chunk(X11Framer *framer, Stream *stream, X11Chunk chunk)
 {
-	X11Boundary boundary = { framer->order_known, framer->big_endian, stream->aligned,
+	X11Boundary boundary = { framer->order_known, framer->little_endian, stream->aligned,
 		                 stream->start };
 	uint64_t passed = MIN(MAX(stream->start, chunk.offset) - chunk.offset, chunk.length);
 
-	if (!chunk.data)
+	if (!chunk.bytes)
 		return false;
-	chunk = (X11Chunk){ chunk.data + passed, chunk.length - passed, chunk.offset + passed };
+	chunk = (X11Chunk){ chunk.bytes + passed, chunk.length - passed, chunk.offset + passed };
 	if (!x11_search_feed(stream->search, chunk, &boundary))
 		return false;
 
 	g_clear_pointer(&stream->search, g_free);
 	framer->order_known = stream->aligned = true;
-	framer->big_endian = boundary.big_endian;
+	framer->little_endian = boundary.little_endian;
 	stream->start = boundary.offset;
 	stream->state = STREAM_HEAD;
 	if (stream->direction == TRACE_TO_CLIENT)
@@ -341,7 +341,7 @@ step(X11Framer *framer, Stream *stream, X11Chunk chunk)
 	case STREAM_STOPPED:
 		return false;
 	}
-	if (!begun && !chunk.data)
+	if (!begun && !chunk.bytes)
 		lose(framer, stream);
 	return begun;
 }

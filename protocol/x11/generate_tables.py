@@ -44,7 +44,7 @@ class Generator:
         }
         if measure := module.measure(layout):
             members["measure"] = function = f"measure_{len(self.lines)}"
-            self.lines.append(f"static uint64_t {function}(X11Bytes bytes) {{ return {measure}; }}")
+            self.lines.append(f"static uint64_t {function}(Slice bytes) {{ return {measure}; }}")
         if args:
             types = [allow_list.arg_type(field) for field in args.values()]
             fields = [

@@ -78,8 +78,8 @@ drop_queries(X11Ledger *ledger, uint64_t before)
 	}
 }
 
-void
-x11_ledger_await(X11Ledger *ledger, const X11Query *query)
+X11Query *
+x11_ledger_await(X11Ledger *ledger)
 {
 	if (ledger->n_queries == ledger->queries_size)
 		ledger->queries = grow_ring(ledger, ledger->queries, &ledger->queries_size,
@@ -87,7 +87,7 @@ x11_ledger_await(X11Ledger *ledger, const X11Query *query)
 	if (ledger->n_queries == ledger->queries_size ||
 	    (ledger->past_certain && ledger->n_queries >= X11_RENUMBER_REACH))
 		drop_queries(ledger, x11_ledger_query(ledger, 0)->x_seq + 1);
-	*x11_ledger_query(ledger, ledger->n_queries++) = *query;
+	return x11_ledger_query(ledger, ledger->n_queries++);
 }
 
 uint32_t

@@ -54,9 +54,10 @@ typedef struct {
 void x11_ledger_init(X11Ledger *ledger, size_t *budget);
 void x11_ledger_clear(X11Ledger *ledger);
 
-/* Returns the number of the request, which is then awaited if it has a reply. */
+/* Returns the request's number. */
 uint64_t x11_ledger_add(X11Ledger *ledger, X11Opcode opcode);
-void x11_ledger_await(X11Ledger *ledger, const X11Query *query);
+/* The entry for the request just added, for the caller to fill in. */
+X11Query *x11_ledger_await(X11Ledger *ledger);
 
 X11Place x11_ledger_place_reply(X11Ledger *ledger, uint16_t echo, uint64_t length);
 X11Place x11_ledger_place_error(X11Ledger *ledger, uint16_t echo, X11Opcode opcode);

@@ -1,8 +1,6 @@
 /* Notices a query that gets the same answer as before. */
 #include "protocol/x11/repeats.h"
 
-#include "protocol/x11/wire.h"
-
 enum {
 	N_BUCKETS = 1 << 14,
 	BUCKET_SIZE = 4,
@@ -47,7 +45,7 @@ x11_digest_add(X11Digest *digest, const uint8_t *bytes, size_t length)
 }
 
 uint64_t
-x11_digest_add_head(X11Digest *digest, const X11Layout *layout, X11Bytes head, uint64_t length)
+x11_digest_add_head(X11Digest *digest, const X11Layout *layout, Slice head, uint64_t length)
 {
 	uint64_t used = x11_layout_measure(layout, head);
 	uint8_t start[MASKED_BYTES];
@@ -58,11 +56,11 @@ x11_digest_add_head(X11Digest *digest, const X11Layout *layout, X11Bytes head, u
 		used = length;
 	in_head = MIN(used, head.length);
 	in_start = MIN(in_head, sizeof(start));
-	memcpy(start, head.data, in_start);
+	memcpy(start, head.bytes, in_start);
 	for (uint64_t bits = layout->padding; bits; bits &= bits - 1)
 		start[__builtin_ctzll(bits)] = 0;
 	x11_digest_add(digest, start, in_start);
-	x11_digest_add(digest, head.data + in_start, in_head - in_start);
+	x11_digest_add(digest, head.bytes + in_start, in_head - in_start);
 	return used - in_head;
 }
 

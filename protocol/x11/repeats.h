@@ -12,7 +12,7 @@ typedef struct {
 void x11_digest_add(X11Digest *digest, const uint8_t *bytes, size_t length);
 /* Adds the start of a message that is `length` long, without its padding. Returns how many of the
  * bytes after `head` are not padding either. */
-uint64_t x11_digest_add_head(X11Digest *digest, const X11Layout *layout, X11Bytes head,
+uint64_t x11_digest_add_head(X11Digest *digest, const X11Layout *layout, Slice head,
                              uint64_t length);
 /* Never 0. */
 uint64_t x11_digest_value(const X11Digest *digest);

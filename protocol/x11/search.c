@@ -15,7 +15,7 @@ enum {
 typedef struct {
 	uint64_t offset; /* of its next header */
 	X11Evidence evidence;
-	bool big_endian;
+	bool little_endian;
 	uint32_t have;
 	uint8_t head[X11_STRICT_HEAD];
 } Chain;
@@ -46,25 +46,25 @@ x11_search_new(const X11Decoder *decoder, TraceDirection direction)
 }
 
 static bool
-gather(Chain *chain, X11Chunk chunk, uint32_t want, X11Bytes *head)
+gather(Chain *chain, X11Chunk chunk, uint32_t want, Slice *head)
 {
-	*head = (X11Bytes){ chain->head, want, chain->big_endian };
+	*head = (Slice){ chain->head, want, chain->little_endian };
 	return x11_gather(chunk, chain->offset, chain->head, &chain->have, want);
 }
 
 static bool
-gather_header(const X11Search *search, Chain *chain, X11Chunk chunk, X11Bytes *head)
+gather_header(const X11Search *search, Chain *chain, X11Chunk chunk, Slice *head)
 {
 	if (search->direction == TRACE_TO_CLIENT)
 		return gather(chain, chunk, X11_RESPONSE_SIZE, head);
 	return gather(chain, chunk, X11_REQUEST_HEADER, head) &&
-	       (x11_u16(*head, 2) != 0 || gather(chain, chunk, X11_BIG_REQUEST_HEADER, head));
+	       (slice_u16(*head, 2) != 0 || gather(chain, chunk, X11_BIG_REQUEST_HEADER, head));
 }
 
 static ChainState
 follow(X11Search *search, Chain *chain, X11Chunk chunk)
 {
-	X11Bytes head;
+	Slice head;
 
 	if (chain->offset + chain->have < chunk.offset)
 		return CHAIN_BROKEN;
@@ -105,7 +105,8 @@ keep_chain(X11Search *search, const Chain *chain)
 	for (unsigned i = 0; i < search->n_chains; i++) {
 		Chain *other = &search->chains[i];
 
-		if (other->offset == chain->offset && other->big_endian == chain->big_endian) {
+		if (other->offset == chain->offset &&
+		    other->little_endian == chain->little_endian) {
 			if (is_better(chain, other))
 				*other = *chain;
 			return;
@@ -133,7 +134,7 @@ try_chain(X11Search *search, Chain *chain, X11Chunk chunk, X11Boundary *boundary
 			keep_chain(search, chain);
 		break;
 	case CHAIN_PROVED:
-		*boundary = (X11Boundary){ true, chain->big_endian, true, chain->offset };
+		*boundary = (X11Boundary){ true, chain->little_endian, true, chain->offset };
 		return true;
 	}
 	return false;
@@ -144,10 +145,10 @@ try_place(X11Search *search, uint64_t offset, X11Chunk chunk, X11Boundary *bound
 {
 	if (boundary->aligned && (offset - boundary->offset) % 4 != 0)
 		return false;
-	for (int big_endian = 0; big_endian <= 1; big_endian++) {
-		Chain chain = { .offset = offset, .big_endian = big_endian };
+	for (int little_endian = 0; little_endian <= 1; little_endian++) {
+		Chain chain = { .offset = offset, .little_endian = little_endian };
 
-		if ((!boundary->order_known || boundary->big_endian == big_endian) &&
+		if ((!boundary->order_known || boundary->little_endian == little_endian) &&
 		    try_chain(search, &chain, chunk, boundary))
 			return true;
 	}

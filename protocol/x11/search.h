@@ -1,13 +1,14 @@
 /* Finds a message boundary in a stream whose framing is lost. */
 #pragma once
 
+#include "protocol/x11/chunk.h"
 #include "protocol/x11/strict.h"
 
 typedef struct X11Search X11Search;
 
 /* What is known of a stream's framing. */
 typedef struct {
-	bool order_known, big_endian;
+	bool order_known, little_endian;
 	bool aligned; /* boundaries lie a multiple of 4 from `offset` */
 	uint64_t offset;
 } X11Boundary;

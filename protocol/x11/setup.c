@@ -1,6 +1,8 @@
 /* The two halves of connection setup: "Connection Setup" in the protocol's encoding appendix. */
 #include "protocol/x11/setup.h"
 
+#include "protocol/x11/wire.h"
+
 enum {
 	PROTOCOL_MAJOR = 11,
 	MAX_AUTHORISATION_NAME = 255,
@@ -16,51 +18,51 @@ static const uint32_t part_sizes[] = {
 };
 
 static bool
-has_version(X11Bytes header)
+has_version(Slice header)
 {
-	return x11_u16(header, 2) == PROTOCOL_MAJOR && x11_u16(header, 4) == 0;
+	return slice_u16(header, 2) == PROTOCOL_MAJOR && slice_u16(header, 4) == 0;
 }
 
 /* A server will refuse it, but that is worth reporting. With no version to know it by, the unused
  * bytes must be zero. */
 static bool
-asks_other_version(X11Bytes header)
+asks_other_version(Slice header)
 {
-	uint16_t major = x11_u16(header, 2);
+	uint16_t major = slice_u16(header, 2);
 
-	return major > 0 && major <= UINT8_MAX && x11_u16(header, 4) == 0 &&
-	       x11_u8(header, 1) == 0 && x11_u16(header, 10) == 0;
+	return major > 0 && major <= UINT8_MAX && slice_u16(header, 4) == 0 &&
+	       slice_u8(header, 1) == 0 && slice_u16(header, 10) == 0;
 }
 
 uint64_t
-x11_client_setup_length(X11Bytes *header)
+x11_client_setup_length(Slice *header)
 {
-	uint8_t order = x11_u8(*header, 0);
+	uint8_t order = slice_u8(*header, 0);
 
 	/* Xorg takes 'r' and 'R' from proxies, as 'l' and 'B'. */
-	header->big_endian = order == 'B' || order == 'R';
-	if (!header->big_endian && order != 'l' && order != 'r')
+	header->little_endian = order == 'l' || order == 'r';
+	if (!header->little_endian && order != 'B' && order != 'R')
 		return 0;
 	if (!(has_version(*header) || asks_other_version(*header)) ||
-	    x11_u16(*header, 6) > MAX_AUTHORISATION_NAME)
+	    slice_u16(*header, 6) > MAX_AUTHORISATION_NAME)
 		return 0;
-	return X11_CLIENT_SETUP_HEADER + x11_pad(x11_u16(*header, 6)) +
-	       x11_pad(x11_u16(*header, 8));
+	return X11_CLIENT_SETUP_HEADER + x11_pad(slice_u16(*header, 6)) +
+	       x11_pad(slice_u16(*header, 8));
 }
 
 uint64_t
-x11_server_setup_length(X11Bytes *header, bool order_known)
+x11_server_setup_length(Slice *header, bool order_known)
 {
-	uint8_t status = x11_u8(*header, 0);
+	uint8_t status = slice_u8(*header, 0);
 	uint64_t rest;
 
 	if (!order_known)
-		header->big_endian = x11_u8(*header, 2) == 0;
-	rest = 4 * (uint64_t)x11_u16(*header, 6);
+		header->little_endian = slice_u8(*header, 2) != 0;
+	rest = 4 * (uint64_t)slice_u16(*header, 6);
 
 	/* The lengths tell a setup from an error or a reply to request number 11. */
 	if (status == TRACE_SETUP_REFUSED && has_version(*header) &&
-	    (order_known || (rest > 0 && rest == x11_pad(x11_u8(*header, 1)))))
+	    (order_known || (rest > 0 && rest == x11_pad(slice_u8(*header, 1)))))
 		return X11_SERVER_SETUP_HEADER + rest;
 	if (status == TRACE_SETUP_ACCEPTED && has_version(*header) &&
 	    rest >= part_sizes[X11_SETUP_GENERAL])
@@ -85,36 +87,36 @@ next_in_screen(X11Setup *setup)
 }
 
 static X11SetupPart
-read_part(X11Setup *setup, X11Bytes part)
+read_part(X11Setup *setup, Slice part)
 {
 	TraceServer *server = &setup->server;
 
 	switch (setup->part) {
 	case X11_SETUP_GENERAL:
-		if (x11_u8(part, 0) != TRACE_SETUP_ACCEPTED)
+		if (slice_u8(part, 0) != TRACE_SETUP_ACCEPTED)
 			break;
-		server->resource_base = x11_u32(part, 12);
-		server->resource_mask = x11_u32(part, 16);
-		setup->fingerprint = (uint64_t)x11_u32(part, 8) << 32; /* the release */
-		setup->offset += x11_pad(x11_u16(part, 24)) + FORMAT_SIZE * x11_u8(part, 29);
-		return x11_u8(part, 28) > 0 ? X11_SETUP_SCREEN : X11_SETUP_DONE;
+		server->resource_base = slice_u32(part, 12);
+		server->resource_mask = slice_u32(part, 16);
+		setup->fingerprint = (uint64_t)slice_u32(part, 8) << 32; /* the release */
+		setup->offset += x11_pad(slice_u16(part, 24)) + FORMAT_SIZE * slice_u8(part, 29);
+		return slice_u8(part, 28) > 0 ? X11_SETUP_SCREEN : X11_SETUP_DONE;
 	case X11_SETUP_SCREEN:
-		server->root = x11_u32(part, 0);
-		server->default_colormap = x11_u32(part, 4);
-		server->width = x11_u16(part, 20);
-		server->height = x11_u16(part, 22);
-		server->root_visual = x11_u32(part, 32);
+		server->root = slice_u32(part, 0);
+		server->default_colormap = slice_u32(part, 4);
+		server->width = slice_u16(part, 20);
+		server->height = slice_u16(part, 22);
+		server->root_visual = slice_u32(part, 32);
 		/* The root's id depends on which extensions took ids before it. */
 		setup->fingerprint |= server->root;
-		setup->depths_left = x11_u8(part, 39);
+		setup->depths_left = slice_u8(part, 39);
 		return next_in_screen(setup);
 	case X11_SETUP_DEPTH:
-		setup->visuals_left = x11_u16(part, 2);
+		setup->visuals_left = slice_u16(part, 2);
 		return next_in_screen(setup);
 	case X11_SETUP_VISUAL:
-		if (x11_u32(part, 0) != server->root_visual)
+		if (slice_u32(part, 0) != server->root_visual)
 			return next_in_screen(setup);
-		server->true_colour = x11_u8(part, 4) == TRUE_COLOR;
+		server->true_colour = slice_u8(part, 4) == TRUE_COLOR;
 		break;
 	case X11_SETUP_DONE:
 		break;
@@ -123,13 +125,13 @@ read_part(X11Setup *setup, X11Bytes part)
 }
 
 void
-x11_setup_read(X11Setup *setup, X11Chunk chunk, bool big_endian)
+x11_setup_read(X11Setup *setup, X11Chunk chunk, bool little_endian)
 {
 	while (setup->part != X11_SETUP_DONE && x11_gather(chunk, setup->offset, setup->buffer,
 	                                                   &setup->have, part_sizes[setup->part])) {
 		setup->offset += setup->have;
 		setup->part =
-			read_part(setup, (X11Bytes){ setup->buffer, setup->have, big_endian });
+			read_part(setup, (Slice){ setup->buffer, setup->have, little_endian });
 		setup->have = 0;
 	}
 }

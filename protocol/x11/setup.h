@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/trace/record.h"
-#include "protocol/x11/bytes.h"
+#include "protocol/x11/chunk.h"
 
 enum {
 	X11_CLIENT_SETUP_HEADER = 12,
@@ -11,8 +11,8 @@ enum {
 
 /* Each returns the length of the setup that `header` begins and sets its byte order, or returns 0
  * if it begins none. A server's is judged by itself unless the client's has fixed the order. */
-uint64_t x11_client_setup_length(X11Bytes *header);
-uint64_t x11_server_setup_length(X11Bytes *header, bool order_known);
+uint64_t x11_client_setup_length(Slice *header);
+uint64_t x11_server_setup_length(Slice *header, bool order_known);
 
 typedef enum {
 	X11_SETUP_GENERAL,
@@ -33,4 +33,4 @@ typedef struct {
 	uint8_t buffer[40];
 } X11Setup;
 
-void x11_setup_read(X11Setup *setup, X11Chunk chunk, bool big_endian);
+void x11_setup_read(X11Setup *setup, X11Chunk chunk, bool little_endian);

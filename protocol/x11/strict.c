@@ -23,15 +23,15 @@ enum {
 };
 
 static uint64_t
-request_length(const X11Decoder *decoder, X11Bytes head)
+request_length(const X11Decoder *decoder, Slice head)
 {
 	X11Opcode opcode = x11_request_opcode(head);
 	const X11Type *type = x11_request_type(&decoder->vocabulary, opcode);
-	uint64_t length = 4 * (uint64_t)x11_u16(head, 2);
+	uint64_t length = 4 * (uint64_t)slice_u16(head, 2);
 
 	if (length == 0) {
 		/* Clients use the long form only where the short one will not do. */
-		length = 4 * (uint64_t)x11_u32(head, 4);
+		length = 4 * (uint64_t)slice_u32(head, 4);
 		if (length <= 4 * UINT16_MAX || length > X11_MAX_REQUEST)
 			return 0;
 	}
@@ -43,16 +43,16 @@ request_length(const X11Decoder *decoder, X11Bytes head)
 }
 
 static uint64_t
-response_length(const X11Decoder *decoder, X11Bytes head)
+response_length(const X11Decoder *decoder, Slice head)
 {
 	uint64_t length = x11_decoder_response_length(decoder, head);
-	uint8_t code = x11_event_code(head), detail = x11_u8(head, 1);
+	uint8_t code = x11_event_code(head), detail = slice_u8(head, 1);
 	bool valid;
 
-	if (x11_u8(head, 0) == X11_ERROR)
-		valid = x11_u8(head, 10) != 0 &&
+	if (slice_u8(head, 0) == X11_ERROR)
+		valid = slice_u8(head, 10) != 0 &&
 		        (detail >= X11_FIRST_ERROR || x11_table_get(&x11_core.errors, detail));
-	else if (x11_u8(head, 0) == X11_REPLY)
+	else if (slice_u8(head, 0) == X11_REPLY)
 		valid = length <= MAX_REPLY;
 	else if (code == X11_GENERIC_EVENT)
 		valid = detail >= X11_FIRST_MAJOR && length <= MAX_GENERIC_EVENT;
@@ -62,19 +62,19 @@ response_length(const X11Decoder *decoder, X11Bytes head)
 }
 
 uint64_t
-x11_strict_length(const X11Decoder *decoder, TraceDirection direction, X11Bytes head)
+x11_strict_length(const X11Decoder *decoder, TraceDirection direction, Slice head)
 {
 	return direction == TRACE_TO_SERVER ? request_length(decoder, head)
 	                                    : response_length(decoder, head);
 }
 
 static bool
-looks_like_pixels(X11Bytes head)
+looks_like_pixels(Slice head)
 {
 	if (head.length < 12)
-		return head.length == 8 && x11_u32(head, 0) == x11_u32(head, 4);
+		return head.length == 8 && slice_u32(head, 0) == slice_u32(head, 4);
 	for (size_t i = 4; i < 12; i++)
-		if (ABS(head.data[i] - head.data[i % 4]) > SHADE)
+		if (ABS(head.bytes[i] - head.bytes[i % 4]) > SHADE)
 			return false;
 	return true;
 }
@@ -87,13 +87,13 @@ was_requested(const X11Decoder *decoder, uint32_t id)
 
 /* Most requests name their resources first. Says whether this one names any seen before. */
 static bool
-note_ids(const X11Decoder *decoder, X11Bytes head, X11Evidence *evidence)
+note_ids(const X11Decoder *decoder, Slice head, X11Evidence *evidence)
 {
 	X11Evidence before = *evidence;
 	bool seen = false;
 
 	for (size_t offset = 4; offset <= 12; offset += 4) {
-		uint32_t id = x11_u32(head, offset);
+		uint32_t id = slice_u32(head, offset);
 
 		if (id < LEAST_CLIENT_ID || id >= ID_LIMIT)
 			continue;
@@ -105,13 +105,13 @@ note_ids(const X11Decoder *decoder, X11Bytes head, X11Evidence *evidence)
 }
 
 static bool
-fields_fit(const X11Layout *layout, X11Bytes head, uint64_t length)
+fields_fit(const X11Layout *layout, Slice head, uint64_t length)
 {
 	for (unsigned i = 0; i < layout->n_args; i++) {
 		X11Field field = layout->args[i];
 
 		if ((field.type == TRACE_ARG_RESOURCE || field.type == TRACE_ARG_ATOM) &&
-		    x11_u32(head, field.offset) >= ID_LIMIT)
+		    slice_u32(head, field.offset) >= ID_LIMIT)
 			return false;
 	}
 	if (layout->measure && layout->size <= head.length)
@@ -120,7 +120,7 @@ fields_fit(const X11Layout *layout, X11Bytes head, uint64_t length)
 }
 
 static bool
-judge_request(const X11Decoder *decoder, X11Bytes head, uint64_t length, bool fills_segment,
+judge_request(const X11Decoder *decoder, Slice head, uint64_t length, bool fills_segment,
               X11Evidence *evidence)
 {
 	X11Opcode opcode = x11_request_opcode(head);
@@ -130,7 +130,7 @@ judge_request(const X11Decoder *decoder, X11Bytes head, uint64_t length, bool fi
 
 	if (looks_like_pixels(head))
 		return false;
-	if (x11_u16(head, 2) == 0) {
+	if (slice_u16(head, 2) == 0) {
 		head = x11_narrow_request(head, narrowed);
 		length -= 4;
 	}
@@ -175,19 +175,19 @@ reply_agrees(const X11Ledger *ledger, uint16_t echo, uint64_t length, const X11E
 }
 
 static bool
-event_agrees(const X11Decoder *decoder, X11Bytes head)
+event_agrees(const X11Decoder *decoder, Slice head)
 {
 	const X11Ledger *ledger = &decoder->ledger;
 
 	for (size_t offset = 4; offset < head.length; offset += 4)
-		if (was_requested(decoder, x11_u32(head, offset)))
+		if (was_requested(decoder, slice_u32(head, offset)))
 			return true;
 	return !ledger->adrift && x11_echo(head) > UINT8_MAX &&
 	       (uint16_t)(ledger->begun - x11_echo(head)) < FEW_REQUESTS;
 }
 
 static bool
-judge_response(const X11Decoder *decoder, X11Bytes head, uint64_t length, X11Evidence *evidence)
+judge_response(const X11Decoder *decoder, Slice head, uint64_t length, X11Evidence *evidence)
 {
 	const X11Ledger *ledger = &decoder->ledger;
 	uint16_t echo = x11_echo(head);
@@ -200,7 +200,7 @@ judge_response(const X11Decoder *decoder, X11Bytes head, uint64_t length, X11Evi
 	    (uint16_t)(echo - ledger->answered) > ledger->begun - ledger->answered)
 		return false;
 
-	if (x11_u8(head, 0) == X11_REPLY) {
+	if (slice_u8(head, 0) == X11_REPLY) {
 		evidence->cross_checks += reply_agrees(ledger, echo, length, evidence);
 		evidence->has_reply = true;
 		evidence->reply_echo = echo;
@@ -216,8 +216,8 @@ judge_response(const X11Decoder *decoder, X11Bytes head, uint64_t length, X11Evi
 }
 
 bool
-x11_strict_judge(const X11Decoder *decoder, TraceDirection direction, X11Bytes head,
-                 uint64_t length, bool fills_segment, X11Evidence *evidence)
+x11_strict_judge(const X11Decoder *decoder, TraceDirection direction, Slice head, uint64_t length,
+                 bool fills_segment, X11Evidence *evidence)
 {
 	if (++evidence->n_headers > MAX_HEADERS)
 		return false;

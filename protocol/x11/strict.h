@@ -20,11 +20,11 @@ typedef struct {
 } X11Evidence;
 
 /* The length that a header claims, or 0 if it can be no message. `head` has the header whole. */
-uint64_t x11_strict_length(const X11Decoder *decoder, TraceDirection direction, X11Bytes head);
+uint64_t x11_strict_length(const X11Decoder *decoder, TraceDirection direction, Slice head);
 
 /* Adds the message to the evidence, or returns false if it breaks the chain. `head` is its first
  * X11_STRICT_HEAD bytes. */
-bool x11_strict_judge(const X11Decoder *decoder, TraceDirection direction, X11Bytes head,
+bool x11_strict_judge(const X11Decoder *decoder, TraceDirection direction, Slice head,
                       uint64_t length, bool fills_segment, X11Evidence *evidence);
 
 bool x11_strict_is_proof(TraceDirection direction, const X11Evidence *evidence);

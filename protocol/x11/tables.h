@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/trace/names.h"
-#include "protocol/x11/bytes.h"
+#include "protocol/x11/wire.h"
 
 typedef struct {
 	uint8_t offset, size;
@@ -18,7 +18,7 @@ typedef struct {
 	const char *spec;
 	uint64_t padding; /* a bit for each unused byte among the first 64 */
 	/* The length less its last padding, where the fixed part tells it; otherwise NULL. */
-	uint64_t (*measure)(X11Bytes bytes);
+	uint64_t (*measure)(Slice bytes);
 } X11Layout;
 
 typedef enum {
@@ -66,7 +66,7 @@ x11_table_get(const X11Table *table, unsigned number)
 
 /* The length that a message should have, less its last padding; 0 if its start does not tell. */
 static inline uint64_t
-x11_layout_measure(const X11Layout *layout, X11Bytes head)
+x11_layout_measure(const X11Layout *layout, Slice head)
 {
 	if (layout->stride == 0)
 		return layout->size;

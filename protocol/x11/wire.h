@@ -1,7 +1,7 @@
 /* The facts of X framing that xcb-proto's XML leaves out. */
 #pragma once
 
-#include "protocol/x11/bytes.h"
+#include "common/slice.h"
 
 enum {
 	X11_REQUEST_HEADER = 4,
@@ -25,6 +25,12 @@ enum {
 	X11_ECHO_PERIOD = 1 << 16,
 };
 
+static inline uint64_t
+x11_pad(uint64_t length)
+{
+	return (length + 3) & ~(uint64_t)3;
+}
+
 /* The major opcode in the high byte and, for an extension, the minor in the low. */
 typedef uint16_t X11Opcode;
 
@@ -35,44 +41,44 @@ x11_opcode(uint8_t major, uint8_t minor)
 }
 
 static inline X11Opcode
-x11_request_opcode(X11Bytes request)
+x11_request_opcode(Slice request)
 {
-	return x11_opcode(x11_u8(request, 0), x11_u8(request, 1));
+	return x11_opcode(slice_u8(request, 0), slice_u8(request, 1));
 }
 
 static inline X11Opcode
-x11_failed_opcode(X11Bytes error)
+x11_failed_opcode(Slice error)
 {
-	return x11_opcode(x11_u8(error, 10), x11_u16(error, 8));
+	return x11_opcode(slice_u8(error, 10), slice_u16(error, 8));
 }
 
 static inline uint8_t
-x11_event_code(X11Bytes event)
+x11_event_code(Slice event)
 {
-	return x11_u8(event, 0) & ~X11_SENT;
+	return slice_u8(event, 0) & ~X11_SENT;
 }
 
 static inline uint16_t
-x11_echo(X11Bytes response)
+x11_echo(Slice response)
 {
-	return x11_u16(response, 2);
+	return slice_u16(response, 2);
 }
 
 static inline uint64_t
-x11_response_length(X11Bytes response)
+x11_response_length(Slice response)
 {
-	if (x11_u8(response, 0) == X11_REPLY || x11_event_code(response) == X11_GENERIC_EVENT)
-		return X11_RESPONSE_SIZE + 4 * (uint64_t)x11_u32(response, 4);
+	if (slice_u8(response, 0) == X11_REPLY || x11_event_code(response) == X11_GENERIC_EVENT)
+		return X11_RESPONSE_SIZE + 4 * (uint64_t)slice_u32(response, 4);
 	return X11_RESPONSE_SIZE;
 }
 
 /* Copies a big request's first bytes without the extended length, so that its fields lie where
  * they would in an ordinary one. `buffer` may be where they already are. */
-static inline X11Bytes
-x11_narrow_request(X11Bytes request, uint8_t *buffer)
+static inline Slice
+x11_narrow_request(Slice request, uint8_t *buffer)
 {
-	memmove(buffer, request.data, X11_REQUEST_HEADER);
-	memmove(buffer + X11_REQUEST_HEADER, request.data + X11_BIG_REQUEST_HEADER,
+	memmove(buffer, request.bytes, X11_REQUEST_HEADER);
+	memmove(buffer + X11_REQUEST_HEADER, request.bytes + X11_BIG_REQUEST_HEADER,
 	        request.length - X11_BIG_REQUEST_HEADER);
-	return (X11Bytes){ buffer, request.length - 4, request.big_endian };
+	return (Slice){ buffer, request.length - 4, request.little_endian };
 }

@@ -22,7 +22,7 @@ class Field:
     is_id: bool
 
     def read(self) -> str:
-        return f"(uint64_t)x11_u{8 * self.size}(bytes, {self.offset})"
+        return f"(uint64_t)slice_u{8 * self.size}(bytes, {self.offset})"
 
 
 @dataclass

@@ -2,7 +2,7 @@
  *
  * The input is a run of steps: a byte of the flags below, a length in two bytes, low first, and
  * unless the step is a hole, that many bytes. */
-#include "protocol/x11/bytes.h"
+#include "common/slice.h"
 #include "tests/fuzz/target.h"
 #include "tests/x11/rig.h"
 
@@ -17,13 +17,13 @@ enum {
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	X11Bytes input = { data, size, false };
+	Slice input = { data, size, true };
 	RecorderConnection *connections[2] = { 0 };
 	Rig rig = rig_new();
 
 	for (size_t at = STEP_HEADER; at <= size; at += STEP_HEADER) {
-		uint8_t flags = x11_u8(input, at - STEP_HEADER);
-		size_t length = x11_u16(input, at - STEP_HEADER + 1);
+		uint8_t flags = slice_u8(input, at - STEP_HEADER);
+		size_t length = slice_u16(input, at - STEP_HEADER + 1);
 		RecorderConnection **connection = &connections[!!(flags & STEP_SECOND_CONNECTION)];
 		g_autofree uint8_t *bytes = NULL;
 
