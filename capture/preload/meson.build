@@ -31,7 +31,7 @@ shared_module(
 executable(
   'xcap-symbols',
   files('../symbols/main.c'),
-  dependencies: [common, dependency('libdw'), cc.find_library('stdc++')],
+  dependencies: [common, dependency('libdw'), cc.find_library('supc++', static: true)],
   install: true,
   install_dir: helpers_dir,
 )

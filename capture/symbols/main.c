@@ -14,7 +14,7 @@
 
 #include "common/text.h"
 
-/* From libstdc++, whose header is not for C. */
+/* From the C++ run-time library, whose header is not for C. */
 char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
 
 /* A failure that took this long was no plain "not found". */
