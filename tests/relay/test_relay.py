@@ -194,7 +194,7 @@ def test_a_missing_command_is_named(record):
 @pytest.mark.sniffs
 def test_tk_is_recorded_as_a_sniffer_sees_it(record, trace, server, monkeypatch):
     def figures(options):
-        record("wish", options=options, input="tkwait visibility .; update; exit\n")
+        record("wish", options=options, input="wm withdraw .; button .b; update; exit\n")
         report = analyse(trace)
         return report["round_trips"], sum(row["bytes"] for row in report["by_request"].values())
 
