@@ -57,7 +57,8 @@ process_find(const char *program, GError **error)
 		fail(error, "%s is missing: install the package %s", program, packages[i].package);
 		return NULL;
 	}
-	fail(error, "%s: command not found", program);
+	fail(error, "%s: command not found%s", program,
+	     strchr(program, ' ') ? "; give its arguments as separate words, or use sh -c" : "");
 	return NULL;
 }
 

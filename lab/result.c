@@ -258,11 +258,11 @@ result_to_text(const Result *result, const Experiment *experiment)
 	                       time_or_unknown(figures[FIGURE_SCREEN]).text,
 	                       time_or_unknown(figures[FIGURE_SETTLED]).text,
 	                       time_or_unknown(figures[FIGURE_DURATION]).text);
-	g_string_append_printf(out, "X traffic    %s; %s requests, %s round trips\n",
+	g_string_append_printf(out, "X traffic    %s; requests: %s; round trips: %s\n",
 	                       quantity_bytes(figures[FIGURE_X_BYTES]).text,
 	                       quantity_count(figures[FIGURE_REQUESTS]).text,
 	                       quantity_count(figures[FIGURE_ROUND_TRIPS]).text);
-	g_string_append_printf(out, "On the link  %s; %s packets, %s lost\n",
+	g_string_append_printf(out, "On the link  %s; packets: %s; lost: %s\n",
 	                       quantity_bytes(figures[FIGURE_LINK_BYTES]).text,
 	                       quantity_count(figures[FIGURE_LINK_PACKETS]).text,
 	                       quantity_count(figures[FIGURE_LOST_PACKETS]).text);

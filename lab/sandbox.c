@@ -28,6 +28,9 @@
 #define GUEST_ID 1000
 #define GUEST_PASSWD SANDBOX_SCRATCH "/passwd"
 
+/* How long the inside may take to finish its trace once asked to stop. */
+#define STOP_PATIENCE_NS (30 * NS_PER_S)
+
 /* Shared between the two sides. */
 typedef struct {
 	bool succeeded;
@@ -165,11 +168,17 @@ be_init(SandboxMain inside, void *data, Answer *answer, int parent_fd, uid_t uid
 static void
 await_init(pid_t init)
 {
+	int64_t kill_ns = INT64_MAX;
+
 	while (waitpid(init, NULL, WNOHANG) == 0) {
 		int received = sandbox_next_signal(NS_PER_S);
 
-		if (received && received != SIGCHLD)
+		if (received && received != SIGCHLD) {
 			kill(init, received);
+			kill_ns = MIN(kill_ns, clock_now_ns() + STOP_PATIENCE_NS);
+		}
+		if (clock_now_ns() > kill_ns)
+			kill(init, SIGKILL);
 	}
 }
 

@@ -4,8 +4,10 @@
 Every figure is taken by the client or from the trace, not from the link's own account of itself.
 """
 
+import itertools
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -16,53 +18,67 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("XCAP_BUILD", ROOT / "build")).resolve()
 CLIENT = BUILD / "tests/lab/lab-client"
+SEGMENT, HEADERS, REPLY = 1448, 52, 32
 
 # The name of a check, what is expected, what was measured, and the difference allowed.
 Check = tuple[str, float, float, float]
 
 
-def lab(link: str, *command: object) -> tuple[dict[str, float], list[float]]:
-    """Returns the run's figures, and the numbers that the command printed."""
-    with tempfile.TemporaryDirectory() as folder:
-        words = [BUILD / "xcaplab", "run", "--json", "-o", f"{folder}/trace", "--link", link]
-        result = subprocess.run(
-            [str(word) for word in (*words, "--", *command)],
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-    lines = [line for line in result.stderr.splitlines() if line[:1].isdigit()]
-    return json.loads(result.stdout), [float(line) for line in lines]
+def output_of(program: str, *args: object) -> str:
+    command = [str(word) for word in (BUILD / program, *args)]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def delays() -> Iterator[Check]:
+def lab(trace: Path, link: str, behaviour: str, count: int) -> str:
+    words = ["run", "-o", trace, "--link", link, "--", CLIENT, behaviour, count]
+    return output_of("xcaplab", *words)
+
+
+def delays(trace: Path) -> Iterator[Check]:
     """The mean of the round trips that a client timed, the server's own work included."""
     for asked in (1, 2, 5, 10, 20, 50, 100, 200):
-        _, times = lab(f"rtt={asked}ms", CLIENT, "sync", max(10, 500 // asked))
+        count = max(10, 500 // asked)
+        times = map(float, lab(trace, f"rtt={asked}ms", "sync", count).splitlines()[:count])
         yield f"rtt={asked}ms", asked, statistics.mean(times) * 1e3, max(0.2, 0.02 * asked)
 
 
-def rates() -> Iterator[Check]:
-    """What it takes to send some seconds' worth of requests, in full segments of 1500 bytes."""
-    for asked in (1e4, 1e5, 1e6, 1e7, 1e8):
-        segments = max(10, int(3 * asked / 8 / 1500))
-        _, (seconds,) = lab(f"rtt=0ms,rate={asked:.0f}bit", CLIENT, "stream", segments)
-        measured = segments * 1500 * 8 / seconds
-        yield f"rate={asked / 1e3:g}kbit", asked / 1e3, measured / 1e3, 0.02 * asked / 1e3
+def carried_bps(trace: Path) -> float:
+    """The IP bits of a stream of requests, retransmissions included, over the time until the reply
+    to its last request."""
+    dump = output_of("xcapanalyse", "--dump", trace)
+    packets = [
+        (float(time), int(length))
+        for time, length in re.findall(r"([\d.]+) +1 > packet .*length=(\d+)", dump)
+    ]
+    (last,) = map(float, re.findall(r"([\d.]+) +1 > request GetInputFocus", dump))
+    (answer,) = map(float, re.findall(r"([\d.]+) +1 < reply +GetInputFocus", dump))
+    first = min(time for time, length in packets if length == SEGMENT)
+    carried = sum(length + HEADERS for time, length in packets if first <= time <= last)
+    return (carried + HEADERS + REPLY) * 8 / (answer - first)
 
 
-def references() -> Iterator[Check]:
+def rates(trace: Path) -> Iterator[Check]:
+    for asked in (10, 100, 1000, 10_000, 100_000):
+        link = f"rate={asked}kbit"
+        lab(trace, link, "stream", max(10, 3000 * asked // 8 // SEGMENT))
+        yield link, asked, carried_bps(trace) / 1e3, 0.02 * asked
+
+
+def references(trace: Path) -> Iterator[Check]:
     """Clients like those in tests/data/predict, against the durations measured for those."""
     expected = json.loads((ROOT / "tests/data/expected.json").read_text())
     for name, count in (("events", 40), ("upload", 2)):
         for link, seconds in expected[f"predict/{name}.pcap.gz"]["measured_duration_s"].items():
-            figures, _ = lab(link, CLIENT, name, count)
-            yield f"{name} {link}", seconds, figures["duration_s"], 0.03 * seconds
+            lab(trace, link, name, count)
+            measured = json.loads(output_of("xcapanalyse", "--json", trace))["duration_s"]
+            yield f"{name} {link}", seconds, measured, 0.03 * seconds
 
 
 def main() -> int:
     misses = 0
-    for checks in (delays(), rates(), references()):
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder, "trace")
+        checks = itertools.chain(delays(trace), rates(trace), references(trace))
         for name, expected, measured, allowed in checks:
             miss = abs(measured - expected) > allowed
             misses += miss

@@ -81,18 +81,16 @@ upload(int count)
 	round_trip();
 }
 
-/* Prints the seconds that it took to get `count` requests, each a full segment, to the server. */
+/* Sends `count` requests, each the size of a full segment, and waits until they have arrived. */
 static void
 stream(int count)
 {
 	static const char text[1448 - 24];
-	int64_t begin_ns = clock_now_ns();
 
 	for (int i = 0; i < count; i++)
 		xcb_change_property(connection, XCB_PROP_MODE_REPLACE, screen->root,
 		                    XCB_ATOM_CUT_BUFFER0, XCB_ATOM_STRING, 8, sizeof(text), text);
 	round_trip();
-	printf("%.6f\n", (clock_now_ns() - begin_ns) / 1e9);
 }
 
 /* Shows a white window after `count` round trips. */
