@@ -1,6 +1,5 @@
 /* xcap: records the X protocol from a command, an interface or capture files. */
 #include <signal.h>
-#include <unistd.h>
 
 #include "capture/file/convert.h"
 #include "capture/live/controls.h"
@@ -21,9 +20,6 @@ relay_command(const Options *options)
 
 	if (!recording)
 		return cli_failure(error);
-	/* Root's relay is left what root's programs have, such as another user's cookie. */
-	if (geteuid() != 0)
-		recording_drop_privileges(recording);
 	relay.stacks = recording->stacks;
 	controls = controls_new(recording, 0);
 	if (!relay_run(recording->recorder, &relay, &status, &error))

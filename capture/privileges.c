@@ -77,26 +77,15 @@ become(Invoker invoker)
 	       setuid(invoker.uid) == 0;
 }
 
-static bool
-check(bool done, GError **error)
-{
-	return done || fail(error, "cannot drop privileges: %s", g_strerror(errno));
-}
-
-/* Emptying the inheritable set empties the ambient one, and those are all that exec passes on. */
 bool
-privileges_confine(GError **error)
+privileges_are_roots_own(void)
 {
 	Invoker invoker;
 
-	if (!check((!find_invoker(&invoker) || become(invoker)) && capng_get_caps_process() == 0,
-	           error))
-		return false;
-	for (unsigned capability = 0; capability <= CAP_LAST_CAP; capability++)
-		capng_update(CAPNG_DROP, CAPNG_INHERITABLE, capability);
-	return check(capng_apply(CAPNG_SELECT_CAPS) == 0, error);
+	return geteuid() == 0 && !find_invoker(&invoker);
 }
 
+/* This empties the inheritable set, and with it the ambient one: all that exec passes on. */
 static bool
 keep_override_in(unsigned sets)
 {
@@ -106,12 +95,28 @@ keep_override_in(unsigned sets)
 	return capng_apply(CAPNG_SELECT_CAPS) == 0;
 }
 
-bool
-privileges_drop(const char *folder, GError **error)
+static bool
+needs_override(const PathNeed *needs, size_t n_needs)
 {
-	bool needed = folder && capng_have_capability(CAPNG_PERMITTED, CAP_DAC_OVERRIDE) &&
-	              keep_override_in(CAPNG_PERMITTED) &&
-	              faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) < 0;
+	if (capng_get_caps_process() < 0 ||
+	    !capng_have_capability(CAPNG_PERMITTED, CAP_DAC_OVERRIDE) ||
+	    !keep_override_in(CAPNG_PERMITTED))
+		return false;
+	for (const PathNeed *need = needs; need < needs + n_needs; need++) {
+		if (need->path && faccessat(AT_FDCWD, need->path, need->mode, AT_EACCESS) < 0)
+			return true;
+	}
+	return false;
+}
 
-	return check(keep_override_in(needed ? CAPNG_PERMITTED | CAPNG_EFFECTIVE : 0), error);
+bool
+privileges_drop(const PathNeed *needs, size_t n_needs, GError **error)
+{
+	Invoker invoker;
+
+	if ((find_invoker(&invoker) && !become(invoker)) ||
+	    !keep_override_in(needs_override(needs, n_needs) ? CAPNG_PERMITTED | CAPNG_EFFECTIVE
+	                                                     : 0))
+		return fail(error, "cannot drop privileges: %s", g_strerror(errno));
+	return true;
 }

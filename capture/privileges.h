@@ -11,9 +11,15 @@ void privileges_restore_environment(void);
 /* Under sudo, makes a new file the invoking user's. */
 void privileges_hand_over(int fd);
 
-/* Under sudo, becomes the invoking user. From then on, a command inherits no capability. */
-bool privileges_confine(GError **error);
+/* Whether root is the user, rather than someone's means through sudo. */
+bool privileges_are_roots_own(void);
 
-/* Drops every capability, but for CAP_DAC_OVERRIDE if `folder` is given and takes it to write in.
- */
-bool privileges_drop(const char *folder, GError **error);
+typedef struct {
+	const char *path; /* or NULL */
+	int mode;         /* as for access() */
+} PathNeed;
+
+/* Under sudo, becomes the invoking user. Then drops every capability, except CAP_DAC_OVERRIDE if a
+ * need cannot be met without it; a command does not inherit that. Each thread has capabilities of
+ * its own, so this must come before any is started. */
+bool privileges_drop(const PathNeed *needs, size_t n_needs, GError **error);

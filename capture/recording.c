@@ -62,16 +62,39 @@ write_infos(Recording *recording, const char *source)
 	}
 }
 
+/* Root may be at work in another user's folders, which are closed to it without a capability. */
 static bool
-prepare_for_live(Recording *recording, GError **error)
+drop_privileges(const Options *options, GError **error)
+{
+	bool root = privileges_are_roots_own();
+	g_autofree char *folder =
+		options_rotate(options) ? g_path_get_dirname(options->output) : NULL;
+	g_autofree char *program =
+		root && options->command ? g_find_program_in_path(options->command[0]) : NULL;
+	g_autofree char *helpers = root && options->stacks ? cli_sibling(".") : NULL;
+	const PathNeed needs[] = { { folder, W_OK | X_OK }, { program, X_OK }, { helpers, X_OK } };
+
+	/* Root's relay has only what root's programs have, and may need it for their cookie. */
+	return options->captures || (root && !options->interface) ||
+	       privileges_drop(needs, G_N_ELEMENTS(needs), error);
+}
+
+/* Takes `fd`. */
+static bool
+start(Recording *recording, int fd, const char *source, GError **error)
 {
 	const Options *options = recording->options;
 
-	/* What the command prints must not land in the trace. */
-	if (writes_to_stdout(options))
-		dup2(STDERR_FILENO, STDOUT_FILENO);
-	if (!privileges_confine(error))
+	if (!drop_privileges(options, error)) {
+		close(fd);
 		return false;
+	}
+	/* What a command prints must not land in the trace. */
+	if (options->command && writes_to_stdout(options))
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	recording->writer = trace_writer_new(fd, label(recording));
+	recording->recorder = recorder_new(recording->writer);
+	write_infos(recording, source);
 	if (options->stacks)
 		recording->stacks = stacks_new(recording->recorder, error);
 	return !options->stacks || recording->stacks;
@@ -107,10 +130,7 @@ recording_new(const Options *options, const char *source, GError **error)
 	fd = open_next_file(recording, error);
 	if (fd < 0)
 		return NULL;
-	recording->writer = trace_writer_new(fd, label(recording));
-	recording->recorder = recorder_new(recording->writer);
-	write_infos(recording, source);
-	if (!options->captures && !prepare_for_live(recording, error)) {
+	if (!start(recording, fd, source, error)) {
 		withdraw(recording);
 		return NULL;
 	}
@@ -143,17 +163,6 @@ recording_fail(Recording *recording, const GError *error)
 	if (!recording->failed)
 		cli_say("%s", error->message);
 	recording->failed = true;
-}
-
-void
-recording_drop_privileges(Recording *recording)
-{
-	const Options *options = recording->options;
-	g_autofree char *folder = g_path_get_dirname(options->output);
-	g_autoptr(GError) error = NULL;
-
-	if (!privileges_drop(options_rotate(options) ? folder : NULL, &error))
-		recording_fail(recording, error);
 }
 
 void

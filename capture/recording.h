@@ -19,13 +19,10 @@ typedef struct {
 		earlier_files; /* in a rotation: its number, and the last of earlier runs */
 } Recording;
 
-/* Creates the trace. A live recording then becomes the user who ran sudo. */
+/* Creates the trace. A live recording then gives up its privileges. */
 Recording *recording_new(const Options *options, const char *source, GError **error);
 void recording_free(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
-
-/* Keeps only what it takes to go on writing. */
-void recording_drop_privileges(Recording *recording);
 
 /* Counts packets that the capture dropped. Adding 0 says that there were none. */
 void recording_add_dropped(Recording *recording, uint64_t count);

@@ -40,8 +40,8 @@ unless *--ask-display* is given.
 Sniffing takes root or CAP_NET_RAW. xcap raises its priority if it may, opens the
 capture and the trace, and drops its capabilities. Under *sudo*(8) it becomes the
 invoking user, who owns the trace and runs the command. It keeps
-CAP_DAC_OVERRIDE only to rotate files in a folder that would otherwise be closed
-to it. The command inherits neither capabilities nor priority from xcap, though
+CAP_DAC_OVERRIDE only if it could not otherwise rotate its files, or reach root's
+programs. The command inherits neither capabilities nor priority from xcap, though
 root's command is still root's.
 
 ## Converting

@@ -174,18 +174,13 @@ record(Tap *tap, Recording *recording)
 	recording_add_dropped(recording, 0);
 	sniff.sniffer = sniffer_new(recording->recorder);
 	sniff.controls = controls_new(recording, TAP_LAG_NS);
-	if (!options->command) {
+	if (!options->command)
 		catch_stop_signals(&sniff);
-		recording_drop_privileges(recording);
-	}
 	if (!options->quiet && !recording->failed)
 		cli_say("listening on %s%s", options->interface,
 		        options->command ? "" : "; Ctrl-C stops");
-	if (options->command) {
-		/* In this order, since root may need its capabilities to reach the program. */
+	if (options->command)
 		command = start_command(&sniff, &error);
-		recording_drop_privileges(recording);
-	}
 
 	if (error)
 		recording_fail(recording, error);

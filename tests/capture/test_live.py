@@ -9,6 +9,7 @@ import socket
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import capture.packets as p
 import pytest
@@ -17,7 +18,7 @@ from support import BUILD, analyse, run, xvfb
 pytestmark = pytest.mark.sniffs
 NOBODY = 65534
 needs_root = pytest.mark.skipif(
-    open("/proc/self/uid_map").read().split()[2] == "1" or os.geteuid() != 0,
+    Path("/proc/self/uid_map").read_text().split()[2] == "1" or os.geteuid() != 0,
     reason="only root can change user",
 )
 
@@ -232,9 +233,11 @@ def status_of(text):
 
 def test_no_capability_outlasts_the_opening(tmp_path):
     with sniffing("-o", tmp_path / "t", "--rotate-time", "1h") as xcap:
-        with open(f"/proc/{xcap.pid}/status") as file:
-            status = status_of(file.read())
-    assert {status[name][0] for name in ("CapInh", "CapPrm", "CapEff", "CapAmb")} == {"0" * 16}
+        threads = [
+            status_of(file.read_text()) for file in Path(f"/proc/{xcap.pid}").glob("task/*/status")
+        ]
+    sets = ("CapInh", "CapPrm", "CapEff", "CapAmb")
+    assert {thread[name][0] for thread in threads for name in sets} == {"0" * 16}
 
 
 def test_the_command_inherits_no_socket_priority_or_capability(tmp_path):
@@ -257,3 +260,13 @@ def test_under_sudo_files_and_command_are_the_invoking_users(tmp_path):
     assert status["Uid"] == status["Gid"] == [str(NOBODY)] * 4
     assert status["CapPrm"] == ["0" * 16] and "0" not in status["Groups"]
     assert {file.stat().st_uid for file in tmp_path.iterdir()} == {NOBODY}
+
+
+@needs_root
+def test_root_runs_a_program_in_another_users_private_folder(tmp_path):
+    (tmp_path / "program").symlink_to("/bin/true")
+    os.chown(tmp_path, NOBODY, NOBODY)
+    tmp_path.chmod(0o700)
+    environment = {name: value for name, value in os.environ.items() if name != "SUDO_UID"}
+    run("xcap", "-i", "lo", "--", "./program", cwd=tmp_path, env=environment)
+    assert analyse(tmp_path / "trace.xcap")["program"] == "program"
