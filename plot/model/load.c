@@ -209,6 +209,7 @@ on_record(void *data, const TraceRecord *record)
 		             bounded(record->extent.offset) + bounded(record->extent.length),
 		             record->extent.length);
 	} else if (record->kind == TRACE_CLOSE) {
+		rise(&reading->connection->end_ns, record->time_ns);
 		g_hash_table_remove(loader->readings, GUINT_TO_POINTER(reading->connection->id));
 		loader->latest = NULL;
 	}

@@ -91,14 +91,14 @@ keep_aspect(Axis *x, Axis *y, double ratio)
 	x->range = range_pad(x->range, range_span(y->range) / shape, 0);
 }
 
-static void
+static double
 draw_caption(Canvas *canvas, const XplAxis *axis, double x, double y, double align)
 {
 	g_autofree char *caption =
 		axis->units ? g_strdup_printf("%s (%s)", axis->label ?: "", axis->units)
 			    : g_strdup(axis->label ?: "");
 
-	type_draw(canvas, FONT_PLAIN, canvas->theme->muted, x, y, align, g_strchug(caption));
+	return type_draw(canvas, FONT_PLAIN, canvas->theme->muted, x, y, align, g_strchug(caption));
 }
 
 static void
@@ -132,17 +132,25 @@ xpl_page_draw(Canvas *canvas, Box box, const XplPage *page, const Zoom *zoom, La
 		const XplPlot *plot = page->plots[i];
 		Box area = layout_box(layout, i);
 		bool lowest = i + 1 == page->n_plots;
+		double caption_width;
 
 		canvas_clip(canvas, box);
 		type_draw(canvas, FONT_BOLD, canvas->theme->ink, area.left, area.top - 28,
 		          ALIGN_LEFT, plot->title ?: "");
-		draw_caption(canvas, &plot->y, area.left, area.top - 11, ALIGN_LEFT);
+		caption_width =
+			draw_caption(canvas, &plot->y, area.left, area.top - 11, ALIGN_LEFT);
 		if (lowest)
 			draw_caption(canvas, &plot->x, (area.left + area.right) / 2,
 			             area.bottom + 35, ALIGN_CENTRE);
 		axis_draw_y(canvas, &layout->y[i], area);
 		axis_draw_x(canvas, &layout->x, area, lowest);
-		canvas_clip(canvas, area);
-		xpl_plot_draw(canvas, plot, &layout->x, &layout->y[i]);
+		canvas_take(canvas, (Box){ area.left, area.top - HEADING_HEIGHT + 10, area.right,
+		                           area.top - 20 });
+		canvas_take(canvas, (Box){ area.left, area.top - 20, area.left + caption_width,
+		                           area.top - 4 });
+	}
+	for (unsigned i = 0; i < page->n_plots; i++) {
+		canvas_clip(canvas, layout_box(layout, i));
+		xpl_plot_draw(canvas, page->plots[i], &layout->x, &layout->y[i]);
 	}
 }

@@ -156,7 +156,7 @@ read_text(Parser *parser)
 		reject(parser, command, "needs its text on the next line");
 		return NULL;
 	}
-	return text_printable(parser->line.start, parser->line.length);
+	return g_strchomp(text_printable(parser->line.start, parser->line.length));
 }
 
 /* Plain decimals, in two parts, since a double cannot hold both 1970 and a nanosecond. */

@@ -83,6 +83,41 @@ take_turn(Author *author, Client *client, unsigned turn)
 	                     : (TraceMessage){ .length = 32, .name = query, .kind = TRACE_REPLY });
 }
 
+static uint64_t
+wild(Author *author)
+{
+	uint64_t word = (uint64_t)g_rand_int(author->random) << 32 | g_rand_int(author->random);
+
+	return word >> g_rand_int_range(author->random, 6, 64);
+}
+
+static void
+run_wild(Author *author, Client *client)
+{
+	switch (g_rand_int_range(author->random, 0, 8)) {
+	case 0:
+		author->time_ns +=
+			(int64_t)wild(author) * (g_rand_boolean(author->random) ? 1 : -1);
+		break;
+	case 1:
+		client->offsets[g_rand_boolean(author->random)] = wild(author);
+		break;
+	case 2:
+		client->x_seq = wild(author);
+		break;
+	case 3:
+		send_message(author, client,
+		             (TraceMessage){ .length = 4 * wild(author), .name = author->draw });
+		break;
+	case 4:
+		trace_writer_mark(author->writer, author->time_ns,
+		                  g_rand_int_range(author->random, 0, 3));
+		break;
+	default:
+		break;
+	}
+}
+
 static void
 write_trace(Author *author)
 {
@@ -108,6 +143,8 @@ write_trace(Author *author)
 			                    author->sample.text ?: "app", true);
 		}
 		take_turn(author, client, turn);
+		if (author->sample.wild_seed)
+			run_wild(author, client);
 	}
 	for (unsigned i = 0; i < MIN(n_clients, author->sample.turns); i++)
 		trace_writer_close(author->writer, clients[i].connection, author->time_ns);
@@ -117,7 +154,7 @@ char *
 sample_write(Sample sample)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(GRand) random = g_rand_new_with_seed(sample.wild_seed);
 	char *path = NULL;
 	int fd = g_file_open_tmp("sample-XXXXXX.xcap", &path, &error);
 	g_autoptr(TraceWriter) writer = trace_writer_new(fd, path);

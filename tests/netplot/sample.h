@@ -12,8 +12,9 @@ enum {
  */
 typedef struct {
 	unsigned turns, connections, burst;
-	bool troubled;    /* the middle turn has an error, a retransmission and a hole */
-	const char *text; /* the program's name and the atom's; NULL for plain ones */
+	bool troubled;      /* the middle turn has an error, a retransmission and a hole */
+	unsigned wild_seed; /* unless 0, times, lengths and numbers are absurd and out of order */
+	const char *text;   /* the program's name and the atom's; NULL for plain ones */
 } Sample;
 
 Document *sample_open(Sample sample);

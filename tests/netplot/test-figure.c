@@ -133,6 +133,34 @@ test_any_view_shows_its_own_range(void)
 	}
 }
 
+static void
+test_absurd_traces_keep_their_order(void)
+{
+	for (unsigned seed = 1; seed <= 25; seed++) {
+		g_autoptr(Document) document =
+			sample_open((Sample){ 40, 3, 1, true, .wild_seed = seed });
+		const Timeline *timeline = document->timeline;
+		const Table *waits = timeline->round_trips->waits;
+		Match match = timeline_search(timeline, "o", (Spot){ 0 }, 0, seed % 2);
+		View view = { .panels = ALL_PANELS };
+		Layout layout;
+		Spot spot;
+
+		for (size_t row = 1; row < waits->length; row++)
+			g_assert_cmpint(table_get(waits, SPAN_END, row - 1), <=,
+			                table_get(waits, SPAN_END, row));
+		if (match.total && seed % 3)
+			view.zoom.x = timeline_surroundings(timeline, match.spot);
+		cairo_surface_destroy(sample_render(document, view, &layout));
+		g_assert_true(range_is_set(layout.x.range) &&
+		              range_is_set(layout.y[PANEL_REQUESTS].range));
+		for (int y = 0; y < 1080; y += 5)
+			g_free(figure_describe(timeline, &layout, 960, y, &spot));
+		g_assert_true(document_export(document, &view, &(Picture){ .format = FORMAT_XPL },
+		                              "/dev/null", NULL));
+	}
+}
+
 int
 main(int argc, char **argv)
 {
@@ -144,5 +172,7 @@ main(int argc, char **argv)
 	g_test_add_func("/figure/hovering-tells-the-wait-and-call-site",
 	                test_hovering_tells_the_wait_and_call_site);
 	g_test_add_func("/figure/any-view-shows-its-own-range", test_any_view_shows_its_own_range);
+	g_test_add_func("/figure/absurd-traces-keep-their-order",
+	                test_absurd_traces_keep_their_order);
 	return g_test_run();
 }

@@ -204,5 +204,12 @@ def test_an_xplot_file_zooms_and_is_saved(environment, tmp_path):
         assert image.width > 1000
 
 
+def test_a_click_on_a_strip_chooses_its_connection(environment):
+    with viewing(environment, DATA / "apps" / "emacs-rtt20.pcap.gz") as viewer:
+        assert viewer.y[ROUND_TRIPS].high > 400
+        viewer.view(f"mousemove {viewer.x.start - 15:.0f} {viewer.y[0].end + 8:.0f} click 1")
+        assert viewer.x.high < 0.5 and viewer.y[ROUND_TRIPS].high < 10
+
+
 def test_a_missing_file_fails_in_the_terminal(environment):
     assert "absent.xcap" in run("netplot", "absent.xcap", status=1, env=environment).stderr
