@@ -52,15 +52,15 @@ take_note(Report *report, const TraceInfo *info)
 static void
 take_mark(Pass *pass, const TraceRecord *record)
 {
-	double moment_s = seconds(record->time_ns);
-
 	if (record->mark == TRACE_MARK_PAUSE) {
-		pass->doubts.pauses++;
 		clients_interrupt(pass);
-	} else if (record->mark == TRACE_MARK_USER && pass->report->marks->len < MOST_MARKS) {
-		moment_s = pass->report->origin_ns
-		                   ? seconds(record->time_ns - pass->report->origin_ns)
-		                   : 0;
+	} else if (record->mark == TRACE_MARK_RESUME) {
+		pass->doubts.pauses++;
+	} else if (pass->report->marks->len < MOST_MARKS) {
+		double moment_s = pass->report->origin_ns
+		                          ? seconds(record->time_ns - pass->report->origin_ns)
+		                          : 0;
+
 		g_array_append_val(pass->report->marks, moment_s);
 	}
 }

@@ -113,7 +113,6 @@ evidence_bulk(Evidence *evidence, Entry *entry, const TraceMessage *message, int
 	Case *this = charge(evidence, FAULT_TRANSFER, entry, message->time_ns - transfer_ns,
 	                    message->time_ns);
 
-	this->lost_ns += transfer_ns;
 	this->bytes += message->length;
 }
 

@@ -43,8 +43,14 @@ cost_of_transfer(const Case *this, const Report *report)
 
 	if (this->bytes < SMALLEST_TRANSFER)
 		return 0;
-	return link->rate_bps > 0 ? clocking_s(link, wire_bytes(this->bytes))
-	                          : report->cost_link_is_own * seconds(this->lost_ns);
+	if (link->rate_bps > 0 || !report->cost_link_is_own)
+		return clocking_s(link, wire_bytes(this->bytes));
+
+	/* Through a tunnel the rate is unknown, so the time in transfer is shared out by bytes. */
+	const ReportDirection *all = report->all.directions;
+
+	return report->time_s[PART_TRANSFER] * this->bytes /
+	       MAX(all[TRACE_TO_SERVER].bytes + all[TRACE_TO_CLIENT].bytes, this->bytes);
 }
 
 static double

@@ -38,7 +38,7 @@ path_handshake(Path *path, const TracePacket *packet)
 bool
 path_is_tunnel(const Path *path)
 {
-	return path->least_ns >= REMOTE &&
+	return path->confirmed && path->least_ns >= REMOTE &&
 	       (!path->tcp || (path->syn_ack_ns && path->least_ns > 4 * path_tcp_rtt_ns(path)));
 }
 
@@ -49,9 +49,17 @@ extend_train(Path *path, TraceDirection direction, uint64_t payload, int64_t gap
 	const Train *up = &path->trains[TRACE_TO_SERVER], *down = &path->trains[TRACE_TO_CLIENT];
 	double bytes = wire_bytes(payload);
 
-	/* A pause of the order of a round trip is the sender waiting for ACKs. */
-	if (gap_ns > MAX(path_tcp_rtt_ns(path), path->least_ns) / 4 && path->ns_per_byte > 0 &&
-	    gap_ns > 3 * bytes * path->ns_per_byte)
+	double expected_ns = bytes * path->ns_per_byte;
+
+	/* A pause of the order of a round trip is the sender waiting for ACKs; or else packets
+	 * piled up somewhere, and then the burst in which they come must be left out too. */
+	if (expected_ns > 0 && gap_ns > MAX(path_tcp_rtt_ns(path), path->least_ns) / 4 &&
+	    gap_ns > 3 * expected_ns) {
+		train->pause_ns = gap_ns - expected_ns;
+		return;
+	}
+	train->pause_ns = gap_ns < expected_ns / 2 ? train->pause_ns - expected_ns + gap_ns : 0;
+	if (train->pause_ns > 0)
 		return;
 	train->bytes += bytes;
 	train->time_ns += gap_ns;
@@ -137,6 +145,8 @@ path_answered(Path *path, int64_t delay_ns, uint32_t length)
 		                         : sample_ns;
 		return 0;
 	}
+
+	path->confirmed |= !bulk;
 
 	/* A step up or down by a fixed ratio settles on the median. */
 	path->typical_ns = MAX(path->typical_ns, former_ns * 0.002) *

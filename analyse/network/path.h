@@ -7,6 +7,7 @@
 /* Bytes that crossed back to back, and the time that they took. */
 typedef struct {
 	double bytes, time_ns;
+	double pause_ns; /* left out, and not yet made up by a burst after it */
 } Train;
 
 /* All zero is a path of which nothing is known. */
@@ -16,6 +17,8 @@ typedef struct {
 	bool tcp;
 
 	uint64_t samples;
+	bool confirmed; /* by an answer that no bulk held up; the setup alone may find a server busy
+	                 */
 	int64_t least_ns;  /* the quickest answer, less the time to clock its bytes out */
 	double typical_ns; /* about the median of what answers take beyond that */
 

@@ -66,8 +66,7 @@ add_message(GString *out, const TraceMessage *message)
 {
 	static const char *const kinds[] = { " > request ", " < reply   ", " < event   ",
 		                             " < error   " };
-	static const char *const names[] = { " more",     " repeat", " sent", "",
-		                             " inferred", " late",   NULL };
+	static const char *const names[] = { " more", " repeat", " sent", "", " inferred", NULL };
 
 	out_text(out, kinds[message->kind]);
 	out_text(out, message->name->text);

@@ -110,7 +110,7 @@ clients_settle_stale(Pass *pass, int64_t time_ns)
 }
 
 void
-client_answered(Pass *pass, Client *client, WaitsEffect effect, bool sample)
+client_answered(Pass *pass, Client *client, WaitsEffect effect)
 {
 	Exchange *exchange = &client->waits.exchange;
 
@@ -125,7 +125,7 @@ client_answered(Pass *pass, Client *client, WaitsEffect effect, bool sample)
 		int64_t delay_ns = direct ? CLAMP(client->first.delay_ns, 0, length_ns) : length_ns;
 
 		exchange->crossing = path_crossing(&client->path, delay_ns, client->first.length);
-		if (sample && direct) {
+		if (direct) {
 			int64_t moved_ns =
 				path_answered(&client->path, delay_ns, client->first.length);
 

@@ -45,8 +45,8 @@ void client_show_span(Pass *pass, Direction *direction);
 void client_settle(Pass *pass, Client *client, int64_t time_ns);
 /* Settles the waits of those that have stayed silent. */
 void clients_settle_stale(Pass *pass, int64_t time_ns);
-/* The server has sent what `effect` says. With `sample`, its delay measures the link. */
-void client_answered(Pass *pass, Client *client, WaitsEffect effect, bool sample);
+/* The server has sent what `effect` says. */
+void client_answered(Pass *pass, Client *client, WaitsEffect effect);
 void client_leave_answered(Pass *pass, Client *client);
 
 void client_packet(Pass *pass, Client *client, const TracePacket *packet);

@@ -4,7 +4,6 @@
 
 enum {
 	SMALLEST_BULK = 256,
-	UNTIMED = TRACE_MESSAGE_LATE | TRACE_MESSAGE_UNNUMBERED,
 };
 
 static void
@@ -99,7 +98,7 @@ take_answer(Pass *pass, Client *client, const TraceMessage *answer)
 	if (answer->kind == TRACE_REPLY && entry->role == ROLE_ATOM_NAME)
 		glossary_define_atom(glossary, query->subject,
 		                     glossary_keep(glossary, answer->text));
-	client_answered(pass, client, waits_answer(&client->waits, answer, query), true);
+	client_answered(pass, client, waits_answer(&client->waits, answer, query));
 }
 
 static void
@@ -114,7 +113,7 @@ take_event(Pass *pass, Client *client, const TraceMessage *event, const Entry *e
 	}
 	if (!client->finished_ns)
 		client_answered(pass, client,
-		                waits_event(&client->waits, event, entry, crossing_ns), false);
+		                waits_event(&client->waits, event, entry, crossing_ns));
 }
 
 /* Something has crossed whole. Returns whether it falls within the range. */
@@ -153,14 +152,14 @@ client_message(Pass *pass, Client *client, const TraceMessage *message)
 		if (G_UNLIKELY(message->flags)) {
 			pass->doubts.inferred += !!(message->flags & TRACE_MESSAGE_INFERRED);
 			pass->doubts.unnumbered += !!(message->flags & TRACE_MESSAGE_UNNUMBERED);
-			pass->doubts.unpaired +=
-				message->kind == TRACE_REPLY && message->flags & UNTIMED;
+			pass->doubts.unpaired += message->kind == TRACE_REPLY &&
+			                         message->flags & TRACE_MESSAGE_UNNUMBERED;
 		}
 	}
 	direction->unsent_ns = 0;
 	stream_frame(&direction->stream, message->end_offset);
 
-	if (G_UNLIKELY(message->flags & UNTIMED))
+	if (G_UNLIKELY(message->flags & TRACE_MESSAGE_UNNUMBERED))
 		return;
 	if (message->kind == TRACE_REQUEST)
 		take_request(pass, client, message, entry);
@@ -182,7 +181,7 @@ client_setup(Pass *pass, Client *client, const TraceRecord *record)
 	end_message(pass, client, way, record->time_ns);
 	if (way == TRACE_TO_SERVER)
 		return;
-	client_answered(pass, client, waits_setup(&client->waits, record->time_ns), true);
+	client_answered(pass, client, waits_setup(&client->waits, record->time_ns));
 	if (client->connection->server.status != TRACE_SETUP_ACCEPTED) {
 		pass->doubts.refused++;
 	} else if (!pass->milestones.moments[MILESTONE_CONNECTED].time_ns) {

@@ -155,7 +155,9 @@ choose_cost_link(Report *report, const Link *asked)
 	              report->time_s[PART_TRANSFER] > report->duration_s / 4;
 	double longest_s = -1;
 
-	report->cost_link_is_own = path->rtt_s >= SLOW_RTT_S || (narrow && path->rtt_s >= 0);
+	report->cost_link_is_own = (path->rtt_s >= SLOW_RTT_S &&
+	                            (path->tunnel || path->tcp_rtt_s >= SLOW_RTT_S / 2)) ||
+	                           (narrow && path->rtt_s >= 0);
 	if (report->cost_link_is_own) {
 		report->cost_link =
 			(Link){ .rtt_ns = llround(round_to_figures(path->rtt_s * 1e9, 3)),

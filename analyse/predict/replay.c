@@ -24,7 +24,7 @@ typedef struct {
 	double received_s; /* the last arrival at the client */
 	double answered_s;
 	double end_s;
-	double borrowed_s; /* how much of these times came from following other connections */
+	double borrowed_s; /* how much of these times came from following `followed` */
 	Pipe pipes[TRACE_DIRECTIONS];
 } Lane;
 
@@ -34,6 +34,8 @@ struct ReplayChain {
 	bool answered;     /* which of the two that was */
 	bool connecting;
 	bool engaged, independent;
+	uint32_t
+		followed; /* the id of the connection that it last followed; 0 if that had closed */
 	unsigned turns;
 	uint64_t waits;
 	Lane lanes[];
@@ -88,6 +90,12 @@ same_process(const ReplayChain *a, const ReplayChain *b)
 	return a->connection->pid && a->connection->pid == b->connection->pid;
 }
 
+static bool
+can_lead(const ReplayChain *chain)
+{
+	return chain->engaged || chain->waits > OPENING_WAITS;
+}
+
 static void
 shift(Lane *lane, double by_s)
 {
@@ -102,35 +110,46 @@ shift(Lane *lane, double by_s)
 	}
 }
 
-/* The connection has proved to run beside others, so it gives back the time spent following them.
+/* The connection has proved to run beside another, so it gives back the time spent following it.
  */
 static void
-set_free(Replay *replay, ReplayChain *chain)
+set_free(Replay *replay, ReplayChain *chain, const ReplayChain *other)
 {
-	chain->independent = true;
+	chain->independent |= can_lead(other);
+	if (chain->followed != other->connection->id)
+		return;
 	for (Lane *lane = chain->lanes; lane < chain->lanes + replay->n_links; lane++) {
 		shift(lane, -lane->borrowed_s);
 		lane->borrowed_s = 0;
 	}
 }
 
-/* The client of `chain` acts after another connection did. One program may be using both in turn,
- * or have run the other's and waited; so until they are seen to overlap, it follows the other. */
+/* The client acts after another connection did. One program may be using both in turn, or have run
+ * the other's and waited. So until they are seen to overlap, its own time counts from the other's
+ * last moment: `leader`'s or, if that is NULL, that of the last connection to close. */
 static void
-follow(Replay *replay, ReplayChain *chain, const ReplayChain *leader, int64_t time_ns)
+follow(Replay *replay, ReplayChain *chain, const ReplayChain *leader, int64_t time_ns,
+       int64_t own_ns)
 {
-	double since_s = seconds(MAX(time_ns - leader->active_ns, 0));
-	bool certain = same_process(chain, leader);
+	double since_s =
+		seconds(MAX(time_ns - (leader ? leader->active_ns : replay->closed_ns), 0));
+	bool certain = leader && same_process(chain, leader);
+	uint32_t id = leader ? leader->connection->id : 0;
 
-	if (!certain && (chain->independent || leader->independent))
+	if (!certain && (chain->independent || (leader && leader->independent)))
 		return;
 	for (size_t i = 0; i < replay->n_links; i++) {
 		Lane *lane = &chain->lanes[i];
-		double later_s = MAX(active_s(leader, i) + since_s - lane->wrote_s, 0);
+		double wrote_s =
+			(leader ? active_s(leader, i) : replay->courses[i].closed_s) + since_s;
 
-		lane->wrote_s += later_s;
-		lane->borrowed_s += certain ? 0 : later_s;
+		if (!chain->connecting)
+			wrote_s = MAX(wrote_s, lane->wrote_s - seconds(own_ns));
+		lane->borrowed_s = (id == chain->followed ? lane->borrowed_s : 0) +
+		                   (certain ? 0 : wrote_s - lane->wrote_s);
+		lane->wrote_s = wrote_s;
 	}
+	chain->followed = id;
 }
 
 static void
@@ -139,13 +158,13 @@ take_turn(Replay *replay, ReplayChain *chain, bool overlapping)
 	ReplayChain *other = replay->latest;
 
 	replay->latest = chain;
-	if (chain->engaged || chain->waits > OPENING_WAITS)
+	if (can_lead(chain))
 		replay->leader = chain;
 	if (!other || other == chain || same_process(chain, other))
 		return;
 	if (overlapping || (other->answered && ++chain->turns > MOST_TURNS)) {
-		set_free(replay, chain);
-		set_free(replay, other);
+		set_free(replay, chain, other);
+		set_free(replay, other, chain);
 	}
 }
 
@@ -195,24 +214,25 @@ replay_close(Replay *replay, ReplayChain *chain)
 
 /* Places the write among other connections, which is seldom needed. */
 static void
-join_in(Replay *replay, ReplayChain *chain, int64_t time_ns)
+join_in(Replay *replay, ReplayChain *chain, int64_t time_ns, int64_t own_ns)
 {
-	const ReplayChain *other = replay->latest && same_process(chain, replay->latest)
-	                                   ? replay->latest
-	                                   : replay->leader;
+	bool sibling = replay->latest && same_process(chain, replay->latest);
+	const ReplayChain *leader = sibling ? replay->latest : replay->leader;
 
-	if (other && other != chain && (chain->connecting || other->active_ns > chain->active_ns))
-		follow(replay, chain, other, time_ns);
-	for (size_t i = 0; i < replay->n_links; i++) {
-		const Course *course = &replay->courses[i];
-		Lane *lane = &chain->lanes[i];
+	if (leader == chain || (leader && leader->active_ns < replay->closed_ns))
+		leader = NULL;
+	/* The handshake is not the client's own time. */
+	if (chain->connecting && leader)
+		follow(replay, chain, leader, MAX(chain->active_ns, leader->active_ns) + own_ns,
+		       own_ns);
+	if (!chain->connecting &&
+	    (leader ? leader->active_ns : replay->closed_ns) > chain->active_ns)
+		follow(replay, chain, leader, time_ns, own_ns);
 
-		if (!chain->independent && replay->closed_ns > chain->active_ns)
-			lane->wrote_s =
-				MAX(lane->wrote_s,
-			            course->closed_s + seconds(time_ns - replay->closed_ns));
-		if (chain->connecting)
-			lane->wrote_s += course->link.rtt_s + HANDSHAKE_BYTES * course->link.byte_s;
+	for (size_t i = 0; chain->connecting && i < replay->n_links; i++) {
+		const PipeLink *link = &replay->courses[i].link;
+
+		chain->lanes[i].wrote_s += link->rtt_s + HANDSHAKE_BYTES * link->byte_s;
 	}
 	chain->waits += chain->connecting;
 	chain->connecting = false;
@@ -226,7 +246,7 @@ replay_send(Replay *replay, ReplayChain *chain, int64_t time_ns, int64_t own_ns,
 	for (Lane *lane = chain->lanes; lane < chain->lanes + replay->n_links; lane++)
 		lane->wrote_s = (waited ? lane->answered_s : lane->wrote_s) + seconds(own_ns);
 	if (G_UNLIKELY(replay->latest != chain || chain->connecting))
-		join_in(replay, chain, time_ns);
+		join_in(replay, chain, time_ns, own_ns);
 	for (size_t i = 0; i < replay->n_links; i++) {
 		Lane *lane = &chain->lanes[i];
 

@@ -90,8 +90,6 @@ typedef enum {
 	TRACE_MESSAGE_UNNUMBERED = 1 << 3,
 	/* Its framing, number or name is inferred: after lost bytes, or from another connection. */
 	TRACE_MESSAGE_INFERRED = 1 << 4,
-	/* Written later than the packet that ended it, once the framing was certain. */
-	TRACE_MESSAGE_LATE = 1 << 5,
 } TraceMessageFlags;
 
 typedef struct {

@@ -2,6 +2,7 @@
 #include "protocol/trace/sink.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -12,11 +13,13 @@
 
 struct Sink {
 	int fd;
-	int failure; /* an errno */
+	atomic_int failure; /* an errno */
 	char *label;
-	uint64_t size;
+	_Atomic uint64_t size;
 	ZSTD_CCtx *zstd;
 	uint8_t *frame;
+	GThread *thread; /* while it is writing `behind` */
+	GByteArray *behind;
 };
 
 static void
@@ -45,6 +48,7 @@ sink_new(int fd, const char *label)
 	sink->fd = fd;
 	sink->label = g_strdup(label);
 	sink->frame = g_malloc(MAX_FRAME);
+	sink->behind = g_byte_array_new();
 	sink->zstd = ZSTD_createCCtx();
 	ZSTD_CCtx_setParameter(sink->zstd, ZSTD_c_compressionLevel, 1);
 	ZSTD_CCtx_setParameter(sink->zstd, ZSTD_c_checksumFlag, 1);
@@ -57,13 +61,14 @@ sink_free(Sink *sink)
 {
 	sink_close(sink, NULL);
 	ZSTD_freeCCtx(sink->zstd);
+	g_byte_array_unref(sink->behind);
 	g_free(sink->frame);
 	g_free(sink->label);
 	g_free(sink);
 }
 
-void
-sink_write(Sink *sink, const uint8_t *block, size_t length)
+static void
+write_frame(Sink *sink, const uint8_t *block, size_t length)
 {
 	if (sink->failure)
 		return;
@@ -73,6 +78,37 @@ sink_write(Sink *sink, const uint8_t *block, size_t length)
 	if (ZSTD_isError(size))
 		sink->failure = ENOMEM;
 	write_all(sink, sink->frame, size);
+}
+
+static void *
+write_behind(void *data)
+{
+	Sink *sink = data;
+
+	write_frame(sink, sink->behind->data, sink->behind->len);
+	return NULL;
+}
+
+static void
+catch_up(Sink *sink)
+{
+	if (sink->thread)
+		g_thread_join(g_steal_pointer(&sink->thread));
+}
+
+void
+sink_write(Sink *sink, const uint8_t *block, size_t length)
+{
+	catch_up(sink);
+	write_frame(sink, block, length);
+}
+
+void
+sink_write_behind(Sink *sink, const uint8_t *block, size_t length)
+{
+	catch_up(sink);
+	g_byte_array_append(g_byte_array_set_size(sink->behind, 0), block, length);
+	sink->thread = g_thread_new("trace", write_behind, sink);
 }
 
 bool
@@ -88,6 +124,7 @@ sink_check(const Sink *sink, GError **error)
 bool
 sink_close(Sink *sink, GError **error)
 {
+	catch_up(sink);
 	if (sink->fd >= 0 && close(sink->fd) < 0 && !sink->failure)
 		sink->failure = errno;
 	sink->fd = -1;

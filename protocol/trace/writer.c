@@ -107,8 +107,12 @@ set_time(TraceWriter *writer, int64_t time_ns)
 static void
 end_block(TraceWriter *writer)
 {
-	if (writer->at > writer->block)
-		sink_write(writer->sink, writer->block, writer->at - writer->block);
+	size_t length = writer->at - writer->block;
+
+	if (length >= BLOCK_TARGET)
+		sink_write_behind(writer->sink, writer->block, length);
+	else if (length)
+		sink_write(writer->sink, writer->block, length);
 	writer->at = writer->block;
 	writer->block_number++;
 	writer->selected = NULL;
