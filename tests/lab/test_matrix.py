@@ -95,7 +95,7 @@ def test_a_command_that_allows_one_instance_ends_up_alone(tmp_path):
         exec "$0" sync 1
     """
     result = run(
-        "xcaplab", *words(tmp_path, ["rtt=200ms,rate=1Mbit", "rtt=200ms,rate=2Mbit"], script)
+        "xcaplab", *words(tmp_path, ["rtt=400ms,rate=1Mbit", "rtt=400ms,rate=2Mbit"], script)
     )
     assert "again alone" in result.stderr
     assert [row["state"] for row in rows(tmp_path)] == ["measured", "measured"]
