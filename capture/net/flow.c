@@ -105,7 +105,8 @@ flow_is_superseded(const Flow *flow, TraceDirection direction, const Segment *se
 
 	/* The new handshake may have been missed. */
 	if (!(segment->flags & SEGMENT_SYN))
-		return segment->length && is_stray(flow, direction, segment);
+		return segment->length && offset_of(side, segment->tcp_seq) != side->stream.next &&
+		       is_stray(flow, direction, segment);
 	/* A client that has reset the remains of an old connection tries again with the same SYN.
 	 */
 	return (side->started && payload_tcp_seq(segment) != side->first_tcp_seq) ||
@@ -229,7 +230,7 @@ record_segment(Flow *flow, TraceDirection direction, const Segment *segment)
 	}
 }
 
-static bool
+static inline bool
 acknowledges_unseen(const Flow *flow, TraceDirection direction, const Segment *segment)
 {
 	const FlowSide *peer = &flow->sides[!direction];

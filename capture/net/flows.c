@@ -81,7 +81,7 @@ same_end(const RecorderEnd *a, const RecorderEnd *b)
 	return a->port == b->port && memcmp(a->address, b->address, sizeof(a->address)) == 0;
 }
 
-static gboolean
+static inline gboolean
 same_ends(const void *first, const void *second)
 {
 	const Endpoints *a = first, *b = second;

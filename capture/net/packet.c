@@ -130,13 +130,14 @@ read_window_scale(Slice options, size_t length)
 	return options.length < length ? WINDOW_SCALE_UNKNOWN : WINDOW_SCALE_NONE;
 }
 
-/* The options count: their timestamps and SACK blocks tell a repeated segment from a copied one. */
+/* IPv4's id tells a repeated segment from a copied one. Without it, timestamps and SACK blocks do.
+ */
 static uint32_t
 fingerprint(const Segment *segment, Slice options)
 {
 	uint32_t sum = 0;
 
-	for (size_t at = 0; at + 4 <= options.length; at += 4)
+	for (size_t at = 0; !segment->ip_id && at + 4 <= options.length; at += 4)
 		sum = 33 * sum + slice_u32(options, at);
 	return mix(mix(sum, (uint32_t)segment->ip_id << 16 ^ segment->length), segment->tcp_seq) ^
 	       mix(segment->tcp_ack, segment->flags << 16 | segment->window);

@@ -53,7 +53,7 @@ skip_to(Stream *stream, int64_t offset)
 	stream->next = offset;
 }
 
-static void
+static inline void
 hand_on(Stream *stream, const StreamPiece *piece)
 {
 	Slice fresh;
@@ -117,7 +117,8 @@ stream_add(Stream *stream, const StreamPiece *piece)
 {
 	if (piece->offset <= stream->next) {
 		hand_on(stream, piece);
-		release(stream, 0);
+		if (stream->early.head)
+			release(stream, 0);
 		return;
 	}
 
