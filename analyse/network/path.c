@@ -55,12 +55,13 @@ extend_train(Path *path, TraceDirection direction, uint64_t payload, int64_t gap
 	 * piled up somewhere, and then the burst in which they come must be left out too. */
 	if (expected_ns > 0 && gap_ns > MAX(path_tcp_rtt_ns(path), path->least_ns) / 4 &&
 	    gap_ns > 3 * expected_ns) {
-		train->pause_ns = gap_ns - expected_ns;
+		train->pause_ns += gap_ns - expected_ns;
 		return;
 	}
-	train->pause_ns = gap_ns < expected_ns / 2 ? train->pause_ns - expected_ns + gap_ns : 0;
-	if (train->pause_ns > 0)
+	if (train->pause_ns > 0 && gap_ns < expected_ns / 2) {
+		train->pause_ns -= expected_ns - gap_ns;
 		return;
+	}
 	train->bytes += bytes;
 	train->time_ns += gap_ns;
 

@@ -44,6 +44,7 @@ struct ReplayChain {
 typedef struct {
 	PipeLink link;
 	double closed_s; /* the last moment of the last connection to close */
+	double quiet_s;  /* when the link had carried what that one sent */
 	double begin_s, end_s;
 } Course;
 
@@ -82,6 +83,12 @@ static double
 active_s(const ReplayChain *chain, size_t link)
 {
 	return chain->answered ? chain->lanes[link].answered_s : chain->lanes[link].wrote_s;
+}
+
+static double
+quiet_s(const ReplayChain *chain, size_t link)
+{
+	return MAX(active_s(chain, link), chain->lanes[link].pipes[TRACE_TO_SERVER].free_s);
 }
 
 static bool
@@ -196,8 +203,10 @@ replay_close(Replay *replay, ReplayChain *chain)
 		Course *course = &replay->courses[i];
 
 		course->end_s = MAX(course->end_s, chain->lanes[i].end_s);
-		if (last)
+		if (last) {
 			course->closed_s = active_s(chain, i);
+			course->quiet_s = quiet_s(chain, i);
+		}
 	}
 	if (last) {
 		replay->closed_ns = chain->active_ns;
@@ -328,9 +337,7 @@ replay_now(const Replay *replay, double *moments)
 	const ReplayChain *chain = replay->latest;
 
 	for (size_t i = 0; i < replay->n_links; i++)
-		moments[i] = chain ? MAX(active_s(chain, i),
-		                         chain->lanes[i].pipes[TRACE_TO_SERVER].free_s)
-		                   : replay->courses[i].closed_s;
+		moments[i] = chain ? quiet_s(chain, i) : replay->courses[i].quiet_s;
 }
 
 void
