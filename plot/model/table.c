@@ -143,10 +143,26 @@ table_prefetch(const Table *table, size_t row)
 		__builtin_prefetch(slices[column].bytes + row % TABLE_BLOCK * slices[column].width);
 }
 
+/* As search_blocks(), for each value. */
+static void
+search_many_blocks(const Table *table, size_t column, const int64_t *values, size_t n,
+                   size_t *blocks)
+{
+	const TableSlice *slices = table->slices + column;
+	size_t first = search_blocks(table, column, values[0], 0), stride = table->n_columns;
+	size_t left = search_blocks(table, column, values[n - 1], first) - first;
+
+	for (size_t i = 0; i < n; i++)
+		blocks[i] = first;
+	for (size_t step; (step = left - left / 2); left /= 2)
+		for (size_t i = 0; i < n; i++)
+			blocks[i] += step * (slices[(blocks[i] + step) * stride].base < values[i]);
+}
+
 /* The searches go in step and never branch, so the processor overlaps their waits for memory.
  * Those waits are all that makes a large table slower than a small one. */
 size_t *
-table_search_many(const Table *table, size_t column, const int64_t *values, size_t n)
+table_search_many(const Table *table, size_t column, const int64_t *values, size_t n, int64_t slack)
 {
 	size_t *rows = g_new0(size_t, n), stride = table->n_columns, last = table->length - 1;
 
@@ -154,20 +170,18 @@ table_search_many(const Table *table, size_t column, const int64_t *values, size
 		return rows;
 
 	const TableSlice *slices = table->slices + column;
-	size_t first = search_blocks(table, column, values[0], 0);
-	size_t left = search_blocks(table, column, values[n - 1], first) - first;
+	g_autofree size_t *unsettled = g_new(size_t, n);
+	size_t n_unsettled = 0;
 
-	/* First the last block that starts below each value, and then the last such row in it. */
-	for (size_t i = 0; i < n; i++)
-		rows[i] = first;
-	for (size_t step; (step = left - left / 2); left /= 2)
-		for (size_t i = 0; i < n; i++)
-			rows[i] += step * (slices[(rows[i] + step) * stride].base < values[i]);
-	for (size_t i = 0; i < n; i++)
+	search_many_blocks(table, column, values, n, rows);
+	for (size_t i = 0; i < n; i++) {
+		unsettled[n_unsettled] = i;
+		n_unsettled += values[i] - slices[rows[i] * stride].base > slack;
 		rows[i] *= TABLE_BLOCK;
+	}
 	for (size_t step = TABLE_BLOCK / 2; step; step /= 2) {
-		for (size_t i = 0; i < n; i++) {
-			size_t probe = MIN(rows[i] + step, last);
+		for (size_t j = 0; j < n_unsettled; j++) {
+			size_t i = unsettled[j], probe = MIN(rows[i] + step, last);
 			int64_t value = table_slice_get(&slices[probe / TABLE_BLOCK * stride],
 			                                probe % TABLE_BLOCK);
 

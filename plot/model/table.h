@@ -64,9 +64,10 @@ table_last(const Table *table, size_t column)
  * must never fall. An answer near `start` comes soonest. */
 size_t table_search(const Table *table, size_t column, int64_t value, size_t start);
 
-/* The same for each of `n` values that never fall, much sooner than one by one. The caller frees
- * the rows. */
-size_t *table_search_many(const Table *table, size_t column, const int64_t *values, size_t n);
+/* The same for each of `n` values that never fall, much sooner than one by one. An answer may be
+ * that of a value up to `slack` lower, which is sooner still. The caller frees the rows. */
+size_t *table_search_many(const Table *table, size_t column, const int64_t *values, size_t n,
+                          int64_t slack);
 
 typedef struct {
 	size_t first, end;

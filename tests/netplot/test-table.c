@@ -64,11 +64,17 @@ test_search_agrees_with_a_scan(void)
 		for (int64_t from = -1; from < value + 2; from += 97) {
 			const int64_t wanted[] = { from, from, from + 1, from + 50, from + 400 };
 			g_autofree size_t *rows =
-				table_search_many(&table, 0, wanted, G_N_ELEMENTS(wanted));
+				table_search_many(&table, 0, wanted, G_N_ELEMENTS(wanted), 0);
+			g_autofree size_t *rough =
+				table_search_many(&table, 0, wanted, G_N_ELEMENTS(wanted), 60);
 
-			for (size_t j = 0; j < G_N_ELEMENTS(wanted); j++)
+			for (size_t j = 0; j < G_N_ELEMENTS(wanted); j++) {
 				g_assert_cmpuint(rows[j], ==,
 				                 table_search(&table, 0, wanted[j], 0));
+				g_assert_cmpuint(rough[j], <=, rows[j]);
+				g_assert_cmpuint(rough[j], >=,
+				                 table_search(&table, 0, wanted[j] - 60, 0));
+			}
 		}
 		table_clear(&table);
 	}

@@ -207,8 +207,9 @@ def test_an_xplot_file_zooms_and_is_saved(environment, tmp_path):
 def test_a_click_on_a_strip_chooses_its_connection(environment):
     with viewing(environment, DATA / "apps" / "emacs-rtt20.pcap.gz") as viewer:
         assert viewer.y[ROUND_TRIPS].high > 400
-        viewer.view(f"mousemove {viewer.x.start - 15:.0f} {viewer.y[0].end + 8:.0f} click 1")
-        assert viewer.x.high < 0.5 and viewer.y[ROUND_TRIPS].high < 10
+        name = f"{viewer.x.start - 15:.0f} {viewer.y[0].end + 8:.0f}"
+        viewer.view(f"mousemove {name} click 1", until=lambda x: x.high < 0.5)
+        assert viewer.y[ROUND_TRIPS].high < 10
 
 
 def test_a_missing_file_fails_in_the_terminal(environment):
