@@ -210,6 +210,8 @@ add_style(void)
 {
 	g_autoptr(GtkCssProvider) style = gtk_css_provider_new();
 
+	/* Fades are many frames each, and our users are often on a slow link themselves. */
+	g_object_set(gtk_settings_get_default(), "gtk-enable-animations", false, NULL);
 	gtk_css_provider_load_from_resource(style, "/netplot/window.css");
 	gtk_style_context_add_provider_for_screen(gdk_screen_get_default(),
 	                                          GTK_STYLE_PROVIDER(style),
