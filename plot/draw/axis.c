@@ -9,7 +9,7 @@
 enum {
 	MAX_TICKS = 64,
 	X_SPACING = 100,
-	Y_SPACING = 36,
+	Y_SPACING = 28,
 	LABEL_GAP = 8,
 	DAY_S = 86400,
 };

@@ -1,16 +1,18 @@
-/* Text on a canvas. Laying it out costs more than drawing it, so layouts are kept. */
+/* Text on a canvas. Shaping it costs more than drawing it, so the glyphs are kept. */
 #include "plot/draw/type.h"
 
 #include <math.h>
 #include <pango/pangocairo.h>
 
 enum {
+	SHAPED_SIZE = 12,
 	MAX_KEPT = 2048,
-	MAX_CHARACTERS = 400,
+	MAX_CHARACTERS = 512, /* a power of two */
 	LABEL_MARGIN = 2,
 	CARD_PADDING = 9,
 };
 
+/* All are shaped at one size and then scaled, since Pango searches for each size anew. */
 static const struct {
 	int size;
 	PangoWeight weight;
@@ -20,10 +22,15 @@ static const struct {
 	[FONT_TITLE] = { 16, PANGO_WEIGHT_BOLD },
 };
 
+typedef struct {
+	GArray *runs; /* PangoGlyphItem, from left to right */
+	double width;
+} Shaped;
+
 static struct {
 	GThread *loader;
 	PangoContext *context;
-	GHashTable *layouts[FONTS]; /* text -> PangoLayout */
+	GHashTable *shaped[FONTS]; /* by text */
 } typesetter;
 
 #ifdef __SANITIZE_ADDRESS__
@@ -37,22 +44,55 @@ __lsan_default_suppressions(void)
 }
 #endif
 
-static PangoLayout *
-layout_new(Font font, const char *text)
+static void
+clear_run(void *data)
 {
-	PangoLayout *layout = pango_layout_new(typesetter.context);
-	PangoFontDescription *description = pango_font_description_new();
+	PangoGlyphItem *run = data;
+
+	pango_item_free(run->item);
+	pango_glyph_string_free(run->glyphs);
+}
+
+/* A PangoLayout would also measure its lines' heights, and search for every font again to do so. */
+static Shaped *
+shaped_new(Font font, const char *text)
+{
+	PangoAttrList *style = pango_attr_list_new();
+	Shaped *shaped = g_new0(Shaped, 1);
 	const char *end = text;
+	GList *items, *ordered;
 
 	for (int i = 0; i < MAX_CHARACTERS && *end; i++)
 		end = g_utf8_next_char(end);
-	pango_font_description_set_family_static(description, "sans-serif");
-	pango_font_description_set_absolute_size(description, fonts[font].size * PANGO_SCALE);
-	pango_font_description_set_weight(description, fonts[font].weight);
-	pango_layout_set_font_description(layout, description);
-	pango_font_description_free(description);
-	pango_layout_set_text(layout, text, end - text);
-	return layout;
+	pango_attr_list_insert(style, pango_attr_family_new("sans-serif"));
+	pango_attr_list_insert(style, pango_attr_size_new_absolute(SHAPED_SIZE * PANGO_SCALE));
+	pango_attr_list_insert(style, pango_attr_weight_new(fonts[font].weight));
+	items = pango_itemize(typesetter.context, text, 0, (int)(end - text), style, NULL);
+	ordered = pango_reorder_items(items);
+
+	shaped->runs = g_array_new(false, false, sizeof(PangoGlyphItem));
+	g_array_set_clear_func(shaped->runs, clear_run);
+	for (GList *each = ordered; each; each = each->next) {
+		PangoGlyphItem run = { .item = each->data, .glyphs = pango_glyph_string_new() };
+
+		pango_shape(text + run.item->offset, run.item->length, &run.item->analysis,
+		            run.glyphs);
+		shaped->width += pango_units_to_double(pango_glyph_string_get_width(run.glyphs));
+		g_array_append_val(shaped->runs, run);
+	}
+	g_list_free(ordered);
+	g_list_free(items);
+	pango_attr_list_unref(style);
+	return shaped;
+}
+
+static void
+shaped_free(void *data)
+{
+	Shaped *shaped = data;
+
+	g_array_unref(shaped->runs);
+	g_free(shaped);
 }
 
 static void *
@@ -61,7 +101,7 @@ load_fonts(void *unused)
 	g_autoptr(PangoFontMap) map = pango_cairo_font_map_new();
 	cairo_font_options_t *options = cairo_font_options_create();
 
-	/* Unhinted metrics make a layout the same at every scale and in every format. */
+	/* Unhinted metrics make a text the same at every scale and in every format. */
 	typesetter.context = pango_font_map_create_context(map);
 	cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_OFF);
 	cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_SLIGHT);
@@ -70,12 +110,9 @@ load_fonts(void *unused)
 	cairo_font_options_destroy(options);
 
 	for (Font font = 0; font < FONTS; font++) {
-		PangoLayout *layout = layout_new(font, "0");
-
-		pango_layout_get_baseline(layout);
-		typesetter.layouts[font] =
-			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_object_unref);
-		g_hash_table_insert(typesetter.layouts[font], g_strdup("0"), layout);
+		typesetter.shaped[font] =
+			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, shaped_free);
+		g_hash_table_insert(typesetter.shaped[font], g_strdup("a"), shaped_new(font, "a"));
 	}
 	return NULL;
 }
@@ -93,30 +130,48 @@ type_wait(void)
 	g_clear_pointer(&typesetter.loader, g_thread_join);
 }
 
-static PangoLayout *
-layout_for(Font font, const char *text)
+static const Shaped *
+shape(Font font, const char *text)
 {
-	PangoLayout *layout;
+	Shaped *shaped;
 
 	type_prepare();
 	type_wait();
-	layout = g_hash_table_lookup(typesetter.layouts[font], text);
-	if (!layout) {
-		if (g_hash_table_size(typesetter.layouts[font]) >= MAX_KEPT)
-			g_hash_table_remove_all(typesetter.layouts[font]);
-		layout = layout_new(font, text);
-		g_hash_table_insert(typesetter.layouts[font], g_strdup(text), layout);
+	shaped = g_hash_table_lookup(typesetter.shaped[font], text);
+	if (!shaped) {
+		if (g_hash_table_size(typesetter.shaped[font]) >= MAX_KEPT)
+			g_hash_table_remove_all(typesetter.shaped[font]);
+		shaped = shaped_new(font, text);
+		g_hash_table_insert(typesetter.shaped[font], g_strdup(text), shaped);
 	}
-	return layout;
+	return shaped;
+}
+
+static double
+magnification(Font font)
+{
+	return (double)fonts[font].size / SHAPED_SIZE;
 }
 
 double
 type_width(Font font, const char *text)
 {
-	int width;
+	return ceil(shape(font, text)->width * magnification(font));
+}
 
-	pango_layout_get_pixel_size(layout_for(font, text), &width, NULL);
-	return width;
+static void
+show_runs(cairo_t *cr, const char *text, const GArray *runs)
+{
+	double x = 0;
+
+	for (unsigned i = 0; i < runs->len; i++) {
+		PangoGlyphItem *run = &g_array_index(runs, PangoGlyphItem, i);
+
+		cairo_move_to(cr, x, 0);
+		pango_cairo_show_glyph_item(cr, text, run);
+		x += pango_units_to_double(pango_glyph_string_get_width(run->glyphs));
+	}
+	cairo_new_path(cr);
 }
 
 static void
@@ -136,23 +191,34 @@ show(Canvas *canvas, Font font, Colour colour, double x, double y, double align,
 			fonts[font].size, fonts[font].weight, colour, escaped);
 		return;
 	}
+	cairo_save(canvas->cr);
 	canvas_colour(canvas, colour, 1);
-	cairo_move_to(canvas->cr, round(x - align * type_width(font, text)), baseline);
-	pango_cairo_show_layout_line(canvas->cr,
-	                             pango_layout_get_line_readonly(layout_for(font, text), 0));
-	cairo_new_path(canvas->cr);
+	cairo_translate(canvas->cr, round(x - align * type_width(font, text)), baseline);
+	cairo_scale(canvas->cr, magnification(font), magnification(font));
+	show_runs(canvas->cr, text, shape(font, text)->runs);
+	cairo_restore(canvas->cr);
 }
 
 static char *
 shorten(Font font, const char *text, double room)
 {
-	int end = 0;
+	long kept = 0, length = MIN(g_utf8_strlen(text, -1), MAX_CHARACTERS);
+	char *best = g_strdup("");
 
-	room -= type_width(font, "…");
-	if (room <= 0)
-		return g_strdup("");
-	pango_layout_xy_to_index(layout_for(font, text), room * PANGO_SCALE, 0, &end, NULL);
-	return g_strdup_printf("%.*s…", end, text);
+	for (long step = MAX_CHARACTERS; step; step /= 2) {
+		if (kept + step >= length)
+			continue;
+
+		int end = (int)(g_utf8_offset_to_pointer(text, kept + step) - text);
+		g_autofree char *trial = g_strdup_printf("%.*s…", end, text);
+
+		if (type_width(font, trial) <= room) {
+			kept += step;
+			g_free(best);
+			best = g_steal_pointer(&trial);
+		}
+	}
+	return best;
 }
 
 double
@@ -182,7 +248,7 @@ type_label_at(Canvas *canvas, Colour colour, double x, double y, double align, c
 {
 	Box box;
 
-	/* Most labels of a crowded plot fail here, before the cost of a layout. */
+	/* Most labels of a crowded plot fail here, before the cost of shaping. */
 	if (!canvas_is_free(canvas, label_box(x, y, align, 4)))
 		return false;
 	box = label_box(x, y, align, type_width(FONT_PLAIN, text));
