@@ -252,10 +252,9 @@ begin_response(X11Framer *framer, Stream *stream, X11Chunk chunk)
 }
 
 static inline bool
-pass_body(X11Framer *framer, Stream *stream, X11Chunk chunk)
+pass_body(X11Framer *framer, Stream *stream, X11Chunk chunk, bool is_response)
 {
 	uint64_t reach = MIN(stream->end, chunk.offset + chunk.length);
-	bool is_response = stream->direction == TRACE_TO_CLIENT;
 	TraceMessage *message = &stream->draft.message;
 
 	if (is_response && stream->body < reach) {
@@ -313,6 +312,20 @@ reach_head(X11Framer *framer, Stream *stream, X11Chunk chunk)
 	return true;
 }
 
+/* Most chunks hold nothing but whole requests. This takes those without going round step(). */
+G_GNUC_NO_INLINE __attribute__((flatten)) static void
+pass_requests(X11Framer *framer, X11Chunk chunk)
+{
+	Stream *stream = &framer->streams[TRACE_TO_SERVER];
+
+	if (!chunk.bytes || stream->state != STREAM_HEAD || !reach_head(framer, stream, chunk))
+		return;
+	while (stream->start < chunk.offset + chunk.length &&
+	       begin_request(framer, stream, chunk) && stream->state == STREAM_BODY &&
+	       pass_body(framer, stream, chunk, false))
+		;
+}
+
 /* Returns false when the chunk is used up. */
 static inline bool
 step(X11Framer *framer, Stream *stream, X11Chunk chunk)
@@ -335,7 +348,7 @@ step(X11Framer *framer, Stream *stream, X11Chunk chunk)
 			break;
 		G_GNUC_FALLTHROUGH;
 	case STREAM_BODY:
-		return pass_body(framer, stream, chunk);
+		return pass_body(framer, stream, chunk, stream->direction == TRACE_TO_CLIENT);
 	case STREAM_LOST:
 		return search_chunk(framer, stream, chunk);
 	case STREAM_STOPPED:
@@ -363,6 +376,8 @@ x11_framer_data(X11Framer *framer, TraceDirection direction, int64_t time_ns, co
 		return;
 	framer->time_ns = time_ns;
 	stream->offset += length;
+	if (direction == TRACE_TO_SERVER)
+		pass_requests(framer, chunk);
 	while (step(framer, stream, chunk))
 		;
 	if (!is_decoding(stream) && stream->offset - stream->accounted >= UNDECODED_STRETCH)

@@ -18,6 +18,7 @@ x11_ledger_init(X11Ledger *ledger, size_t *budget)
 		.queries_size = FIRST_QUERIES,
 		.opcodes = g_new(X11Opcode, FIRST_OPCODES),
 		.opcodes_size = FIRST_OPCODES,
+		.first_opcode = 1,
 		.budget = budget,
 	};
 }
@@ -47,25 +48,33 @@ grow_ring(X11Ledger *ledger, void *ring, uint32_t *size, size_t entry_size, uint
 	return ring;
 }
 
+G_GNUC_NO_INLINE static void
+grow_opcodes(X11Ledger *ledger)
+{
+	uint64_t oldest = ledger->begun - MIN(ledger->begun, ledger->opcodes_size);
+
+	ledger->first_opcode = MAX(ledger->first_opcode, oldest);
+	ledger->opcodes = grow_ring(ledger, ledger->opcodes, &ledger->opcodes_size,
+	                            sizeof(X11Opcode), MAX_OPCODES);
+}
+
 uint64_t
 x11_ledger_add(X11Ledger *ledger, X11Opcode opcode)
 {
-	if (ledger->begun - ledger->answered >= ledger->opcodes_size - 1)
-		ledger->opcodes = grow_ring(ledger, ledger->opcodes, &ledger->opcodes_size,
-		                            sizeof(X11Opcode), MAX_OPCODES);
-	ledger->opcodes[++ledger->n_added & (ledger->opcodes_size - 1)] = opcode;
-	ledger->n_opcodes += ledger->n_opcodes < ledger->opcodes_size;
-	return ++ledger->begun;
+	uint64_t x_seq = ++ledger->begun;
+
+	if (G_UNLIKELY(x_seq - ledger->answered >= ledger->opcodes_size))
+		grow_opcodes(ledger);
+	ledger->opcodes[x_seq & (ledger->opcodes_size - 1)] = opcode;
+	return x_seq;
 }
 
 bool
 x11_ledger_opcode(const X11Ledger *ledger, uint64_t x_seq, X11Opcode *opcode)
 {
-	uint64_t age = ledger->begun - x_seq;
-
-	if (age >= ledger->n_opcodes)
+	if (x_seq < ledger->first_opcode || ledger->begun - x_seq >= ledger->opcodes_size)
 		return false;
-	*opcode = ledger->opcodes[(ledger->n_added - age) & (ledger->opcodes_size - 1)];
+	*opcode = ledger->opcodes[x_seq & (ledger->opcodes_size - 1)];
 	return true;
 }
 
@@ -175,7 +184,7 @@ renumber(X11Ledger *ledger, uint64_t x_seq, uint16_t echo)
 	for (uint32_t i = 0; i < ledger->n_queries; i++)
 		x11_ledger_query(ledger, i)->x_seq += shift;
 	ledger->begun += shift;
-	ledger->numbered_from = ledger->begun + 1;
+	ledger->numbered_from = ledger->first_opcode = ledger->begun + 1;
 	ledger->adrift = ledger->past_certain = false;
 	ledger->renumbered = true;
 	g_clear_pointer(&ledger->echoes, g_free);
@@ -258,7 +267,7 @@ x11_ledger_lose_requests(X11Ledger *ledger)
 	ledger->adrift = true;
 	ledger->visible = ledger->begun + 1;
 	ledger->n_queries = x11_ledger_search(ledger, ledger->certain + 1);
-	ledger->n_opcodes = 0;
+	ledger->first_opcode = ledger->visible;
 	g_clear_pointer(&ledger->echoes, g_free);
 }
 

@@ -39,8 +39,8 @@ typedef struct {
 	X11Query *queries;
 	uint32_t queries_size, first_query, n_queries;
 	X11Opcode *opcodes; /* of the latest requests */
-	uint32_t opcodes_size, n_opcodes;
-	uint64_t n_added;
+	uint32_t opcodes_size;
+	uint64_t first_opcode; /* the request before which they are not known */
 	size_t *budget;
 } X11Ledger;
 
