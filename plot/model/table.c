@@ -170,7 +170,7 @@ table_search_many(const Table *table, size_t column, const int64_t *values, size
 		return rows;
 
 	const TableSlice *slices = table->slices + column;
-	g_autofree size_t *unsettled = g_new(size_t, n);
+	g_autofree size_t *unsettled = g_new0(size_t, n);
 	size_t n_unsettled = 0;
 
 	search_many_blocks(table, column, values, n, rows);
