@@ -83,6 +83,9 @@ set_up(Run *run, GError **error)
 	    !site_init(&run->desk, SITE_DESK_ADDRESS, &experiment->link, experiment->congestion,
 	               error))
 		return false;
+	/* An X server compiles its keymap to a file named after the display: here if it can, and
+	 * otherwise in /tmp. Runs that start together would take each other's. */
+	mount("tmpfs", "/var/lib/xkb", "tmpfs", 0, NULL);
 	if (desktop->own_display) {
 		if (!own_display_bridge(desktop->own_display, &run->desk, error))
 			return false;

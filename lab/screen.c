@@ -18,6 +18,7 @@
 
 enum {
 	LARGE_PIXELS = 400, /* more than two block cursors */
+	FAINT_LEVELS = 24,  /* of 255: beyond the errors of a viewer's JPEG */
 	REST_FACTOR = 10,   /* looking takes at most a tenth of the server's time */
 };
 
@@ -76,6 +77,17 @@ reference_row(const Screen *screen, int y)
 	return screen->reference + (size_t)y * screen->width + screen->drawn.left;
 }
 
+/* VNC sends JPEG first, and takes many seconds to replace it with exact pixels that look the same.
+ */
+static bool
+looks_different(uint32_t pixel, uint32_t other)
+{
+	for (int shift = 0; pixel != other && shift < 24; shift += 8)
+		if (abs((uint8_t)(pixel >> shift) - (uint8_t)(other >> shift)) > FAINT_LEVELS)
+			return true;
+	return false;
+}
+
 static bool
 differs_much(const Screen *screen, const uint32_t *pixels)
 {
@@ -86,7 +98,7 @@ differs_much(const Screen *screen, const uint32_t *pixels)
 		const uint32_t *row = reference_row(screen, y);
 
 		for (int x = 0; x < width; x++)
-			differing += row[x] != pixels[x];
+			differing += looks_different(row[x], pixels[x]);
 	}
 	return differing > LARGE_PIXELS;
 }

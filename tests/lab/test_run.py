@@ -123,6 +123,18 @@ def test_the_screen_is_watched_under_the_pointer(trace):
     assert result["screen_s"] > analyse(trace)["connections"][2]["begin_s"]
 
 
+@pytest.mark.parametrize("colour, counts", [("#8a7680", False), ("#8080c0", True)])
+def test_only_a_visible_change_counts(trace, colour, counts):
+    script = f'xsetroot -solid "#808080"; "$0" sync 200; xsetroot -solid "{colour}"'
+    result = json.loads(shell(trace, script, "--json").stdout)
+    assert (result["screen_s"] > analyse(trace)["connections"][2]["begin_s"]) == counts
+
+
+def test_each_run_compiles_its_keymap_in_a_folder_of_its_own(trace):
+    inside = shell(trace, '"$0" sync 0; test -w /var/lib/xkb && stat -c %d /var/lib/xkb')
+    assert int(inside.stdout.split()[0]) != os.stat("/var/lib/xkb").st_dev
+
+
 def test_a_long_chain_of_waits_is_not_settled(trace):
     script = '"$0" blink 0 & "$0" sync 150 >/dev/null; exit 7'
     words = ["--settle", "1s", "--", "sh", "-c", script, CLIENT]
