@@ -1,7 +1,6 @@
 #!/usr/bin/python3
 """Repeats Packard and Gettys, "X Window System Network Performance"."""
 
-import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -24,7 +23,7 @@ CORNERS = [f"rtt={rtt},rate={rate}" for rtt in ("2ms", "200ms") for rate in ("10
 WM = "--wm=openbox"
 APPLICATIONS = {
     "KWrite": "exec kwrite",
-    "Nautilus": "exec nautilus",
+    "Nautilus": "exec nautilus /usr/share/common-licenses",
     "Firefox": "exec firefox-esr --profile ~/firefox about:license",
     "Session": "openbox & kwrite & nautilus & xterm & xclock & wait",
 }
@@ -36,6 +35,11 @@ user_pref("datareporting.policy.dataSubmissionEnabled", false);
 user_pref("browser.sessionstore.resume_from_crash", false);
 user_pref("toolkit.startup.max_resumed_crashes", -1);
 """
+SETTINGS = {
+    "firefox/user.js": FIREFOX_PREFERENCES,
+    # Across a link, Nautilus is so busy drawing its spinner that it never lists the folder.
+    ".config/gtk-4.0/settings.ini": "[Settings]\ngtk-enable-animations=false\n",
+}
 WALLPAPER = "/usr/share/backgrounds/gnome/adwaita-l.webp"
 PICTURE_SIZE = "1024x830"  # 3.4 MB, like the paper's desktop background
 XTERM = ["-e", "sh", "-c", "head -23 /usr/share/common-licenses/GPL-2; sleep infinity"]
@@ -177,10 +181,9 @@ with study(
     "nxproxy openbox dbus-daemon kwrite nautilus firefox-esr xterm x11-apps xfonts-base",
     "fonts-dejavu-core imagemagick gnome-backgrounds",
 ):
-    profile = Path.home() / "firefox"
-    profile.mkdir()
-    (profile / "user.js").write_text(FIREFOX_PREFERENCES)
-    os.environ["GIO_USE_VFS"] = "local"
+    for file, text in SETTINGS.items():
+        (Path.home() / file).parent.mkdir(parents=True)
+        (Path.home() / file).write_text(text)
 
     start_ups = {name: start_up(name) for name in APPLICATIONS}
     network_states(start_ups)
