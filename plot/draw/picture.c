@@ -7,10 +7,15 @@
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/cli.h"
 #include "common/output.h"
+
+enum {
+	HUGE_PAGE = 2 << 20,
+};
 
 bool
 format_from_name(const char *name, Format *format)
@@ -44,17 +49,22 @@ draw(cairo_surface_t *surface, const Picture *picture, GString *svg_text, Canvas
 	cairo_destroy(cr);
 }
 
+static cairo_surface_t *
+render(cairo_surface_t *image, const Picture *picture, CanvasPainter paint, void *data)
+{
+	cairo_surface_set_device_scale(image, picture->scale, picture->scale);
+	draw(image, picture, NULL, paint, data);
+	cairo_surface_flush(image);
+	return image;
+}
+
 cairo_surface_t *
 picture_render(const Picture *picture, CanvasPainter paint, void *data)
 {
-	cairo_surface_t *surface =
-		cairo_image_surface_create(CAIRO_FORMAT_RGB24, picture->width * picture->scale,
-	                                   picture->height * picture->scale);
-
-	cairo_surface_set_device_scale(surface, picture->scale, picture->scale);
-	draw(surface, picture, NULL, paint, data);
-	cairo_surface_flush(surface);
-	return surface;
+	return render(cairo_image_surface_create(CAIRO_FORMAT_RGB24,
+	                                         picture->width * picture->scale,
+	                                         picture->height * picture->scale),
+	              picture, paint, data);
 }
 
 static void
@@ -98,8 +108,8 @@ static void
 append_png_data(GString *out, uint8_t *rows, size_t length)
 {
 	size_t bound = length + length / 1000 + 1000;
-	g_autofree uint8_t *packed = g_malloc(bound), *scratch = g_malloc(ISAL_DEF_LVL2_DEFAULT);
-	g_autofree struct isal_zstream *stream = g_new(struct isal_zstream, 1);
+	g_autofree uint8_t *packed = g_malloc(bound), *scratch = g_malloc0(ISAL_DEF_LVL2_DEFAULT);
+	g_autofree struct isal_zstream *stream = g_new0(struct isal_zstream, 1);
 
 	isal_deflate_stateless_init(stream);
 	stream->gzip_flag = IGZIP_ZLIB;
@@ -169,14 +179,22 @@ make_svg(GString *out, const Picture *picture, CanvasPainter paint, void *data)
 	return surface;
 }
 
+/* In ordinary pages, faulting in the image takes longer than drawing on it. */
 static cairo_surface_t *
 make_png(GString *out, const Picture *picture, CanvasPainter paint, void *data)
 {
-	cairo_surface_t *surface = picture_render(picture, paint, data);
+	static const cairo_user_data_key_t key;
+	int width = picture->width * picture->scale, height = picture->height * picture->scale;
+	size_t n_pages = (size_t)width * height * 4 / HUGE_PAGE + 1;
+	void *pixels = g_aligned_alloc(n_pages, HUGE_PAGE, HUGE_PAGE);
+	cairo_surface_t *image = cairo_image_surface_create_for_data(pixels, CAIRO_FORMAT_RGB24,
+	                                                             width, height, width * 4);
 
-	if (cairo_surface_status(surface) == CAIRO_STATUS_SUCCESS)
-		append_png(out, surface);
-	return surface;
+	madvise(pixels, n_pages * HUGE_PAGE, MADV_HUGEPAGE);
+	cairo_surface_set_user_data(image, &key, pixels, g_aligned_free);
+	if (cairo_surface_status(render(image, picture, paint, data)) == CAIRO_STATUS_SUCCESS)
+		append_png(out, image);
+	return image;
 }
 
 bool

@@ -120,7 +120,8 @@ def test_xplots_demonstrations_open_with_either_line_ending():
         Path("dos").write_bytes(plain.replace(b"\n", b"\r\n"))
         run("netplot", demo, "-o", "a.png")
         run("netplot", "dos", "-o", "b.png")
-        assert Path("a.png").read_bytes() == Path("b.png").read_bytes()
+        with Image.open("a.png") as unix, Image.open("b.png") as dos:
+            assert unix.tobytes() == dos.tobytes()
 
 
 def test_every_plot_of_tcptrace_opens():
