@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 """Repeats Packard and Gettys, "X Window System Network Performance"."""
 
+import shlex
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -43,6 +44,14 @@ SETTINGS = {
 WALLPAPER = "/usr/share/backgrounds/gnome/adwaita-l.webp"
 PICTURE_SIZE = "1024x830"  # 3.4 MB, like the paper's desktop background
 XTERM = ["-e", "sh", "-c", "head -23 /usr/share/common-licenses/GPL-2; sleep infinity"]
+XFT = "xterm -fa 'DejaVu Sans Mono'"
+FONTS = {
+    "Core, C locale": "LANG=C xterm",
+    "Xft, C locale": f"LANG=C {XFT}",
+    "Core, UTF-8": "xterm",
+    "Xft, UTF-8": XFT,
+    "Xft, UTF-8, small core fonts": f"{XFT} -fn fixed -fb fixed -fw fixed -fwb fixed",
+}
 
 
 def application(name: str) -> list[str]:
@@ -152,14 +161,13 @@ def images() -> None:
     table("One image", ["", "MB of X", "kB on the link", "Seconds", "Effective Mbit/s"], rows)
 
 
-def font_row(locale: str, kind: str) -> list[object]:
-    name = f"xterm-{locale}-{kind}"
-    face = ["-fa", "DejaVu Sans Mono"] if kind == "Xft" else []
-    command = ["env", f"LANG={locale}", "xterm", *face, *XTERM]
+def font_row(case: str) -> list[object]:
+    name = f"fonts-{list(FONTS).index(case)}"
+    command = ["env", *shlex.split(FONTS[case]), *XTERM]
     result = lab(name, "rtt=20ms,rate=1Mbit", command, "--settle=2s")
     requests = analyse(name)["by_request"]
     return [
-        f"{kind}, LANG={locale}",
+        case,
         result["round_trips"],
         figure(requests.get("QueryFont", {}).get("reply_bytes", 0), 1e-3),
         figure(requests.get("RENDER:AddGlyphs", {}).get("bytes", 0), 1e-3),
@@ -170,7 +178,7 @@ def font_row(locale: str, kind: str) -> list[object]:
 def fonts() -> None:
     # These runs spend their time waiting for the link, so they can share the machine.
     with ThreadPoolExecutor() as pool:
-        rows = pool.map(font_row, ["C", "C", "C.UTF-8", "C.UTF-8"], ["Core", "Xft"] * 2)
+        rows = pool.map(font_row, FONTS)
     heads = ["Fonts", "Round trips", "kB of metrics", "kB of glyphs", "Seconds"]
     table("xterm at rtt=20ms,rate=1Mbit", heads, rows)
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from study import LAB_PACKAGES, SSH_PACKAGES, analyse, figure, lab, make_picture, study, table
 
 RTT_S = 0.1
-OCEAN = f"rtt={RTT_S}s,rate=30Mbit"
+OCEAN = f"rtt={RTT_S * 1000:.0f}ms,rate=30Mbit"
 OCEAN_2004 = f"{OCEAN},window=8K"
 VNC_LAYOUTS = {
     "Viewer beside the screen, compressed": "vnc-ssh-compressed",
