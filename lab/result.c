@@ -92,6 +92,7 @@ analyse(Result *result, const char *path, int64_t *origin_ns, GError **error)
 	if (!report)
 		return false;
 	*origin_ns = report->origin_ns;
+	g_strlcpy(result->program, report->program ?: "", sizeof(result->program));
 	figures[FIGURE_ROUND_TRIPS] = report->round_trips;
 	figures[FIGURE_REQUESTS] = report->requests;
 	figures[FIGURE_X_BYTES] = report->all.directions[TRACE_TO_SERVER].bytes +

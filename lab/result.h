@@ -30,6 +30,7 @@ typedef struct {
 	bool complete; /* the run came to an end, so `ending` and the notes' figures are known */
 	Ending ending;
 	double figures[FIGURES]; /* NAN if unknown */
+	char program[64]; /* as the trace names it, which sees through a wrapper such as sh */
 } Result;
 
 /* Nothing is known. */

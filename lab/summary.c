@@ -138,7 +138,7 @@ experiment_at(const Summary *summary, guint index)
 static Chart *
 start_chart(const Summary *summary, const char *subtitle, ChartAxis x, ChartAxis y)
 {
-	g_autofree char *program = g_path_get_basename(summary->baseline->experiment.command[0]);
+	g_autofree char *program = g_utf8_make_valid(summary->baseline->result.program, -1);
 
 	return chart_new(program, subtitle, x, y);
 }

@@ -44,6 +44,11 @@ def test_a_matrix_leaves_traces_a_table_and_charts(tmp_path):
     assert len(result.stdout.splitlines()) == 5
 
 
+def test_charts_name_the_application_and_not_its_wrapper(tmp_path):
+    run("xcaplab", *words(tmp_path, ["rtt=0,rate=100Mbit"], "LC_ALL=C xterm -e true; true"))
+    assert "xterm" in ElementTree.parse(tmp_path / "transports.svg").getroot().itertext()
+
+
 def test_a_failed_cell_costs_no_other_and_is_tried_again(tmp_path):
     script = 'echo >>"$1/runs"; [ "$(wc -l <"$1/runs")" != 2 ] && "$0" sync 1'
     command = words(tmp_path, ["rtt=1ms,rate=100Mbit"], script, "--repeats", "2", "--jobs", "1")
