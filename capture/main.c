@@ -1,8 +1,8 @@
 /* xcap: records the X protocol from a command, an interface or capture files. */
 #include <signal.h>
 
+#include "capture/controls.h"
 #include "capture/file/convert.h"
-#include "capture/live/controls.h"
 #include "capture/live/sniff.h"
 #include "capture/privileges.h"
 #include "capture/relay/relay.h"

@@ -1,10 +1,12 @@
 capture_sources = files(
-  'display.c',
+  'command.c',
+  'controls.c',
+  'extensions.c',
   'file/convert.c',
   'file/input.c',
   'file/merge.c',
   'file/savefile.c',
-  'live/controls.c',
+  'file/sequel.c',
   'live/sniff.c',
   'live/tap.c',
   'net/flow.c',
@@ -17,6 +19,7 @@ capture_sources = files(
   'privileges.c',
   'recording.c',
   'rotation.c',
+  'spool.c',
 )
 capture_dependencies = [
   common,
@@ -31,7 +34,7 @@ capture_dependencies = [
 # These add their own sources and libraries.
 subdir('recorder')
 subdir('relay')
-subdir('preload')
+subdir('stacks')
 
 capture = declare_dependency(
   link_with: static_library('capture', capture_sources, dependencies: capture_dependencies),

@@ -79,13 +79,26 @@ drop_privileges(const Options *options, GError **error)
 	       privileges_drop(needs, G_N_ELEMENTS(needs), error);
 }
 
+static bool
+spool_if_piped(Recording *recording, int *fd, GError **error)
+{
+	struct stat status;
+
+	if (recording->options->captures || fstat(*fd, &status) < 0 ||
+	    !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+		return true;
+	recording->spool = spool_new(fd, error);
+	return recording->spool != NULL;
+}
+
 /* Takes `fd`. */
 static bool
 start(Recording *recording, int fd, const char *source, GError **error)
 {
 	const Options *options = recording->options;
 
-	if (!drop_privileges(options, error)) {
+	/* In this order, because a thread would keep its capabilities. */
+	if (!drop_privileges(options, error) || !spool_if_piped(recording, &fd, error)) {
 		close(fd);
 		return false;
 	}
@@ -145,6 +158,7 @@ recording_free(Recording *recording)
 	g_clear_pointer(&recording->stacks, stacks_free);
 	g_clear_pointer(&recording->recorder, recorder_free);
 	g_clear_pointer(&recording->writer, trace_writer_free);
+	g_clear_pointer(&recording->spool, spool_finish);
 	g_free(recording->path);
 	g_free(recording);
 }
@@ -240,8 +254,17 @@ print_summary(const Recording *recording)
 	if (!recorder_totals(recording->recorder)->connections &&
 	    (options->interface || options->captures))
 		cli_say("no X traffic was found. A display such as :0 is a Unix socket, which a "
-		        "sniffer "
-		        "cannot see; record such a program with: xcap -- COMMAND");
+		        "sniffer cannot see; record such a program with: xcap -- COMMAND");
+}
+
+static bool
+finish_trace(Recording *recording, GError **error)
+{
+	bool finished = trace_writer_finish(recording->writer, error);
+	int failure = recording->spool ? spool_finish(g_steal_pointer(&recording->spool)) : 0;
+
+	return finished && (!failure || fail(error, "cannot write %s: %s", label(recording),
+	                                     g_strerror(failure)));
 }
 
 int
@@ -251,7 +274,7 @@ recording_finish(Recording *recording, int status)
 
 	if (recording->stacks)
 		stacks_write(recording->stacks);
-	if (!trace_writer_finish(recording->writer, &error))
+	if (!finish_trace(recording, &error))
 		recording_fail(recording, error);
 	if (recording->failed && !recorder_totals(recording->recorder)->connections)
 		withdraw(recording);

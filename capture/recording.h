@@ -2,12 +2,14 @@
 #pragma once
 
 #include "capture/options.h"
-#include "capture/stacks.h"
+#include "capture/spool.h"
+#include "capture/stacks/stacks.h"
 
 typedef struct {
 	const Options *options;
 	TraceWriter *writer;
 	Recorder *recorder;
+	Spool *spool;    /* or NULL */
 	Stacks *stacks;  /* or NULL */
 	int64_t dropped; /* -1 while unknown */
 	bool failed;     /* and the user has been told why */

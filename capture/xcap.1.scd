@@ -47,8 +47,9 @@ root's command is still root's.
 ## Converting
 
 With *-r*, xcap reads pcap and pcapng files, plain or compressed with gzip or
-zstd, whatever their names. Several files are merged by time. A file that is cut
-short or damaged gives the packets before that point, with a warning.
+zstd, whatever their names. Several files may be the pieces of a rotation, or
+captures made side by side, in any order. A file that is cut short
+or damaged gives the packets before that point, with a warning.
 
 The link may be Ethernet with any VLAN tags, Linux cooked (SLL, SLL2), BSD or
 macOS loopback, or raw IP.

@@ -11,6 +11,11 @@ BUILD = Path(os.environ.get("XCAP_BUILD", ROOT / "build")).resolve()
 DATA = ROOT / "tests" / "data"
 
 
+def sanitised():
+    """A sanitiser is slow and holds freed memory back, so it gets smaller crowds."""
+    return b"__asan_init" in (BUILD / "xcap").read_bytes()
+
+
 def run(program, *args, status=0, timeout=120, **options):
     """Runs a program of the build folder, and checks its exit status unless that is None."""
     options.setdefault("text", True)

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "capture/display.h"
+#include "capture/extensions.h"
 #include "capture/file/merge.h"
 #include "capture/net/sniffer.h"
 #include "capture/recording.h"
@@ -79,7 +79,7 @@ convert_run(const Options *options)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Recording) recording = NULL;
 	g_autoptr(Merge) merge = NULL;
-	g_autoptr(GArray) extensions = display_ask_extensions(options->displays, &error);
+	g_autoptr(GArray) extensions = extensions_ask(options->displays, &error);
 	Conversion conversion = { 0 };
 
 	if (extensions)
@@ -90,7 +90,7 @@ convert_run(const Options *options)
 	if (!recording)
 		return cli_failure(error);
 
-	display_assume_extensions(extensions, recording->recorder);
+	extensions_assume(extensions, recording->recorder);
 	record_frames(merge, recording);
 	pass_on_report(merge_report(merge), recording);
 	return recording_finish(recording, 0);

@@ -2,14 +2,16 @@
  * rotation may have any number of pieces. */
 #include "capture/file/merge.h"
 
+#include "capture/file/sequel.h"
 #include "capture/net/packet.h"
 #include "common/cli.h"
 
-typedef struct {
+typedef struct Member {
 	const char *path;
-	Savefile *file; /* NULL while it is closed */
-	Frame frame;    /* the next */
-	unsigned lane;  /* tells apart files that overlap in time */
+	struct Member *sequel; /* goes on where this ends, and is in no queue until then */
+	Savefile *file;        /* NULL while it is closed */
+	Frame frame;           /* the next */
+	unsigned lane;         /* tells apart files that overlap in time */
 	uint64_t unsupported;
 	int unsupported_type;
 } Member;
@@ -25,10 +27,11 @@ struct Merge {
 static void
 member_free(void *data)
 {
-	Member *member = data;
-
-	savefile_free(member->file);
-	g_free(member);
+	for (Member *member = data, *sequel; member; member = sequel) {
+		sequel = member->sequel;
+		savefile_free(member->file);
+		g_free(member);
+	}
 }
 
 static const char *
@@ -62,6 +65,24 @@ member_step(Member *member)
 	return false;
 }
 
+/* Never 0, so that of two files at the same time, the one that was there first stays ahead. */
+static int
+compare_members(const void *queued, const void *inserted, void *data)
+{
+	const Member *a = queued, *b = inserted;
+
+	return a->frame.time_ns <= b->frame.time_ns ? -1 : 1;
+}
+
+static void
+give_way(Merge *merge, Member *member)
+{
+	if (member->sequel)
+		g_queue_insert_sorted(&merge->pending, g_steal_pointer(&member->sequel),
+		                      compare_members, NULL);
+	member_free(member);
+}
+
 /* Notes how the file ended, and frees it. */
 static void
 retire(Merge *merge, Member *member)
@@ -86,16 +107,7 @@ retire(Merge *merge, Member *member)
 	}
 	if (dropped >= 0)
 		report->dropped = MAX(report->dropped, 0) + dropped;
-	member_free(member);
-}
-
-/* Never 0, so that of two files at the same time, the one that was there first stays ahead. */
-static int
-compare_members(const void *queued, const void *inserted, void *data)
-{
-	const Member *a = queued, *b = inserted;
-
-	return a->frame.time_ns <= b->frame.time_ns ? -1 : 1;
+	give_way(merge, member);
 }
 
 static bool
@@ -123,6 +135,59 @@ add_member(Merge *merge, const char *path, bool alone, GError **error)
 	return true;
 }
 
+static Savefile *
+reopen(const Member *member)
+{
+	Input *input = input_open(member->path, (InputWatcher){ 0 }, NULL);
+
+	return input ? savefile_new(input, NULL) : NULL;
+}
+
+static Sequel
+judge(const Member *member, const Member *next)
+{
+	g_autoptr(Savefile) file = reopen(member);
+	g_autoptr(Savefile) next_file = reopen(next);
+
+	return file && next_file ? sequel_judge(file, next_file) : SEQUEL_NO;
+}
+
+static int
+compare_names(const void *a, const void *b)
+{
+	return strverscmp((*(Member *const *)a)->path, (*(Member *const *)b)->path);
+}
+
+/* A rotation numbers its pieces, perhaps in a ring, which we cut at its weakest link. Only files
+ * that have been closed can be read twice. */
+static void
+link_sequels(Merge *merge)
+{
+	g_autoptr(GPtrArray) ring = g_ptr_array_new();
+	Sequel weakest = SEQUEL_BY_TCP;
+	Member *last = NULL;
+
+	for (GList *link = merge->pending.head; link; link = link->next) {
+		if (!((Member *)link->data)->file)
+			g_ptr_array_add(ring, link->data);
+	}
+	g_ptr_array_sort(ring, compare_names);
+	for (unsigned i = 0; i < ring->len; i++) {
+		Member *member = ring->pdata[i], *next = ring->pdata[(i + 1) % ring->len];
+		Sequel sequel = judge(member, next);
+
+		member->sequel = sequel == SEQUEL_NO ? NULL : next;
+		if (sequel <= weakest) {
+			weakest = sequel;
+			last = member;
+		}
+	}
+	if (last)
+		last->sequel = NULL;
+	for (unsigned i = 0; i < ring->len; i++)
+		g_queue_remove(&merge->pending, ((Member *)ring->pdata[i])->sequel);
+}
+
 Merge *
 merge_open(char **paths, InputWatcher watcher, GError **error)
 {
@@ -135,6 +200,7 @@ merge_open(char **paths, InputWatcher watcher, GError **error)
 		if (!add_member(merge, *path, !paths[1], error))
 			return NULL;
 	}
+	link_sequels(merge);
 	return g_steal_pointer(&merge);
 }
 
@@ -158,7 +224,7 @@ activate(Merge *merge, Member *member)
 	if (closed && !member_open(member, merge->watcher, &repeatable, &error)) {
 		merge->report.cut_files++;
 		g_ptr_array_add(merge->report.warnings, g_strdup(error->message));
-		member_free(member);
+		give_way(merge, member);
 	} else if (closed && !member_step(member)) {
 		retire(merge, member);
 	} else {

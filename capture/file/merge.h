@@ -1,5 +1,6 @@
 /* Reads several capture files as one, in order of time: the pieces of a rotation in whatever order
- * they are named, or captures made side by side. Within a file, the order is the file's. */
+ * they are named, or captures made side by side. Within a file, and from one piece
+ * of a rotation to the next, the order is that of the capture, whatever the clock did. */
 #pragma once
 
 #include "capture/file/savefile.h"

@@ -7,8 +7,8 @@
 #include <sys/resource.h>
 
 #include "capture/command.h"
-#include "capture/display.h"
-#include "capture/live/controls.h"
+#include "capture/controls.h"
+#include "capture/extensions.h"
 #include "capture/live/tap.h"
 #include "capture/net/sniffer.h"
 #include "common/cli.h"
@@ -198,7 +198,7 @@ sniff_run(const Options *options)
 	g_autoptr(Tap) tap = NULL;
 	g_autoptr(Recording) recording = NULL;
 	/* Before the capture opens, to keep our own queries out of the trace. */
-	g_autoptr(GArray) extensions = display_ask_extensions(options->displays, &error);
+	g_autoptr(GArray) extensions = extensions_ask(options->displays, &error);
 
 	raise_priority();
 	if (extensions)
@@ -208,6 +208,6 @@ sniff_run(const Options *options)
 	if (!recording)
 		return cli_failure(error);
 
-	display_assume_extensions(extensions, recording->recorder);
+	extensions_assume(extensions, recording->recorder);
 	return record(tap, recording);
 }

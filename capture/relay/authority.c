@@ -5,25 +5,19 @@
 #include <X11/Xauth.h>
 #include <netinet/in.h>
 
-#include "capture/relay/wire.h"
+#include "protocol/x11/setup.h"
+#include "protocol/x11/wire.h"
 
 /* The client's setup: these offsets, then the scheme's name and its data, each padded. */
 enum {
 	SETUP_NAME_LENGTH = 6,
 	SETUP_DATA_LENGTH = 8,
-	SETUP_HEADER = 12,
 };
 
 struct Authority {
 	Xauth *real;  /* or NULL */
 	Xauth *stray; /* what the file happens to hold for the private display's number, or NULL */
 };
-
-static size_t
-padded(size_t length)
-{
-	return (length + 3) & ~(size_t)3;
-}
 
 static Xauth *
 find_cookie(unsigned family, const void *address, size_t length, int number)
@@ -88,27 +82,31 @@ authority_free(Authority *authority)
 static size_t
 setup_field(const uint8_t *setup, size_t offset)
 {
-	return wire_u16(setup + offset, wire_is_big_endian(setup[0]));
+	return slice_u16((Slice){ setup, X11_CLIENT_SETUP_HEADER, x11_is_little_endian(setup[0]) },
+	                 offset);
 }
 
 static size_t
 setup_length(const uint8_t *setup)
 {
-	return SETUP_HEADER + padded(setup_field(setup, SETUP_NAME_LENGTH)) +
-	       padded(setup_field(setup, SETUP_DATA_LENGTH));
+	return X11_CLIENT_SETUP_HEADER + x11_pad(setup_field(setup, SETUP_NAME_LENGTH)) +
+	       x11_pad(setup_field(setup, SETUP_DATA_LENGTH));
 }
 
 size_t
 authority_setup_length(const uint8_t *bytes, size_t length)
 {
-	return length >= SETUP_HEADER && length >= setup_length(bytes) ? setup_length(bytes) : 0;
+	return length >= X11_CLIENT_SETUP_HEADER && length >= setup_length(bytes)
+	               ? setup_length(bytes)
+	               : 0;
 }
 
 /* A cookie of the client's own may be an untrusted one, as ssh -X makes. Ours would promote it. */
 static bool
 has_own_cookie(const Authority *authority, const uint8_t *setup)
 {
-	const uint8_t *data = setup + SETUP_HEADER + padded(setup_field(setup, SETUP_NAME_LENGTH));
+	const uint8_t *data =
+		setup + X11_CLIENT_SETUP_HEADER + x11_pad(setup_field(setup, SETUP_NAME_LENGTH));
 	size_t length = setup_field(setup, SETUP_DATA_LENGTH);
 	const Xauth *stray = authority->stray;
 
@@ -123,7 +121,7 @@ append_padded(GByteArray *out, const void *bytes, size_t length)
 	static const uint8_t padding[3];
 
 	g_byte_array_append(out, bytes, length);
-	g_byte_array_append(out, padding, padded(length) - length);
+	g_byte_array_append(out, padding, x11_pad(length) - length);
 }
 
 void
@@ -138,10 +136,10 @@ authority_rewrite_setup(const Authority *authority, const uint8_t *setup, GByteA
 		return;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++)
-		lengths[i] = wire_is_big_endian(setup[0]) ? GUINT16_TO_BE(lengths[i])
-		                                          : GUINT16_TO_LE(lengths[i]);
+		lengths[i] = x11_is_little_endian(setup[0]) ? GUINT16_TO_LE(lengths[i])
+		                                            : GUINT16_TO_BE(lengths[i]);
 
-	uint8_t header[SETUP_HEADER] = { 0 };
+	uint8_t header[X11_CLIENT_SETUP_HEADER] = { 0 };
 
 	memcpy(header, setup, SETUP_NAME_LENGTH);
 	memcpy(header + SETUP_NAME_LENGTH, lengths, sizeof(lengths));

@@ -13,7 +13,7 @@
 #include "capture/relay/channel.h"
 #include "capture/relay/process.h"
 #include "capture/relay/remote.h"
-#include "capture/relay/wire.h"
+#include "protocol/x11/wire.h"
 
 typedef enum {
 	FLOW_CONNECTING, /* until the receiver's TCP handshake is over */
@@ -139,10 +139,11 @@ record(BridgeEnd *from, int64_t time_ns, const uint8_t *bytes, size_t length)
 	if (!bridge->connection) {
 		bridge->connection = recorder_open(context->recorder,
 		                                   &(RecorderEnds){ .from_start = true }, time_ns);
-		recorder_client(bridge->connection, bridge->pid, bridge->program, false);
 		if (context->stacks)
 			stacks_follow(context->stacks, bridge->connection, bridge->client.fd,
 			              bridge->pid, bridge->program);
+		else
+			recorder_client(bridge->connection, bridge->pid, bridge->program, false);
 	}
 	if (context->stacks)
 		stacks_drain(context->stacks);
@@ -177,7 +178,7 @@ gather_setup(Bridge *bridge, int64_t time_ns, const uint8_t *bytes, size_t lengt
 	uint8_t *requests = first->data + setup_length;
 
 	if (!bridge->context->local) {
-		bridge->remote = remote_new(wire_is_big_endian(first->data[0]));
+		bridge->remote = remote_new(x11_is_little_endian(first->data[0]));
 		remote_alter_requests(bridge->remote, requests, first->len - setup_length);
 	}
 	authority_rewrite_setup(bridge->context->authority, first->data, out);

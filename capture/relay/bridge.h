@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/relay/authority.h"
-#include "capture/stacks.h"
+#include "capture/stacks/stacks.h"
 
 enum {
 	BRIDGE_READ_SIZE = 256 * 1024,

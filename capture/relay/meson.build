@@ -1,5 +1,4 @@
 capture_sources += files(
-  '../command.c',
   'authority.c',
   'bridge.c',
   'channel.c',
@@ -9,4 +8,4 @@ capture_sources += files(
   'relay.c',
   'remote.c',
 )
-capture_dependencies += [dependency('xau'), dependency('xcb')]
+capture_dependencies += dependency('xau')

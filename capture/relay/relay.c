@@ -244,8 +244,7 @@ explain_silence(const Relay *relay)
 	}
 	cli_say("%s never connected to the display", program);
 	cli_say("it may have handed over to a copy already running: quit that, or use the "
-	        "program's "
-	        "option for a new instance, or put dbus-run-session before it");
+	        "program's option for a new instance, or put dbus-run-session before it");
 	cli_say("or it may use Wayland alone, be told another display, or be no X program");
 }
 

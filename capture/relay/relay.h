@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/recorder.h"
-#include "capture/stacks.h"
+#include "capture/stacks/stacks.h"
 
 typedef struct {
 	char **argv;

@@ -4,7 +4,8 @@
 #include <glib.h>
 #include <xcb/xproto.h>
 
-#include "capture/relay/wire.h"
+#include "protocol/x11/setup.h"
+#include "protocol/x11/wire.h"
 
 typedef enum {
 	UNCONCERNED,
@@ -41,8 +42,7 @@ static const struct {
 };
 
 enum {
-	HEAD_SIZE = 32,
-	REPLY = 1,
+	HEAD_SIZE = X11_RESPONSE_SIZE, /* which also holds all that we need of a request */
 };
 
 /* A place in a stream: within a message's head, or `body_left` bytes before the next message. */
@@ -53,7 +53,7 @@ typedef struct {
 } Place;
 
 struct Remote {
-	bool big_endian, big_requests, set_up;
+	bool little_endian, big_requests, set_up;
 	Place request, response;
 	uint16_t x_seq;
 	uint8_t extension_of[256]; /* by major opcode */
@@ -64,12 +64,18 @@ struct Remote {
 };
 
 Remote *
-remote_new(bool big_endian)
+remote_new(bool little_endian)
 {
 	Remote *remote = g_new0(Remote, 1);
 
-	remote->big_endian = big_endian;
+	remote->little_endian = little_endian;
 	return remote;
+}
+
+static Slice
+view(const Remote *remote, const uint8_t *bytes, size_t length)
+{
+	return (Slice){ bytes, length, remote->little_endian };
 }
 
 static size_t
@@ -89,14 +95,13 @@ end_head(Place *place, uint64_t message_length)
 }
 
 static void
-note_query(Remote *remote, const uint8_t *fields, size_t length)
+note_query(Remote *remote, Slice fields)
 {
 	for (Extension extension = BIG_REQUESTS; extension < EXTENSIONS; extension++) {
 		const char *name = extension_names[extension];
 
-		if (length >= 4 + strlen(name) &&
-		    wire_u16(fields, remote->big_endian) == strlen(name) &&
-		    memcmp(fields + 4, name, strlen(name)) == 0 &&
+		if (slice_has(fields, 4, strlen(name)) && slice_u16(fields, 0) == strlen(name) &&
+		    memcmp(fields.bytes + 4, name, strlen(name)) == 0 &&
 		    !remote->queries[extension].unanswered) {
 			remote->queries[extension].unanswered = true;
 			remote->queries[extension].x_seq = remote->x_seq;
@@ -119,31 +124,32 @@ static void
 take_request_byte(Remote *remote, uint8_t *byte)
 {
 	Place *place = &remote->request;
-	const uint8_t *head = place->head;
 
 	place->head[place->head_length++] = *byte;
-	if (place->head_length < 4)
-		return;
 
-	uint32_t words = wire_u16(head + 2, remote->big_endian);
-	Extension extension = remote->extension_of[head[0]];
-	unsigned header = words == 0 && remote->big_requests ? 8 : 4;
+	Slice head = view(remote, place->head, place->head_length);
+	uint8_t major = slice_u8(head, 0), minor = slice_u8(head, 1);
+	uint32_t words = slice_u16(head, 2);
+	Extension extension = remote->extension_of[major];
+	unsigned header =
+		words == 0 && remote->big_requests ? X11_BIG_REQUEST_HEADER : X11_REQUEST_HEADER;
 
 	if (place->head_length < header)
 		return;
-	if (header == 8)
-		words = wire_u32(head + 4, remote->big_endian);
+	if (header == X11_BIG_REQUEST_HEADER)
+		words = slice_u32(head, 4);
 	if (place->head_length > header)
-		spoil(extension, head[1], place->head_length - 1 - (header - 4), byte);
+		spoil(extension, minor, place->head_length - 1 - (header - X11_REQUEST_HEADER),
+		      byte);
 
 	uint64_t length = MAX(4 * (uint64_t)words, header);
 
 	if (place->head_length < MIN(length, HEAD_SIZE))
 		return;
 	remote->x_seq++;
-	if (head[0] == XCB_QUERY_EXTENSION)
-		note_query(remote, head + header, place->head_length - header);
-	if (extension == BIG_REQUESTS && head[1] == 0)
+	if (major == XCB_QUERY_EXTENSION)
+		note_query(remote, slice_part(head, header, HEAD_SIZE));
+	if (extension == BIG_REQUESTS && minor == 0)
 		remote->big_requests = true;
 	end_head(place, length);
 }
@@ -154,8 +160,9 @@ skip_plain_requests(Remote *remote, uint8_t *at, const uint8_t *end)
 {
 	uint16_t count = 0;
 
-	while (end - at >= 4 && at[0] != XCB_QUERY_EXTENSION && !remote->extension_of[at[0]]) {
-		ptrdiff_t length = 4 * wire_u16(at + 2, remote->big_endian);
+	while (end - at >= X11_REQUEST_HEADER && at[0] != XCB_QUERY_EXTENSION &&
+	       !remote->extension_of[at[0]]) {
+		ptrdiff_t length = 4 * slice_u16(view(remote, at, X11_REQUEST_HEADER), 2);
 
 		if (length == 0 || length > end - at)
 			break;
@@ -181,11 +188,11 @@ remote_alter_requests(Remote *remote, uint8_t *bytes, size_t length)
 }
 
 static void
-note_reply(Remote *remote, const uint8_t *reply)
+note_reply(Remote *remote, Slice reply)
 {
-	uint16_t x_seq = wire_u16(reply + 2, remote->big_endian);
-	bool present = reply[8];
-	uint8_t major = reply[9];
+	uint16_t x_seq = x11_echo(reply);
+	bool present = slice_u8(reply, 8);
+	uint8_t major = slice_u8(reply, 9);
 
 	for (Extension extension = BIG_REQUESTS; extension < EXTENSIONS; extension++) {
 		if (remote->queries[extension].unanswered &&
@@ -201,17 +208,15 @@ note_reply(Remote *remote, const uint8_t *reply)
 static uint64_t
 take_response_head(Remote *remote)
 {
-	const uint8_t *head = remote->response.head;
+	Slice head = view(remote, remote->response.head, HEAD_SIZE);
 
 	if (!remote->set_up) {
 		remote->set_up = true;
-		return 8 + 4 * wire_u16(head + 6, remote->big_endian);
+		return X11_SERVER_SETUP_HEADER + 4 * slice_u16(head, 6);
 	}
-	if (head[0] == REPLY)
+	if (slice_u8(head, 0) == X11_REPLY)
 		note_reply(remote, head);
-	else if ((head[0] & 0x7f) != XCB_GE_GENERIC)
-		return HEAD_SIZE;
-	return HEAD_SIZE + 4 * (uint64_t)wire_u32(head + 4, remote->big_endian);
+	return x11_response_length(head);
 }
 
 void
@@ -222,7 +227,8 @@ remote_watch_responses(Remote *remote, const uint8_t *bytes, size_t length)
 	for (size_t at = 0; at < length;) {
 		at += skip_body(place, length - at);
 
-		size_t wanted = (remote->set_up ? HEAD_SIZE : 8) - place->head_length;
+		size_t wanted =
+			(remote->set_up ? HEAD_SIZE : X11_SERVER_SETUP_HEADER) - place->head_length;
 		size_t taken = MIN(wanted, length - at);
 
 		memcpy(place->head + place->head_length, bytes + at, taken);

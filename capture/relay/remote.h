@@ -15,7 +15,7 @@
 typedef struct Remote Remote;
 
 /* The result is freed with g_free(). */
-Remote *remote_new(bool big_endian);
+Remote *remote_new(bool little_endian);
 
 /* Takes what the client sends after its setup, in any pieces, and alters it in place. */
 void remote_alter_requests(Remote *remote, uint8_t *bytes, size_t length);

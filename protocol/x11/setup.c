@@ -39,8 +39,7 @@ x11_client_setup_length(Slice *header)
 {
 	uint8_t order = slice_u8(*header, 0);
 
-	/* Xorg takes 'r' and 'R' from proxies, as 'l' and 'B'. */
-	header->little_endian = order == 'l' || order == 'r';
+	header->little_endian = x11_is_little_endian(order);
 	if (!header->little_endian && order != 'B' && order != 'R')
 		return 0;
 	if (!(has_version(*header) || asks_other_version(*header)) ||

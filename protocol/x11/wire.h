@@ -25,6 +25,13 @@ enum {
 	X11_ECHO_PERIOD = 1 << 16,
 };
 
+/* From a client's first byte. Xorg takes 'r' and 'R' from proxies, as 'l' and 'B'. */
+static inline bool
+x11_is_little_endian(uint8_t order)
+{
+	return order == 'l' || order == 'r';
+}
+
 static inline uint64_t
 x11_pad(uint64_t length)
 {

@@ -10,7 +10,7 @@ import subprocess
 import capture.packets as p
 import pytest
 from capture.packets import ACK, FIN, SYN
-from support import BUILD, DATA, analyse, run
+from support import BUILD, DATA, analyse, run, sanitised
 
 SAMPLE = DATA / "known" / "serial-40.pcap.gz"
 SEGMENTS = p.load("known/serial-40")
@@ -232,6 +232,8 @@ def test_ten_thousand_connections_at_once():
 @pytest.mark.parametrize(("count", "ending"), [(1_000_000, True), (100_000, False)])
 def test_connections_in_sequence(count, ending):
     start, end = conversation()
+    if sanitised():
+        count = 20_000  # enough to fill every table
     summary, peak_mb = convert_measured(for_each_client(count, start + end * ending))
     assert f"{count:,} connections, {2 * count:,} messages" in summary
     assert peak_mb < 256

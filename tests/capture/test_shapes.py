@@ -322,3 +322,29 @@ def test_a_clock_that_steps_back(step_ns, lasting):
     assert found[:3] == clean[:3]
     assert found[3] == pytest.approx(clean[3], abs=0.025)
     assert ("clock" in p.caveats(trace)) == lasting
+
+
+@pytest.mark.parametrize("step_ns", [3600_000 * MS, 400 * MS])
+@pytest.mark.parametrize("step_at", [200, 230], ids=["between pieces", "within a piece"])
+@pytest.mark.parametrize("first_number", [0, 9], ids=["in a row", "in a ring"])
+def test_a_clock_that_steps_back_during_a_rotation(step_ns, step_at, first_number, tmp_path):
+    segments, clean = session(SESSIONS[0])
+    frames = [
+        (time_ns - step_ns * (place >= step_at), ip)
+        for place, (time_ns, ip) in enumerate(p.raw(segments))
+    ]
+    starts = range(0, len(frames), 40)
+    for number, start in enumerate(starts, first_number):
+        (tmp_path / f"ring{number % len(starts)}").write_bytes(p.pcap(frames[start : start + 40]))
+    trace = run("xcap", "-o", "-", "-r", *sorted(tmp_path.iterdir()), text=False).stdout
+    assert outcome(trace) == outcome(p.convert(p.pcap(frames)))
+    assert outcome(trace)[:3] == clean[:3]
+
+
+def test_captures_that_overlap_are_not_taken_for_a_rotation(tmp_path):
+    segments, clean = session(SESSIONS[0])
+    (tmp_path / "1").write_bytes(p.pcap(p.raw(segments[:230])))
+    (tmp_path / "2").write_bytes(p.pcap(p.raw(segments[200:])))
+    trace = run("xcap", "-o", "-", "-r", *tmp_path.iterdir(), text=False).stdout
+    assert_same(trace, clean)
+    assert p.caveats(trace) == ""

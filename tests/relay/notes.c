@@ -1,5 +1,5 @@
 /* The ring between the preload library and xcap. */
-#include "capture/preload/notes.h"
+#include "capture/stacks/notes.h"
 
 #include <glib.h>
 #include <unistd.h>

@@ -109,7 +109,7 @@ test_only_sharing_is_spoilt(void)
 {
 	for (int big_endian = 0; big_endian < 2; big_endian++) {
 		for (size_t piece = 1; piece <= 96; piece++) {
-			g_autofree Remote *remote = remote_new(big_endian);
+			g_autofree Remote *remote = remote_new(!big_endian);
 
 			run_session(&(Session){ remote, big_endian, piece, 0 });
 		}

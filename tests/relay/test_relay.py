@@ -1,8 +1,11 @@
 """Recording a command through the relay."""
 
 import contextlib
+import fcntl
+import json
 import os
 import resource
+import select
 import signal
 import subprocess
 import sys
@@ -158,6 +161,36 @@ def test_a_failure_to_write_spares_the_application(record):
     result = record("sh", "-c", script, status=None, preexec_fn=limit_file_size)
     assert result.stdout == "survived\n"
     assert "trace.xcap" in result.stderr
+
+
+def test_a_reader_that_pauses_holds_up_nothing():
+    script = f'"{CLIENT}" serial 20000 && sleep 0.3 && "{CLIENT}" serial 10 && echo survived'
+    read_end, write_end = os.pipe()
+    fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, 4096)
+    command = [BUILD / "xcap", "-o", "-", "--", "sh", "-c", script]
+    with (
+        subprocess.Popen(command, stdout=write_end, stderr=subprocess.PIPE) as xcap,
+        open(read_end, "rb") as pipe,
+    ):
+        os.close(write_end)
+        assert select.select([xcap.stderr], [], [], 60)[0]
+        assert xcap.stderr.readline() == b"survived\n"
+        trace = pipe.read()
+        assert xcap.wait() == 0
+    assert len(trace) > 4096
+    assert (
+        json.loads(run("xcapanalyse", "--json", "-", input=trace, text=False).stdout)["replies"]
+        == 20010
+    )
+
+
+def test_a_reader_that_leaves_is_a_failure():
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    command = [BUILD / "xcap", "-o", "-", "--", CLIENT, "serial"]
+    result = subprocess.run(command, stdout=write_end, stderr=subprocess.PIPE)
+    os.close(write_end)
+    assert (result.returncode, result.stderr.count(b"Broken pipe")) == (1, 1)
 
 
 def test_steers_toolkits_from_wayland(record, monkeypatch):

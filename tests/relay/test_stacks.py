@@ -75,6 +75,12 @@ def test_follows_exec_and_merges_equal_stacks(watch):
     assert [site["round_trips"] for site in report["call_sites"]] == [11]
 
 
+def test_a_client_is_described_once(watch, trace):
+    watch(CLIENT, "serial")
+    records = [line.split()[3] for line in run("xcapanalyse", "--dump", trace).stdout.splitlines()]
+    assert records.count("client") == 1
+
+
 def test_follows_dlopen(watch):
     script = f"import ctypes; ctypes.CDLL({str(PLUGIN)!r}).client_run(b'serial', 12)"
     report = watch(sys.executable, "-c", script)
@@ -160,8 +166,8 @@ def test_a_silent_debuginfod_is_given_up(record, trace, tmp_path, monkeypatch):
 
 def test_runs_from_a_folder_that_ld_preload_cannot_name(trace, tmp_path):
     folder = tmp_path / "my tools: xcap"
-    (folder / "capture" / "preload").mkdir(parents=True)
-    for name in ("xcap", "capture/preload/libxcap-preload.so", "capture/preload/xcap-symbols"):
+    (folder / "capture" / "stacks").mkdir(parents=True)
+    for name in ("xcap", "capture/stacks/libxcap-preload.so", "capture/stacks/xcap-symbols"):
         shutil.copy(BUILD / name, folder / name)
     script = f'"{CLIENT}" serial 4; echo "$LD_PRELOAD /dev/shm$XCAP_NOTES"'
     result = run(folder / "xcap", "--stacks", "-o", trace, "--", "sh", "-c", script)

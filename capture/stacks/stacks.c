@@ -2,14 +2,14 @@
  *
  * The two meet by a name that each side works out from the client's address. Either may come
  * first: a sniffer sees the packets late, and a relayed client may name its socket late. */
-#include "capture/stacks.h"
+#include "capture/stacks/stacks.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "capture/preload/paths.h"
-#include "capture/stacks-table.h"
+#include "capture/stacks/paths.h"
+#include "capture/stacks/table.h"
 #include "common/cli.h"
 
 #define PRELOAD_LIBRARY "libxcap-preload.so"
@@ -223,6 +223,8 @@ void
 stacks_follow(Stacks *stacks, RecorderConnection *connection, int fd, uint32_t pid,
               const char *program)
 {
+	stacks_drain(stacks);
+
 	Client *client = claim(stacks, name_peer(fd), connection);
 
 	g_free(client->program);

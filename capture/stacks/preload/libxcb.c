@@ -1,5 +1,5 @@
 /* Finds the real libxcb behind our hooks. */
-#include "capture/preload/libxcb.h"
+#include "capture/stacks/preload/libxcb.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

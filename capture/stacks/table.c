@@ -1,7 +1,7 @@
 /* The distinct call stacks of a recording, from the notes that define them to the trace. */
-#include "capture/stacks-table.h"
+#include "capture/stacks/table.h"
 
-#include "capture/symbols.h"
+#include "capture/stacks/symbols.h"
 
 struct StackTable {
 	TraceWriter *writer;

@@ -1,5 +1,5 @@
 /* Notes the calling thread's stack, as offsets in modules, which outlast the process. */
-#include "capture/preload/callers.h"
+#include "capture/stacks/preload/callers.h"
 
 #include <limits.h>
 #include <link.h>

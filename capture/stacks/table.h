@@ -1,7 +1,7 @@
 /* The distinct call stacks of a recording, from the notes that define them to the trace. */
 #pragma once
 
-#include "capture/preload/notes.h"
+#include "capture/stacks/notes.h"
 #include "protocol/trace/writer.h"
 
 typedef struct StackTable StackTable;

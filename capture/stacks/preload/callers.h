@@ -1,7 +1,7 @@
 /* Notes the calling thread's stack. */
 #pragma once
 
-#include "capture/preload/notes.h"
+#include "capture/stacks/notes.h"
 
 /* Returns the id of the stack that runs outwards from the return address `caller`, having put it
  * and its modules in the ring if they are new. */

@@ -1,5 +1,5 @@
 /* Asks X servers for their extension codes. */
-#include "capture/display.h"
+#include "capture/extensions.h"
 
 #include <string.h>
 #include <xcb/xcb.h>
@@ -67,7 +67,7 @@ ask(const char *display, GArray *extensions, GError **error)
 }
 
 GArray *
-display_ask_extensions(char **displays, GError **error)
+extensions_ask(char **displays, GError **error)
 {
 	g_autoptr(GArray) extensions = g_array_new(false, false, sizeof(Extension));
 
@@ -79,7 +79,7 @@ display_ask_extensions(char **displays, GError **error)
 }
 
 void
-display_assume_extensions(const GArray *extensions, Recorder *recorder)
+extensions_assume(const GArray *extensions, Recorder *recorder)
 {
 	for (unsigned i = 0; i < extensions->len; i++) {
 		const Extension *extension = &g_array_index(extensions, Extension, i);

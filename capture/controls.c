@@ -1,5 +1,5 @@
 /* Flushing, rotation, marks and the status line of a live recording. */
-#include "capture/live/controls.h"
+#include "capture/controls.h"
 
 #include <glib-unix.h>
 #include <stdio.h>

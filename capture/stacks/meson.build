@@ -9,16 +9,16 @@ helpers_from_bindir = run_command(
 ).stdout()
 
 helper_paths = configuration_data()
-helper_paths.set_quoted('HELPERS_BUILT', 'capture/preload')
+helper_paths.set_quoted('HELPERS_BUILT', 'capture/stacks')
 helper_paths.set_quoted('HELPERS_INSTALLED', helpers_from_bindir)
 configure_file(output: 'paths.h', configuration: helper_paths)
 
-capture_sources += files('../stacks-table.c', '../stacks.c', '../symbols.c', 'notes.c')
+capture_sources += files('notes.c', 'stacks.c', 'symbols.c', 'table.c')
 
 # It enters programs that were built without sanitisers, and brings no library in with it.
 shared_module(
   'xcap-preload',
-  files('callers.c', 'hooks.c', 'libxcb.c', 'notes.c'),
+  files('notes.c', 'preload/callers.c', 'preload/hooks.c', 'preload/libxcb.c'),
   include_directories: root,
   dependencies: dependency('xcb').partial_dependency(compile_args: true),
   c_args: ['-fno-sanitize=all', '-ftls-model=initial-exec'],
@@ -30,7 +30,7 @@ shared_module(
 
 executable(
   'xcap-symbols',
-  files('../symbols/main.c'),
+  files('lookup/main.c'),
   dependencies: [common, dependency('libdw'), cc.find_library('supc++', static: true)],
   install: true,
   install_dir: helpers_dir,

@@ -1,5 +1,5 @@
 /* The ring of notes, built into both the preload library and xcap. */
-#include "capture/preload/notes.h"
+#include "capture/stacks/notes.h"
 
 #include <errno.h>
 #include <fcntl.h>

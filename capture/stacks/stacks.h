@@ -13,7 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
 /* Takes an environment, and returns it with what the command needs to load the library. */
 char **stacks_environment(Stacks *stacks, char **envp);
 
-/* For a relayed connection, from its opening until before its close. `fd` is our socket to it. */
+/* For a relayed connection, from its opening until before its close. `fd` is our socket to it.
+ * This tells the recorder who the client is. */
 void stacks_follow(Stacks *stacks, RecorderConnection *connection, int fd, uint32_t pid,
                    const char *program);
 void stacks_unfollow(Stacks *stacks, RecorderConnection *connection);

@@ -4,7 +4,7 @@
 #include "capture/recorder.h"
 
 /* `displays` may be NULL. Returns the answers, or NULL if a display gave none. */
-GArray *display_ask_extensions(char **displays, GError **error);
+GArray *extensions_ask(char **displays, GError **error);
 
 /* Has the recorder use those answers, each for its display's TCP port. */
-void display_assume_extensions(const GArray *extensions, Recorder *recorder);
+void extensions_assume(const GArray *extensions, Recorder *recorder);

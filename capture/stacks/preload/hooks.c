@@ -11,8 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/preload/callers.h"
-#include "capture/preload/libxcb.h"
+#include "capture/stacks/preload/callers.h"
+#include "capture/stacks/preload/libxcb.h"
 
 #define HOOK __attribute__((visibility("default")))
 #define CALLER __builtin_return_address(0)

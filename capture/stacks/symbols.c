@@ -1,5 +1,5 @@
 /* Names addresses in the background, by way of xcap-symbols, whose source gives the protocol. */
-#include "capture/symbols.h"
+#include "capture/stacks/symbols.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,0 +1,15 @@
+/* Judges whether one capture file goes on where another ends, as the pieces of a rotation do. Their
+ * times alone cannot tell, since the clock may have stepped back on the way. */
+#pragma once
+
+#include "capture/file/savefile.h"
+
+/* From the weakest evidence to the strongest. */
+typedef enum {
+	SEQUEL_NO,
+	SEQUEL_BY_TIME, /* it begins no earlier than the other's last packet */
+	SEQUEL_BY_TCP,  /* a connection runs on into it */
+} Sequel;
+
+/* Reads all of `file`, and the beginning of `next`. */
+Sequel sequel_judge(Savefile *file, Savefile *next);
