@@ -15,8 +15,7 @@ enum {
 	FORMAT_VALUE_BITS = 62,        /* of a time, an offset or a sequence number */
 };
 
-/* Records below TAG_MESSAGE carry their length, so a reader can skip those that it does not know.
- */
+/* Records below TAG_MESSAGE are long: they carry their length, so unknown ones can be skipped. */
 typedef enum {
 	TAG_TIME = 1,
 	TAG_SELECT,
@@ -63,16 +62,18 @@ enum {
 	EXTRA_FLAGS_SHIFT = 3,
 };
 
+typedef struct {
+	uint64_t offset, message_end;
+	uint32_t window;
+	unsigned flags;
+} ExpectedStream;
+
 /* What a connection's next record is expected to hold; only differences are written. It is zero at
  * the start of each block, so that losing one block leaves the others readable. */
 typedef struct {
 	uint64_t block;
 	uint64_t x_seq; /* of the last request */
-	struct {
-		uint64_t offset, message_end;
-		uint32_t window;
-		unsigned flags;
-	} streams[TRACE_DIRECTIONS];
+	ExpectedStream streams[TRACE_DIRECTIONS];
 } Expected;
 
 /* Likewise for a name: the arguments of its last message, and of the last reply. */

@@ -3,7 +3,15 @@ zstd = dependency('libzstd')
 trace = declare_dependency(
   link_with: static_library(
     'trace',
-    files('frames.c', 'names.c', 'reader.c', 'sink.c', 'writer.c'),
+    files(
+      'frames.c',
+      'names.c',
+      'reader.c',
+      'reader_long.c',
+      'sink.c',
+      'writer.c',
+      'writer_short.c',
+    ),
     dependencies: [common, zstd],
   ),
   dependencies: [common, zstd],

@@ -1,4 +1,4 @@
-/* Decodes blocks into records. */
+/* Reads a trace block by block, and decodes its short records: packets and messages. */
 #include "protocol/trace/reader.h"
 
 #include <errno.h>
@@ -6,116 +6,7 @@
 #include <unistd.h>
 
 #include "common/cli.h"
-#include "common/text.h"
-#include "protocol/trace/format.h"
-#include "protocol/trace/frames.h"
-
-/* Reading a number may run past `end`, into the block's padding; the caller checks afterwards. */
-typedef struct {
-	const uint8_t *at, *end;
-} Cursor;
-
-typedef struct {
-	TraceConnection public;
-	uint32_t file_id;
-	GList link;
-	Expected expected;
-} Connection;
-
-typedef struct {
-	const TraceName *name;
-	ExpectedArgs expected;
-} Name;
-
-typedef enum {
-	STEP_RECORD,
-	STEP_AGAIN, /* a record, after which the same bytes are to be read once more */
-	STEP_NOTHING,
-	STEP_DAMAGE,
-} Step;
-
-struct TraceReader {
-	Cursor cursor;
-	uint64_t block_number, time_ns;
-	Connection *selected;
-	Connection *closed; /* kept until the caller has seen its TRACE_CLOSE */
-	GArray *file_names; /* Name, by the file's id */
-	TraceRecord record;
-
-	TraceNames *names;
-	GHashTable *by_file_id;
-	GQueue connections;
-	uint32_t last_id;
-	uint32_t stack_base, last_stack_id; /* keep the stacks of joined recordings apart */
-	bool in_file, continues;
-	GPtrArray *strings; /* of the present record */
-	TraceFrame stack[TRACE_MAX_FRAMES];
-	Frames *frames;
-	GArray *fds;
-};
-
-static inline uint64_t
-get_number(const uint8_t **at)
-{
-	uint64_t byte = *(*at)++, value = byte & 0x7f;
-
-	for (unsigned shift = 7; byte & 0x80 && shift < 64; shift += 7) {
-		byte = *(*at)++;
-		value |= (byte & 0x7f) << shift;
-	}
-	return value;
-}
-
-static inline bool
-in_range(uint64_t values)
-{
-	return !(values >> FORMAT_VALUE_BITS);
-}
-
-static uint64_t
-take_number(Cursor *cursor)
-{
-	if (cursor->at < cursor->end)
-		return get_number(&cursor->at);
-	cursor->at = cursor->end + 1;
-	return 0;
-}
-
-static const char *
-keep_string(TraceReader *reader, const uint8_t *bytes, size_t length)
-{
-	char *text = text_printable((const char *)bytes, length);
-
-	g_ptr_array_add(reader->strings, text);
-	return text;
-}
-
-static const char *
-take_string(TraceReader *reader, Cursor *cursor)
-{
-	uint64_t length = take_number(cursor);
-
-	if (length > FORMAT_MAX_STRING || (ptrdiff_t)length > cursor->end - cursor->at) {
-		cursor->at = cursor->end + 1;
-		return "";
-	}
-	cursor->at += length;
-	return keep_string(reader, cursor->at - length, length);
-}
-
-static const char *
-take_optional_string(TraceReader *reader, Cursor *cursor)
-{
-	const char *text = take_string(reader, cursor);
-
-	return *text ? text : NULL;
-}
-
-static bool
-overran(const Cursor *cursor)
-{
-	return cursor->at > cursor->end;
-}
+#include "protocol/trace/reader_state.h"
 
 TraceReader *
 trace_reader_new_from(TraceSource source)
@@ -154,13 +45,6 @@ trace_reader_new(const int *fds, size_t n_fds)
 	return reader;
 }
 
-static void
-connection_free(Connection *connection)
-{
-	g_free((char *)connection->public.program);
-	g_free(connection);
-}
-
 void
 trace_reader_free(TraceReader *reader)
 {
@@ -191,37 +75,12 @@ trace_reader_position(const TraceReader *reader)
 }
 
 static inline Step
-yield(TraceReader *reader, TraceRecordKind kind, Connection *connection)
-{
-	reader->record.kind = kind;
-	reader->record.connection = (TraceConnection *)connection;
-	reader->record.time_ns = reader->time_ns;
-	return STEP_RECORD;
-}
-
-static Step
-yield_caveat(TraceReader *reader, TraceCaveatKind kind)
-{
-	reader->record.caveat = (TraceCaveat){ kind, 1 };
-	return yield(reader, TRACE_CAVEAT, NULL);
-}
-
-static inline bool
-advance_time(TraceReader *reader, uint64_t elapsed)
-{
-	if (!in_range(reader->time_ns + elapsed))
-		return false;
-	reader->time_ns += elapsed;
-	return true;
-}
-
-static inline Step
 read_packet(TraceReader *reader, unsigned tag)
 {
 	TracePacket *packet = &reader->record.packet;
 	Expected *expected = &reader->selected->expected;
 	TraceDirection direction = tag & PACKET_TO_CLIENT;
-	typeof(expected->streams[0]) *stream = &expected->streams[direction];
+	ExpectedStream *stream = &expected->streams[direction];
 	const uint8_t *at = reader->cursor.at + 1;
 	uint64_t elapsed = unfold(get_number(&at)) * (tag & PACKET_MICROSECONDS ? 1000 : 1);
 	uint64_t offset = stream->offset, ack = expected->streams[!direction].offset;
@@ -252,13 +111,6 @@ read_packet(TraceReader *reader, unsigned tag)
 		.flags = stream->flags,
 	};
 	return yield(reader, TRACE_PACKET, reader->selected);
-}
-
-static Name *
-name_slot(TraceReader *reader, uint32_t id)
-{
-	g_array_set_size(reader->file_names, MAX(reader->file_names->len, id + 1));
-	return &g_array_index(reader->file_names, Name, id);
 }
 
 static inline Name *
@@ -352,263 +204,6 @@ read_message(TraceReader *reader, unsigned tag)
 	return yield(reader, TRACE_MESSAGE, reader->selected);
 }
 
-static void
-select_connection(TraceReader *reader, Connection *connection)
-{
-	reader->selected = connection;
-	expected_enter(&connection->expected, reader->block_number);
-}
-
-static Step
-open_connection(TraceReader *reader, uint32_t file_id, TraceConnection public)
-{
-	Connection *connection = g_new0(Connection, 1);
-
-	connection->public = public;
-	connection->public.id = ++reader->last_id;
-	connection->file_id = file_id;
-	connection->link.data = connection;
-	g_queue_push_tail_link(&reader->connections, &connection->link);
-	g_hash_table_insert(reader->by_file_id, GUINT_TO_POINTER(file_id), connection);
-	select_connection(reader, connection);
-	return yield(reader, TRACE_OPEN, connection);
-}
-
-static Step
-close_connection(TraceReader *reader, Connection *connection)
-{
-	g_queue_unlink(&reader->connections, &connection->link);
-	g_hash_table_remove(reader->by_file_id, GUINT_TO_POINTER(connection->file_id));
-	g_clear_pointer(&reader->closed, connection_free);
-	reader->closed = connection;
-	reader->selected = NULL;
-	return yield(reader, TRACE_CLOSE, connection);
-}
-
-static Step
-read_select(TraceReader *reader, Cursor *payload)
-{
-	uint32_t id = take_number(payload);
-	Connection *connection = g_hash_table_lookup(reader->by_file_id, GUINT_TO_POINTER(id));
-
-	if (overran(payload))
-		return STEP_DAMAGE;
-	if (!connection)
-		return open_connection(reader, id,
-		                       (TraceConnection){ .flags = TRACE_CONNECTION_MID_STREAM });
-	select_connection(reader, connection);
-	return STEP_NOTHING;
-}
-
-static Step
-read_open(TraceReader *reader, Cursor *payload)
-{
-	uint32_t id = take_number(payload);
-	Connection *known = g_hash_table_lookup(reader->by_file_id, GUINT_TO_POINTER(id));
-	TraceConnection public = { .flags = take_number(payload) };
-
-	public.client_port = take_number(payload);
-	public.server_port = take_number(payload);
-	if (overran(payload))
-		return STEP_DAMAGE;
-	if (!known)
-		return open_connection(reader, id, public);
-	if (public.flags & TRACE_CONNECTION_CONTINUED) {
-		select_connection(reader, known);
-		return STEP_NOTHING;
-	}
-	close_connection(reader, known);
-	return STEP_AGAIN;
-}
-
-static Step
-read_name(TraceReader *reader, Cursor *payload)
-{
-	uint64_t id = take_number(payload), kind = take_number(payload);
-	const char *text = take_string(reader, payload);
-	const char *args = take_string(reader, payload);
-	const char *reply_args = take_string(reader, payload);
-
-	if (overran(payload) || id >= TRACE_MAX_NAMES || kind > TRACE_NAME_ERROR)
-		return STEP_DAMAGE;
-	name_slot(reader, id)->name =
-		trace_names_intern(reader->names, kind, text, args, reply_args);
-	return STEP_NOTHING;
-}
-
-static Step
-read_client(TraceReader *reader, Cursor *payload)
-{
-	TraceConnection *public = &reader->selected->public;
-
-	public->pid = take_number(payload);
-	public->watched = take_number(payload);
-	g_free((char *)public->program);
-	public->program = g_strdup(take_optional_string(reader, payload));
-	return yield(reader, TRACE_CLIENT, reader->selected);
-}
-
-static Step
-read_setup(TraceReader *reader, Cursor *payload)
-{
-	TraceExtent *extent = &reader->record.extent;
-	TraceServer *server = &reader->selected->public.server;
-
-	*extent = (TraceExtent){ .direction = take_number(payload) & 1 };
-	extent->length = (uint32_t)take_number(payload);
-	if (extent->direction == TRACE_TO_CLIENT) {
-		server->status = take_number(payload) % (TRACE_SETUP_AUTHENTICATE + 1);
-		server->resource_base = take_number(payload);
-		server->resource_mask = take_number(payload);
-		server->root = take_number(payload);
-		server->root_visual = take_number(payload);
-		server->default_colormap = take_number(payload);
-		server->width = take_number(payload);
-		server->height = take_number(payload);
-		server->true_colour = take_number(payload);
-	}
-	reader->selected->expected.streams[extent->direction].message_end = extent->length;
-	return yield(reader, TRACE_SETUP, reader->selected);
-}
-
-static Step
-read_extent(TraceReader *reader, Cursor *payload, TraceRecordKind kind)
-{
-	TraceExtent *extent = &reader->record.extent;
-
-	extent->direction = take_number(payload) & 1;
-	extent->offset = take_number(payload);
-	extent->length = take_number(payload);
-	return in_range(extent->offset | extent->length) ? yield(reader, kind, reader->selected)
-	                                                 : STEP_DAMAGE;
-}
-
-static Step
-read_stall(TraceReader *reader, Cursor *payload)
-{
-	TraceDirection direction = take_number(payload) & 1;
-	uint64_t length_ns = take_number(payload), end_ns = reader->time_ns + length_ns;
-
-	reader->record.stall = (TraceStall){ direction, end_ns };
-	return in_range(length_ns | end_ns) ? yield(reader, TRACE_STALL, reader->selected)
-	                                    : STEP_DAMAGE;
-}
-
-static uint32_t
-take_stack_id(TraceReader *reader, Cursor *payload)
-{
-	uint32_t id = take_number(payload);
-
-	if (id)
-		id += reader->stack_base;
-	reader->last_stack_id = MAX(reader->last_stack_id, id);
-	return id;
-}
-
-static Step
-read_wait(TraceReader *reader, Cursor *payload)
-{
-	reader->record.wait.x_seq = reader->selected->expected.x_seq + unfold(take_number(payload));
-	reader->record.wait.stack_id = take_stack_id(reader, payload);
-	return yield(reader, TRACE_WAIT, reader->selected);
-}
-
-static Step
-read_stack(TraceReader *reader, Cursor *payload)
-{
-	uint32_t id = take_stack_id(reader, payload);
-	uint64_t n_frames = take_number(payload);
-
-	if (n_frames > TRACE_MAX_FRAMES)
-		return STEP_DAMAGE;
-	for (TraceFrame *frame = reader->stack; frame < reader->stack + n_frames; frame++) {
-		frame->function = take_optional_string(reader, payload);
-		frame->file = take_optional_string(reader, payload);
-		frame->module = take_optional_string(reader, payload);
-		frame->line = take_number(payload);
-		frame->offset = take_number(payload);
-	}
-	reader->record.stack = (TraceStack){ id, n_frames, reader->stack };
-	return yield(reader, TRACE_STACK, NULL);
-}
-
-static Step
-read_payload(TraceReader *reader, Tag tag, Cursor *payload)
-{
-	TraceRecord *record = &reader->record;
-	uint64_t kind;
-
-	if (tag >= TAG_CLIENT && tag <= TAG_WAIT && !reader->selected)
-		return STEP_DAMAGE;
-
-	switch (tag) {
-	case TAG_TIME:
-		return advance_time(reader, unfold(take_number(payload))) ? STEP_NOTHING
-		                                                          : STEP_DAMAGE;
-	case TAG_SELECT:
-		return read_select(reader, payload);
-	case TAG_NAME:
-		return read_name(reader, payload);
-	case TAG_OPEN:
-		return read_open(reader, payload);
-	case TAG_CLIENT:
-		return read_client(reader, payload);
-	case TAG_SETUP:
-		return read_setup(reader, payload);
-	case TAG_CLOSE:
-		return close_connection(reader, reader->selected);
-	case TAG_HOLE:
-		return read_extent(reader, payload, TRACE_HOLE);
-	case TAG_UNDECODED:
-		return read_extent(reader, payload, TRACE_UNDECODED);
-	case TAG_STALL:
-		return read_stall(reader, payload);
-	case TAG_WAIT:
-		return read_wait(reader, payload);
-	case TAG_STACK:
-		return read_stack(reader, payload);
-	case TAG_MARK:
-		record->mark = kind = take_number(payload);
-		return kind <= TRACE_MARK_RESUME ? yield(reader, TRACE_MARK, NULL) : STEP_NOTHING;
-	case TAG_CAVEAT:
-		record->caveat.kind = kind = take_number(payload);
-		record->caveat.count = take_number(payload);
-		return kind < TRACE_CAVEAT_KINDS ? yield(reader, TRACE_CAVEAT, NULL) : STEP_NOTHING;
-	case TAG_INFO:
-		record->info.key = take_string(reader, payload);
-		record->info.value = take_string(reader, payload);
-		return yield(reader, TRACE_INFO, NULL);
-	case TAG_END:
-		reader->in_file = false;
-		reader->continues = take_number(payload);
-		break;
-	case TAG_MESSAGE:
-	case TAG_PACKET:
-		break;
-	}
-	return STEP_NOTHING;
-}
-
-static Step
-read_long_record(TraceReader *reader, Tag tag)
-{
-	Cursor payload = { reader->cursor.at + 1, reader->cursor.end };
-	uint64_t length = take_number(&payload);
-
-	if (overran(&payload) || length > (uint64_t)(payload.end - payload.at))
-		return STEP_DAMAGE;
-	payload.end = payload.at + length;
-	if (reader->strings->len)
-		g_ptr_array_set_size(reader->strings, 0);
-
-	Step step = read_payload(reader, tag, &payload);
-
-	if (step == STEP_AGAIN)
-		return STEP_RECORD;
-	reader->cursor.at = payload.end;
-	return overran(&payload) ? STEP_DAMAGE : step;
-}
-
 static Step
 leave_file(TraceReader *reader, bool in_next)
 {
@@ -616,6 +211,17 @@ leave_file(TraceReader *reader, bool in_next)
 
 	reader->in_file = in_next;
 	return cut ? yield_caveat(reader, TRACE_CAVEAT_TRACE_CUT) : STEP_NOTHING;
+}
+
+static Step
+enter_file(TraceReader *reader)
+{
+	g_array_set_size(reader->file_names, 0);
+	if (!reader->continues)
+		reader->stack_base = reader->last_stack_id;
+	reader->joined |= reader->last_id && !reader->in_file && !reader->continues;
+	reader->continues = false;
+	return leave_file(reader, true);
 }
 
 /* Returns false when there is no more to read. */
@@ -627,11 +233,7 @@ next_frame(TraceReader *reader, Step *step, GError **error)
 
 	switch (frames_next(reader->frames, &block, &length, error)) {
 	case FRAME_HEADER:
-		g_array_set_size(reader->file_names, 0);
-		if (!reader->continues)
-			reader->stack_base = reader->last_stack_id;
-		reader->continues = false;
-		*step = leave_file(reader, true);
+		*step = enter_file(reader);
 		return true;
 	case FRAME_BLOCK:
 		reader->cursor = (Cursor){ block, block + length };
@@ -647,7 +249,7 @@ next_frame(TraceReader *reader, Step *step, GError **error)
 		reader->time_ns = MAX((int64_t)reader->time_ns, reader->record.time_ns);
 		*step = leave_file(reader, false);
 		if (*step == STEP_NOTHING && reader->connections.head)
-			*step = close_connection(reader, reader->connections.head->data);
+			*step = reader_close_connection(reader, reader->connections.head->data);
 		return *step == STEP_RECORD;
 	case FRAME_ERROR:
 		break;
@@ -665,7 +267,7 @@ trace_reader_next(TraceReader *reader, GError **error)
 			unsigned tag = *reader->cursor.at;
 
 			if (tag < TAG_MESSAGE)
-				step = read_long_record(reader, tag);
+				step = reader_long_record(reader, tag);
 			else if (!reader->selected)
 				step = STEP_DAMAGE;
 			else if (tag & TAG_PACKET)

@@ -167,6 +167,7 @@ typedef enum {
 	TRACE_CAVEAT_MESSAGE_CUT,   /* messages unfinished when their connection ended */
 	TRACE_CAVEAT_TRACE_CUT,     /* from the reader: files without an end record */
 	TRACE_CAVEAT_TRACE_DAMAGED, /* from the reader: stretches skipped */
+	TRACE_CAVEAT_TRACE_JOINED,  /* from the reader: recordings after the first */
 	TRACE_CAVEAT_KINDS,
 } TraceCaveatKind;
 

@@ -1,53 +1,17 @@
-/* Encodes records into blocks. */
+/* Writes a trace block by block, and encodes its long records: all but packets and messages. */
 #include "protocol/trace/writer.h"
 
 #include <string.h>
 
-#include "protocol/trace/format.h"
-#include "protocol/trace/sink.h"
+#include "protocol/trace/writer_state.h"
 
 enum {
-	BLOCK_TARGET = 256 << 10,
 	MAX_LONG_RECORD = TRACE_MAX_FRAMES * (3 * (FORMAT_MAX_STRING + 2) + 16) + 16,
 	MAX_LENGTH_PREFIX = 3,
 	BLOCK_CAPACITY = BLOCK_TARGET + MAX_LONG_RECORD + 16 * FORMAT_MAX_STRING,
 };
 
 G_STATIC_ASSERT((int)BLOCK_CAPACITY <= (int)FORMAT_MAX_BLOCK);
-
-typedef struct {
-	TraceConnection public;
-	GList link;
-	Expected expected;
-} Connection;
-
-typedef struct {
-	bool defined; /* in the present file */
-	ExpectedArgs expected;
-} Name;
-
-struct TraceWriter {
-	uint8_t *at, *block;
-	uint64_t block_number;
-	int64_t time_ns;
-	Connection *selected;
-	bool paused;
-	GArray *name_states; /* Name, by id */
-	TraceNames *names;
-	GQueue connections;
-	uint32_t last_id;
-	GPtrArray *standing; /* GBytes: the records that each file of a rotation repeats */
-	Sink *sink;
-};
-
-static inline uint8_t *
-put_number(uint8_t *at, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at++ = value;
-	return at;
-}
 
 static void
 add_number(TraceWriter *writer, uint64_t value)
@@ -118,9 +82,8 @@ end_block(TraceWriter *writer)
 	writer->selected = NULL;
 }
 
-/* Makes room for a record and those that it brings with it; `connection` may be NULL. */
-static void
-prepare(TraceWriter *writer, Connection *connection)
+void
+writer_prepare(TraceWriter *writer, Connection *connection)
 {
 	if (writer->at - writer->block >= BLOCK_TARGET)
 		end_block(writer);
@@ -133,21 +96,10 @@ prepare(TraceWriter *writer, Connection *connection)
 	}
 }
 
-static inline Expected *
-prepare_quickly(TraceWriter *writer, TraceConnection *public)
-{
-	Connection *connection = (Connection *)public;
-
-	if (G_UNLIKELY(connection != writer->selected ||
-	               writer->at - writer->block >= BLOCK_TARGET))
-		prepare(writer, connection);
-	return &connection->expected;
-}
-
 static void
 prepare_at(TraceWriter *writer, TraceConnection *connection, int64_t time_ns)
 {
-	prepare(writer, (Connection *)connection);
+	writer_prepare(writer, (Connection *)connection);
 	set_time(writer, time_ns);
 }
 
@@ -205,7 +157,7 @@ trace_writer_flush(TraceWriter *writer, GError **error)
 static bool
 end_file(TraceWriter *writer, bool continues, GError **error)
 {
-	prepare(writer, NULL);
+	writer_prepare(writer, NULL);
 	ADD_RECORD(writer, TAG_END, continues);
 	end_block(writer);
 	return sink_close(writer->sink, error);
@@ -244,7 +196,7 @@ add_open(TraceWriter *writer, Connection *connection, int64_t time_ns, unsigned 
 static void
 add_client(TraceWriter *writer, Connection *connection)
 {
-	prepare(writer, connection);
+	writer_prepare(writer, connection);
 
 	uint8_t *payload = begin_record(writer, TAG_CLIENT);
 
@@ -275,7 +227,7 @@ trace_writer_rotate(TraceWriter *writer, int fd, const char *label, GError **err
 		size_t size;
 		const void *record = g_bytes_get_data(writer->standing->pdata[i], &size);
 
-		prepare(writer, NULL);
+		writer_prepare(writer, NULL);
 		writer->at = mempcpy(writer->at, record, size);
 	}
 	for (GList *link = writer->connections.head; link; link = link->next) {
@@ -349,53 +301,7 @@ trace_writer_close(TraceWriter *writer, TraceConnection *connection, int64_t tim
 }
 
 void
-trace_writer_packet(TraceWriter *writer, TraceConnection *connection, const TracePacket *packet)
-{
-	if (writer->paused)
-		return;
-
-	Expected *expected = prepare_quickly(writer, connection);
-	typeof(expected->streams[0]) *stream = &expected->streams[packet->direction];
-	uint64_t peer_offset = expected->streams[!packet->direction].offset;
-	int64_t elapsed = (uint64_t)packet->time_ns - writer->time_ns;
-	unsigned tag = TAG_PACKET | packet->direction;
-	uint8_t *at = writer->at + 1;
-
-	if (elapsed % 1000 == 0) {
-		tag |= PACKET_MICROSECONDS;
-		elapsed /= 1000;
-	}
-	at = put_number(at, fold(elapsed));
-	if (packet->flags != stream->flags) {
-		tag |= PACKET_HAS_FLAGS;
-		at = put_number(at, packet->flags);
-	}
-	if (packet->length) {
-		tag |= PACKET_HAS_LENGTH;
-		at = put_number(at, packet->length);
-	}
-	if (packet->offset != stream->offset) {
-		tag |= PACKET_HAS_OFFSET;
-		at = put_number(at, fold(packet->offset - stream->offset));
-	}
-	if (packet->flags & TRACE_PACKET_ACK && packet->ack != peer_offset) {
-		tag |= PACKET_HAS_ACK;
-		at = put_number(at, fold(packet->ack - peer_offset));
-	}
-	if (packet->flags & TRACE_PACKET_WINDOW && packet->window != stream->window) {
-		tag |= PACKET_HAS_WINDOW;
-		at = put_number(at, fold((uint64_t)packet->window - stream->window));
-		stream->window = packet->window;
-	}
-	stream->flags = packet->flags;
-	stream->offset = packet->offset + packet->length;
-	writer->time_ns = packet->time_ns;
-	*writer->at = tag;
-	writer->at = at;
-}
-
-static void
-define_name(TraceWriter *writer, const TraceName *name)
+writer_define_name(TraceWriter *writer, const TraceName *name)
 {
 	uint8_t *payload = begin_record(writer, TAG_NAME);
 
@@ -408,87 +314,6 @@ define_name(TraceWriter *writer, const TraceName *name)
 
 	g_array_set_size(writer->name_states, MAX(writer->name_states->len, name->id + 1));
 	g_array_index(writer->name_states, Name, name->id).defined = true;
-}
-
-static inline Name *
-use_name(TraceWriter *writer, const TraceName *name)
-{
-	if (G_UNLIKELY(name->id >= writer->name_states->len ||
-	               !g_array_index(writer->name_states, Name, name->id).defined))
-		define_name(writer, name);
-	return &g_array_index(writer->name_states, Name, name->id);
-}
-
-/* What few messages need: flags, a time or place of their own, or the request that failed. */
-static uint8_t *
-put_extra(TraceWriter *writer, uint8_t *at, const TraceMessage *message, uint64_t expected_end)
-{
-	uint64_t elapsed = (uint64_t)message->time_ns - writer->time_ns;
-	uint64_t skipped = message->end_offset - expected_end;
-
-	at = put_number(at, message->flags << EXTRA_FLAGS_SHIFT | (elapsed ? EXTRA_HAS_TIME : 0) |
-	                            (skipped ? EXTRA_HAS_OFFSET : 0) |
-	                            (message->request ? EXTRA_HAS_REQUEST : 0));
-	if (elapsed)
-		at = put_number(at, fold(elapsed));
-	if (skipped)
-		at = put_number(at, fold(skipped));
-	if (message->request)
-		at = put_number(at, message->request->id);
-	writer->time_ns = message->time_ns;
-	return at;
-}
-
-void
-trace_writer_message(TraceWriter *writer, TraceConnection *connection, const TraceMessage *message)
-{
-	if (writer->paused)
-		return;
-
-	Expected *expected = prepare_quickly(writer, connection);
-
-	if (message->request)
-		use_name(writer, message->request);
-
-	Name *name = use_name(writer, message->name);
-	bool request = message->kind == TRACE_REQUEST;
-	uint64_t *end = &expected->streams[trace_message_direction(message)].message_end;
-	uint64_t expected_end = *end + message->length, x_seq = expected->x_seq + request;
-	unsigned tag = TAG_MESSAGE | message->kind;
-	uint8_t *at = writer->at + 1;
-
-	at = put_number(at, message->name->id);
-	at = put_number(at, message->length / 4);
-	if (message->x_seq != x_seq) {
-		tag |= MESSAGE_HAS_SEQ;
-		at = put_number(at, fold(message->x_seq - x_seq));
-	}
-	if (message->n_args) {
-		uint32_t *last =
-			expected_args(&name->expected, writer->block_number, message->kind);
-
-		tag |= MESSAGE_HAS_ARGS;
-		*at++ = message->n_args;
-		for (unsigned i = 0; i < message->n_args; i++) {
-			at = put_number(at, fold((int32_t)(message->args[i] - last[i])));
-			last[i] = message->args[i];
-		}
-	}
-	if (message->text) {
-		tag |= MESSAGE_HAS_TEXT;
-		*at++ = MIN(message->text_length, TRACE_MAX_TEXT);
-		at = mempcpy(at, message->text, at[-1]);
-	}
-	if (message->flags || message->request || message->end_offset != expected_end ||
-	    message->time_ns != writer->time_ns) {
-		tag |= MESSAGE_HAS_EXTRA;
-		at = put_extra(writer, at, message, expected_end);
-	}
-	if (request)
-		expected->x_seq = message->x_seq;
-	*end = message->end_offset;
-	*writer->at = tag;
-	writer->at = at;
 }
 
 void
@@ -535,7 +360,7 @@ end_standing_record(TraceWriter *writer, uint8_t *payload)
 void
 trace_writer_stack(TraceWriter *writer, const TraceStack *stack)
 {
-	prepare(writer, NULL);
+	writer_prepare(writer, NULL);
 
 	uint8_t *payload = begin_record(writer, TAG_STACK);
 	unsigned n_frames = MIN(stack->n_frames, TRACE_MAX_FRAMES);
@@ -564,14 +389,14 @@ trace_writer_mark(TraceWriter *writer, int64_t time_ns, TraceMark mark)
 void
 trace_writer_caveat(TraceWriter *writer, TraceCaveatKind kind, uint64_t count)
 {
-	prepare(writer, NULL);
+	writer_prepare(writer, NULL);
 	ADD_RECORD(writer, TAG_CAVEAT, kind, count);
 }
 
 void
 trace_writer_info(TraceWriter *writer, const char *key, const char *value)
 {
-	prepare(writer, NULL);
+	writer_prepare(writer, NULL);
 
 	uint8_t *payload = begin_record(writer, TAG_INFO);
 

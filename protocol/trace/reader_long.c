@@ -1,0 +1,294 @@
+/* Decodes the long records: all but packets and messages. */
+#include "protocol/trace/reader_state.h"
+
+static uint64_t
+take_number(Cursor *cursor)
+{
+	if (cursor->at < cursor->end)
+		return get_number(&cursor->at);
+	cursor->at = cursor->end + 1;
+	return 0;
+}
+
+static const char *
+take_string(TraceReader *reader, Cursor *cursor)
+{
+	uint64_t length = take_number(cursor);
+
+	if (length > FORMAT_MAX_STRING || (ptrdiff_t)length > cursor->end - cursor->at) {
+		cursor->at = cursor->end + 1;
+		return "";
+	}
+	cursor->at += length;
+	return keep_string(reader, cursor->at - length, length);
+}
+
+static const char *
+take_optional_string(TraceReader *reader, Cursor *cursor)
+{
+	const char *text = take_string(reader, cursor);
+
+	return *text ? text : NULL;
+}
+
+static void
+select_connection(TraceReader *reader, Connection *connection)
+{
+	reader->selected = connection;
+	expected_enter(&connection->expected, reader->block_number);
+}
+
+static Step
+open_connection(TraceReader *reader, uint32_t file_id, TraceConnection public)
+{
+	Connection *connection = g_new0(Connection, 1);
+
+	connection->public = public;
+	connection->public.id = ++reader->last_id;
+	connection->file_id = file_id;
+	connection->link.data = connection;
+	g_queue_push_tail_link(&reader->connections, &connection->link);
+	g_hash_table_insert(reader->by_file_id, GUINT_TO_POINTER(file_id), connection);
+	select_connection(reader, connection);
+	return yield(reader, TRACE_OPEN, connection);
+}
+
+Step
+reader_close_connection(TraceReader *reader, Connection *connection)
+{
+	g_queue_unlink(&reader->connections, &connection->link);
+	g_hash_table_remove(reader->by_file_id, GUINT_TO_POINTER(connection->file_id));
+	g_clear_pointer(&reader->closed, connection_free);
+	reader->closed = connection;
+	reader->selected = NULL;
+	return yield(reader, TRACE_CLOSE, connection);
+}
+
+static Step
+read_select(TraceReader *reader, Cursor *payload)
+{
+	uint32_t id = take_number(payload);
+	Connection *connection = g_hash_table_lookup(reader->by_file_id, GUINT_TO_POINTER(id));
+
+	if (overran(payload))
+		return STEP_DAMAGE;
+	if (!connection)
+		return open_connection(reader, id,
+		                       (TraceConnection){ .flags = TRACE_CONNECTION_MID_STREAM });
+	select_connection(reader, connection);
+	return STEP_NOTHING;
+}
+
+static Step
+read_open(TraceReader *reader, Cursor *payload)
+{
+	uint32_t id = take_number(payload);
+	Connection *known = g_hash_table_lookup(reader->by_file_id, GUINT_TO_POINTER(id));
+	TraceConnection public = { .flags = take_number(payload) };
+
+	public.client_port = take_number(payload);
+	public.server_port = take_number(payload);
+	if (overran(payload))
+		return STEP_DAMAGE;
+	if (reader->joined) {
+		reader->joined = false;
+		yield_caveat(reader, TRACE_CAVEAT_TRACE_JOINED);
+		return STEP_AGAIN;
+	}
+	if (!known)
+		return open_connection(reader, id, public);
+	if (public.flags & TRACE_CONNECTION_CONTINUED) {
+		select_connection(reader, known);
+		return STEP_NOTHING;
+	}
+	reader_close_connection(reader, known);
+	return STEP_AGAIN;
+}
+
+static Step
+read_name(TraceReader *reader, Cursor *payload)
+{
+	uint64_t id = take_number(payload), kind = take_number(payload);
+	const char *text = take_string(reader, payload);
+	const char *args = take_string(reader, payload);
+	const char *reply_args = take_string(reader, payload);
+
+	if (overran(payload) || id >= TRACE_MAX_NAMES || kind > TRACE_NAME_ERROR)
+		return STEP_DAMAGE;
+	name_slot(reader, id)->name =
+		trace_names_intern(reader->names, kind, text, args, reply_args);
+	return STEP_NOTHING;
+}
+
+static Step
+read_client(TraceReader *reader, Cursor *payload)
+{
+	TraceConnection *public = &reader->selected->public;
+
+	public->pid = take_number(payload);
+	public->watched = take_number(payload);
+	g_free((char *)public->program);
+	public->program = g_strdup(take_optional_string(reader, payload));
+	return yield(reader, TRACE_CLIENT, reader->selected);
+}
+
+static Step
+read_setup(TraceReader *reader, Cursor *payload)
+{
+	TraceExtent *extent = &reader->record.extent;
+	TraceServer *server = &reader->selected->public.server;
+
+	*extent = (TraceExtent){ .direction = take_number(payload) & 1 };
+	extent->length = (uint32_t)take_number(payload);
+	if (extent->direction == TRACE_TO_CLIENT) {
+		server->status = take_number(payload) % (TRACE_SETUP_AUTHENTICATE + 1);
+		server->resource_base = take_number(payload);
+		server->resource_mask = take_number(payload);
+		server->root = take_number(payload);
+		server->root_visual = take_number(payload);
+		server->default_colormap = take_number(payload);
+		server->width = take_number(payload);
+		server->height = take_number(payload);
+		server->true_colour = take_number(payload);
+	}
+	reader->selected->expected.streams[extent->direction].message_end = extent->length;
+	return yield(reader, TRACE_SETUP, reader->selected);
+}
+
+static Step
+read_extent(TraceReader *reader, Cursor *payload, TraceRecordKind kind)
+{
+	TraceExtent *extent = &reader->record.extent;
+
+	extent->direction = take_number(payload) & 1;
+	extent->offset = take_number(payload);
+	extent->length = take_number(payload);
+	return in_range(extent->offset | extent->length) ? yield(reader, kind, reader->selected)
+	                                                 : STEP_DAMAGE;
+}
+
+static Step
+read_stall(TraceReader *reader, Cursor *payload)
+{
+	TraceDirection direction = take_number(payload) & 1;
+	uint64_t length_ns = take_number(payload), end_ns = reader->time_ns + length_ns;
+
+	reader->record.stall = (TraceStall){ direction, end_ns };
+	return in_range(length_ns | end_ns) ? yield(reader, TRACE_STALL, reader->selected)
+	                                    : STEP_DAMAGE;
+}
+
+static uint32_t
+take_stack_id(TraceReader *reader, Cursor *payload)
+{
+	uint32_t id = take_number(payload);
+
+	if (id)
+		id += reader->stack_base;
+	reader->last_stack_id = MAX(reader->last_stack_id, id);
+	return id;
+}
+
+static Step
+read_wait(TraceReader *reader, Cursor *payload)
+{
+	reader->record.wait.x_seq = reader->selected->expected.x_seq + unfold(take_number(payload));
+	reader->record.wait.stack_id = take_stack_id(reader, payload);
+	return yield(reader, TRACE_WAIT, reader->selected);
+}
+
+static Step
+read_stack(TraceReader *reader, Cursor *payload)
+{
+	uint32_t id = take_stack_id(reader, payload);
+	uint64_t n_frames = take_number(payload);
+
+	if (n_frames > TRACE_MAX_FRAMES)
+		return STEP_DAMAGE;
+	for (TraceFrame *frame = reader->stack; frame < reader->stack + n_frames; frame++) {
+		frame->function = take_optional_string(reader, payload);
+		frame->file = take_optional_string(reader, payload);
+		frame->module = take_optional_string(reader, payload);
+		frame->line = take_number(payload);
+		frame->offset = take_number(payload);
+	}
+	reader->record.stack = (TraceStack){ id, n_frames, reader->stack };
+	return yield(reader, TRACE_STACK, NULL);
+}
+
+static Step
+read_payload(TraceReader *reader, Tag tag, Cursor *payload)
+{
+	TraceRecord *record = &reader->record;
+	uint64_t kind;
+
+	if (tag >= TAG_CLIENT && tag <= TAG_WAIT && !reader->selected)
+		return STEP_DAMAGE;
+
+	switch (tag) {
+	case TAG_TIME:
+		return advance_time(reader, unfold(take_number(payload))) ? STEP_NOTHING
+		                                                          : STEP_DAMAGE;
+	case TAG_SELECT:
+		return read_select(reader, payload);
+	case TAG_NAME:
+		return read_name(reader, payload);
+	case TAG_OPEN:
+		return read_open(reader, payload);
+	case TAG_CLIENT:
+		return read_client(reader, payload);
+	case TAG_SETUP:
+		return read_setup(reader, payload);
+	case TAG_CLOSE:
+		return reader_close_connection(reader, reader->selected);
+	case TAG_HOLE:
+		return read_extent(reader, payload, TRACE_HOLE);
+	case TAG_UNDECODED:
+		return read_extent(reader, payload, TRACE_UNDECODED);
+	case TAG_STALL:
+		return read_stall(reader, payload);
+	case TAG_WAIT:
+		return read_wait(reader, payload);
+	case TAG_STACK:
+		return read_stack(reader, payload);
+	case TAG_MARK:
+		record->mark = kind = take_number(payload);
+		return kind <= TRACE_MARK_RESUME ? yield(reader, TRACE_MARK, NULL) : STEP_NOTHING;
+	case TAG_CAVEAT:
+		record->caveat.kind = kind = take_number(payload);
+		record->caveat.count = take_number(payload);
+		return kind < TRACE_CAVEAT_KINDS ? yield(reader, TRACE_CAVEAT, NULL) : STEP_NOTHING;
+	case TAG_INFO:
+		record->info.key = take_string(reader, payload);
+		record->info.value = take_string(reader, payload);
+		return yield(reader, TRACE_INFO, NULL);
+	case TAG_END:
+		reader->in_file = false;
+		reader->continues = take_number(payload);
+		break;
+	case TAG_MESSAGE:
+	case TAG_PACKET:
+		break;
+	}
+	return STEP_NOTHING;
+}
+
+Step
+reader_long_record(TraceReader *reader, Tag tag)
+{
+	Cursor payload = { reader->cursor.at + 1, reader->cursor.end };
+	uint64_t length = take_number(&payload);
+
+	if (overran(&payload) || length > (uint64_t)(payload.end - payload.at))
+		return STEP_DAMAGE;
+	payload.end = payload.at + length;
+	if (reader->strings->len)
+		g_ptr_array_set_size(reader->strings, 0);
+
+	Step step = read_payload(reader, tag, &payload);
+
+	if (step == STEP_AGAIN)
+		return STEP_RECORD;
+	reader->cursor.at = payload.end;
+	return overran(&payload) ? STEP_DAMAGE : step;
+}

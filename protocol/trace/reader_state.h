@@ -1,0 +1,127 @@
+/* What the two halves of the reader share. */
+#pragma once
+
+#include "common/text.h"
+#include "protocol/trace/format.h"
+#include "protocol/trace/frames.h"
+
+/* Reading a number may run past `end`, into the block's padding; the caller checks afterwards. */
+typedef struct {
+	const uint8_t *at, *end;
+} Cursor;
+
+typedef struct {
+	TraceConnection public;
+	uint32_t file_id;
+	GList link;
+	Expected expected;
+} Connection;
+
+typedef struct {
+	const TraceName *name;
+	ExpectedArgs expected;
+} Name;
+
+typedef enum {
+	STEP_RECORD,
+	STEP_AGAIN, /* a record, after which the same bytes are to be read once more */
+	STEP_NOTHING,
+	STEP_DAMAGE,
+} Step;
+
+struct TraceReader {
+	Cursor cursor;
+	uint64_t block_number, time_ns;
+	Connection *selected;
+	Connection *closed; /* kept until the caller has seen its TRACE_CLOSE */
+	GArray *file_names; /* Name, by the file's id */
+	TraceRecord record;
+
+	TraceNames *names;
+	GHashTable *by_file_id;
+	GQueue connections;
+	uint32_t last_id;
+	uint32_t stack_base, last_stack_id; /* keep the stacks of joined recordings apart */
+	bool in_file, continues;
+	bool joined;        /* another recording has begun, though it may hold only notes */
+	GPtrArray *strings; /* of the present record */
+	TraceFrame stack[TRACE_MAX_FRAMES];
+	Frames *frames;
+	GArray *fds;
+};
+
+static inline uint64_t
+get_number(const uint8_t **at)
+{
+	uint64_t byte = *(*at)++, value = byte & 0x7f;
+
+	for (unsigned shift = 7; byte & 0x80 && shift < 64; shift += 7) {
+		byte = *(*at)++;
+		value |= (byte & 0x7f) << shift;
+	}
+	return value;
+}
+
+static inline bool
+in_range(uint64_t values)
+{
+	return !(values >> FORMAT_VALUE_BITS);
+}
+
+static inline const char *
+keep_string(TraceReader *reader, const uint8_t *bytes, size_t length)
+{
+	char *text = text_printable((const char *)bytes, length);
+
+	g_ptr_array_add(reader->strings, text);
+	return text;
+}
+
+static inline bool
+overran(const Cursor *cursor)
+{
+	return cursor->at > cursor->end;
+}
+
+static inline void
+connection_free(Connection *connection)
+{
+	g_free((char *)connection->public.program);
+	g_free(connection);
+}
+
+static inline Step
+yield(TraceReader *reader, TraceRecordKind kind, Connection *connection)
+{
+	reader->record.kind = kind;
+	reader->record.connection = (TraceConnection *)connection;
+	reader->record.time_ns = reader->time_ns;
+	return STEP_RECORD;
+}
+
+static inline Step
+yield_caveat(TraceReader *reader, TraceCaveatKind kind)
+{
+	reader->record.caveat = (TraceCaveat){ kind, 1 };
+	return yield(reader, TRACE_CAVEAT, NULL);
+}
+
+static inline bool
+advance_time(TraceReader *reader, uint64_t elapsed)
+{
+	if (!in_range(reader->time_ns + elapsed))
+		return false;
+	reader->time_ns += elapsed;
+	return true;
+}
+
+static inline Name *
+name_slot(TraceReader *reader, uint32_t id)
+{
+	g_array_set_size(reader->file_names, MAX(reader->file_names->len, id + 1));
+	return &g_array_index(reader->file_names, Name, id);
+}
+
+/* Reads the record at the cursor, which is one that carries its length. */
+Step reader_long_record(TraceReader *reader, Tag tag);
+Step reader_close_connection(TraceReader *reader, Connection *connection);

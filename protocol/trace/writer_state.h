@@ -1,0 +1,59 @@
+/* What the two halves of the writer share. */
+#pragma once
+
+#include "protocol/trace/format.h"
+#include "protocol/trace/sink.h"
+#include "protocol/trace/writer.h"
+
+enum {
+	BLOCK_TARGET = 256 << 10,
+};
+
+typedef struct {
+	TraceConnection public;
+	GList link;
+	Expected expected;
+} Connection;
+
+typedef struct {
+	bool defined; /* in the present file */
+	ExpectedArgs expected;
+} Name;
+
+struct TraceWriter {
+	uint8_t *at, *block;
+	uint64_t block_number;
+	int64_t time_ns;
+	Connection *selected;
+	bool paused;
+	GArray *name_states; /* Name, by id */
+	TraceNames *names;
+	GQueue connections;
+	uint32_t last_id;
+	GPtrArray *standing; /* GBytes: the records that each file of a rotation repeats */
+	Sink *sink;
+};
+
+static inline uint8_t *
+put_number(uint8_t *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at++ = value;
+	return at;
+}
+
+/* Makes room for a record and those that it brings with it; `connection` may be NULL. */
+void writer_prepare(TraceWriter *writer, Connection *connection);
+void writer_define_name(TraceWriter *writer, const TraceName *name);
+
+static inline Expected *
+prepare_quickly(TraceWriter *writer, TraceConnection *public)
+{
+	Connection *connection = (Connection *)public;
+
+	if (G_UNLIKELY(connection != writer->selected ||
+	               writer->at - writer->block >= BLOCK_TARGET))
+		writer_prepare(writer, connection);
+	return &connection->expected;
+}
