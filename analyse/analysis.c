@@ -14,6 +14,12 @@ enum {
 	MOST_MARKS = 4096,
 };
 
+/* What earlier passes found out. */
+typedef struct {
+	GHashTable *chosen; /* the ids of the connections to analyse, or NULL for all */
+	int64_t origin_ns;  /* 0 if unknown */
+} Survey;
+
 static const Link reference_links[] = {
 	{ .rtt_ns = 20 * MILLISECOND, .rate_bps = 100e6 },
 	{ .rtt_ns = 100 * MILLISECOND, .rate_bps = 10e6 },
@@ -74,23 +80,40 @@ take_caveat(Pass *pass, const TraceCaveat *caveat)
 		clients_interrupt(pass);
 }
 
+/* Moments count from `origin_ns` from now on, those already in the report too. */
+static void
+set_origin(Pass *pass, int64_t origin_ns)
+{
+	Report *report = pass->report;
+	Ledger *ledger = &pass->ledger;
+	double shift_s = report->origin_ns ? seconds(report->origin_ns - origin_ns) : 0;
+
+	for (unsigned i = 0; i < report->connections->len; i++) {
+		g_array_index(report->connections, ReportConnection, i).begin_s += shift_s;
+		g_array_index(report->connections, ReportConnection, i).end_s += shift_s;
+	}
+	for (unsigned i = 0; i < report->marks->len; i++)
+		g_array_index(report->marks, double, i) += shift_s;
+	report->origin_ns = origin_ns;
+	ledger->from_ns = pass->from.kind ? origin_ns + pass->from.time_ns : 0;
+	ledger->to_ns = pass->to.kind ? origin_ns + pass->to.time_ns : INT64_MAX;
+	if (pass->observer.scope)
+		*pass->observer.scope =
+			(AnalysisScope){ origin_ns, ledger->from_ns, ledger->to_ns };
+}
+
 static void
 take_open(Pass *pass, const TraceRecord *record)
 {
-	Report *report = pass->report;
+	const Report *report = pass->report;
+	/* Traffic already counted against a range, or written out with its time, fixes the origin.
+	 */
+	bool fixed = (pass->from.kind || pass->to.kind || pass->observer.scope) &&
+	             report->connections->len;
 
-	/* A connection is written once it proves to be X, which the first to open may do second. */
-	if (!report->origin_ns ||
-	    (record->time_ns < report->origin_ns && !report->connections->len)) {
-		report->origin_ns = record->time_ns;
-		pass->ledger.from_ns = pass->from.kind ? report->origin_ns + pass->from.time_ns : 0;
-		pass->ledger.to_ns =
-			pass->to.kind ? report->origin_ns + pass->to.time_ns : INT64_MAX;
-		if (pass->observer.scope)
-			*pass->observer.scope =
-				(AnalysisScope){ report->origin_ns, pass->ledger.from_ns,
-				                 pass->ledger.to_ns };
-	}
+	/* A connection is written once it proves to be X, which the first to open may do last. */
+	if (!report->origin_ns || (record->time_ns < report->origin_ns && !fixed))
+		set_origin(pass, record->time_ns);
 	if (!pass->chosen ||
 	    g_hash_table_contains(pass->chosen, GUINT_TO_POINTER(record->connection->id)))
 		client_record(pass, record);
@@ -124,7 +147,7 @@ take_record(void *data, const TraceRecord *record)
 }
 
 static Report *
-run_pass(Input *input, const AnalysisOptions *options, GHashTable *chosen, GError **error)
+run_pass(Input *input, const AnalysisOptions *options, const Survey *survey, GError **error)
 {
 	g_autoptr(Report) report = report_new();
 	g_autofree Pass *pass = g_new0(Pass, 1);
@@ -137,9 +160,11 @@ run_pass(Input *input, const AnalysisOptions *options, GHashTable *chosen, GErro
 	pass->cost_link = options->cost_link;
 	pass->from = options->from;
 	pass->to = options->to;
-	pass->chosen = chosen;
+	pass->chosen = survey->chosen;
 	if (pass->observer.scope)
 		*pass->observer.scope = (AnalysisScope){ .to_ns = INT64_MAX };
+	if (survey->origin_ns)
+		set_origin(pass, survey->origin_ns);
 	pass->replay = replay_new(pass->links, pass->n_links);
 	pass->sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	milestones_init(&pass->milestones, &pass->ledger, pass->replay, pass->n_links);
@@ -173,19 +198,22 @@ is_named(const ReportConnection *connection, const char *name)
 }
 
 static bool
-choose_connections(Input *input, const char *const *names, GHashTable *chosen, GError **error)
+choose_connections(Input *input, const char *const *names, Survey *survey, GError **error)
 {
-	g_autoptr(Report) survey = run_pass(input, &(AnalysisOptions){ 0 }, NULL, error);
+	g_autoptr(Report) report = run_pass(input, &(AnalysisOptions){ 0 }, &(Survey){ 0 }, error);
 
-	for (; survey && *names; names++) {
+	if (!report)
+		return false;
+	survey->origin_ns = report->origin_ns;
+	for (; *names; names++) {
 		bool found = false;
 
-		for (unsigned i = 0; i < survey->connections->len; i++) {
+		for (unsigned i = 0; i < report->connections->len; i++) {
 			const ReportConnection *row =
-				&g_array_index(survey->connections, ReportConnection, i);
+				&g_array_index(report->connections, ReportConnection, i);
 
 			if (is_named(row, *names)) {
-				g_hash_table_add(chosen, GUINT_TO_POINTER(row->id));
+				g_hash_table_add(survey->chosen, GUINT_TO_POINTER(row->id));
 				found = true;
 			}
 		}
@@ -195,35 +223,35 @@ choose_connections(Input *input, const char *const *names, GHashTable *chosen, G
 			            "programs",
 			            input_label(input), *names);
 	}
-	return survey;
-}
-
-static bool
-resolve_bound(const Report *survey, Bound *bound, GError **error)
-{
-	if (bound->kind != BOUND_MILESTONE)
-		return true;
-	if (isnan(survey->milestones_s[bound->milestone]))
-		return fail(error,
-		            "the trace does not reach the milestone '%s'; give a time instead",
-		            milestone_names[bound->milestone]);
-	bound->kind = BOUND_TIME;
-	bound->time_ns = llround(survey->milestones_s[bound->milestone] * 1e9);
 	return true;
 }
 
 static bool
-resolve_range(Input *input, AnalysisOptions *options, GHashTable *chosen, GError **error)
+resolve_bound(const Report *report, Bound *bound, GError **error)
+{
+	if (bound->kind != BOUND_MILESTONE)
+		return true;
+	if (isnan(report->milestones_s[bound->milestone]))
+		return fail(error,
+		            "the trace does not reach the milestone '%s'; give a time instead",
+		            milestone_names[bound->milestone]);
+	bound->kind = BOUND_TIME;
+	bound->time_ns = llround(report->milestones_s[bound->milestone] * 1e9);
+	return true;
+}
+
+static bool
+resolve_range(Input *input, AnalysisOptions *options, Survey *survey, GError **error)
 {
 	if (options->from.kind == BOUND_MILESTONE || options->to.kind == BOUND_MILESTONE) {
-		g_autoptr(Report) survey = run_pass(input, &(AnalysisOptions){ 0 }, chosen, error);
+		g_autoptr(Report) report = run_pass(input, &(AnalysisOptions){ 0 }, survey, error);
 		bool follows_milestone = options->from.kind == BOUND_MILESTONE;
 
-		if (!survey || !resolve_bound(survey, &options->from, error) ||
-		    !resolve_bound(survey, &options->to, error))
+		if (!report || !resolve_bound(report, &options->from, error) ||
+		    !resolve_bound(report, &options->to, error))
 			return false;
-		/* What reaches a milestone belongs to the phase that it ends, and not to the next
-		 * too. */
+		survey->origin_ns = report->origin_ns;
+		/* What reaches a milestone belongs only to the phase that it ends. */
 		options->from.time_ns += follows_milestone;
 	}
 	if (options->from.kind && options->to.kind &&
@@ -237,10 +265,11 @@ Report *
 analysis_run(Input *input, const AnalysisOptions *options, GError **error)
 {
 	g_autoptr(GHashTable) chosen = options->connections ? g_hash_table_new(NULL, NULL) : NULL;
+	Survey survey = { .chosen = chosen };
 	AnalysisOptions resolved = *options;
 
-	if ((chosen && !choose_connections(input, options->connections, chosen, error)) ||
-	    !resolve_range(input, &resolved, chosen, error))
+	if ((chosen && !choose_connections(input, options->connections, &survey, error)) ||
+	    !resolve_range(input, &resolved, &survey, error))
 		return NULL;
-	return run_pass(input, &resolved, chosen, error);
+	return run_pass(input, &resolved, &survey, error);
 }

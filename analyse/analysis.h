@@ -48,8 +48,7 @@ typedef struct {
 	const char *const *connections; /* ids or program names, ended by NULL; NULL for all */
 	const Link *links;              /* to predict for */
 	size_t n_links;
-	const Link
-		*cost_link; /* for the findings of a fast trace; NULL for the slowest of `links` */
+	const Link *cost_link; /* one of `links`, for findings; NULL for the slowest */
 	AnalysisObserver observer;
 } AnalysisOptions;
 

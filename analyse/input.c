@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyse/base/order.h"
 #include "common/cli.h"
 
 enum {
@@ -20,6 +21,7 @@ typedef struct {
 	uint64_t size;                   /* 0 for a pipe, which can be read only once */
 	uint8_t head[TRACE_HEADER_SIZE]; /* what was read from a pipe to tell what it holds */
 	size_t head_length;
+	int64_t first_ns;
 } File;
 
 struct Input {
@@ -29,8 +31,7 @@ struct Input {
 };
 
 typedef struct {
-	const Input *input;
-	unsigned file;
+	const File *file, *end;
 	uint64_t offset;
 } Position;
 
@@ -208,6 +209,54 @@ convert(Input *input, const char *const *paths, GError **error)
 	return converted;
 }
 
+static gssize
+read_files(void *data, void *buffer, size_t size, GError **error)
+{
+	for (Position *at = data; at->file < at->end; at->file++, at->offset = 0) {
+		gssize length = file_read(at->file, at->offset, buffer, size);
+
+		if (length < 0)
+			fail(error, "%s", g_strerror(errno));
+		at->offset += length;
+		if (length)
+			return length;
+	}
+	return 0;
+}
+
+/* 0 if the trace has no packet, or cannot be read. */
+static int64_t
+first_packet_ns(const File *file)
+{
+	Position position = { file, file + 1 };
+	g_autoptr(TraceReader) reader =
+		trace_reader_new_from((TraceSource){ read_files, &position });
+	const TraceRecord *record;
+
+	do
+		record = trace_reader_next(reader, NULL);
+	while (record && record->kind != TRACE_PACKET);
+	return record ? record->time_ns : 0;
+}
+
+static int
+compare_files(const void *a, const void *b)
+{
+	return ASCENDING(((const File *)a)->first_ns, ((const File *)b)->first_ns);
+}
+
+/* Puts traces in the order in which they were recorded. One whose time is unknown stays behind the
+ * one that it was named after. */
+static void
+sort_files(GArray *files)
+{
+	int64_t first_ns = 0;
+
+	for (File *file = (File *)files->data; file < (File *)files->data + files->len; file++)
+		file->first_ns = first_ns = (file->size ? first_packet_ns(file) : 0) ?: first_ns;
+	g_array_sort(files, compare_files);
+}
+
 Input *
 input_open(const char *const *paths, bool repeatable, GError **error)
 {
@@ -233,34 +282,19 @@ input_open(const char *const *paths, bool repeatable, GError **error)
 	}
 	if (!is_trace(input, 0) && !convert(input, paths, error))
 		return NULL;
+	if (input->files->len > 1)
+		sort_files(input->files);
 	for (unsigned i = 0; i < input->files->len; i++)
 		input->size += g_array_index(input->files, File, i).size;
 	return g_steal_pointer(&input);
-}
-
-static gssize
-read_files(void *data, void *buffer, size_t size, GError **error)
-{
-	Position *at = data;
-
-	for (; at->file < at->input->files->len; at->file++, at->offset = 0) {
-		gssize length = file_read(&g_array_index(at->input->files, File, at->file),
-		                          at->offset, buffer, size);
-
-		if (length < 0)
-			fail(error, "%s", g_strerror(errno));
-		at->offset += length;
-		if (length)
-			return length;
-	}
-	return 0;
 }
 
 bool
 input_read(Input *input, TraceNames **names, InputRecord record, void *data, InputProgress progress,
            void *progress_data, GError **error)
 {
-	Position position = { .input = input };
+	const File *files = (File *)input->files->data;
+	Position position = { files, files + input->files->len };
 	g_autoptr(TraceReader) reader =
 		trace_reader_new_from((TraceSource){ read_files, &position });
 	GError *failure = NULL;

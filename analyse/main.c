@@ -8,8 +8,7 @@
 enum {
 	EXIT_OVER_BUDGET = 3,
 	MOST_LINKS = 256,
-	/* The longest delay, at 10 Mbit/s: at the grid's 10 kbit/s nothing but bytes would matter.
-	 */
+	/* The longest delay, at 10 Mbit/s: at 10 kbit/s nothing but bytes would matter. */
 	PAPER_COST_CELL = (LINK_PAPER_DELAYS - 1) * LINK_PAPER_RATES + 1,
 };
 
@@ -167,13 +166,14 @@ describe(char **paths, const AnalysisOptions *analysis, Format format, const Out
 	if (report && format != format_text && format != format_json)
 		for (unsigned i = 0; i < report->caveats->len; i++)
 			cli_say("%s", (char *)report->caveats->pdata[i]);
-	if (report && !report->connections->len)
-		cli_say("%s", analysis->from.kind || analysis->to.kind
-		                      ? "there is no X traffic in that range"
-		                      : "the trace has no X traffic; a display such as :0 is a "
-		                        "Unix socket, "
-		                        "which a sniffer cannot see, so record with 'xcap -o TRACE "
-		                        "-- COMMAND'");
+	if (!report || report->connections->len)
+		return report;
+	if (analysis->from.kind || analysis->to.kind)
+		cli_say("there is no X traffic in that range");
+	else
+		cli_say("the trace has no X traffic; a display such as :0 is a Unix socket, which "
+		        "a "
+		        "sniffer cannot see, so record with 'xcap -o TRACE -- COMMAND'");
 	return report;
 }
 

@@ -73,6 +73,19 @@ report_waits(const Report *report, double figure)
 	return report->waits_unknown ? NAN : figure;
 }
 
+const ReportPrediction *
+report_costed(const Report *report)
+{
+	for (unsigned i = 0; i < report->predictions->len && !report->cost_link_is_own; i++) {
+		const ReportPrediction *prediction =
+			&g_array_index(report->predictions, ReportPrediction, i);
+
+		if (link_equal(&prediction->link, &report->cost_link))
+			return prediction;
+	}
+	return NULL;
+}
+
 const char *
 report_note(const Report *report, const char *key)
 {

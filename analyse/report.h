@@ -133,6 +133,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
 /* A count or time of waits as a figure: NAN if the waits are unknown. */
 double report_waits(const Report *report, double figure);
+/* The prediction for the link that findings are costed on; NULL if that is the trace's own. */
+const ReportPrediction *report_costed(const Report *report);
 /* The value of the last note with this key, or NULL. */
 const char *report_note(const Report *report, const char *key);
 /* NULL if unknown. */

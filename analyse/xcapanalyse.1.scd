@@ -18,7 +18,8 @@ round trips and traffic by name. Anything that was dropped, cut or inferred is
 said first. A figure that the source could not observe is "n/a", or null.
 
 A pcap or pcapng file may stand in for a trace, and *-* is standard input.
-Several files, such as those of a rotation, are read as one, in the order given.
+Several files, such as those of a rotation, are read as one; traces are put in
+the order in which they were recorded.
 
 Findings are costed on the trace's own link if that is slow. Otherwise they are
 costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.

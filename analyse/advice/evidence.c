@@ -1,6 +1,8 @@
 /* What the trace shows of each avoidable delay. */
 #include "analyse/advice/evidence.h"
 
+#include <string.h>
+
 #include "analyse/base/units.h"
 
 #define SLOW_ANSWER (40 * MILLISECOND)
@@ -153,7 +155,7 @@ diagnose(const Conduct *conduct, const Exchange *exchange)
 		return FAULT_OWN_RESOURCE;
 	if (exchange->repeat)
 		return FAULT_REPEAT;
-	if (exchange->answers > 2 || role == ROLE_POLL)
+	if (exchange->answers > 2 || !exchange->answers || role == ROLE_POLL)
 		return FAULTS;
 	if (role == ROLE_SYNC)
 		return exchange->failed || exchange->answers > 1 ? FAULTS : FAULT_SYNC;
@@ -168,27 +170,43 @@ label_of(Fault fault, const Exchange *exchange)
 	if (fault == FAULT_EVENT_WAIT)
 		return exchange->wait.event->text;
 	if (query->entry->role == ROLE_SYNC)
-		return query->before ? query->before->traffic.name->text : NULL;
+		return query->before && query->before != query->entry
+		               ? query->before->traffic.name->text
+		               : NULL;
 	if (query->entry->role == ROLE_VERSION && fault == FAULT_SERIAL)
 		return query->entry->traffic.name->text;
 	return query->label;
+}
+
+/* Of the requests that open extensions, the one whose name best stands for them all. */
+static bool
+is_plainer(const Entry *entry, const Entry *other)
+{
+	const char *name = entry->traffic.name->text, *other_name = other->traffic.name->text;
+
+	return g_str_has_suffix(name, "Version") &&
+	       (!g_str_has_suffix(other_name, "Version") || strlen(name) < strlen(other_name));
 }
 
 static Case *
 charge_wait(Evidence *evidence, Fault fault, const Exchange *exchange, int64_t lost_ns)
 {
 	const Query *query = &exchange->query;
+	const Wait *wait = &exchange->wait;
 	/* Each extension is asked its version once, so those waits are a fault only together. */
 	bool together = fault == FAULT_SERIAL && query->entry->role == ROLE_VERSION;
-	Case *this = charge(evidence, fault, together ? NULL : query->entry,
-	                    exchange->wait.begin_ns, exchange->wait.end_ns);
+	Case *this = charge(evidence, fault, together ? NULL : query->entry, wait->begin_ns,
+	                    wait->end_ns);
 
-	if (!this->entry ||
-	    (together && !g_str_has_suffix(this->entry->traffic.name->text, "Version")))
+	if (!this->entry || (together && is_plainer(query->entry, this->entry)))
 		this->entry = query->entry;
+	if (this->until_ns > wait->begin_ns && wait->end_ns > wait->begin_ns)
+		this->overlaps += (double)(MIN(this->until_ns, wait->end_ns) - wait->begin_ns) /
+		                  (wait->end_ns - wait->begin_ns);
+	this->until_ns = MAX(this->until_ns, wait->end_ns);
 	this->lost_ns += lost_ns;
 	tally_add(&this->labels, (uintptr_t)label_of(fault, exchange));
-	tally_add(&this->stacks, exchange->wait.stack_id);
+	tally_add(&this->stacks, wait->stack_id);
 	if (fault == FAULT_OWN_RESOURCE)
 		tally_add(&this->subjects, query->subject);
 	return this;
@@ -235,7 +253,7 @@ void
 evidence_silence(Evidence *evidence, Conduct *conduct, const TraceConnection *connection,
                  const TracePacket *packet, const Silence *silence)
 {
-	typeof(conduct->held[0]) *held = &conduct->held[packet->direction];
+	Held *held = &conduct->held[packet->direction];
 	int64_t length_ns = silence->end_ns - silence->begin_ns;
 
 	if (packet->direction == TRACE_TO_SERVER &&
@@ -265,7 +283,7 @@ evidence_close(Evidence *evidence, const Conduct *conduct, const TraceConnection
 	ungrab(evidence, connection, time_ns);
 	for (int direction = 0; direction < TRACE_DIRECTIONS && rtt_ns >= MILLISECOND;
 	     direction++) {
-		const typeof(conduct->held[0]) *held = &conduct->held[direction];
+		const Held *held = &conduct->held[direction];
 		double rounds = (double)held->time_ns / rtt_ns;
 		uint32_t window = streams[direction].largest_window;
 

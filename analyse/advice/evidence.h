@@ -32,22 +32,27 @@ typedef struct Case {
 	uint64_t count;     /* of waits, stalls or messages */
 	uint64_t needed;    /* how many of those would remain after a fix */
 	uint64_t bytes;
-	int64_t lost_ns; /* what they cost in the trace */
+	int64_t lost_ns;  /* what they cost in the trace */
+	int64_t until_ns; /* the end of the latest wait */
+	double overlaps;  /* how many waits ran beside others, on other connections */
 	uint32_t window;
 	Tally labels, subjects, stacks;
 	Cluster cluster, largest; /* the latest run of them, and the longest */
 	uint64_t last_wait;
 } Case;
 
+/* The data of one direction that the link, or a window, held up. */
+typedef struct {
+	uint64_t bytes;
+	int64_t time_ns, begin_ns, end_ns;
+} Held;
+
 /* What is remembered of one connection. All zero to begin with. */
 typedef struct {
 	const Entry *last_wait;
 	uint32_t true_colour_map; /* the last that it made with the root's visual */
 	unsigned roles_asked;
-	struct {
-		uint64_t bytes;
-		int64_t time_ns, begin_ns, end_ns;
-	} held[TRACE_DIRECTIONS];
+	Held held[TRACE_DIRECTIONS];
 } Conduct;
 
 typedef struct {

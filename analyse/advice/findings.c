@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyse/base/order.h"
 #include "analyse/base/units.h"
 #include "common/quantity.h"
 
@@ -33,7 +34,8 @@ cost_of_waits(const Case *this, const Report *report)
 		return 0;
 	if (!report->cost_link_is_own)
 		each_s = seconds(link->rtt_ns) + MAX(each_s - report->path.rtt_s, 0);
-	return saved * each_s + clocking_s(link, this->bytes + saved * 2 * SEGMENT_HEADERS);
+	return saved * each_s * (1 - this->overlaps / this->count) +
+	       clocking_s(link, this->bytes + saved * 2 * SEGMENT_HEADERS);
 }
 
 static double
@@ -271,10 +273,16 @@ main_stack(Case *this, const Report *report)
 static int
 compare_costs(const void *a, const void *b)
 {
-	double first = ((const ReportFinding *)a)->cost_s,
-	       second = ((const ReportFinding *)b)->cost_s;
+	return DESCENDING(((const ReportFinding *)a)->cost_s, ((const ReportFinding *)b)->cost_s);
+}
 
-	return (first < second) - (first > second);
+/* Clients that run side by side each lose time, but no fix saves more than the whole. */
+static double
+most_saving_s(const Report *report)
+{
+	const ReportPrediction *there = report_costed(report);
+
+	return there ? there->duration_s : report->duration_s;
 }
 
 void
@@ -295,7 +303,7 @@ findings_make(Evidence *evidence, Report *report)
 			.kind = kinds[this->fault].name,
 			.request = this->entry ? this->entry->traffic.name->text : "TCP",
 			.advice = g_string_free(advice, FALSE),
-			.cost_s = cost_s,
+			.cost_s = fmin(cost_s, most_saving_s(report)),
 			.waits = kinds[this->fault].counts_waits ? this->count : 0,
 			.begin_s = seconds(this->largest.begin_ns - report->origin_ns),
 			.end_s = seconds(this->largest.end_ns - report->origin_ns),

@@ -1,6 +1,8 @@
 /* Counts how often each of a bounded number of keys occurs. */
 #include "analyse/base/tally.h"
 
+#include "analyse/base/order.h"
+
 enum {
 	MOST_KEYS = 1 << 14,
 };
@@ -53,9 +55,8 @@ compare_counts(const void *a, const void *b)
 {
 	const Count *first = a, *second = b;
 
-	if (first->row.count != second->row.count)
-		return first->row.count > second->row.count ? -1 : 1;
-	return (int)first->order - (int)second->order;
+	return DESCENDING(first->row.count, second->row.count)
+	               ?: ASCENDING(first->order, second->order);
 }
 
 GArray *

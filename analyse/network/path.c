@@ -5,14 +5,22 @@
 
 /* No local server takes this long over its quickest answer. */
 #define REMOTE (2 * MILLISECOND)
+/* Nor this long over every one of several, however large. */
+#define PLAINLY_REMOTE (10 * MILLISECOND)
 /* Answers that vary by more than this share of the delay are the server's doing, not the link's. */
-#define MOST_JITTER 0.3
+#define MOST_JITTER 0.5
+/* However busy the server is, its TCP delays no ACK for longer; and none retransmits sooner. */
+#define LONGEST_ACK_DELAY (200 * MILLISECOND)
+#define LONGEST_QUEUE (3600 * SECOND)
 
 enum {
 	SHORTEST_TRAIN = 2 * SEGMENT_PAYLOAD,
 	/* ACKs are a rougher clock than data, so it takes more of them. */
 	SHORTEST_ACK_TRAIN = 32 * SEGMENT_PAYLOAD,
 	BULK = 4096,
+	SEVERAL_ANSWERS = 4,
+	/* Only so many can be wrong together; later falls are the link's own jitter. */
+	EARLY_ANSWERS = 8,
 };
 
 bool
@@ -20,18 +28,25 @@ path_handshake(Path *path, const TracePacket *packet)
 {
 	bool syn = packet->flags & TRACE_PACKET_SYN;
 
+	if (path->tcp_rtt_ns[TRACE_TO_CLIENT])
+		return false;
 	if (packet->direction == TRACE_TO_CLIENT) {
-		if (!syn || !path->syn_ns || path->syn_ack_ns)
+		if (!syn || !path->syn_ns)
 			return false;
+		if (path->syn_ack_ns <= path->syn_ns)
+			path->tcp_rtt_ns[TRACE_TO_SERVER] = MAX(packet->time_ns - path->syn_ns, 1);
 		path->syn_ack_ns = packet->time_ns;
-		path->tcp_rtt_ns[TRACE_TO_SERVER] = MAX(packet->time_ns - path->syn_ns, 1);
 		return false;
 	}
-	if (syn)
+	if (syn) {
+		path->first_syn_ns = path->first_syn_ns ?: packet->time_ns;
 		path->syn_ns = packet->time_ns;
-	if (syn || !path->syn_ack_ns || path->tcp_rtt_ns[TRACE_TO_CLIENT])
+	}
+	if (syn || !path->syn_ack_ns)
 		return false;
 	path->tcp_rtt_ns[TRACE_TO_CLIENT] = MAX(packet->time_ns - path->syn_ack_ns, 1);
+	if (path_unseen_ns(path) > path->tcp_rtt_ns[TRACE_TO_SERVER])
+		path->outward = TRACE_TO_CLIENT;
 	return true;
 }
 
@@ -43,13 +58,9 @@ path_is_tunnel(const Path *path)
 }
 
 static void
-extend_train(Path *path, TraceDirection direction, uint64_t payload, int64_t gap_ns)
+extend_train(Path *path, Train *train, uint64_t payload, int64_t gap_ns)
 {
-	Train *train = &path->trains[direction];
-	const Train *up = &path->trains[TRACE_TO_SERVER], *down = &path->trains[TRACE_TO_CLIENT];
-	double bytes = wire_bytes(payload);
-
-	double expected_ns = bytes * path->ns_per_byte;
+	double bytes = wire_bytes(payload), expected_ns = bytes * path->ns_per_byte;
 
 	/* A pause of the order of a round trip is the sender waiting for ACKs; or else packets
 	 * piled up somewhere, and then the burst in which they come must be left out too. */
@@ -65,18 +76,39 @@ extend_train(Path *path, TraceDirection direction, uint64_t payload, int64_t gap
 	train->bytes += bytes;
 	train->time_ns += gap_ns;
 
-	const Train *best = up->bytes >= MAX(SHORTEST_ACK_TRAIN, down->bytes) ? up : down;
+	bool by_acks = path->acks.bytes >= MAX(SHORTEST_ACK_TRAIN, path->arrivals.bytes);
+	const Train *best = by_acks ? &path->acks : &path->arrivals;
 
 	if (best->bytes >= SHORTEST_TRAIN)
 		path->ns_per_byte = best->time_ns / best->bytes;
 }
 
-void
-path_acknowledged(Path *path, const Stream *requests, int64_t time_ns, uint64_t bytes)
+/* The server's TCP acknowledges a request however busy the server is, so a late ACK is the link's
+ * doing. One that is only a little late may merely have waited for the answer. */
+static void
+time_request(Path *path, int64_t delay_ns, bool crowded)
 {
+	int64_t late_ns = delay_ns - path->tcp_rtt_ns[TRACE_TO_SERVER];
+
+	if (path->tcp_rtt_ns[TRACE_TO_SERVER] >= REMOTE &&
+	    (crowded || late_ns >= LONGEST_ACK_DELAY))
+		path->detained_ns = MAX(late_ns, 0);
+}
+
+void
+path_acknowledged(Path *path, const Stream *stream, const TracePacket *packet, uint64_t bytes,
+                  bool crowded)
+{
+	int64_t time_ns = packet->time_ns;
+
+	if (packet->direction == path->outward)
+		return;
 	if (path->busy_ack_ns && bytes >= SEGMENT_PAYLOAD && !path_is_tunnel(path))
-		extend_train(path, TRACE_TO_SERVER, bytes, time_ns - path->busy_ack_ns);
-	path->busy_ack_ns = requests->sent > requests->acked + 2 * SEGMENT_PAYLOAD ? time_ns : 0;
+		extend_train(path, &path->acks, bytes, time_ns - path->busy_ack_ns);
+	path->busy_ack_ns = stream->sent > stream->acked + 2 * SEGMENT_PAYLOAD ? time_ns : 0;
+	if (packet->direction == TRACE_TO_CLIENT && stream->acked == stream->sent &&
+	    stream->data_ns)
+		time_request(path, time_ns - stream->data_ns, crowded);
 }
 
 void
@@ -85,20 +117,28 @@ path_carry(Path *path, const TracePacket *packet, const Silence *silence)
 	int64_t gap_ns = silence->end_ns - silence->begin_ns;
 
 	if (packet->direction == TRACE_TO_SERVER) {
-		path->drained_ns = MAX(path->drained_ns - gap_ns, 0) +
-		                   wire_bytes(packet->length) * path->ns_per_byte;
 		path->unanswered_bytes =
 			packet->length + (gap_ns < SECOND ? path->unanswered_bytes : 0);
+		path->detained_ns = 0;
+	}
+	if (packet->direction == path->outward) {
+		double added_ns = wire_bytes(packet->length) * path->ns_per_byte;
+
+		path->backlog_ns = MIN(MAX(path->backlog_ns - gap_ns, 0) + added_ns, LONGEST_QUEUE);
 	} else if (silence->held && !silence->nagle && silence->closed_ns == silence->opened_ns) {
-		extend_train(path, TRACE_TO_CLIENT, packet->length, gap_ns);
+		extend_train(path, &path->arrivals, packet->length, gap_ns);
 	}
 }
 
+/* At the server's end, a request has crossed before it is seen, and its answer crosses after. */
 static int64_t
 clocking_ns(const Path *path, int64_t delay_ns, uint32_t length)
 {
-	double clocking = path->drained_ns + wire_bytes(length) * path->ns_per_byte;
+	double clocking = path->backlog_ns + wire_bytes(length) * path->ns_per_byte;
 
+	if (path->outward != TRACE_TO_SERVER)
+		return 0;
+	clocking = MAX(clocking, path->detained_ns);
 	return clocking < delay_ns ? (int64_t)clocking : delay_ns;
 }
 
@@ -128,18 +168,38 @@ path_crossing(const Path *path, int64_t delay_ns, uint32_t length)
 	return (Crossing){ transfer_ns, latency_ns };
 }
 
+Crossing
+path_unseen(const Path *path, int64_t delay_ns)
+{
+	int64_t latency_ns = CLAMP(delay_ns, 0, path_unseen_ns(path));
+	int64_t backlog_ns = path->outward == TRACE_TO_CLIENT ? path->backlog_ns : 0;
+
+	return (Crossing){ CLAMP(delay_ns - latency_ns, 0, backlog_ns), latency_ns };
+}
+
+/* A step up or down settles on the median. The first steps are long, to get there soon. */
+static void
+learn_jitter(Path *path, int64_t excess_ns)
+{
+	double step = 1.2 + 8.0 / path->samples;
+	double typical_ns = MAX(path->typical_ns, path->least_ns * 0.002);
+
+	typical_ns = excess_ns > typical_ns ? typical_ns * step : typical_ns / step;
+	path->typical_ns = MIN(typical_ns, path->least_ns);
+}
+
 int64_t
 path_answered(Path *path, int64_t delay_ns, uint32_t length)
 {
-	/* A poor estimate of the rate must not explain the delay away, so bulk is taken as it came.
-	 */
-	bool bulk = path->unanswered_bytes >= BULK || length >= BULK;
+	/* A poor estimate must not explain the delay away, so bulk is taken as it came. */
+	bool bulk = path->unanswered_bytes >= BULK || length >= BULK || path->detained_ns;
 	int64_t sample_ns = delay_ns - (bulk ? 0 : clocking_ns(path, delay_ns, length));
-	int64_t former_ns = path->least_ns, excess_ns = sample_ns - former_ns;
+	int64_t former_ns = path->least_ns;
 
 	sample_ns = MAX(sample_ns, MIN(delay_ns, path->tcp_rtt_ns[TRACE_TO_SERVER]) / 2);
 	path->unanswered_bytes = 0;
-	path->drained_ns = 0;
+	if (path->outward == TRACE_TO_SERVER)
+		path->backlog_ns = 0;
 	if (!path->samples++) {
 		path->least_ns = path_tcp_rtt_ns(path) >= REMOTE
 		                         ? MIN(sample_ns, path->tcp_rtt_ns[TRACE_TO_SERVER])
@@ -147,20 +207,14 @@ path_answered(Path *path, int64_t delay_ns, uint32_t length)
 		return 0;
 	}
 
-	path->confirmed |= !bulk;
-
-	/* A step up or down by a fixed ratio settles on the median. */
-	path->typical_ns = MAX(path->typical_ns, former_ns * 0.002) *
-	                   (excess_ns > path->typical_ns ? 1.2 : 1 / 1.2);
-	path->typical_ns = MIN(path->typical_ns, former_ns);
-	if (sample_ns >= former_ns)
+	if (!bulk)
+		learn_jitter(path, ABS(sample_ns - former_ns));
+	path->least_ns = MIN(former_ns, sample_ns);
+	path->confirmed |=
+		!bulk || (path->samples >= SEVERAL_ANSWERS && path->least_ns >= PLAINLY_REMOTE);
+	if (path->samples > EARLY_ANSWERS)
 		return 0;
-	path->least_ns = sample_ns;
-
-	/* Only the first few answers can be wrong together; later falls are the link's own jitter.
-	 */
-	return path->samples <= 8 ? (path->samples - 1) * MAX(former_ns - latency_limit(path), 0)
-	                          : 0;
+	return (path->samples - 1) * MAX(former_ns - latency_limit(path), 0);
 }
 
 double

@@ -10,22 +10,24 @@ typedef struct {
 	double pause_ns; /* left out, and not yet made up by a burst after it */
 } Train;
 
-/* All zero is a path of which nothing is known. */
+/* All zero is a path of which nothing is known. The near end is the one that the capture was made
+ * beside: its packets are seen before they cross the link, and the far end's after. */
 typedef struct {
-	int64_t syn_ns, syn_ack_ns;
+	int64_t first_syn_ns, syn_ns, syn_ack_ns;
 	int64_t tcp_rtt_ns[TRACE_DIRECTIONS]; /* from the place of capture to each receiver */
+	TraceDirection outward;               /* the direction in which the near end sends */
 	bool tcp;
 
 	uint64_t samples;
-	bool confirmed; /* by an answer that no bulk held up; the setup alone may find a server busy
-	                 */
+	bool confirmed;    /* the setup alone may have found a local server busy */
 	int64_t least_ns;  /* the quickest answer, less the time to clock its bytes out */
 	double typical_ns; /* about the median of what answers take beyond that */
 
-	Train trains[TRACE_DIRECTIONS];
-	int64_t busy_ack_ns; /* of the last ACK, if it left requests in flight */
-	double ns_per_byte;  /* 0 if unknown */
-	double drained_ns;   /* from the last request packet until the link has carried it */
+	Train arrivals, acks; /* the far end's data, and its ACKs of the near end's */
+	int64_t busy_ack_ns;  /* of the last such ACK, if it left data in flight */
+	double ns_per_byte;   /* 0 if unknown */
+	int64_t backlog_ns;   /* from the near end's last packet until the link has carried it */
+	int64_t detained_ns;  /* what loss, or others' traffic, added to the last request packet */
 	uint64_t unanswered_bytes;
 } Path;
 
@@ -36,7 +38,10 @@ typedef struct {
 
 /* Follows the handshake. Returns true for the packet that lets the client begin. */
 bool path_handshake(Path *path, const TracePacket *packet);
-void path_acknowledged(Path *path, const Stream *requests, int64_t time_ns, uint64_t bytes);
+/* Takes a packet that acknowledges `bytes` more of `stream`. `crowded` says that another connection
+ * has lately been filling the link. */
+void path_acknowledged(Path *path, const Stream *stream, const TracePacket *packet, uint64_t bytes,
+                       bool crowded);
 void path_carry(Path *path, const TracePacket *packet, const Silence *silence);
 
 /* Divides the time from the last request packet to a packet of `length` from the server. */
@@ -59,6 +64,16 @@ path_unseen_ns(const Path *path)
 	int64_t rtt_ns = path->tcp_rtt_ns[TRACE_TO_CLIENT];
 
 	return rtt_ns >= MILLISECOND / 2 ? rtt_ns : 0;
+}
+
+/* What the link took of the time from an answer to the client's next packet. */
+Crossing path_unseen(const Path *path, int64_t delay_ns);
+
+/* From the client's last packet until the link has carried it. */
+static inline int64_t
+path_request_backlog_ns(const Path *path)
+{
+	return path->outward == TRACE_TO_SERVER ? path->backlog_ns : 0;
 }
 
 /* Whether the answers come from much further than the ACKs do, as behind ssh -X. */

@@ -64,6 +64,14 @@ drawn_by_ack(const Stream *stream, int64_t time_ns, int64_t sender_rtt_ns)
 	return stream->bare_ack_ns && ABS(reaction_ns) <= MIN(AT_ONCE, ack_delay_ns / 2);
 }
 
+/* The link spaces out a distant sender's full segments, even where each ends with a message. */
+static bool
+in_train(const Stream *stream, int64_t time_ns, int64_t sender_rtt_ns)
+{
+	return sender_rtt_ns > 2 * AT_ONCE && stream->last_length >= SEGMENT_PAYLOAD &&
+	       time_ns - stream->data_ns <= sender_rtt_ns;
+}
+
 Silence
 stream_end(const Stream *stream, int64_t time_ns)
 {
@@ -86,7 +94,8 @@ stream_carry(Stream *stream, const TracePacket *packet, int64_t sender_rtt_ns)
 	bool drawn = drawn_by_ack(stream, packet->time_ns, sender_rtt_ns);
 	bool repair = end <= stream->sent && stream->acked < end && packet->length > 1;
 
-	silence.held = drawn || repair || stream_mid_message(stream);
+	silence.held = drawn || repair || stream_mid_message(stream) ||
+	               in_train(stream, packet->time_ns, sender_rtt_ns);
 	silence.nagle = drawn && !repair && silence.closed_ns == silence.opened_ns &&
 	                stream->last_length < SEGMENT_PAYLOAD &&
 	                stream->flight_before_ack < 2 * SEGMENT_PAYLOAD &&

@@ -142,7 +142,7 @@ start(Waits *waits, WaitKind kind, const Query *query, int64_t end_ns)
 	exchange->bytes = 0;
 	exchange->repeat = kind == WAIT_REPLY;
 	waits->open = true;
-	waits->exposure = false;
+	waits->exposure = waits->refusal = false;
 	if (kind != WAIT_EVENT)
 		waits->counted_packets = waits->packets;
 	return WAITS_STARTED;
@@ -179,42 +179,53 @@ waits_answer(Waits *waits, const TraceMessage *answer, Query *query)
 	return effect;
 }
 
+/* The request of the client's last packet whose event this is, if it may be waiting for it. */
+static Query
+cause_of(const Waits *waits, const TraceMessage *event, const Entry *entry)
+{
+	Query last = { .x_seq = waits->last_x_seq, .entry = waits->last_request };
+
+	if (event->x_seq <= waits->x_seq_before_packet || !last.entry ||
+	    entry->role == ROLE_PRESS || entry->role == ROLE_INPUT)
+		return (Query){ 0 };
+	if (entry->role == ROLE_EXPOSURE)
+		return last;
+	/* An event bears the number of the last request whether or not that caused it. */
+	if (event->x_seq == last.x_seq && (event->kind == TRACE_ERROR || entry->role == ROLE_DRAWN))
+		return last;
+	/* A client that means to wait asks nothing more of the server first, though it may draw. */
+	if (event->x_seq == waits->cause_x_seq)
+		return (Query){ .x_seq = event->x_seq, .entry = waits->cause };
+	return (Query){ 0 };
+}
+
 WaitsEffect
 waits_event(Waits *waits, const TraceMessage *event, const Entry *entry, int64_t crossing_ns)
 {
-	Role last = waits->last_request ? waits->last_request->role : ROLE_NONE;
-	bool exposure = entry->role == ROLE_EXPOSURE;
-	/* An event bears the number of the last request whether or not that caused it. */
-	bool plausible = last != ROLE_PREPARE && (last != ROLE_DRAW || entry->role == ROLE_DRAWN);
-	/* A client that means to wait flushes straight after the request whose event it wants. */
-	bool caused = event->x_seq > waits->x_seq_before_packet &&
-	              (exposure || (plausible && event->x_seq == waits->last_x_seq));
-
-	if (!caused || entry->role == ROLE_PRESS || entry->role == ROLE_INPUT ||
-	    waits->counted_packets == waits->packets ||
+	if (waits->counted_packets == waits->packets ||
 	    event->time_ns - waits->sent_ns > crossing_ns + LONGEST_EVENT_DELAY)
 		return WAITS_UNAWAITED;
 
+	Query cause = cause_of(waits, event, entry);
 	WaitsEffect effect = WAITS_LENGTHENED;
 
-	if (!waits->open) {
-		Query cause = { .x_seq = waits->last_x_seq,
-			        .sent_ns = waits->sent_ns,
-			        .entry = waits->last_request };
-
+	if (!cause.entry)
+		return WAITS_UNAWAITED;
+	cause.sent_ns = waits->sent_ns;
+	if (!waits->open)
 		effect = start(waits, WAIT_EVENT, &cause, event->time_ns);
-	}
 	waits->exchange.wait.end_ns = MAX(waits->exchange.wait.end_ns, event->time_ns);
 	waits->exchange.wait.event = event->name;
-	waits->exposure |= exposure;
+	waits->exposure |= entry->role == ROLE_EXPOSURE;
+	waits->refusal = event->kind == TRACE_ERROR;
 	return effect;
 }
 
 Exchange *
-waits_settle(Waits *waits, int64_t time_ns, bool watched)
+waits_settle(Waits *waits, int64_t reaction_ns, int64_t rtt_ns, bool watched)
 {
 	Exchange *exchange = &waits->exchange;
-	int64_t reaction_ns = waits->exposure ? REACTION_WITH_PAINTING : REACTION;
+	int64_t prompt_ns = MAX(waits->exposure ? REACTION_WITH_PAINTING : REACTION, rtt_ns / 4);
 
 	waits->open = false;
 	exchange->failed = waits->failed;
@@ -226,8 +237,11 @@ waits_settle(Waits *waits, int64_t time_ns, bool watched)
 	case WAIT_REPLY:
 		return !watched || exchange->query.noted ? exchange : NULL;
 	case WAIT_EVENT:
-		reaction_ns = MAX(reaction_ns, exchange->crossing.latency_ns / 4);
-		return time_ns - exchange->wait.end_ns <= reaction_ns ? exchange : NULL;
+		if (waits->refusal) {
+			exchange->wait.kind = WAIT_REPLY;
+			exchange->wait.event = NULL;
+		}
+		return reaction_ns <= prompt_ns ? exchange : NULL;
 	}
 	return exchange;
 }

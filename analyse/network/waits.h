@@ -43,12 +43,14 @@ typedef struct {
 	int64_t sent_ns;
 	uint64_t last_x_seq, x_seq_before_packet;
 	Entry *last_request;
+	uint64_t cause_x_seq; /* of the last request that was not part of drawing */
+	Entry *cause;
 	uint64_t counted_packets; /* requests sent in these can start no round trip */
 	bool failed;
 
 	int64_t waited_until_ns; /* the caller sets it, so that waits never overlap */
 	bool open;               /* `exchange` awaits the client's next packet */
-	bool exposure;
+	bool exposure, refusal;  /* an inferred wait ended with an exposure, or with an error */
 	Exchange exchange;
 	TraceWait early_note; /* for a check whose sync has not been seen */
 } Waits;
@@ -72,6 +74,10 @@ waits_request(Waits *waits, const TraceMessage *request, Entry *entry)
 {
 	waits->last_x_seq = request->x_seq;
 	waits->last_request = entry;
+	if (entry->role != ROLE_DRAW && entry->role != ROLE_PREPARE) {
+		waits->cause_x_seq = request->x_seq;
+		waits->cause = entry;
+	}
 }
 
 void waits_note(Waits *waits, TraceWait note);
@@ -87,8 +93,10 @@ typedef enum {
 
 WaitsEffect waits_setup(Waits *waits, int64_t time_ns);
 WaitsEffect waits_answer(Waits *waits, const TraceMessage *answer, Query *query);
+/* Takes an event, or an error for a request that has no reply. */
 WaitsEffect waits_event(Waits *waits, const TraceMessage *event, const Entry *entry,
                         int64_t crossing_ns);
 
-/* Closes the open wait, as the client acts again at `time_ns`. Returns it if it was a real one. */
-Exchange *waits_settle(Waits *waits, int64_t time_ns, bool watched);
+/* Closes the open wait, as the client acts again after `reaction_ns` of its own time. Returns it if
+ * it was a real one. */
+Exchange *waits_settle(Waits *waits, int64_t reaction_ns, int64_t rtt_ns, bool watched);

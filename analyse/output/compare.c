@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyse/base/order.h"
 #include "analyse/base/units.h"
 #include "analyse/output/emitter.h"
 #include "analyse/output/figures.h"
@@ -66,12 +67,13 @@ static double
 cost_s(const ReportTraffic *traffic, const Report *report)
 {
 	const Link *link = &report->cost_link;
+	double byte_s = link->rate_bps > 0 ? 8 / link->rate_bps : 0;
 
+	/* A wait holds the time that its answer took to cross. */
 	if (report->cost_link_is_own)
-		return traffic->wait_s;
+		return traffic->round_trips ? traffic->wait_s : traffic->bytes * byte_s;
 	return traffic->round_trips * seconds(link->rtt_ns) +
-	       (link->rate_bps > 0 ? 8.0 * (traffic->bytes + traffic->reply_bytes) / link->rate_bps
-	                           : 0);
+	       (traffic->bytes + traffic->reply_bytes) * byte_s;
 }
 
 static int
@@ -80,7 +82,7 @@ compare_changes(const void *a, const void *b)
 	double first = fabs(((const RequestChange *)a)->change_s);
 	double second = fabs(((const RequestChange *)b)->change_s);
 
-	return (first < second) - (first > second);
+	return DESCENDING(first, second);
 }
 
 static GArray *
@@ -139,7 +141,7 @@ print_requests(Page *page, const GArray *rows, const Report *before)
 	g_autofree char *link = link_to_string(&before->cost_link);
 
 	page_heading(page, "By request, with the change in time %s%s",
-	             before->cost_link_is_own ? "waited" : "at ",
+	             before->cost_link_is_own ? "here" : "at ",
 	             before->cost_link_is_own ? "" : link);
 
 	Table *table =
@@ -178,10 +180,12 @@ compare_text(const Report *before, const Report *after, const Output *output)
 	Page page = page_new(output->out, output->all_rows);
 	double rtts_s[] = { before->path.rtt_s, after->path.rtt_s };
 
-	page_paragraph(
-		&page, INK_STRONG, "%s%s%s round trips before, %s after; %s before, %s after",
-		after->program ?: "", after->program ? ": " : "", COUNT(before->round_trips),
-		COUNT(after->round_trips), TIME(before->duration_s), TIME(after->duration_s));
+	page_paragraph(&page, INK_STRONG,
+	               "%s%s%s round trips before, %s after; %s before, %s after",
+	               after->program ?: "", after->program ? ": " : "",
+	               show(report_waits(before, before->round_trips), false).text,
+	               show(report_waits(after, after->round_trips), false).text,
+	               TIME(before->duration_s), TIME(after->duration_s));
 	if ((before->cost_link_is_own || after->cost_link_is_own) &&
 	    fabs(rtts_s[AFTER] - rtts_s[BEFORE]) > rtts_s[BEFORE] / 5)
 		page_paragraph(

@@ -95,17 +95,14 @@ static double
 append_verdict_there(GString *line, const Stretch *stretch, const Output *output)
 {
 	const Report *report = stretch->report;
-	const ReportPrediction *there = prediction_at(report, 0);
-	g_autofree char *link = link_to_string(&report->cost_link);
+	const ReportPrediction *there = report_costed(report);
 
-	for (unsigned i = 0; i < report->predictions->len; i++)
-		if (link_equal(&prediction_at(report, i)->link, &report->cost_link))
-			there = prediction_at(report, i);
+	if (!there || !(predicted_s(stretch, there) > 0))
+		return NAN;
 
+	g_autofree char *link = link_to_string(&there->link);
 	double time_s = predicted_s(stretch, there), latency_s = there->latency_s;
 
-	if (report->cost_link_is_own || !(time_s > 0))
-		return NAN;
 	if (stretch->start_up)
 		latency_s *= percent(report->milestone_round_trips[MILESTONE_SETTLED],
 		                     report->round_trips) /
@@ -158,4 +155,8 @@ text_headline(Page *page, const Report *report, const Output *output)
 			"The round trips are unknown: no answer could be paired with its request.");
 	else
 		print_verdict(page, &telling, output);
+	if (telling.start_up)
+		page_paragraph(page, INK_FAINT,
+		               "What follows is for the whole trace; --to settled gives the "
+		               "start-up alone.");
 }

@@ -1,6 +1,7 @@
 /* The tables that end the default report: the paper's two, traffic and responsiveness. */
 #include <math.h>
 
+#include "analyse/base/order.h"
 #include "analyse/output/formats.h"
 
 enum {
@@ -114,9 +115,8 @@ static int
 compare_bytes(const void *a, const void *b)
 {
 	const ReportTraffic *first = a, *second = b;
-	uint64_t x = first->bytes + first->reply_bytes, y = second->bytes + second->reply_bytes;
 
-	return (x < y) - (x > y);
+	return DESCENDING(first->bytes + first->reply_bytes, second->bytes + second->reply_bytes);
 }
 
 static void

@@ -2,12 +2,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyse/base/order.h"
 #include "analyse/output/formats.h"
 
 enum {
 	FINDINGS_SHOWN = 8,
 	SITES_SHOWN = 8,
 	NOTES_SHOWN = 16,
+	MARKS_SHOWN = 16,
 	BAR_WIDTH = 40,
 };
 
@@ -93,18 +95,27 @@ print_source(Page *page, const Report *report)
 		g_string_append(line,
 		                ": the replies cross a tunnel, such as ssh, and the ACKs do not");
 	g_string_append(line, ".");
-	for (unsigned i = 0, shown = 0; i < report->notes->len && shown < NOTES_SHOWN; i++) {
+	for (unsigned i = 0; i < MIN(report->marks->len, MARKS_SHOWN); i++)
+		g_string_append_printf(line, "%s%.3f s", i ? ", " : "\nMarks at ",
+		                       g_array_index(report->marks, double, i));
+	page_paragraph(page, INK_FAINT, "%s", line->str);
+}
+
+static void
+print_notes(Page *page, const Report *report)
+{
+	Table *table = table_new(page, "<NOTE\t<VALUE", NOTES_SHOWN);
+
+	for (unsigned i = 0; i < report->notes->len; i++) {
 		const ReportNote *note = &g_array_index(report->notes, ReportNote, i);
 
 		if (!g_str_equal(note->key, TRACE_INFO_SOURCE) &&
 		    !g_str_equal(note->key, TRACE_INFO_PROGRAM))
-			g_string_append_printf(line, "%s%s: %s", shown++ ? "; " : "\n", note->key,
-			                       note->value);
+			table_row(table, "%s\t%s", note->key, note->value);
 	}
-	for (unsigned i = 0; i < MIN(report->marks->len, NOTES_SHOWN); i++)
-		g_string_append_printf(line, "%s%.3f s", i ? ", " : "\nMarks at ",
-		                       g_array_index(report->marks, double, i));
-	page_paragraph(page, INK_FAINT, "%s", line->str);
+	if (!table_is_empty(table))
+		page_heading(page, "How the trace was made");
+	table_end(table);
 }
 
 static void
@@ -201,7 +212,7 @@ compare_sites(const void *a, const void *b, void *totals)
 	double first = ((ReportSite *)g_hash_table_lookup(totals, *(char **)a))->wait_s;
 	double second = ((ReportSite *)g_hash_table_lookup(totals, *(char **)b))->wait_s;
 
-	return (first < second) - (first > second);
+	return DESCENDING(first, second);
 }
 
 /* Stacks that differ only further out are one call site to the reader. */
@@ -272,5 +283,6 @@ format_text(Input *input, AnalysisOptions options, const Output *output, GError 
 	print_source(&page, report);
 	print_milestones(&page, report, output);
 	text_tables(&page, report);
+	print_notes(&page, report);
 	return report;
 }

@@ -55,38 +55,65 @@ client_leave_answered(Pass *pass, Client *client)
 	client->answered_link.data = NULL;
 }
 
+/* At the server's end, every answer leaves before the next request comes. Only what that request
+ * acknowledges shows whether the client had waited for it. */
+static bool
+crossed_unread(const Client *client, int64_t delay_ns)
+{
+	return delay_ns < 2 * path_unseen_ns(&client->path) &&
+	       client->directions[TRACE_TO_CLIENT].stream.acked <= client->unprompted;
+}
+
+/* Returns what is left of the wait after its first answer's crossing. */
+static int64_t
+spend_wait(Pass *pass, const Client *client, const Exchange *exchange, Crossing unseen)
+{
+	const Wait *wait = &exchange->wait;
+	const Crossing *seen = &exchange->crossing;
+	/* Once the client stops reading, it is the server that waits. */
+	int64_t end_ns = MIN(wait->end_ns, client->unread_ns ?: INT64_MAX);
+	int64_t server_ns = MAX(end_ns - wait->begin_ns - seen->transfer_ns - seen->latency_ns, 0);
+
+	if (wait->kind == WAIT_EVENT) {
+		end_ns = wait->end_ns + unseen.transfer_ns + unseen.latency_ns;
+		ledger_spend(&pass->ledger, wait->begin_ns,
+		             (int64_t[PART_CLIENT]){ [PART_EVENT_WAIT] = end_ns - wait->begin_ns });
+		return server_ns;
+	}
+	ledger_spend(&pass->ledger, wait->begin_ns,
+	             (int64_t[PART_CLIENT]){ seen->transfer_ns, seen->latency_ns, server_ns });
+	if (unseen.latency_ns)
+		ledger_spend(&pass->ledger, wait->end_ns,
+		             (int64_t[PART_CLIENT]){ unseen.transfer_ns, unseen.latency_ns });
+	return server_ns;
+}
+
 void
 client_settle(Pass *pass, Client *client, int64_t time_ns)
 {
-	Exchange *exchange = waits_settle(&client->waits, time_ns, client->connection->watched);
+	int64_t delay_ns = time_ns - client->waits.exchange.wait.end_ns;
+	/* Seen from the server's end, a wait lasts while its answer and the next request cross. */
+	Crossing unseen = path_unseen(&client->path, delay_ns);
+	int64_t unseen_ns = unseen.transfer_ns + unseen.latency_ns;
+	int64_t rtt_ns = client->waits.exchange.crossing.latency_ns + unseen.latency_ns;
+	Exchange *exchange = waits_settle(&client->waits, delay_ns - unseen_ns, rtt_ns,
+	                                  client->connection->watched);
 
 	client_leave_answered(pass, client);
-	if (!exchange)
+	if (!exchange || crossed_unread(client, delay_ns))
 		return;
 
 	Wait *wait = &exchange->wait;
-	Crossing *crossing = &exchange->crossing;
-	/* Seen from the server's end, a wait goes on while the answer and the next request cross.
-	 */
-	int64_t unseen_ns = CLAMP(time_ns - wait->end_ns, 0, path_unseen_ns(&client->path));
-	int64_t server_ns =
-		wait->end_ns - wait->begin_ns - crossing->transfer_ns - crossing->latency_ns;
+	int64_t server_ns = spend_wait(pass, client, exchange, unseen);
 	bool counted = ledger_covers(&pass->ledger, wait->end_ns);
 
 	wait->connection = client->connection;
 	wait->end_ns += unseen_ns;
-	crossing->latency_ns += unseen_ns;
-	if (wait->kind == WAIT_EVENT) {
-		ledger_spend(&pass->ledger, wait->begin_ns,
-		             (int64_t[PART_CLIENT]){ [PART_EVENT_WAIT] =
-		                                             wait->end_ns - wait->begin_ns });
+	exchange->crossing.latency_ns = rtt_ns;
+	if (wait->kind == WAIT_EVENT)
 		pass->report->event_waits += counted;
-	} else {
-		ledger_spend(&pass->ledger, wait->begin_ns,
-		             (int64_t[PART_CLIENT]){ crossing->transfer_ns, crossing->latency_ns,
-		                                     server_ns });
+	else
 		count_round_trip(pass, client, exchange, counted);
-	}
 	if (counted)
 		evidence_wait(&pass->evidence, &client->conduct, exchange,
 		              MAX(server_ns - exchange->delivered_ns, 0));
@@ -109,6 +136,29 @@ clients_settle_stale(Pass *pass, int64_t time_ns)
 	}
 }
 
+/* Divides the time until a wait's first answer, and learns the path from it. */
+static void
+time_first_answer(Pass *pass, Client *client, Exchange *exchange)
+{
+	/* The answer may have begun in an earlier packet, and its request in one before the last.
+	 */
+	bool direct = client->first.packets == client->waits.packets &&
+	              exchange->wait.begin_ns == client->waits.sent_ns;
+	int64_t length_ns = MAX(exchange->wait.end_ns - exchange->wait.begin_ns, 0);
+	int64_t delay_ns = direct ? CLAMP(client->first.delay_ns, 0, length_ns) : length_ns;
+
+	exchange->crossing = path_crossing(&client->path, delay_ns, client->first.length);
+
+	int64_t moved_ns =
+		direct ? path_answered(&client->path, delay_ns, client->first.length) : 0;
+
+	if (G_UNLIKELY(moved_ns && ledger_covers(&pass->ledger, client->begin_ns))) {
+		pass->ledger.latency_to_server_ns += moved_ns;
+		client->latency_sum_s -= seconds(moved_ns);
+		replay_delay(pass->replay, client->chain, moved_ns);
+	}
+}
+
 void
 client_answered(Pass *pass, Client *client, WaitsEffect effect)
 {
@@ -116,27 +166,8 @@ client_answered(Pass *pass, Client *client, WaitsEffect effect)
 
 	if (effect == WAITS_UNAWAITED)
 		return;
-	if (effect == WAITS_STARTED) {
-		/* The message may have begun in an earlier packet, and its request in one before
-		 * the last. */
-		bool direct = client->first.packets == client->waits.packets &&
-		              exchange->wait.begin_ns == client->waits.sent_ns;
-		int64_t length_ns = MAX(exchange->wait.end_ns - exchange->wait.begin_ns, 0);
-		int64_t delay_ns = direct ? CLAMP(client->first.delay_ns, 0, length_ns) : length_ns;
-
-		exchange->crossing = path_crossing(&client->path, delay_ns, client->first.length);
-		if (direct) {
-			int64_t moved_ns =
-				path_answered(&client->path, delay_ns, client->first.length);
-
-			if (G_UNLIKELY(moved_ns &&
-			               ledger_covers(&pass->ledger, client->begin_ns))) {
-				pass->ledger.latency_to_server_ns += moved_ns;
-				client->latency_sum_s -= seconds(moved_ns);
-				replay_delay(pass->replay, client->chain, moved_ns);
-			}
-		}
-	}
+	if (effect == WAITS_STARTED)
+		time_first_answer(pass, client, exchange);
 	exchange->delivered_ns = client->delivered_ns;
 	replay_answer(pass->replay, client->chain, exchange->wait.end_ns);
 	if (ledger_covers(&pass->ledger, exchange->wait.end_ns))

@@ -10,6 +10,19 @@ typedef struct {
 	Span span; /* not yet shown to the observer, as the next may join it */
 } Direction;
 
+/* What the client last wrote at one go. */
+typedef struct {
+	uint64_t bytes;
+	int64_t held_ns;
+} Write;
+
+/* The packet that began the server's latest message. */
+typedef struct {
+	int64_t delay_ns;
+	uint32_t length;
+	uint64_t packets; /* from the client until then */
+} Arrival;
+
 typedef struct {
 	TraceConnection *connection;
 	GList link, answered_link;
@@ -25,14 +38,16 @@ typedef struct {
 	int64_t free_ns; /* when the client last sent, or stopped waiting */
 	bool waited;     /* which of the two */
 	int64_t finished_ns;
-	int64_t blocked_ns;   /* since it last drew */
-	int64_t server_ns;    /* that the server has taken since the client's last packet */
-	int64_t delivered_ns; /* that the link has taken to deliver its answers since then */
-	struct {              /* the packet that began the server's latest message */
-		int64_t delay_ns;
-		uint32_t length;
-		uint64_t packets; /* from the client until then */
-	} first;
+	int64_t blocked_ns; /* since it last drew */
+	Write write;
+
+	/* Since the client's last packet: */
+	uint64_t unprompted;  /* the offset that the server's stream had reached by then */
+	int64_t server_ns;    /* the time that the server has taken */
+	int64_t delivered_ns; /* and the link, to repair that packet and to deliver the answers */
+	int64_t unread_ns;    /* when the client stopped reading, or 0 */
+
+	Arrival first;
 	bool uncounted[TRACE_DIRECTIONS]; /* the last packet has not yet ended a message */
 	double latency_sum_s;
 	uint64_t latencies;

@@ -77,15 +77,26 @@ take_request(Pass *pass, Client *client, const TraceMessage *request, Entry *ent
 	waits_request(&client->waits, request, entry);
 }
 
+/* Takes what the client would find in its queue of events. */
 static void
-take_answer(Pass *pass, Client *client, const TraceMessage *answer)
+take_unasked(Pass *pass, Client *client, const TraceMessage *message, const Entry *entry)
+{
+	int64_t crossing_ns = client->path.least_ns + path_request_backlog_ns(&client->path);
+
+	if (entry->role == ROLE_PRESS) {
+		responsiveness_press(&client->cadence, message->time_ns);
+		if (pass->milestones.moments[MILESTONE_PAINTED].time_ns)
+			milestones_end(&pass->milestones);
+	}
+	if (!client->finished_ns)
+		client_answered(pass, client,
+		                waits_event(&client->waits, message, entry, crossing_ns));
+}
+
+static void
+take_answer(Pass *pass, Client *client, const TraceMessage *answer, Query *query)
 {
 	Glossary *glossary = pass->report->glossary;
-	Query *query = waits_match(&client->waits, answer);
-
-	if (!query)
-		return;
-
 	Entry *entry = query->entry;
 
 	if (!query->answered && ledger_covers(&pass->ledger, answer->time_ns)) {
@@ -95,25 +106,22 @@ take_answer(Pass *pass, Client *client, const TraceMessage *answer)
 	}
 	if (answer->kind == TRACE_REPLY && entry->role == ROLE_INTERN_ATOM)
 		glossary_define_atom(glossary, argument(answer, 0), query->label);
-	if (answer->kind == TRACE_REPLY && entry->role == ROLE_ATOM_NAME)
-		glossary_define_atom(glossary, query->subject,
-		                     glossary_keep(glossary, answer->text));
+	if (answer->kind == TRACE_REPLY && entry->role == ROLE_ATOM_NAME) {
+		query->label = glossary_keep(glossary, answer->text);
+		glossary_define_atom(glossary, query->subject, query->label);
+	}
 	client_answered(pass, client, waits_answer(&client->waits, answer, query));
 }
 
 static void
-take_event(Pass *pass, Client *client, const TraceMessage *event, const Entry *entry)
+take_response(Pass *pass, Client *client, const TraceMessage *message, const Entry *entry)
 {
-	int64_t crossing_ns = client->path.least_ns + client->path.drained_ns;
+	Query *query = message->kind == TRACE_EVENT ? NULL : waits_match(&client->waits, message);
 
-	if (entry->role == ROLE_PRESS) {
-		responsiveness_press(&client->cadence, event->time_ns);
-		if (pass->milestones.moments[MILESTONE_PAINTED].time_ns)
-			milestones_end(&pass->milestones);
-	}
-	if (!client->finished_ns)
-		client_answered(pass, client,
-		                waits_event(&client->waits, event, entry, crossing_ns));
+	if (query)
+		take_answer(pass, client, message, query);
+	else if (message->kind != TRACE_REPLY)
+		take_unasked(pass, client, message, entry);
 }
 
 /* Something has crossed whole. Returns whether it falls within the range. */
@@ -163,10 +171,8 @@ client_message(Pass *pass, Client *client, const TraceMessage *message)
 		return;
 	if (message->kind == TRACE_REQUEST)
 		take_request(pass, client, message, entry);
-	else if (message->kind == TRACE_EVENT)
-		take_event(pass, client, message, entry);
 	else
-		take_answer(pass, client, message);
+		take_response(pass, client, message, entry);
 }
 
 void

@@ -27,6 +27,10 @@ typedef struct {
 
 	int64_t begin_ns, end_ns; /* of the first packet, and of the last message; 0 until then */
 	int64_t data_ns;          /* of the last payload on any connection */
+	struct {
+		uint32_t id; /* of the last connection to fill the link */
+		int64_t time_ns;
+	} bulk;
 	bool range_begun;
 	GQueue clients;
 	GQueue answered; /* those with an open wait and no more answers due, the stalest first */

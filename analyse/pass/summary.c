@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyse/advice/findings.h"
+#include "analyse/base/order.h"
 #include "analyse/base/units.h"
 #include "analyse/pass/pass.h"
 #include "common/quantity.h"
@@ -11,14 +12,12 @@
 #define SLOW_RTT_S 0.002
 #define SLOW_RATE_BPS 50e6
 
-#define DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
-
 static int
 compare_connections(const void *a, const void *b)
 {
 	const ReportConnection *first = a, *second = b;
 
-	return DESCENDING(second->begin_s, first->begin_s) ?: DESCENDING(second->id, first->id);
+	return ASCENDING(first->begin_s, second->begin_s) ?: ASCENDING(first->id, second->id);
 }
 
 static int
@@ -37,7 +36,7 @@ compare_sites(const void *a, const void *b)
 	const ReportSite *first = a, *second = b;
 
 	return DESCENDING(first->wait_s, second->wait_s)
-	               ?: DESCENDING(second->stack_id, first->stack_id);
+	               ?: ASCENDING(first->stack_id, second->stack_id);
 }
 
 static void
@@ -114,7 +113,7 @@ static void
 list_predictions(Pass *pass)
 {
 	Report *report = pass->report;
-	double offset_s = seconds(pass->begin_ns - report->origin_ns);
+	double offset_s = seconds(replay_zero_ns(pass->replay) - report->origin_ns);
 	bool ranged = pass->from.kind || pass->to.kind;
 
 	for (size_t i = 0; i < pass->n_links; i++) {
@@ -199,6 +198,8 @@ list_caveats(Pass *pass)
 		[TRACE_CAVEAT_MESSAGE_CUT] = "Messages unfinished when their connection ended",
 		[TRACE_CAVEAT_TRACE_CUT] = "Trace files cut short",
 		[TRACE_CAVEAT_TRACE_DAMAGED] = "Damaged stretches of the trace, skipped",
+		[TRACE_CAVEAT_TRACE_JOINED] =
+			"Further recordings joined on, with the gaps as the client's time",
 	};
 	const Doubts *doubts = &pass->doubts;
 	Report *report = pass->report;

@@ -6,8 +6,9 @@
 #include "analyse/base/units.h"
 #include "analyse/network/stream.h"
 
-/* Linux's least retransmission timeout, and about its largest send buffer. */
+#define FULL_OVERHEAD (1 + (double)SEGMENT_HEADERS / SEGMENT_PAYLOAD)
 #define INITIAL_WINDOW ((double)INITIAL_SEGMENTS * SEGMENT_PAYLOAD)
+/* Linux's least retransmission timeout, and about its largest send buffer. */
 #define LEAST_TIMEOUT_S 0.2
 #define LARGEST_WINDOW 3e6
 
@@ -48,11 +49,11 @@ pipe_send(Pipe *pipe, const PipeLink *link, double time_s, uint32_t bytes)
 {
 	/* The first ACK of a round comes when its first two segments have made the round trip. */
 	double round_s = link->rtt_s + 2 * SEGMENT_PAYLOAD * link->byte_s;
-	double clocking_s = wire_bytes(bytes) * link->byte_s, left = bytes;
-
-	/* The congestion window counts segments, however small; writes that it holds up share them.
-	 */
-	bool own_segment = bytes < SEGMENT_PAYLOAD && time_s >= pipe->round_s;
+	/* The congestion window counts segments, however small; writes that it holds up share them,
+	 * and their headers. */
+	bool held = time_s < pipe->round_s, own_segment = bytes < SEGMENT_PAYLOAD && !held;
+	double ip_bytes = held ? bytes * FULL_OVERHEAD : wire_bytes(bytes);
+	double clocking_s = ip_bytes * link->byte_s, left = bytes;
 
 	time_s = MAX(time_s, pipe->free_s);
 	if (time_s >= pipe->round_s + link->rtt_s || !pipe->window)

@@ -7,6 +7,11 @@
 #include "analyse/network/stream.h"
 #include "analyse/predict/pipe.h"
 
+/* A wait this long leaves a rival the time to act within it. One who acts only at its end, and
+ * promptly, is no rival. */
+#define LONG_WAIT (2 * MILLISECOND)
+#define PROMPTLY MILLISECOND
+
 enum {
 	HANDSHAKE_BYTES = 2 * 60,
 	/* One thread of control seldom moves between connections; rivals take turns all the time.
@@ -32,10 +37,10 @@ struct ReplayChain {
 	const TraceConnection *connection;
 	int64_t active_ns; /* when the client last sent, or was answered */
 	bool answered;     /* which of the two that was */
+	bool waited_long;  /* for that answer */
 	bool connecting;
 	bool engaged, independent;
-	uint32_t
-		followed; /* the id of the connection that it last followed; 0 if that had closed */
+	uint32_t followed; /* the id of the last connection that it followed; 0 if closed */
 	unsigned turns;
 	uint64_t waits;
 	Lane lanes[];
@@ -53,8 +58,8 @@ struct Replay {
 	Course *courses;
 	ReplayChain *latest; /* the open connection that was last active */
 	ReplayChain *leader; /* likewise, of those that have done more than open the display */
-	int64_t closed_ns;
-	bool started;
+	int64_t zero_ns, closed_ns;
+	bool ranged;
 	uint64_t waits_in_series, most_waits_in_parallel;
 	uint64_t bytes[TRACE_DIRECTIONS], bytes_before[TRACE_DIRECTIONS];
 	uint64_t counted_bytes;
@@ -117,8 +122,8 @@ shift(Lane *lane, double by_s)
 	}
 }
 
-/* The connection has proved to run beside another, so it gives back the time spent following it.
- */
+/* The connection has proved to run beside another, so it gives back the time that it lost by
+ * following. It keeps any that it gained: the other may well have started it. */
 static void
 set_free(Replay *replay, ReplayChain *chain, const ReplayChain *other)
 {
@@ -126,7 +131,7 @@ set_free(Replay *replay, ReplayChain *chain, const ReplayChain *other)
 	if (chain->followed != other->connection->id)
 		return;
 	for (Lane *lane = chain->lanes; lane < chain->lanes + replay->n_links; lane++) {
-		shift(lane, -lane->borrowed_s);
+		shift(lane, -MAX(lane->borrowed_s, 0));
 		lane->borrowed_s = 0;
 	}
 }
@@ -142,14 +147,17 @@ follow(Replay *replay, ReplayChain *chain, const ReplayChain *leader, int64_t ti
 		seconds(MAX(time_ns - (leader ? leader->active_ns : replay->closed_ns), 0));
 	bool certain = leader && same_process(chain, leader);
 	uint32_t id = leader ? leader->connection->id : 0;
+	bool apart = !certain && (chain->independent || (leader && leader->independent));
 
-	if (!certain && (chain->independent || (leader && leader->independent)))
+	if (apart && !chain->connecting)
 		return;
 	for (size_t i = 0; i < replay->n_links; i++) {
 		Lane *lane = &chain->lanes[i];
 		double wrote_s =
 			(leader ? active_s(leader, i) : replay->courses[i].closed_s) + since_s;
 
+		if (apart)
+			wrote_s = MIN(wrote_s, lane->wrote_s);
 		if (!chain->connecting)
 			wrote_s = MAX(wrote_s, lane->wrote_s - seconds(own_ns));
 		lane->borrowed_s = (id == chain->followed ? lane->borrowed_s : 0) +
@@ -169,7 +177,8 @@ take_turn(Replay *replay, ReplayChain *chain, bool overlapping)
 		replay->leader = chain;
 	if (!other || other == chain || same_process(chain, other))
 		return;
-	if (overlapping || (other->answered && ++chain->turns > MOST_TURNS)) {
+	if (overlapping ||
+	    (other->answered && !other->waited_long && ++chain->turns > MOST_TURNS)) {
 		set_free(replay, chain, other);
 		set_free(replay, other, chain);
 	}
@@ -180,9 +189,12 @@ replay_open(Replay *replay, const TraceConnection *connection, int64_t time_ns)
 {
 	ReplayChain *chain = g_malloc0(sizeof(ReplayChain) + replay->n_links * sizeof(Lane));
 
-	if (!replay->started)
-		replay->closed_ns = time_ns;
-	replay->started = true;
+	if (!replay->zero_ns)
+		replay->zero_ns = replay->closed_ns = time_ns;
+	/* The first connection to open may not be the first in the trace. */
+	for (Course *course = replay->courses;
+	     course < replay->courses + replay->n_links && !replay->ranged; course++)
+		course->begin_s = MIN(course->begin_s, seconds(time_ns - replay->zero_ns));
 	chain->connection = connection;
 	chain->active_ns = time_ns;
 	chain->connecting =
@@ -225,9 +237,11 @@ replay_close(Replay *replay, ReplayChain *chain)
 static void
 join_in(Replay *replay, ReplayChain *chain, int64_t time_ns, int64_t own_ns)
 {
-	bool sibling = replay->latest && same_process(chain, replay->latest);
-	const ReplayChain *leader = sibling ? replay->latest : replay->leader;
+	const ReplayChain *latest = replay->latest, *leader = replay->leader;
 
+	if (latest && (same_process(chain, latest) || (latest->answered && latest->waited_long &&
+	                                               time_ns - latest->active_ns < PROMPTLY)))
+		leader = latest;
 	if (leader == chain || (leader && leader->active_ns < replay->closed_ns))
 		leader = NULL;
 	/* The handshake is not the client's own time. */
@@ -293,6 +307,8 @@ replay_answer(Replay *replay, ReplayChain *chain, int64_t time_ns)
 	}
 	/* Another client acted while this one waited. */
 	take_turn(replay, chain, !chain->answered);
+	if (!chain->answered)
+		chain->waited_long = time_ns - chain->active_ns >= LONG_WAIT;
 	chain->active_ns = time_ns;
 	chain->answered = true;
 }
@@ -301,6 +317,13 @@ void
 replay_engage(ReplayChain *chain)
 {
 	chain->engaged = true;
+}
+
+void
+replay_finish(Replay *replay, ReplayChain *chain)
+{
+	if (replay->latest == chain)
+		replay->leader = chain;
 }
 
 void
@@ -331,6 +354,12 @@ replay_count(Replay *replay, ReplayChain *chain, TraceDirection direction)
 	                            replay->bytes[direction] - replay->bytes_before[direction]);
 }
 
+int64_t
+replay_zero_ns(const Replay *replay)
+{
+	return replay->zero_ns;
+}
+
 void
 replay_now(const Replay *replay, double *moments)
 {
@@ -347,6 +376,7 @@ replay_begin(Replay *replay, int64_t time_ns)
 		time_ns - (replay->latest ? replay->latest->active_ns : replay->closed_ns);
 	g_autofree double *now = g_new(double, replay->n_links);
 
+	replay->ranged = true;
 	replay_now(replay, now);
 	for (size_t i = 0; i < replay->n_links; i++)
 		replay->courses[i].begin_s = now[i] + seconds(since_ns);

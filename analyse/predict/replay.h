@@ -1,6 +1,6 @@
 /* Replays a trace on other links as it goes by. Each packet keeps the time that the client or the
  * server spent before it, and waits afresh for whatever it waited for. docs/analysis.md has the
- * model. Predicted moments are seconds from the first packet, one for each link. */
+ * model. Predicted moments are seconds from replay_zero_ns(), one for each link. */
 #pragma once
 
 #include "analyse/span.h"
@@ -30,6 +30,9 @@ void replay_answer(Replay *replay, ReplayChain *chain, int64_t time_ns);
 /* The client has done something that another may depend on. */
 void replay_engage(ReplayChain *chain);
 
+/* The client has shut its connection, which may be what the next one's start waits for. */
+void replay_finish(Replay *replay, ReplayChain *chain);
+
 /* The server stopped reading, so the client's next time cannot overlap what it has sent. */
 void replay_halt(Replay *replay, ReplayChain *chain);
 
@@ -38,6 +41,9 @@ void replay_delay(Replay *replay, ReplayChain *chain, int64_t delay_ns);
 
 /* The last packet in this direction ended a message that counts towards the duration. */
 void replay_count(Replay *replay, ReplayChain *chain, TraceDirection direction);
+
+/* The time in the trace from which predicted moments count. */
+int64_t replay_zero_ns(const Replay *replay);
 
 /* The moments of the latest packet from a client, or answer to one. */
 void replay_now(const Replay *replay, double *moments);

@@ -113,13 +113,41 @@ sync_often(bool bad)
 }
 
 static void
+touch_property(void)
+{
+	xcb_change_property(x, XCB_PROP_MODE_REPLACE, window, XCB_ATOM_NOTICE, XCB_ATOM_STRING, 8,
+	                    0, "");
+}
+
+static void
 wait_for_properties(bool bad)
 {
 	for (int i = 0; i < TIMES; i++) {
-		xcb_change_property(x, XCB_PROP_MODE_REPLACE, window, XCB_ATOM_NOTICE,
-		                    XCB_ATOM_STRING, 8, 0, "");
+		touch_property();
 		if (bad && xcb_flush(x))
 			wait_for_event(XCB_PROPERTY_NOTIFY);
+	}
+}
+
+static void
+draw_before_waiting(bool bad)
+{
+	for (int i = 0; i < TIMES; i++) {
+		touch_property();
+		paint(10);
+		if (bad && xcb_flush(x))
+			wait_for_event(XCB_PROPERTY_NOTIFY);
+	}
+}
+
+/* An error for a request without a reply comes among the events. */
+static void
+wait_for_errors(bool bad)
+{
+	for (int i = 0; i < TIMES; i++) {
+		xcb_map_window(x, XCB_NONE);
+		if (bad && xcb_flush(x))
+			wait_for_event(0);
 	}
 }
 
@@ -239,6 +267,8 @@ static const struct {
 	{ "slow_server", overwork_server },
 	{ "server_grab", grab_server },
 	{ "nagle_stall", write_twice },
+	{ "draw_and_wait", draw_before_waiting },
+	{ "errors", wait_for_errors },
 	{ "prefetch", prefetch },
 	{ "think", think },
 	{ "keys", answer_keys },

@@ -157,7 +157,9 @@ def test_phases_add_up_to_the_whole():
 
 def test_connections_are_chosen_by_id_or_program():
     whole = report("apps/emacs-rtt20")
-    parts = [report("apps/emacs-rtt20", f"--connection={row['id']}") for row in whole["connections"]]
+    parts = [
+        report("apps/emacs-rtt20", f"--connection={row['id']}") for row in whole["connections"]
+    ]
     assert [len(part["connections"]) for part in parts] == [1, 1, 1]
     assert sum(part["requests"] for part in parts) == whole["requests"]
     assert {row["program"] for row in report("apps/emacs-rtt20", "-c", "EMACS")["connections"]} == {

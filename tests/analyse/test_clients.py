@@ -67,6 +67,15 @@ def test_a_habit_is_found_and_its_cure_is_not(record, kind):
     assert kinds_of_the_client(record(HABITS, kind, "good")) == set()
 
 
+@pytest.mark.parametrize(
+    ("habit", "key"), [("draw_and_wait", "event_waits"), ("errors", "round_trips")]
+)
+def test_waits_in_the_event_queue_are_inferred(record, habit, key):
+    waiting, carrying_on = (analyse(record(HABITS, habit, way))[key] for way in ("bad", "good"))
+    # On a busy machine, the client may wake too late to be seen to have waited.
+    assert 5 <= waiting - carrying_on <= 20
+
+
 def test_slow_server(record):
     def cost_s(manner):
         findings = analyse(record(HABITS, "slow_server", manner))["findings"]
@@ -120,9 +129,7 @@ def test_call_sites(record):
 
 def test_clients_side_by_side_and_in_turn(record):
     def round_trips_predicted(joint):
-        trace = record(
-            "sh", "-c", f"{HABITS} think good {joint} {HABITS} think good; wait"
-        )
+        trace = record("sh", "-c", f"{HABITS} think good {joint} {HABITS} think good; wait")
         return analyse("--predict=rtt=10s", trace)["predictions"][0]["duration_s"] / 10
 
     assert round_trips_predicted(";") == pytest.approx(46, abs=0.5)
