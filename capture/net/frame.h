@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 /* Later times are held to this, in the year 2116, so that sums of times cannot overflow. */
-#define FRAME_MAX_TIME_NS (INT64_C(1) << 62)
+#define FRAME_MAX_TIME_NS ((INT64_C(1) << 62) - 1)
 
 typedef struct {
 	int64_t time_ns;

@@ -65,7 +65,7 @@ static int64_t
 steady_time(Sniffer *sniffer, const Frame *frame)
 {
 	Clock *clock = &sniffer->clock;
-	int64_t time_ns = frame->time_ns + clock->shift_ns;
+	int64_t time_ns = MIN(frame->time_ns + clock->shift_ns, FRAME_MAX_TIME_NS);
 	int64_t behind_ns = clock->latest_ns - time_ns;
 	int64_t suspected_ns = clock->suspected_ns;
 	bool same_interface = frame->interface == clock->interface;
@@ -77,7 +77,7 @@ steady_time(Sniffer *sniffer, const Frame *frame)
 			return clock->latest_ns;
 		}
 		clock->shift_ns = MIN(clock->shift_ns + suspected_ns, MAX_SHIFT_NS);
-		time_ns = frame->time_ns + clock->shift_ns;
+		time_ns = MIN(frame->time_ns + clock->shift_ns, FRAME_MAX_TIME_NS);
 		trace_writer_caveat(sniffer->writer, TRACE_CAVEAT_CLOCK_STEP, 1);
 	} else if (behind_ns > 0 && !same_interface) {
 		return time_ns;
