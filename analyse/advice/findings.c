@@ -185,7 +185,8 @@ advise_transfer(GString *out, Case *this)
 		  "of images: keep them in pixmaps, send only what changed, or use ssh -C" },
 		{ "*GetImage", "of images read back: keep a copy in the client, or use ssh -C" },
 		{ "*Glyphs*", "of glyphs: keep glyph sets alive, and upload only those drawn" },
-		{ "*Font*", "of core-font metrics: use client-side fonts (Xft), or smaller fonts" },
+		{ "*Font*", "of core-font metrics: load fewer or smaller core fonts, or only "
+		            "client-side ones (Xft)" },
 		{ "*Property",
 		  "of properties, often icons: set fewer and smaller ones, or use ssh -C" },
 		{ "GLX:Get*Configs", "of OpenGL configurations: start GL only when it is needed "

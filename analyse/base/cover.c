@@ -71,8 +71,8 @@ cover_add(Cover *cover, int64_t begin_ns, int64_t end_ns)
 	if (end_ns <= begin_ns)
 		return;
 	if (!cover->pieces)
-		cover->pieces = g_new(CoverPiece, CAPACITY);
-	if (cover->count == CAPACITY)
+		*cover = (Cover){ .pieces = g_new0(CoverPiece, CAPACITY) };
+	else if (cover->count == CAPACITY)
 		merge_old_pieces(cover);
 
 	CoverPiece *last = cover->count ? &cover->pieces[cover->count - 1] : NULL;

@@ -39,7 +39,10 @@ set_to_now(Milestones *milestones, Milestone milestone)
 	milestones->now.predicted_s = moment->predicted_s;
 	*moment = milestones->now;
 	ledger_spent(milestones->ledger, moment->spent_ns);
-	replay_now(milestones->replay, moment->predicted_s);
+	if (milestone == MILESTONE_SETTLED)
+		replay_all_now(milestones->replay, moment->predicted_s);
+	else
+		replay_now(milestones->replay, moment->predicted_s);
 }
 
 void

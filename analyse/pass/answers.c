@@ -152,11 +152,12 @@ time_first_answer(Pass *pass, Client *client, Exchange *exchange)
 	int64_t moved_ns =
 		direct ? path_answered(&client->path, delay_ns, client->first.length) : 0;
 
-	if (G_UNLIKELY(moved_ns && ledger_covers(&pass->ledger, client->begin_ns))) {
+	if (G_LIKELY(!moved_ns))
+		return;
+	client->latency_sum_s -= seconds(moved_ns);
+	replay_delay(pass->replay, client->chain, moved_ns);
+	if (ledger_covers(&pass->ledger, client->begin_ns))
 		pass->ledger.latency_to_server_ns += moved_ns;
-		client->latency_sum_s -= seconds(moved_ns);
-		replay_delay(pass->replay, client->chain, moved_ns);
-	}
 }
 
 void

@@ -50,6 +50,7 @@ typedef struct {
 	PipeLink link;
 	double closed_s; /* the last moment of the last connection to close */
 	double quiet_s;  /* when the link had carried what that one sent */
+	double behind_s; /* the latest moment of those that have fallen behind the trace */
 	double begin_s, end_s;
 } Course;
 
@@ -167,6 +168,19 @@ follow(Replay *replay, ReplayChain *chain, const ReplayChain *leader, int64_t ti
 	chain->followed = id;
 }
 
+/* A connection that keeps up with the trace is left out: it may be a clock, ticking beside a
+ * start-up that this link makes shorter. */
+static void
+note_lag(Replay *replay, const ReplayChain *chain)
+{
+	double traced_s = seconds(chain->active_ns - replay->zero_ns);
+
+	for (size_t i = 0; i < replay->n_links; i++)
+		if (quiet_s(chain, i) > traced_s)
+			replay->courses[i].behind_s =
+				MAX(replay->courses[i].behind_s, quiet_s(chain, i));
+}
+
 static void
 take_turn(Replay *replay, ReplayChain *chain, bool overlapping)
 {
@@ -175,7 +189,10 @@ take_turn(Replay *replay, ReplayChain *chain, bool overlapping)
 	replay->latest = chain;
 	if (can_lead(chain))
 		replay->leader = chain;
-	if (!other || other == chain || same_process(chain, other))
+	if (!other || other == chain)
+		return;
+	note_lag(replay, other);
+	if (same_process(chain, other))
 		return;
 	if (overlapping ||
 	    (other->answered && !other->waited_long && ++chain->turns > MOST_TURNS)) {
@@ -220,6 +237,7 @@ replay_close(Replay *replay, ReplayChain *chain)
 			course->quiet_s = quiet_s(chain, i);
 		}
 	}
+	note_lag(replay, chain);
 	if (last) {
 		replay->closed_ns = chain->active_ns;
 		replay->latest = NULL;
@@ -370,6 +388,19 @@ replay_now(const Replay *replay, double *moments)
 }
 
 void
+replay_all_now(const Replay *replay, double *moments)
+{
+	uint64_t bytes = MAX(replay->bytes[TRACE_TO_SERVER], replay->bytes[TRACE_TO_CLIENT]);
+
+	replay_now(replay, moments);
+	for (size_t i = 0; i < replay->n_links; i++) {
+		const Course *course = &replay->courses[i];
+
+		moments[i] = MAX(moments[i], MAX(course->behind_s, bytes * course->link.byte_s));
+	}
+}
+
+void
 replay_begin(Replay *replay, int64_t time_ns)
 {
 	int64_t since_ns =
@@ -377,7 +408,7 @@ replay_begin(Replay *replay, int64_t time_ns)
 	g_autofree double *now = g_new(double, replay->n_links);
 
 	replay->ranged = true;
-	replay_now(replay, now);
+	replay_all_now(replay, now);
 	for (size_t i = 0; i < replay->n_links; i++)
 		replay->courses[i].begin_s = now[i] + seconds(since_ns);
 	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++)

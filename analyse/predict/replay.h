@@ -48,6 +48,9 @@ int64_t replay_zero_ns(const Replay *replay);
 /* The moments of the latest packet from a client, or answer to one. */
 void replay_now(const Replay *replay, double *moments);
 
+/* The moments by which every connection has got as far as it had by then. */
+void replay_all_now(const Replay *replay, double *moments);
+
 /* The durations will count from this time of the trace, which no packet has yet passed. */
 void replay_begin(Replay *replay, int64_t time_ns);
 

@@ -81,6 +81,13 @@ def test_connections_used_in_turn_add_up():
     assert predicted_s("two-connections", "rtt=30ms,rate=8Mbit") == pytest.approx(0.75, rel=0.1)
 
 
+@pytest.mark.parametrize("link", ["rtt=200ms", "rtt=0ms,rate=100kbit"])
+def test_settling_waits_for_every_connection(link):
+    whole = report("beside-bulk", f"--predict={link}")["predictions"][0]
+    start_up = report("beside-bulk", "--to=settled", f"--predict={link}")["predictions"][0]
+    assert whole["milestones_s"]["settled"] == pytest.approx(start_up["duration_s"], rel=0.02)
+
+
 def test_helpers_start_sooner_on_a_quicker_link():
     assert predicted_s("helpers", "rtt=10ms,rate=3Mbit") == pytest.approx(5.016, rel=0.05)
 
