@@ -11,3 +11,12 @@ subdir('netplot')
 subdir('lab')
 subdir('fuzz')
 subdir('bench')
+
+test(
+  'suite',
+  find_program('../scripts/isolated'),
+  args: ['/usr/bin/python3', '-m', 'pytest', '-q'],
+  env: {'XCAP_BUILD': meson.project_build_root()},
+  workdir: meson.project_source_root(),
+  timeout: 900,
+)
