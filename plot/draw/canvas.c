@@ -8,6 +8,11 @@ enum {
 	CELL = 2, /* pixels along a cell of Canvas.taken */
 };
 
+/* In device pixels. */
+typedef struct {
+	int left, top, right, bottom;
+} Block;
+
 static size_t
 row_length(const Canvas *canvas)
 {
@@ -24,8 +29,15 @@ canvas_init(Canvas *canvas, cairo_t *cr, int width, int height, const Theme *the
 }
 
 void
+canvas_use_pixels(Canvas *canvas)
+{
+	canvas->blocks = g_array_new(false, false, sizeof(Block));
+}
+
+void
 canvas_clear(Canvas *canvas)
 {
+	g_clear_pointer(&canvas->blocks, g_array_unref);
 	g_clear_pointer(&canvas->taken, g_free);
 }
 
@@ -69,24 +81,30 @@ canvas_box(Canvas *canvas, Box box)
 		                box.bottom - box.top);
 }
 
-static double
+static int
 snap(const Canvas *canvas, double position)
 {
-	return floor(position * canvas->scale + 0.5) / canvas->scale;
+	return (int)floor(position * canvas->scale + 0.5);
 }
 
 void
 canvas_crisp_box(Canvas *canvas, Box box)
 {
-	double left, top;
+	double scale = canvas->scale;
+	Block block;
 
 	if (!intersect(&box, canvas->clip))
 		return;
-	left = snap(canvas, box.left);
-	top = snap(canvas, box.top);
-	cairo_rectangle(canvas->cr, left, top,
-	                MAX(snap(canvas, box.right) - left, 1 / canvas->scale),
-	                MAX(snap(canvas, box.bottom) - top, 1 / canvas->scale));
+	block.left = snap(canvas, box.left);
+	block.top = snap(canvas, box.top);
+	block.right = MAX(snap(canvas, box.right), block.left + 1);
+	block.bottom = MAX(snap(canvas, box.bottom), block.top + 1);
+	if (canvas->blocks)
+		g_array_append_val(canvas->blocks, block);
+	else
+		cairo_rectangle(canvas->cr, block.left / scale, block.top / scale,
+		                (block.right - block.left) / scale,
+		                (block.bottom - block.top) / scale);
 }
 
 void
@@ -123,9 +141,34 @@ canvas_line(Canvas *canvas, double x1, double y1, double x2, double y2)
 	              CLAMP(y1 + leave * dy, clip.top, clip.bottom));
 }
 
+static void
+fill_blocks(Canvas *canvas, Colour colour)
+{
+	cairo_surface_t *image = cairo_get_target(canvas->cr);
+	uint32_t *pixels = (uint32_t *)cairo_image_surface_get_data(image);
+	int width = cairo_image_surface_get_width(image);
+	int height = cairo_image_surface_get_height(image);
+
+	cairo_surface_flush(image);
+	for (unsigned i = 0; i < canvas->blocks->len; i++) {
+		Block block = g_array_index(canvas->blocks, Block, i);
+		int left = MAX(block.left, 0), right = MIN(block.right, width);
+
+		for (int y = MAX(block.top, 0); y < MIN(block.bottom, height); y++)
+			for (int x = left; x < right; x++)
+				pixels[(size_t)y * width + x] = 0xff000000 | colour;
+	}
+	cairo_surface_mark_dirty(image);
+	g_array_set_size(canvas->blocks, 0);
+}
+
 void
 canvas_fill(Canvas *canvas, Colour colour)
 {
+	if (canvas->blocks)
+		fill_blocks(canvas, colour);
+	if (!cairo_has_current_point(canvas->cr))
+		return;
 	canvas_colour(canvas, colour, 1);
 	cairo_fill(canvas->cr);
 }

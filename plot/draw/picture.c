@@ -43,6 +43,8 @@ draw(cairo_surface_t *surface, const Picture *picture, GString *svg_text, Canvas
 
 	canvas_init(&canvas, cr, picture->width, picture->height, picture->theme);
 	canvas.svg_text = svg_text;
+	if (cairo_surface_get_type(surface) == CAIRO_SURFACE_TYPE_IMAGE)
+		canvas_use_pixels(&canvas);
 	canvas_colour(&canvas, picture->theme->paper, 1);
 	cairo_paint(cr);
 	paint(&canvas, data);

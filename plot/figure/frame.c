@@ -42,23 +42,28 @@ frame_skip(const Frame *frame, const Table *table, size_t column, size_t row, do
 	                    row + 1);
 }
 
+/* A rough row may end a little before its edge, which then moves back to that end. */
 static float *
 find_shares(const Frame *frame, const Table *spans)
 {
-	const int64_t *edges_ns = frame->edges_ns;
+	int64_t left_ns = 0, before_ns = 0;
 
 	if (spans_covered(spans, frame->begin_ns, frame->end_ns) == 0)
 		return NULL;
 
 	g_autofree size_t *rows = frame_rows(frame, spans, SPAN_END);
 	float *shares = g_new(float, frame->n_columns);
-	int64_t before = spans_covered_at(spans, edges_ns[0], rows[0]);
 
-	for (int i = 0; i < frame->n_columns; i++) {
-		int64_t after = spans_covered_at(spans, edges_ns[i + 1], rows[i + 1]);
+	for (int i = 0; i <= frame->n_columns; i++) {
+		int64_t edge_ns = frame->edges_ns[i], covered_ns;
 
-		shares[i] = (float)(after - before) / MAX(edges_ns[i + 1] - edges_ns[i], 1);
-		before = after;
+		if (rows[i] < spans->length)
+			edge_ns = MIN(edge_ns, table_get(spans, SPAN_END, rows[i]));
+		covered_ns = spans_covered_at(spans, edge_ns, rows[i]);
+		if (i > 0)
+			shares[i - 1] = (float)(covered_ns - before_ns) / MAX(edge_ns - left_ns, 1);
+		left_ns = edge_ns;
+		before_ns = covered_ns;
 	}
 	return shares;
 }

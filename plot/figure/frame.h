@@ -41,16 +41,10 @@ frame_column_x(const Frame *frame, int column)
 	return frame->layout->x.from + column / frame->canvas->scale;
 }
 
-/* For each edge, the first row whose time is not before it. The caller frees them. */
+/* For each edge, the first row whose time is not before it, to within a quarter of a column. The
+ * caller frees them. */
 static inline size_t *
 frame_rows(const Frame *frame, const Table *table, size_t time_column)
-{
-	return table_search_many(table, time_column, frame->edges_ns, frame->n_columns + 1, 0);
-}
-
-/* The same to within a quarter of a column, which is enough to place a curve. */
-static inline size_t *
-frame_rows_roughly(const Frame *frame, const Table *table, size_t time_column)
 {
 	return table_search_many(table, time_column, frame->edges_ns, frame->n_columns + 1,
 	                         (frame->edges_ns[1] - frame->edges_ns[0]) / 4);

@@ -124,7 +124,7 @@ static void
 find_heights(const Frame *frame, double *heights)
 {
 	const Table *waits = frame->layout->round_trips->waits;
-	g_autofree size_t *rows = frame_rows_roughly(frame, waits, SPAN_END);
+	g_autofree size_t *rows = frame_rows(frame, waits, SPAN_END);
 
 	for (int i = 0; i <= frame->n_columns; i++) {
 		size_t row = rows[i];

@@ -85,7 +85,7 @@ draw_staircases(const Sequence *sequence)
 	const Table *acks = &sequence->stream->acks;
 	g_autofree double *acked = g_new(double, frame->n_columns + 1);
 	g_autofree double *limits = g_new(double, frame->n_columns + 1);
-	g_autofree size_t *rows = frame_rows_roughly(frame, acks, ACK_TIME);
+	g_autofree size_t *rows = frame_rows(frame, acks, ACK_TIME);
 
 	for (int i = 0; i <= frame->n_columns; i++) {
 		size_t row = rows[i];
@@ -111,7 +111,7 @@ draw_bytes_sent(const Sequence *sequence)
 	const Frame *frame = sequence->frame;
 	const Table *packets = &sequence->stream->packets;
 	g_autofree double *heights = g_new(double, frame->n_columns + 1);
-	g_autofree size_t *rows = frame_rows_roughly(frame, packets, PACKET_TIME);
+	g_autofree size_t *rows = frame_rows(frame, packets, PACKET_TIME);
 
 	for (int i = 0; i <= frame->n_columns; i++) {
 		heights[i] = is_open(frame, i)

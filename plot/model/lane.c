@@ -92,10 +92,12 @@ lane_unite(Lane *all, const Lane *const *lanes, size_t n_lanes)
 int64_t
 spans_covered(const Table *spans, int64_t begin_ns, int64_t end_ns)
 {
-	Rows rows = table_between(spans, SPAN_END, begin_ns, end_ns - 1);
+	size_t first = table_search(spans, SPAN_END, begin_ns, 0);
 
-	return spans_covered_at(spans, end_ns, rows.end) -
-	       spans_covered_at(spans, begin_ns, rows.first);
+	if (first == spans->length || table_get(spans, SPAN_BEGIN, first) >= end_ns)
+		return 0;
+	return spans_covered_at(spans, end_ns, table_search(spans, SPAN_END, end_ns, first)) -
+	       spans_covered_at(spans, begin_ns, first);
 }
 
 void

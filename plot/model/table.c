@@ -3,17 +3,17 @@
 
 #include <stdbool.h>
 
+enum {
+	CACHE_LINE = 64,
+	PREFETCH_AHEAD = 8,
+	PREFETCH_COLUMNS = 3, /* a time, and what a frame plots against it */
+};
+
 /* Arrays here double, so they are full exactly when their length is a power of two. */
 static bool
 is_full(size_t length)
 {
 	return (length & (length - 1)) == 0;
-}
-
-static size_t
-count_blocks(const Table *table)
-{
-	return (table->length + TABLE_BLOCK - 1) / TABLE_BLOCK;
 }
 
 static TableSlice
@@ -33,7 +33,7 @@ measure(const int64_t *values, size_t stride, size_t n_rows)
 static void
 pack_pending(Table *table)
 {
-	size_t block = count_blocks(table) - 1, n_rows = table->length - block * TABLE_BLOCK;
+	size_t block = table_count_blocks(table) - 1, n_rows = table->length - block * TABLE_BLOCK;
 	size_t n_columns = table->n_columns, size = sizeof(uint64_t); /* reads overhang by a word */
 	TableSlice *slices;
 	uint8_t *bytes;
@@ -76,34 +76,43 @@ table_append(Table *table, const int64_t *row, size_t n_columns)
 void
 table_seal(Table *table)
 {
-	if (table->pending && table->length % TABLE_BLOCK)
+	size_t n_blocks = table_count_blocks(table), n_columns = table->n_columns;
+
+	if (!table->pending)
+		return;
+	if (table->length % TABLE_BLOCK)
 		pack_pending(table);
 	g_clear_pointer(&table->pending, g_free);
+
+	g_autofree TableSlice *by_block = table->slices;
+
+	table->slices = g_new(TableSlice, n_blocks * n_columns);
+	for (size_t block = 0; block < n_blocks; block++)
+		for (size_t column = 0; column < n_columns; column++)
+			table->slices[column * n_blocks + block] =
+				by_block[block * n_columns + column];
 }
 
 void
 table_clear(Table *table)
 {
 	table_seal(table);
-	for (size_t block = 0; block < count_blocks(table); block++)
-		g_free(table->slices[block * table->n_columns].bytes);
+	for (size_t block = 0; block < table_count_blocks(table); block++)
+		g_free(table->slices[block].bytes);
 	g_free(table->slices);
 	*table = (Table){ 0 };
 }
 
 /* The last block from `block` on that starts below `value`. */
 static size_t
-search_blocks(const Table *table, size_t column, int64_t value, size_t block)
+search_blocks(const TableSlice *slices, size_t n_blocks, int64_t value, size_t block)
 {
-	const TableSlice *slices = table->slices + column;
-	size_t n_blocks = count_blocks(table), step = 1;
+	size_t step = 1;
 
-	for (; block + step < n_blocks && slices[(block + step) * table->n_columns].base < value;
-	     step *= 2)
+	for (; block + step < n_blocks && slices[block + step].base < value; step *= 2)
 		block += step;
 	for (step /= 2; step; step /= 2)
-		if (block + step < n_blocks &&
-		    slices[(block + step) * table->n_columns].base < value)
+		if (block + step < n_blocks && slices[block + step].base < value)
 			block += step;
 	return block;
 }
@@ -111,17 +120,23 @@ search_blocks(const Table *table, size_t column, int64_t value, size_t block)
 size_t
 table_search(const Table *table, size_t column, int64_t value, size_t start)
 {
-	if (start >= table->length || table_get(table, column, start) >= value)
-		return MIN(start, table->length);
+	if (start >= table->length)
+		return table->length;
 
-	size_t block = search_blocks(table, column, value, start / TABLE_BLOCK);
-	const TableSlice *slice = &table->slices[block * table->n_columns + column];
+	const TableSlice *slices = table_column(table, column);
+
+	if ((start ? table_get(table, column, start) : slices->base) >= value)
+		return start;
+
+	size_t block = search_blocks(slices, table_count_blocks(table), value, start / TABLE_BLOCK);
 	size_t below = 0, n_rows = MIN(table->length - block * TABLE_BLOCK, TABLE_BLOCK);
 
+	for (size_t offset = 0; offset < n_rows * slices[block].width; offset += CACHE_LINE)
+		__builtin_prefetch(slices[block].bytes + offset);
 	for (size_t step = TABLE_BLOCK / 2; step; step /= 2) {
 		size_t probe = MIN(below + step, n_rows - 1);
 
-		below = table_slice_get(slice, probe) < value ? probe : below;
+		below = table_slice_get(&slices[block], probe) < value ? probe : below;
 	}
 	return block * TABLE_BLOCK + below + 1;
 }
@@ -134,64 +149,64 @@ table_between(const Table *table, size_t column, int64_t low, int64_t high)
 	return (Rows){ first, table_search(table, column, high + 1, first) };
 }
 
-static void
-table_prefetch(const Table *table, size_t row)
+/* Where `value` would be if the rows of its block were evenly spaced. */
+static size_t
+guess_row(const TableSlice *slices, size_t n_blocks, size_t block, int64_t value)
 {
-	const TableSlice *slices = &table->slices[row / TABLE_BLOCK * table->n_columns];
+	double low = (double)slices[block].base, share = 0;
 
-	for (size_t column = 0; column < MIN(table->n_columns, 3); column++)
-		__builtin_prefetch(slices[column].bytes + row % TABLE_BLOCK * slices[column].width);
+	if (block + 1 < n_blocks && (double)value > low)
+		share = ((double)value - low) / ((double)slices[block + 1].base - low);
+	return block * TABLE_BLOCK + (size_t)(share * (TABLE_BLOCK - 1));
 }
 
-/* As search_blocks(), for each value. */
 static void
-search_many_blocks(const Table *table, size_t column, const int64_t *values, size_t n,
-                   size_t *blocks)
+prefetch_row(const Table *table, size_t row)
 {
-	const TableSlice *slices = table->slices + column;
-	size_t first = search_blocks(table, column, values[0], 0), stride = table->n_columns;
-	size_t left = search_blocks(table, column, values[n - 1], first) - first;
+	for (size_t column = 0; column < MIN(table->n_columns, PREFETCH_COLUMNS); column++) {
+		const TableSlice *slice = &table_column(table, column)[row / TABLE_BLOCK];
 
-	for (size_t i = 0; i < n; i++)
-		blocks[i] = first;
-	for (size_t step; (step = left - left / 2); left /= 2)
-		for (size_t i = 0; i < n; i++)
-			blocks[i] += step * (slices[(blocks[i] + step) * stride].base < values[i]);
+		__builtin_prefetch(slice->bytes + row % TABLE_BLOCK * slice->width);
+	}
 }
 
 /* The searches go in step and never branch, so the processor overlaps their waits for memory.
- * Those waits are all that makes a large table slower than a small one. */
+ * Those waits are all that makes a large table slower than a small one, so a guess is tried first. */
 size_t *
 table_search_many(const Table *table, size_t column, const int64_t *values, size_t n, int64_t slack)
 {
-	size_t *rows = g_new0(size_t, n), stride = table->n_columns, last = table->length - 1;
+	size_t *rows = g_new0(size_t, n), n_blocks = table_count_blocks(table);
 
 	if (table->length == 0)
 		return rows;
 
-	const TableSlice *slices = table->slices + column;
+	const TableSlice *slices = table_column(table, column);
 	g_autofree size_t *unsettled = g_new0(size_t, n);
 	size_t n_unsettled = 0;
 
-	search_many_blocks(table, column, values, n, rows);
+	for (size_t i = 0, block = 0; i < n; i++) {
+		block = search_blocks(slices, n_blocks, values[i], block);
+		rows[i] = guess_row(slices, n_blocks, block, values[i] - slack / 2);
+	}
 	for (size_t i = 0; i < n; i++) {
+		prefetch_row(table, rows[MIN(i + PREFETCH_AHEAD, n - 1)]);
+
+		int64_t value = table_get(table, column, rows[i]);
+		bool missed = (value >= values[i]) | (value < values[i] - slack);
+
 		unsettled[n_unsettled] = i;
-		n_unsettled += values[i] - slices[rows[i] * stride].base > slack;
-		rows[i] *= TABLE_BLOCK;
+		n_unsettled += missed;
+		rows[i] -= missed * (rows[i] % TABLE_BLOCK);
 	}
 	for (size_t step = TABLE_BLOCK / 2; step; step /= 2) {
 		for (size_t j = 0; j < n_unsettled; j++) {
-			size_t i = unsettled[j], probe = MIN(rows[i] + step, last);
-			int64_t value = table_slice_get(&slices[probe / TABLE_BLOCK * stride],
-			                                probe % TABLE_BLOCK);
+			size_t i = unsettled[j], probe = MIN(rows[i] + step, table->length - 1);
 
-			rows[i] += (probe - rows[i]) * (value < values[i]);
+			rows[i] += (probe - rows[i]) * (table_get(table, column, probe) < values[i]);
 		}
 	}
-	for (size_t i = 0; i < n; i++) {
+	for (size_t i = 0; i < n; i++)
 		rows[i] += slices->base < values[i];
-		table_prefetch(table, MIN(rows[i], last));
-	}
 	return rows;
 }
 

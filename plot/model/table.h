@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
 	size_t length;
 	size_t n_columns;
-	TableSlice *slices; /* block by block */
+	TableSlice *slices; /* block by block; once sealed, column by column */
 	int64_t *pending;   /* the rows of the last block, until it is full */
 } Table;
 
@@ -46,10 +46,23 @@ table_slice_get(const TableSlice *slice, size_t index)
 	return (int64_t)((uint64_t)slice->base + (GUINT64_FROM_LE(word) & masks[slice->width]));
 }
 
+static inline size_t
+table_count_blocks(const Table *table)
+{
+	return (table->length + TABLE_BLOCK - 1) / TABLE_BLOCK;
+}
+
+/* A slice for each block. */
+static inline const TableSlice *
+table_column(const Table *table, size_t column)
+{
+	return table->slices + column * table_count_blocks(table);
+}
+
 static inline int64_t
 table_get(const Table *table, size_t column, size_t row)
 {
-	return table_slice_get(&table->slices[row / TABLE_BLOCK * table->n_columns + column],
+	return table_slice_get(&table_column(table, column)[row / TABLE_BLOCK],
 	                       row % TABLE_BLOCK);
 }
 

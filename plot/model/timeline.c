@@ -24,21 +24,23 @@ timeline_wait_name(const Timeline *timeline, uint32_t name)
 	return name ? trace_names_get(timeline->report->names, name - 1)->text : "connection setup";
 }
 
-/* The time held up. Among connections that were not, packets decide. */
 static double
-busyness(const Connection *connection, int64_t begin_ns, int64_t end_ns)
+time_held(const Lane *lane, int64_t begin_ns, int64_t end_ns)
 {
-	const Table *requests = &connection->streams[TRACE_TO_SERVER].packets;
-	double total = 0;
-	Rows rows;
+	double total_ns = 0;
 
 	for (Hold hold = 0; hold < HOLDS; hold++)
-		if (connection->lane.holds[hold].length)
-			total += spans_covered(&connection->lane.holds[hold], begin_ns, end_ns);
-	if (total > 0)
-		return total;
-	rows = table_between(requests, PACKET_TIME, begin_ns, end_ns);
-	return rows.end - rows.first;
+		total_ns += spans_covered(&lane->holds[hold], begin_ns, end_ns);
+	return total_ns;
+}
+
+static double
+packets_sent(const Connection *connection, int64_t begin_ns, int64_t end_ns)
+{
+	Rows rows = table_between(&connection->streams[TRACE_TO_SERVER].packets, PACKET_TIME,
+	                          begin_ns, end_ns);
+
+	return (double)(rows.end - rows.first);
 }
 
 size_t
@@ -47,6 +49,7 @@ timeline_rank(const Timeline *timeline, Range range, Connection **busiest, size_
 {
 	int64_t begin_ns = timeline_ns(timeline, range.low),
 		end_ns = timeline_ns(timeline, range.high);
+	bool any_held = time_held(timeline->lane, begin_ns, end_ns) > 0;
 	g_autofree double *scores = g_new(double, limit);
 
 	*n_open = 0;
@@ -56,7 +59,8 @@ timeline_rank(const Timeline *timeline, Range range, Connection **busiest, size_
 		if (connection->end_ns < begin_ns || connection->begin_ns > end_ns)
 			continue;
 
-		double score = busyness(connection, begin_ns, end_ns);
+		double score = any_held ? time_held(&connection->lane, begin_ns, end_ns)
+		                        : packets_sent(connection, begin_ns, end_ns);
 		size_t place = MIN(*n_open, limit);
 
 		++*n_open;

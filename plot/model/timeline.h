@@ -100,8 +100,8 @@ int64_t timeline_ns(const Timeline *timeline, double seconds);
 /* What to call a WAIT_NAME. */
 const char *timeline_wait_name(const Timeline *timeline, uint32_t name);
 
-/* Fills `busiest` with the connections that were held up longest in the range, longest first, and
- * returns how many it filled. `*n_open` gets the number open at some time in the range. */
+/* Fills `busiest` with the connections that were held up longest in the range, longest first, or
+ * if none was, with those that sent most packets. Returns how many it filled. `*n_open` gets the number open at some time in the range. */
 size_t timeline_rank(const Timeline *timeline, Range range, Connection **busiest, size_t limit,
                      size_t *n_open);
 
