@@ -14,7 +14,7 @@
 
 enum {
 	PEEK_SIZE = 4096,
-	READ_SIZE = 1 << 20,
+	READ_SIZE = 1 << 18,
 	MAX_XPL_SIZE = 2000 * 1000 * 1000,
 	MAX_TILES = 64,
 };
@@ -55,27 +55,41 @@ is_xpl(const char *path)
 }
 
 static bool
-read_whole(const char *path, GString *bytes, GError **error)
+read_more(void *file, GString *bytes)
+{
+	size_t before = bytes->len;
+	int length;
+
+	if (gztell(file) > MAX_XPL_SIZE)
+		return false;
+	g_string_set_size(bytes, before + READ_SIZE);
+	length = gzread(file, bytes->str + before, READ_SIZE);
+	g_string_truncate(bytes, before + MAX(length, 0));
+	return length > 0;
+}
+
+/* A file that could not be read to its end says so, whatever the parser made of the stump. */
+static bool
+read_xpl(Xpl *xpl, const char *path, GError **error)
 {
 	gzFile file = g_str_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
-	int length = 1, status;
+	const char *problem = NULL;
+	bool parsed;
+	int status;
 
 	if (!file)
 		return fail(error, "%s", g_strerror(errno));
-	while (length > 0 && bytes->len <= MAX_XPL_SIZE) {
-		size_t before = bytes->len;
-
-		g_string_set_size(bytes, before + READ_SIZE);
-		length = gzread(file, bytes->str + before, READ_SIZE);
-		g_string_truncate(bytes, before + MAX(length, 0));
-	}
+	parsed = xpl_parse_stream(xpl, read_more, file, error);
 	gzerror(file, &status);
 	if (status != Z_OK)
-		fail(error, "%s", status == Z_ERRNO ? g_strerror(errno) : "damaged or cut short");
-	else if (length > 0)
-		fail(error, "larger than the limit of 2 GB; plot a part of it");
+		problem = status == Z_ERRNO ? g_strerror(errno) : "damaged or cut short";
+	else if (gztell(file) > MAX_XPL_SIZE)
+		problem = "larger than the limit of 2 GB; plot a part of it";
 	gzclose(file);
-	return status == Z_OK && length == 0;
+	if (!problem)
+		return parsed;
+	g_clear_error(error);
+	return fail(error, "%s", problem);
 }
 
 static bool
@@ -86,10 +100,7 @@ open_xpl(Document *document, const char *const *paths, InputProgress progress, v
 
 	document->xpl = xpl_new();
 	for (unsigned i = 0; i < n_paths; i++) {
-		g_autoptr(GString) bytes = g_string_new(NULL);
-
-		if (!read_whole(paths[i], bytes, error) ||
-		    !xpl_parse(document->xpl, bytes->str, bytes->len, error)) {
+		if (!read_xpl(document->xpl, paths[i], error)) {
 			g_prefix_error(error, "%s: ", paths[i]);
 			return false;
 		}

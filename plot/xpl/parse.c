@@ -69,6 +69,9 @@ static const struct {
 
 typedef struct {
 	const char *next, *end;
+	XplSource source; /* NULL if there is no more */
+	void *source_data;
+	GString *buffer; /* of the source's bytes */
 	size_t line_number;
 	Word line, words[MAX_WORDS];
 	int n_words;
@@ -95,22 +98,36 @@ reject(const Parser *parser, Word word, const char *complaint)
 	return fail(parser->error, "line %zu: \"%s\" %s", parser->line_number, shown, complaint);
 }
 
-static Parser
-parser_for(const char *bytes, size_t length)
+/* Reads on as far as the end of the next line, which spoils any Word. */
+static const char *
+find_line_end(Parser *parser)
 {
-	size_t mark = length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	const char *end;
 
-	return (Parser){ .next = bytes + mark, .end = bytes + length };
+	for (size_t searched = 0; !(end = memchr(parser->next + searched, '\n',
+	                                         parser->end - parser->next - searched));) {
+		if (!parser->source)
+			return parser->end;
+		g_string_erase(parser->buffer, 0, parser->next - parser->buffer->str);
+		searched = parser->buffer->len;
+		if (!parser->source(parser->source_data, parser->buffer))
+			parser->source = NULL;
+		parser->next = parser->buffer->str;
+		parser->end = parser->next + parser->buffer->len;
+	}
+	return end;
 }
 
 static bool
 read_line(Parser *parser)
 {
-	const char *start = parser->next, *end;
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	const char *end = find_line_end(parser), *start = parser->next;
 
 	if (start == parser->end)
 		return false;
-	end = memchr(start, '\n', parser->end - start) ?: parser->end;
+	if (parser->line_number == 0 && end - start >= 3 && memcmp(start, byte_order_mark, 3) == 0)
+		start += 3;
 	parser->next = end + (end < parser->end);
 	parser->line = (Word){ start, end - start - (end > start && end[-1] == '\r') };
 	parser->line_number++;
@@ -150,10 +167,9 @@ read_command(Parser *parser)
 static char *
 read_text(Parser *parser)
 {
-	Word command = parser->words[0];
-
 	if (!read_line(parser)) {
-		reject(parser, command, "needs its text on the next line");
+		fail(parser->error, "line %zu: this command needs its text on the next line",
+		     parser->line_number);
 		return NULL;
 	}
 	return g_strchomp(text_printable(parser->line.start, parser->line.length));
@@ -373,10 +389,9 @@ parse_types(Parser *parser)
 	return true;
 }
 
-bool
-xpl_parse(Xpl *xpl, const char *bytes, size_t length, GError **error)
+static bool
+parse_file(Parser parser, Xpl *xpl, GError **error)
 {
-	Parser parser = parser_for(bytes, length);
 	unsigned n_before = xpl->plots->len;
 	bool ended = false;
 	Unit unit;
@@ -401,9 +416,24 @@ xpl_parse(Xpl *xpl, const char *bytes, size_t length, GError **error)
 }
 
 bool
+xpl_parse(Xpl *xpl, const char *bytes, size_t length, GError **error)
+{
+	return parse_file((Parser){ .next = bytes, .end = bytes + length }, xpl, error);
+}
+
+bool
+xpl_parse_stream(Xpl *xpl, XplSource source, void *data, GError **error)
+{
+	g_autoptr(GString) buffer = g_string_new(NULL);
+
+	return parse_file((Parser){ buffer->str, buffer->str, source, data, .buffer = buffer }, xpl,
+	                  error);
+}
+
+bool
 xpl_has_magic(const char *bytes, size_t length)
 {
-	Parser parser = parser_for(bytes, length);
+	Parser parser = { .next = bytes, .end = bytes + length };
 	Unit unit;
 
 	return read_command(&parser) &&

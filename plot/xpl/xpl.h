@@ -76,3 +76,9 @@ bool xpl_has_magic(const char *bytes, size_t length);
 
 /* Adds the plots of one file. An error starts "line N: ". */
 bool xpl_parse(Xpl *xpl, const char *bytes, size_t length, GError **error);
+
+/* Appends more of a file to `bytes`, or returns false at its end. */
+typedef bool (*XplSource)(void *data, GString *bytes);
+
+/* The same for a file that comes in pieces, and so is never in memory whole. */
+bool xpl_parse_stream(Xpl *xpl, XplSource source, void *data, GError **error);

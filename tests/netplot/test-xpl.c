@@ -27,14 +27,26 @@ item_of(const Xpl *xpl, unsigned plot, unsigned item)
 	return &g_array_index(((XplPlot *)xpl->plots->pdata[plot])->items, XplItem, item);
 }
 
+static bool
+read_one_byte(void *data, GString *bytes)
+{
+	const char **text = data;
+
+	if (!**text)
+		return false;
+	g_string_append_c(bytes, *(*text)++);
+	return true;
+}
+
 static void
-check_grammar(const char *text)
+check_reading(const char *text, bool streamed)
 {
 	g_autoptr(Xpl) xpl = xpl_new();
 	const XplPlot *first;
 
 	g_assert_true(xpl_has_magic(text, strlen(text)));
-	g_assert_true(xpl_parse(xpl, text, strlen(text), NULL));
+	g_assert_true(streamed ? xpl_parse_stream(xpl, read_one_byte, &text, NULL)
+	                       : xpl_parse(xpl, text, strlen(text), NULL));
 	g_assert_cmpuint(xpl->plots->len, ==, 2);
 	first = xpl->plots->pdata[0];
 	g_assert_cmpstr(first->title, ==, "  go <b>&");
@@ -51,6 +63,13 @@ check_grammar(const char *text)
 	g_assert_cmpfloat(item_of(xpl, 1, 0)->x1, ==, -1.5);
 	g_assert_cmpfloat(item_of(xpl, 1, 0)->y1, ==, 0.5);
 	g_assert_cmpuint(item_of(xpl, 1, 0)->colour, ==, 0);
+}
+
+static void
+check_grammar(const char *text)
+{
+	check_reading(text, false);
+	check_reading(text, true);
 }
 
 static void
@@ -77,7 +96,7 @@ test_errors_name_their_line(void)
 		{ "double double\ndot 1 2 mauve\n", "line 2: \"mauve\" is not one of" },
 		{ "double double\natext 1 2\nx\n\x1b[2J\n",
 		  "line 4: \"\\x1b[2J\" is not an xplot" },
-		{ "double double\ntitle", "line 2: \"title\" needs its text" },
+		{ "double double\ntitle", "line 2: this command needs its text" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
