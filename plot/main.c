@@ -47,7 +47,7 @@ main(int argc, char **argv)
 		if (g_str_equal(options.output, "-") && isatty(STDOUT_FILENO))
 			cli_usage(
 				"a picture would garble the terminal; redirect it, or name a file");
-		type_prepare();
+		type_prepare(TYPE_FOR_FILES);
 	}
 	written = write_output(&options, &error);
 	type_wait();

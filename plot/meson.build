@@ -1,4 +1,4 @@
-plot_dependencies = [common, dependency('pangocairo'), dependency('libisal')]
+plot_dependencies = [common, dependency('pangocairo'), dependency('fontconfig'), dependency('libisal')]
 plot = declare_dependency(
   link_with: static_library(
     'plot',
@@ -25,8 +25,10 @@ viewer = declare_dependency(
       'figure/figure.c',
       'figure/frame.c',
       'figure/labels.c',
+      'figure/legend.c',
       'figure/pick.c',
       'figure/round-trips.c',
+      'figure/ruler.c',
       'figure/sequence.c',
       'figure/strips.c',
       'model/describe.c',

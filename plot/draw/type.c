@@ -1,6 +1,7 @@
 /* Text on a canvas. Shaping it costs more than drawing it, so the glyphs are kept. */
 #include "plot/draw/type.h"
 
+#include <fontconfig/fontconfig.h>
 #include <math.h>
 #include <pango/pangocairo.h>
 
@@ -95,9 +96,33 @@ shaped_free(void *data)
 	g_free(shaped);
 }
 
-static void *
-load_fonts(void *unused)
+/* Reading the system's rules, some eighty files, would be a third of a small picture's time. */
+static void
+configure_for_files(void)
 {
+	static const char rules[] = "<fontconfig>"
+				    "<dir>/usr/share/fonts</dir><dir>/usr/local/share/fonts</dir>"
+				    "<dir prefix='xdg'>fonts</dir><dir>~/.fonts</dir>"
+				    "<cachedir>/var/cache/fontconfig</cachedir>"
+				    "<cachedir prefix='xdg'>fontconfig</cachedir>"
+				    "<alias binding='same'><family>sans-serif</family><prefer>"
+				    "<family>DejaVu Sans</family><family>Noto Sans</family>"
+				    "<family>Liberation Sans</family><family>Nimbus Sans</family>"
+				    "</prefer></alias>"
+				    "</fontconfig>";
+	FcConfig *config = FcConfigCreate();
+
+	FcConfigParseAndLoadFromMemory(config, (const FcChar8 *)rules, FcTrue);
+	FcConfigSetCurrent(config);
+	FcConfigDestroy(config);
+}
+
+static void *
+load_fonts(void *use)
+{
+	if (GPOINTER_TO_INT(use) == TYPE_FOR_FILES)
+		configure_for_files();
+
 	g_autoptr(PangoFontMap) map = pango_cairo_font_map_new();
 	cairo_font_options_t *options = cairo_font_options_create();
 
@@ -118,10 +143,10 @@ load_fonts(void *unused)
 }
 
 void
-type_prepare(void)
+type_prepare(TypeUse use)
 {
 	if (!typesetter.loader && !typesetter.context)
-		typesetter.loader = g_thread_new("fonts", load_fonts, NULL);
+		typesetter.loader = g_thread_new("fonts", load_fonts, GINT_TO_POINTER(use));
 }
 
 void
@@ -135,7 +160,7 @@ shape(Font font, const char *text)
 {
 	Shaped *shaped;
 
-	type_prepare();
+	type_prepare(TYPE_FOR_FILES);
 	type_wait();
 	shaped = g_hash_table_lookup(typesetter.shaped[font], text);
 	if (!shaped) {

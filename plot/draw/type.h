@@ -20,8 +20,13 @@ enum {
 #define ALIGN_CENTRE 0.5
 #define ALIGN_RIGHT 1.0
 
-/* Starts to load the fonts in the background, which otherwise delays the first text. */
-void type_prepare(void);
+typedef enum {
+	TYPE_FOR_FILES,   /* the same on any desktop; this sets fontconfig for the whole process */
+	TYPE_FOR_DESKTOP, /* as the user has configured it */
+} TypeUse;
+
+/* Starts to load the fonts in the background. Otherwise the first text loads those for files. */
+void type_prepare(TypeUse use);
 /* Waits for that, as a program must before it exits. */
 void type_wait(void);
 

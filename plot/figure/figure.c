@@ -1,4 +1,4 @@
-/* Lays out the panels of a trace, and draws what surrounds and crosses them. */
+/* Lays out the panels of a trace, under their title, and has each drawn. */
 #include "plot/figure/figure.h"
 
 #include <math.h>
@@ -8,8 +8,6 @@
 #include "plot/model/describe.h"
 
 enum {
-	MARGIN = 16,
-	LEFT_MARGIN = 84,
 	MAX_LEFT_MARGIN = 150,
 	RULER_HEIGHT = 18,
 	AXIS_HEIGHT = 28,
@@ -17,7 +15,11 @@ enum {
 	STRIP_GAP = 3,
 	PIXELS_PER_STRIP = 170, /* of the canvas's height */
 	MIN_PANEL = 12,
+	LEGIBLE_PANEL = 28, /* the legend gives way before the panels shrink below this */
 };
+
+/* Of the height. Caveats that would go lower end in an ellipsis. */
+#define MAX_TITLE_SHARE 0.18
 
 /* Returns where the title, totals and caveats end. */
 static double
@@ -31,7 +33,9 @@ draw_title(Canvas *canvas, const Timeline *timeline, const char *title)
 	x += type_draw(canvas, FONT_TITLE, theme->ink, x, y - 4, ALIGN_LEFT, title) + MARGIN;
 	type_draw(canvas, FONT_PLAIN, theme->muted, x, y - 2, ALIGN_LEFT, totals);
 	for (unsigned i = 0; i < caveats->len; i++) {
-		if (i == 0 || x + type_width(FONT_PLAIN, caveats->pdata[i]) > canvas->width) {
+		bool full = x + type_width(FONT_PLAIN, caveats->pdata[i]) > canvas->width;
+
+		if (i == 0 || (full && y < canvas->height * MAX_TITLE_SHARE)) {
 			x = MARGIN;
 			y += TYPE_LEADING;
 		}
@@ -40,78 +44,6 @@ draw_title(Canvas *canvas, const Timeline *timeline, const char *title)
 		     8;
 	}
 	return y + 10;
-}
-
-typedef struct {
-	const char *name;
-	enum {
-		KEY_SWATCH,
-		KEY_LINE,
-		KEY_INCIDENT
-	} shape;
-	uint32_t value; /* a Colour or an Incident */
-	bool wanted;
-} Key;
-
-static bool
-has_incident(const Timeline *timeline, Incident kind)
-{
-	const Table *tables = timeline->lane->incidents[kind];
-
-	return tables[TRACE_TO_SERVER].length || tables[TRACE_TO_CLIENT].length;
-}
-
-static void
-draw_key(Canvas *canvas, const Key *key, double x, double y)
-{
-	if (key->shape == KEY_INCIDENT) {
-		incident_draw_marker(canvas, key->value, x + 7, y, 4);
-	} else {
-		double half = key->shape == KEY_SWATCH ? 5 : 1;
-
-		canvas_crisp_box(canvas, (Box){ x, y - half, x + 14, y + half });
-		canvas_fill(canvas, key->value);
-	}
-	type_draw(canvas, FONT_PLAIN, canvas->theme->muted, x + 19, y, ALIGN_LEFT, key->name);
-}
-
-/* Fills lines from the bottom up, and returns where they end. */
-static double
-draw_legend(Canvas *canvas, const Timeline *timeline, unsigned panels)
-{
-	const Theme *theme = canvas->theme;
-	bool acks = timeline->has_acks && panels >= 1 << PANEL_REQUESTS;
-	const Key keys[] = {
-		{ "round trip", KEY_SWATCH, theme->round_trip, true },
-		{ "event wait", KEY_SWATCH, theme->event_wait, true },
-		{ "congested", KEY_SWATCH, theme->congested, true },
-		{ "window closed", KEY_SWATCH, theme->window_closed, true },
-		{ "idle", KEY_SWATCH, theme->panel, true },
-		{ "not recorded", KEY_SWATCH, pause_colour(theme), timeline->has_pauses },
-		{ "acknowledged", KEY_LINE, theme->ack, acks },
-		{ "window", KEY_LINE, theme->window, acks },
-		{ "X error", KEY_INCIDENT, INCIDENT_ERROR, has_incident(timeline, INCIDENT_ERROR) },
-		{ "retransmission", KEY_INCIDENT, INCIDENT_RETRANSMISSION,
-		  has_incident(timeline, INCIDENT_RETRANSMISSION) },
-		{ "capture gap", KEY_INCIDENT, INCIDENT_GAP, has_incident(timeline, INCIDENT_GAP) },
-	};
-	double x = LEFT_MARGIN, y = canvas->height - 14;
-
-	if (panels == 1 << PANEL_ROUND_TRIPS)
-		return canvas->height;
-	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-		double width = 19 + type_width(FONT_PLAIN, keys[i].name);
-
-		if (!keys[i].wanted)
-			continue;
-		if (x + width > canvas->width) {
-			x = LEFT_MARGIN;
-			y -= TYPE_LEADING;
-		}
-		draw_key(canvas, &keys[i], x, y);
-		x += width + 18;
-	}
-	return y - 10;
 }
 
 static int
@@ -237,86 +169,14 @@ draw_axes(Canvas *canvas, const Layout *layout)
 	}
 }
 
-/* A line down the panels, from a marker on the ruler above them. */
-static void
-draw_moment(const Frame *frame, double ruler_y, double x, Colour colour)
-{
-	const Layout *layout = frame->layout;
-
-	for (Panel panel = PANEL_ROUND_TRIPS; panel < PANELS; panel++)
-		if (layout_has(layout, panel))
-			canvas_rule(frame->canvas, x, layout->y[panel].to, x, layout->y[panel].from,
-			            1);
-	canvas_fill(frame->canvas, theme_tint(frame->theme, colour, 0.35));
-	canvas_marker(frame->canvas, MARKER_DOWN, floor(x) + 0.5, ruler_y, 3.5);
-	canvas_fill(frame->canvas, colour);
-	canvas_take(frame->canvas, (Box){ x - 3, ruler_y, x + 3, ruler_y });
-}
-
-static void
-name_moment(const Frame *frame, double ruler_y, Range x, const char *name, Colour colour)
-{
-	if (!type_label_at(frame->canvas, colour, x.high + 8, ruler_y, ALIGN_LEFT, name))
-		type_label_at(frame->canvas, colour, x.low - 8, ruler_y, ALIGN_RIGHT, name);
-}
-
-/* Milestones too close to be named apart share a label. */
-static void
-draw_milestones(const Frame *frame, double ruler_y)
-{
-	const Axis *axis = &frame->layout->x;
-	g_autoptr(GString) names = g_string_new(NULL);
-	double xs[MILESTONES + 1];
-	const char *shown[MILESTONES];
-	int count = 0;
-
-	for (Milestone milestone = 0; milestone < MILESTONES; milestone++) {
-		double time_s = frame->timeline->report->milestones_s[milestone];
-
-		if (!range_contains(axis->range, time_s))
-			continue;
-		shown[count] = milestone_names[milestone];
-		xs[count] = axis_pixel(axis, time_s);
-		draw_moment(frame, ruler_y, xs[count++], frame->theme->muted);
-	}
-	xs[count] = INFINITY;
-	for (int i = 0, first = 0; i < count; i++) {
-		g_string_append_printf(names, "%s%s", i > first ? ", " : "", shown[i]);
-		if (xs[i + 1] - xs[i] < 2 * MARGIN)
-			continue;
-		name_moment(frame, ruler_y, (Range){ xs[first], xs[i] }, names->str,
-		            frame->theme->muted);
-		g_string_truncate(names, 0);
-		first = i + 1;
-	}
-}
-
-static void
-draw_marks(const Frame *frame, double ruler_y)
-{
-	static const char *const names[] = { "mark", "paused", "resumed" };
-	const Table *marks = &frame->timeline->marks;
-	Rows rows = table_between(marks, MARK_TIME, frame->begin_ns, frame->end_ns);
-
-	for (size_t row = rows.first; row < rows.end;
-	     row = frame_skip(frame, marks, MARK_TIME, row, 3)) {
-		double x = frame_x(frame, table_get(marks, MARK_TIME, row));
-		size_t next = frame_skip(frame, marks, MARK_TIME, row, 3);
-		const char *name = names[table_get(marks, MARK_KIND, row) % G_N_ELEMENTS(names)];
-
-		draw_moment(frame, ruler_y, x, frame->theme->accent);
-		if (next >= rows.end || frame_x(frame, table_get(marks, MARK_TIME, next)) - x >
-		                                type_width(FONT_PLAIN, name) + 16)
-			name_moment(frame, ruler_y, (Range){ x, x }, name, frame->theme->accent);
-	}
-}
-
 void
 figure_draw(Canvas *canvas, const Timeline *timeline, const char *title, const View *view,
             Layout *layout)
 {
 	double top = (view->standalone ? draw_title(canvas, timeline, title) : 4) + RULER_HEIGHT;
-	double bottom = draw_legend(canvas, timeline, view->panels) - AXIS_HEIGHT;
+	double needed = top + __builtin_popcount(view->panels) * (HEADING_HEIGHT + LEGIBLE_PANEL) +
+	                AXIS_HEIGHT;
+	double bottom = legend_draw(canvas, timeline, view->panels, needed) - AXIS_HEIGHT;
 	double ruler_y = top - RULER_HEIGHT / 2.0 + 2;
 	g_auto(Frame) frame = { 0 };
 	size_t n_open;
@@ -336,8 +196,7 @@ figure_draw(Canvas *canvas, const Timeline *timeline, const char *title, const V
 
 	frame_init(&frame, canvas, timeline, layout);
 	draw_axes(canvas, layout);
-	draw_marks(&frame, ruler_y);
-	draw_milestones(&frame, ruler_y);
+	ruler_draw(&frame, ruler_y);
 	if (layout_has(layout, PANEL_REQUESTS) && layout_has(layout, PANEL_REPLIES))
 		sequence_draw_joins(&frame);
 	if (layout_has(layout, PANEL_STATES))

@@ -6,6 +6,8 @@
 #include "plot/view.h"
 
 enum {
+	MARGIN = 16,
+	LEFT_MARGIN = 84, /* at least */
 	HEADING_HEIGHT = 28,
 };
 
@@ -83,6 +85,11 @@ void incident_draw_marker(Canvas *canvas, Incident kind, double x, double y, dou
 
 /* Draws a panel's name and a note above it, and returns where they end. */
 double frame_draw_heading(const Frame *frame, Panel panel, const char *name, const char *note);
+
+/* At the foot of the canvas, unless it would reach above `limit`. Returns where it starts. */
+double legend_draw(Canvas *canvas, const Timeline *timeline, unsigned panels, double limit);
+/* Milestones and marks, named at the height `y`. */
+void ruler_draw(const Frame *frame, double y);
 
 /* The panels. Each `_fit` gives the y range that suits a range of time. */
 void strips_draw(const Frame *frame, size_t n_open);

@@ -132,7 +132,9 @@ describe_hold(const Pointer *pointer, const Connection *connection, Spot *spot)
 		if (hold >= HOLD_ROUND_TRIP)
 			return describe_wait(pointer, spans, row, spot);
 		return g_strdup_printf("%s\n%s of %s held up for %s",
-		                       hold >= HOLD_CONGESTED ? "Congested" : "Window closed",
+		                       connection->report->relayed ? "Block send"
+		                       : hold >= HOLD_CONGESTED    ? "Congested"
+		                                                   : "Window closed",
 		                       hold % 2 == TRACE_TO_SERVER ? "Requests" : "Replies",
 		                       connection->label,
 		                       quantity_time((table_get(spans, SPAN_END, row) -

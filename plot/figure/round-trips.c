@@ -199,10 +199,7 @@ label_singly(const Frame *frame, Rows rows)
 static int
 compare_runs(const void *a, const void *b)
 {
-	const Run *first = a, *second = b;
-
-	return (first->tally.wait_ns < second->tally.wait_ns) -
-	       (first->tally.wait_ns > second->tally.wait_ns);
+	return tally_compare(&((const Run *)a)->tally, &((const Run *)b)->tally);
 }
 
 static char *
@@ -211,7 +208,7 @@ describe_tally(const Frame *frame, Tally tally)
 	const char *name = timeline_wait_name(frame->timeline, tally.name);
 
 	if (tally.count == 1)
-		return g_strdup(name);
+		return g_strdup_printf("%s, %s", name, quantity_time(tally.wait_ns / 1e9).text);
 	return g_strdup_printf("%s ×%s, %s", name, quantity_count(tally.count).text,
 	                       quantity_time(tally.wait_ns / 1e9).text);
 }

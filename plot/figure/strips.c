@@ -74,16 +74,18 @@ draw_incidents(const Frame *frame, const Strip *strip, const Lane *lane, Inciden
 
 /* While recording was paused, nobody knows the state. */
 static void
-draw_pauses(const Frame *frame, const Strip *strip)
+draw_pauses(const Frame *frame, Box life)
 {
 	const Table *marks = &frame->timeline->marks;
 	g_autofree size_t *rows = frame_rows(frame, marks, MARK_TIME);
 
 	for (int i = 0; i < frame->n_columns; i++) {
-		if (rows[i + 1] && table_get(marks, MARK_PAUSED, rows[i + 1] - 1))
-			canvas_crisp_box(frame->canvas,
-			                 (Box){ frame_column_x(frame, i), strip->top,
-			                        frame_column_x(frame, i + 1), strip->bottom });
+		Box column = { frame_column_x(frame, i), life.top, frame_column_x(frame, i + 1),
+			       life.bottom };
+
+		if (rows[i + 1] && table_get(marks, MARK_PAUSED, rows[i + 1] - 1) &&
+		    column.right > life.left && column.left < life.right)
+			canvas_crisp_box(frame->canvas, column);
 	}
 	canvas_fill(frame->canvas, pause_colour(frame->theme));
 }
@@ -110,7 +112,8 @@ draw_strip(const Frame *frame, const Strip *strip)
 	canvas_crisp_box(frame->canvas, life);
 	canvas_fill(frame->canvas, frame->theme->panel);
 	draw_holds(frame, strip, lane);
-	draw_pauses(frame, strip);
+	if (frame->timeline->has_pauses)
+		draw_pauses(frame, life);
 	for (Incident kind = 0; kind < INCIDENTS; kind++)
 		draw_incidents(frame, strip, lane, kind);
 }
@@ -120,12 +123,11 @@ strips_draw(const Frame *frame, size_t n_open)
 {
 	const Layout *layout = frame->layout;
 	size_t n_shown = layout->n_strips - !layout->strips[0].connection;
-	g_autofree char *note =
-		n_shown < n_open ? g_strdup_printf("the %zu busiest of %s connections in view",
-	                                           n_shown, quantity_count(n_open).text)
-				 : g_strdup("what each connection waits for");
+	g_autofree char *note = g_strdup_printf("the busiest %zu of %s connections in view",
+	                                        n_shown, quantity_count(n_open).text);
 
-	frame_draw_heading(frame, PANEL_STATES, "States", note);
+	frame_draw_heading(frame, PANEL_STATES, "States",
+	                   n_shown < n_open ? note : "what each connection waits for");
 	for (size_t i = 0; i < layout->n_strips; i++)
 		draw_strip(frame, &layout->strips[i]);
 }

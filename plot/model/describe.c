@@ -2,6 +2,7 @@
 #include "plot/model/describe.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
 	MAX_REQUESTS_LISTED = 12,
@@ -21,22 +22,11 @@ describe_count(GString *out, uint64_t count, const char *noun)
 	                       count == 1 ? "" : "s");
 }
 
-/* The text that a message bears, or else the name of its first atom. */
-static const char *
-subject_of(const Timeline *timeline, const TraceMessage *message)
-{
-	for (unsigned i = 0; !message->text && message->kind != TRACE_REPLY && i < message->n_args;
-	     i++)
-		if (trace_message_args(message)->types[i] == TRACE_ARG_ATOM)
-			return report_atom(timeline->report, message->args[i]);
-	return message->text;
-}
-
 char *
 describe_briefly(const Timeline *timeline, Spot spot, bool detail)
 {
 	TraceMessage message = timeline_message(timeline, spot);
-	const char *subject = detail ? subject_of(timeline, &message) : NULL;
+	const char *subject = detail ? timeline_subject(timeline, spot) : NULL;
 	GString *out = g_string_new(message.name->text);
 
 	if (message.kind == TRACE_ERROR)
@@ -152,8 +142,13 @@ append_direction(GString *out, const char *title, const ReportDirection *directi
 	g_string_append_printf(out, "Bandwidth\t%s\n",
 	                       quantity_rate(8.0 * direction->bytes / span_s).text);
 	g_string_append_printf(out, "Idle\t%s\n", quantity_time(direction->idle_s).text);
-	g_string_append_printf(out, "Congested\t%s\n", quantity_time(direction->congested_s).text);
-	g_string_append_printf(out, "Window closed\t%s\n",
+	g_string_append_printf(out, "Block send\t%s\n",
+	                       quantity_time(direction->block_send_s).text);
+	if (isnan(direction->congested_s))
+		return;
+	g_string_append_printf(out, "  Congested\t%s\n",
+	                       quantity_time(direction->congested_s).text);
+	g_string_append_printf(out, "  Window closed\t%s\n",
 	                       quantity_time(direction->window_closed_s).text);
 }
 

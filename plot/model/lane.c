@@ -154,8 +154,8 @@ round_trips_tally(RoundTrips *trips, uint32_t name, Rows rows)
 		        total_before(index, found.end) - total_before(index, found.first) };
 }
 
-static int
-compare_tallies(const void *a, const void *b)
+int
+tally_compare(const void *a, const void *b)
 {
 	const Tally *first = a, *second = b;
 
@@ -174,6 +174,6 @@ round_trips_tally_all(RoundTrips *trips, Rows rows)
 		if (tally.count)
 			g_array_append_val(tallies, tally);
 	}
-	g_array_sort(tallies, compare_tallies);
+	g_array_sort(tallies, tally_compare);
 	return tallies;
 }

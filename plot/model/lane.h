@@ -77,6 +77,9 @@ typedef struct {
 	int64_t wait_ns;
 } Tally;
 
+/* For sorting, the longest wait first. */
+int tally_compare(const void *a, const void *b);
+
 void round_trips_index(RoundTrips *trips);
 void round_trips_clear(RoundTrips *trips);
 Tally round_trips_tally(RoundTrips *trips, uint32_t name, Rows rows);

@@ -21,6 +21,8 @@ typedef struct {
 	Reading *latest;
 	GHashTable *texts; /* text -> its index */
 	int64_t mark[MARK_COLUMNS];
+	bool pausing; /* see add_mark() */
+	int64_t pause_ns;
 	InputProgress progress;
 	void *progress_data;
 } Loader;
@@ -184,6 +186,31 @@ add_message(Loader *loader, Reading *reading, const TraceMessage *message)
 }
 
 static void
+append_mark(Loader *loader, TraceMark mark, int64_t time_ns)
+{
+	rise(&loader->mark[MARK_TIME], time_ns);
+	loader->mark[MARK_KIND] = mark;
+	if (mark != TRACE_MARK_USER)
+		loader->mark[MARK_PAUSED] = mark == TRACE_MARK_PAUSE;
+	loader->timeline->has_pauses |= mark == TRACE_MARK_PAUSE;
+	table_append(&loader->timeline->marks, loader->mark, MARK_COLUMNS);
+}
+
+/* A pause waits for a mark of another kind. Without one it only ended a recording, as xcaplab's
+ * does, and any traffic that follows is another file's. */
+static void
+add_mark(Loader *loader, TraceMark mark, int64_t time_ns)
+{
+	if (loader->pausing && mark != TRACE_MARK_PAUSE)
+		append_mark(loader, TRACE_MARK_PAUSE, loader->pause_ns);
+	loader->pausing = mark == TRACE_MARK_PAUSE;
+	if (loader->pausing)
+		loader->pause_ns = time_ns;
+	else
+		append_mark(loader, mark, time_ns);
+}
+
+static void
 on_record(void *data, const TraceRecord *record)
 {
 	Loader *loader = data;
@@ -192,12 +219,7 @@ on_record(void *data, const TraceRecord *record)
 	if (record->connection && record->kind == TRACE_OPEN) {
 		open_connection(loader, record);
 	} else if (record->kind == TRACE_MARK) {
-		rise(&loader->mark[MARK_TIME], record->time_ns);
-		loader->mark[MARK_KIND] = record->mark;
-		if (record->mark != TRACE_MARK_USER)
-			loader->mark[MARK_PAUSED] = record->mark == TRACE_MARK_PAUSE;
-		loader->timeline->has_pauses |= record->mark == TRACE_MARK_PAUSE;
-		table_append(&loader->timeline->marks, loader->mark, MARK_COLUMNS);
+		add_mark(loader, record->mark, record->time_ns);
 	} else if (!reading) {
 		return;
 	} else if (record->kind == TRACE_MESSAGE) {
@@ -225,10 +247,13 @@ add_span(Reading *reading, Hold hold, int64_t begin_ns, int64_t end_ns, size_t n
 	table_append(&reading->connection->lane.holds[hold], row, n_columns);
 }
 
+/* The relay sees no windows, so it cannot tell the two apart. */
 static void
 on_span(void *loader, const Span *span)
 {
-	Hold hold = span->state == STATE_CONGESTED ? HOLD_CONGESTED : HOLD_WINDOW_CLOSED;
+	bool closed =
+		span->state != STATE_CONGESTED && span->connection->flags & TRACE_CONNECTION_TCP;
+	Hold hold = closed ? HOLD_WINDOW_CLOSED : HOLD_CONGESTED;
 
 	if (span->state != STATE_IDLE)
 		add_span(reading_for(loader, span->connection), hold + span->direction,
@@ -335,6 +360,19 @@ find_extent(const Timeline *timeline)
 	return (Range){ 0, timeline_seconds(timeline, end_ns) };
 }
 
+static void
+explain_emptiness(const Input *input, const GPtrArray *caveats, GError **error)
+{
+	g_autoptr(GString) causes = g_string_new(NULL);
+
+	for (unsigned i = 0; i < caveats->len; i++)
+		g_string_append_printf(causes, " %s", (char *)caveats->pdata[i]);
+	fail(error, "%s has no X traffic to plot.%s", input_label(input),
+	     causes->len ? causes->str
+	                 : " A display such as :0 is a Unix socket, which a sniffer cannot see; "
+	                   "record with 'xcap -o TRACE -- COMMAND'");
+}
+
 Timeline *
 timeline_load(Input *input, InputProgress progress, void *data, GError **error)
 {
@@ -363,8 +401,7 @@ timeline_load(Input *input, InputProgress progress, void *data, GError **error)
 	if (!timeline->report)
 		return NULL;
 	if (timeline->connections->len == 0) {
-		fail(error, "%s holds no X connection, so there is nothing to plot",
-		     input_label(input));
+		explain_emptiness(input, timeline->report->caveats, error);
 		return NULL;
 	}
 	table_seal(&timeline->marks);

@@ -1,4 +1,4 @@
-/* Finds messages by name, in one scan of the name columns. */
+/* Finds messages by name, or by the name that they carry, in one scan. */
 #include "plot/model/search.h"
 
 enum {
@@ -11,7 +11,11 @@ typedef struct {
 } Place;
 
 typedef struct {
-	bool *names, *texts; /* which match */
+	const Timeline *timeline;
+	const char *wanted;
+	bool *names;         /* which match */
+	const char *subject; /* the last one tried, since loops repeat theirs */
+	bool subject_matches;
 	Place from;
 	int sense;                /* 1 forwards, -1 backwards */
 	Place nearest, outermost; /* the first ahead, and the first of all */
@@ -37,16 +41,29 @@ keep_first(const Scan *scan, Place *first, Place place)
 		*first = place;
 }
 
+static bool
+matches(Scan *scan, Spot spot)
+{
+	const char *subject;
+
+	if (scan->names[spot_get(spot, MESSAGE_NAME)] &&
+	    spot_get(spot, MESSAGE_KIND) != TRACE_REPLY)
+		return true;
+	subject = timeline_subject(scan->timeline, spot);
+	if (subject && subject != scan->subject) {
+		scan->subject = subject;
+		scan->subject_matches = strcasestr(subject, scan->wanted);
+	}
+	return subject && scan->subject_matches;
+}
+
 static void
 scan_stream(Scan *scan, const Connection *connection, TraceDirection direction)
 {
 	size_t length = connection->streams[direction].messages.length;
 
 	for (Spot spot = { connection, direction, 0 }; spot.row < length; spot.row++) {
-		bool named = scan->names[spot_get(spot, MESSAGE_NAME)] &&
-		             spot_get(spot, MESSAGE_KIND) != TRACE_REPLY;
-
-		if (!named && !scan->texts[spot_get(spot, MESSAGE_TEXT)])
+		if (!matches(scan, spot))
 			continue;
 
 		Place place = { spot_get(spot, MESSAGE_TIME), spot };
@@ -67,8 +84,8 @@ timeline_search(const Timeline *timeline, const char *query, Spot from, double f
 	const TraceNames *names = timeline->report->names;
 	g_autofree char *wanted = g_strstrip(g_strdup(query));
 	g_autofree bool *name_matches = g_new0(bool, trace_names_count(names) + 1);
-	g_autofree bool *text_matches = g_new0(bool, timeline->texts->len);
-	Scan scan = { name_matches, text_matches, .from.spot = from, .sense = backwards ? -1 : 1 };
+	Scan scan = { timeline, wanted, name_matches, .from.spot = from,
+		      .sense = backwards ? -1 : 1 };
 
 	if (!*wanted)
 		return (Match){ 0 };
@@ -76,8 +93,6 @@ timeline_search(const Timeline *timeline, const char *query, Spot from, double f
 	                                    : timeline_ns(timeline, from_s) - scan.sense;
 	for (uint32_t id = 0; id < trace_names_count(names); id++)
 		name_matches[id] = strcasestr(trace_names_get(names, id)->text, wanted);
-	for (unsigned i = 1; i < timeline->texts->len; i++)
-		text_matches[i] = strcasestr(timeline->texts->pdata[i], wanted);
 	for (unsigned i = 0; i < timeline->connections->len; i++)
 		for (int direction = 0; direction < TRACE_DIRECTIONS; direction++)
 			scan_stream(&scan, timeline->connections->pdata[i], direction);

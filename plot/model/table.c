@@ -171,7 +171,8 @@ prefetch_row(const Table *table, size_t row)
 }
 
 /* The searches go in step and never branch, so the processor overlaps their waits for memory.
- * Those waits are all that makes a large table slower than a small one, so a guess is tried first. */
+ * Those waits are all that makes a large table slower than a small one, so a guess is tried first.
+ */
 size_t *
 table_search_many(const Table *table, size_t column, const int64_t *values, size_t n, int64_t slack)
 {
@@ -202,7 +203,8 @@ table_search_many(const Table *table, size_t column, const int64_t *values, size
 		for (size_t j = 0; j < n_unsettled; j++) {
 			size_t i = unsettled[j], probe = MIN(rows[i] + step, table->length - 1);
 
-			rows[i] += (probe - rows[i]) * (table_get(table, column, probe) < values[i]);
+			rows[i] +=
+				(probe - rows[i]) * (table_get(table, column, probe) < values[i]);
 		}
 	}
 	for (size_t i = 0; i < n; i++)

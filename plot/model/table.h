@@ -62,8 +62,7 @@ table_column(const Table *table, size_t column)
 static inline int64_t
 table_get(const Table *table, size_t column, size_t row)
 {
-	return table_slice_get(&table_column(table, column)[row / TABLE_BLOCK],
-	                       row % TABLE_BLOCK);
+	return table_slice_get(&table_column(table, column)[row / TABLE_BLOCK], row % TABLE_BLOCK);
 }
 
 /* 0 for an empty table. */

@@ -121,6 +121,21 @@ timeline_message(const Timeline *timeline, Spot spot)
 	return message;
 }
 
+const char *
+timeline_subject(const Timeline *timeline, Spot spot)
+{
+	const char *text = timeline->texts->pdata[spot_get(spot, MESSAGE_TEXT)];
+	const TraceArgs *args;
+
+	if (text || spot_get(spot, MESSAGE_KIND) == TRACE_REPLY)
+		return text;
+	args = &trace_names_get(timeline->report->names, spot_get(spot, MESSAGE_NAME))->args;
+	for (int64_t i = 0, n_args = spot_get(spot, MESSAGE_N_ARGS); i < n_args; i++)
+		if (args->types[i] == TRACE_ARG_ATOM)
+			return report_atom(timeline->report, spot_get(spot, MESSAGE_ARGS + i));
+	return NULL;
+}
+
 static bool
 can_pair(Spot spot)
 {

@@ -101,7 +101,8 @@ int64_t timeline_ns(const Timeline *timeline, double seconds);
 const char *timeline_wait_name(const Timeline *timeline, uint32_t name);
 
 /* Fills `busiest` with the connections that were held up longest in the range, longest first, or
- * if none was, with those that sent most packets. Returns how many it filled. `*n_open` gets the number open at some time in the range. */
+ * if none was, with those that sent most packets. Returns how many it filled. `*n_open` gets the
+ * number open at some time in the range. */
 size_t timeline_rank(const Timeline *timeline, Range range, Connection **busiest, size_t limit,
                      size_t *n_open);
 
@@ -115,6 +116,8 @@ spot_get(Spot spot, size_t column)
 }
 
 TraceMessage timeline_message(const Timeline *timeline, Spot spot);
+/* The text that a message bears, or else the name of its first atom, or NULL. */
+const char *timeline_subject(const Timeline *timeline, Spot spot);
 
 /* The request that a row of waits waited on, if the trace holds it. */
 Spot timeline_wait_request(const Timeline *timeline, const Table *waits, size_t row);

@@ -27,6 +27,7 @@ dialog_open(Window *window)
 	           "*.xcap *.xcap.* *.pcap* *.cap *.xpl *.xpl.gz");
 	add_filter(chooser, "All files", "*");
 	gtk_file_chooser_set_select_multiple(chooser, true);
+	gtk_file_chooser_set_current_folder(chooser, window->folder);
 	if (gtk_native_dialog_run(GTK_NATIVE_DIALOG(dialog)) != GTK_RESPONSE_ACCEPT)
 		return;
 	names = gtk_file_chooser_get_filenames(chooser);
@@ -58,6 +59,7 @@ dialog_save(Window *window)
 	g_autoptr(GError) error = NULL;
 	g_autofree char *path = NULL;
 
+	gtk_file_chooser_set_current_folder(chooser, window->folder);
 	gtk_file_chooser_set_current_name(chooser, "plot.png");
 	gtk_file_chooser_set_do_overwrite_confirmation(chooser, true);
 	if (gtk_native_dialog_run(GTK_NATIVE_DIALOG(dialog)) != GTK_RESPONSE_ACCEPT)

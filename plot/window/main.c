@@ -21,7 +21,7 @@ main(int argc, char **argv)
 		        "plot.png");
 		return EXIT_FAILURE;
 	}
-	type_prepare();
+	type_prepare(TYPE_FOR_DESKTOP);
 	window = window_new(&options);
 	gtk_main();
 	status = window->status;

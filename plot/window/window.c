@@ -186,8 +186,11 @@ static void
 start_loading(Window *window, const char *const *paths)
 {
 	Load *load = g_new0(Load, 1);
+	g_autofree char *path = g_canonicalize_filename(paths[0], NULL);
 	g_autoptr(GTask) task = NULL;
 
+	g_free(window->folder);
+	window->folder = g_path_get_dirname(path);
 	load->window = window;
 	load->paths = g_strdupv((char **)paths);
 	load->cancellable = g_object_ref(window_restart(&window->loading));
@@ -232,6 +235,7 @@ window_new(const Options *options)
 	const Theme *theme = options->picture.theme;
 
 	window->options = *options;
+	window->folder = g_get_current_dir();
 	if (options->paths[0])
 		start_loading(window, options->paths);
 	if (theme)
@@ -277,5 +281,6 @@ window_free(Window *window)
 	g_object_unref(window->builder);
 	area_free(window->area);
 	g_free(window->statistics);
+	g_free(window->folder);
 	g_free(window);
 }

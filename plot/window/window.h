@@ -12,6 +12,7 @@ typedef struct {
 	Options options;    /* for the next document */
 	GCancellable *loading, *measuring;
 	char *statistics; /* of the selection, or NULL */
+	char *folder;     /* of the file opened last, where the file choosers start */
 	int status;       /* for the program to exit with */
 } Window;
 

@@ -119,12 +119,26 @@ run_wild(Author *author, Client *client)
 }
 
 static void
+set_mark(Author *author, char letter)
+{
+	static const char letters[] = {
+		[TRACE_MARK_USER] = 'm', [TRACE_MARK_PAUSE] = 'p', [TRACE_MARK_RESUME] = 'r'
+	};
+
+	author->time_ns += 1000000000;
+	for (TraceMark mark = 0; mark < sizeof(letters); mark++)
+		if (letters[mark] == letter)
+			trace_writer_mark(author->writer, author->time_ns, mark);
+}
+
+static void
 write_trace(Author *author)
 {
 	static const TraceFrame caller = { "load_atoms", "atoms.c", "app", 42, 0 };
 	TraceNames *names = trace_writer_names(author->writer);
 	unsigned n_clients = MAX(author->sample.connections, 1);
 	g_autofree Client *clients = g_new0(Client, n_clients);
+	const char *marks = author->sample.marks;
 
 	author->draw = trace_names_intern(names, TRACE_NAME_REQUEST, "PolyFillRectangle",
 	                                  "r:drawable i:x i:y u:width u:height", NULL);
@@ -143,6 +157,8 @@ write_trace(Author *author)
 			                    author->sample.text ?: "app", true);
 		}
 		take_turn(author, client, turn);
+		if (marks && *marks)
+			set_mark(author, *marks++);
 		if (author->sample.wild_seed)
 			run_wild(author, client);
 	}

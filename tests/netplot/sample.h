@@ -15,6 +15,7 @@ typedef struct {
 	bool troubled;      /* the middle turn has an error, a retransmission and a hole */
 	unsigned wild_seed; /* unless 0, times, lengths and numbers are absurd and out of order */
 	const char *text;   /* the program's name and the atom's; NULL for plain ones */
+	const char *marks;  /* one a second after each of the first turns: m, p, r, or . for none */
 } Sample;
 
 Document *sample_open(Sample sample);

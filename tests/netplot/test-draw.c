@@ -29,6 +29,41 @@ test_lines_to_far_points_are_drawn(void)
 }
 
 static void
+paint_boxes(Canvas *canvas, void *by_cairo)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+
+	if (by_cairo)
+		g_clear_pointer(&canvas->blocks, g_array_unref);
+	canvas_clip(canvas, box_grow(canvas_bounds(canvas), 20));
+	for (int i = 0; i < 600; i++) {
+		double x = g_rand_double_range(random, -50, 450),
+		       y = g_rand_double_range(random, -50, 450);
+
+		canvas_crisp_box(
+			canvas, (Box){ x, y, x + g_rand_double_range(random, -40, 40), y + i % 7 });
+		if (i % 3 == 2)
+			canvas_fill(canvas, g_rand_int(random) >> 8);
+	}
+}
+
+static void
+test_boxes_are_the_same_with_and_without_cairo(void)
+{
+	for (int scale = 1; scale <= 3; scale++) {
+		Picture picture = { FORMAT_PNG, 400, 400, scale, &theme_light };
+		cairo_surface_t *direct = picture_render(&picture, paint_boxes, NULL);
+		cairo_surface_t *by_cairo = picture_render(&picture, paint_boxes, &picture);
+		size_t size = (size_t)400 * 400 * 4 * scale * scale;
+
+		g_assert_cmpmem(cairo_image_surface_get_data(direct), size,
+		                cairo_image_surface_get_data(by_cairo), size);
+		cairo_surface_destroy(direct);
+		cairo_surface_destroy(by_cairo);
+	}
+}
+
+static void
 test_values_show_their_units_and_no_idle_figures(void)
 {
 	static const struct {
@@ -93,6 +128,8 @@ int
 main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/draw/boxes-are-the-same-with-and-without-cairo",
+	                test_boxes_are_the_same_with_and_without_cairo);
 	g_test_add_func("/draw/lines-to-far-points-are-drawn", test_lines_to_far_points_are_drawn);
 	g_test_add_func("/draw/values-show-their-units",
 	                test_values_show_their_units_and_no_idle_figures);

@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "plot/figure/figure.h"
+#include "plot/figure/frame.h"
+#include "plot/model/describe.h"
 #include "plot/model/search.h"
 #include "tests/netplot/sample.h"
 
@@ -55,6 +57,35 @@ test_zooming_out_hides_no_trouble(void)
 }
 
 static void
+test_a_pause_is_shaded_unless_it_ends_a_recording(void)
+{
+	static const struct {
+		const char *marks;
+		double extent_s, shaded_s;
+	} cases[] = {
+		{ ".pr.", 3, 1 }, { "pmr.", 3, 2 }, { "...p", 3, 0 },
+		{ "p...", 0, 0 }, { "...m", 4, 0 },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(Document) document =
+			sample_open((Sample){ .turns = 4, .marks = cases[i].marks });
+		Layout layout;
+		cairo_surface_t *image = sample_render(document, (View){ 0 }, &layout);
+		Box row = { layout.x.from, layout.strips[0].top, layout.x.to,
+			    layout.strips[0].top + 1 };
+		double shaded = count_pixels(image, row, pause_colour(&theme_light));
+
+		g_assert_cmpfloat_with_epsilon(document->timeline->extent.high, cases[i].extent_s,
+		                               0.1);
+		g_assert_cmpfloat_with_epsilon(axis_value(&layout.x, row.left + shaded) -
+		                                       layout.x.range.low,
+		                               cases[i].shaded_s, 0.1);
+		cairo_surface_destroy(image);
+	}
+}
+
+static void
 test_search_visits_every_match_in_order(void)
 {
 	g_autoptr(Document) document =
@@ -76,6 +107,20 @@ test_search_visits_every_match_in_order(void)
 	g_assert_cmpuint(timeline_search(timeline, "wm_state", (Spot){ 0 }, 0, false).total, ==,
 	                 150);
 	g_assert_null(timeline_search(timeline, "absent", (Spot){ 0 }, 0, false).spot.connection);
+}
+
+static void
+test_search_finds_the_atom_that_a_label_shows(void)
+{
+	/* Properties are chosen at random, so a few are WM_NAME and the like, which X predefines.
+	 */
+	g_autoptr(Document) document = sample_open((Sample){ .turns = 8000, .text = "other" });
+	Match match = timeline_search(document->timeline, "wm_", (Spot){ 0 }, 0, false);
+	g_autofree char *label = NULL;
+
+	g_assert_cmpuint(match.total, >, 0);
+	label = describe_briefly(document->timeline, match.spot, true);
+	g_assert_true(g_str_has_prefix(label, "GetProperty WM_"));
 }
 
 static void
@@ -167,6 +212,10 @@ main(int argc, char **argv)
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/figure/plot-and-report-agree", test_plot_and_report_agree);
 	g_test_add_func("/figure/zooming-out-hides-no-trouble", test_zooming_out_hides_no_trouble);
+	g_test_add_func("/figure/a-pause-is-shaded-unless-it-ends-a-recording",
+	                test_a_pause_is_shaded_unless_it_ends_a_recording);
+	g_test_add_func("/figure/search-finds-the-atom-that-a-label-shows",
+	                test_search_finds_the_atom_that_a_label_shows);
 	g_test_add_func("/figure/search-visits-every-match-in-order",
 	                test_search_visits_every_match_in_order);
 	g_test_add_func("/figure/hovering-tells-the-wait-and-call-site",

@@ -73,6 +73,7 @@ def test_a_strip_shows_each_state_for_as_long_as_the_report_says(name):
         "ds9-rtt20",
         "ds9-rtt20 --from 48.5 --to 49",
         "emacs-rtt20 --size 500x400",
+        "mousepad-rtt20 --size 320x320",
         "mousepad-rtt20 --from 0.9 --to 1.3",
         "xterm-rtt100 --from mapped",
     ],
@@ -83,7 +84,7 @@ def test_words_never_overlap(args):
     page = subprocess.check_output(["pdftotext", "-bbox", "a.pdf", "-"], text=True)
     pattern = r'xMin="(.*?)" yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)<'
     words = [(*map(float, found[:4]), found[4]) for found in re.findall(pattern, page)]
-    assert len(words) > 40
+    assert len(words) > 30
     for a, b in itertools.combinations(words, 2):
         beside = min(a[2], b[2]) <= max(a[0], b[0]) + 0.5
         assert beside or abs((a[1] + a[3]) - (b[1] + b[3])) / 2 >= 11, (a, b)
@@ -93,6 +94,14 @@ def test_caveats_are_in_the_picture():
     capture = DATA / "wire" / "cut-short.pcap"
     caveats = analyse(capture)["caveats"]
     assert caveats and set(caveats) <= set(texts(capture))
+
+
+def test_with_nothing_to_plot_it_names_the_cause():
+    Path("empty.pcap").write_bytes(gzip.decompress(SERIAL.read_bytes())[:24])
+    run("xcap", "-r", SERIAL, "-o", "a.xcap")
+    Path("cut.xcap").write_bytes(Path("a.xcap").read_bytes()[:-200])
+    assert "Unix socket" in run("netplot", "empty.pcap", "-o", "a.png", status=1).stderr
+    assert "cut short" in run("netplot", "cut.xcap", "-o", "a.png", status=1).stderr
 
 
 def test_a_connection_is_chosen_by_number_or_program():
@@ -149,6 +158,7 @@ def test_an_exported_trace_holds_every_message_and_opens_again():
     [
         (["absent.xcap"], 1, "absent.xcap"),
         (["bad.xpl"], 1, 'bad.xpl: line 3: "lien" is not'),
+        (["cut.xpl.gz"], 1, "damaged or cut short"),
         (["bad.xpl", SERIAL], 1, "open them apart"),
         ([SERIAL, "--from", "99"], 1, "past the end"),
         ([SERIAL, "--from", "0.5", "--to", "0.1"], 1, "earlier than"),
@@ -167,10 +177,11 @@ def test_an_exported_trace_holds_every_message_and_opens_again():
 )
 def test_bad_input_gets_one_message_and_displaces_nothing(args, status, complaint):
     Path("bad.xpl").write_text("double double\ndot 1 1\nlien 1 2 3 4\n")
+    Path("cut.xpl.gz").write_bytes(gzip.compress(b"double double\n" + b"dot 1 1\n" * 99)[:-12])
     Path("a.png").write_text("older")
     output = [] if "-o" in args else ["-o", "a.png"]
     assert complaint in run("netplot", *args, *output, status=status).stderr.splitlines()[0]
-    assert sorted(os.listdir()) == ["a.png", "bad.xpl"]
+    assert sorted(os.listdir()) == ["a.png", "bad.xpl", "cut.xpl.gz"]
     assert Path("a.png").read_text() == "older"
 
 
