@@ -106,8 +106,7 @@ static void
 take_open(Pass *pass, const TraceRecord *record)
 {
 	const Report *report = pass->report;
-	/* Traffic already counted against a range, or written out with its time, fixes the origin.
-	 */
+	/* Traffic already counted against a range, or written out, fixes the origin. */
 	bool fixed = (pass->from.kind || pass->to.kind || pass->observer.scope) &&
 	             report->connections->len;
 
@@ -152,7 +151,7 @@ run_pass(Input *input, const AnalysisOptions *options, const Survey *survey, GEr
 	g_autoptr(Report) report = report_new();
 	g_autofree Pass *pass = g_new0(Pass, 1);
 
-	report->path = (ReportPath){ NAN, NAN, NAN, false };
+	report->path = (ReportPath){ NAN, NAN, NAN };
 	pass->report = report;
 	pass->observer = options->observer;
 	pass->links = options->n_links ? options->links : reference_links;

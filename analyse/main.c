@@ -31,6 +31,13 @@ options_clear(Options *options)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
+static bool
+is_meant_for_output(const char *path)
+{
+	return (g_str_has_suffix(path, ".json") || g_str_has_suffix(path, ".csv")) &&
+	       !g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
 static void
 parse_options(Options *options, int *argc, char ***argv)
 {
@@ -83,6 +90,9 @@ parse_options(Options *options, int *argc, char ***argv)
 			"--compare takes two traces, BEFORE and AFTER, and writes text or --json");
 	if (*argc < 2)
 		cli_usage("name a trace; make one with 'xcap -o TRACE -- COMMAND'");
+	for (int i = 1; i < *argc; i++)
+		if (is_meant_for_output((*argv)[i]))
+			cli_usage("results go to standard output: write '> %s'", (*argv)[i]);
 	if (!csv_has_table(options->table))
 		cli_usage("there is no table '%s'", options->table);
 }

@@ -86,7 +86,8 @@ typedef struct {
 	double rtt_s;     /* from X replies */
 	double tcp_rtt_s; /* from the handshake */
 	double rate_bps;
-	bool tunnel; /* the replies come from much further than the ACKs */
+	bool tunnel;    /* the replies come from much further than the ACKs */
+	bool at_server; /* the capture was made at the server's end */
 } ReportPath;
 
 typedef struct {

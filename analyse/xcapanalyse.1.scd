@@ -102,7 +102,8 @@ Times are in seconds, and moments count from the first packet.
 
 *path*
 	The trace's own link: *rtt_s* from X replies, *tcp_rtt_s* from the
-	handshake, *rate_bps*, and whether it is a *tunnel*.
+	handshake, *rate_bps*, whether it is a *tunnel*, and whether it was
+	captured *at_server*.
 
 *time_s*, *start_up_time_s*
 	The time budget, in all and up to *settled*:

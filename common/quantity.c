@@ -83,8 +83,7 @@ static const Dimension numbers = {
 static bool
 parse(const char *text, const Dimension *dimension, const char *bare, double *value, GError **error)
 {
-	/* The compatibility form turns no-break spaces, µ and wide digits into their plain twins.
-	 */
+	/* The compatibility form turns no-break spaces, µ and wide digits into plain ones. */
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
 	g_autofree char *plain = g_strstrip(g_utf8_normalize(valid, -1, G_NORMALIZE_NFKC));
 	char *end = plain;

@@ -251,8 +251,7 @@ static const struct {
 	[FAULT_NAGLE] = { "nagle_stall", cost_of_nagle, advise_nagle, true },
 };
 
-/* A stack of the call site that waited most often, counting all the ways in which it was reached.
- */
+/* A stack of the call site that waited most often, by whatever ways it was reached. */
 static uint32_t
 main_stack(Case *this, const Report *report)
 {

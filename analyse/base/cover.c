@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-	CAPACITY = 4096,
 	/* The result is exact unless an interval reaches back over more than this many others. */
 	KEPT_EXACT = 1024,
 	MERGED = 16,
@@ -40,14 +39,31 @@ covered_outside(const CoverPiece *piece, int64_t begin_ns, int64_t end_ns)
 	                                  : (int64_t)((double)outside / whole * piece->covered_ns);
 }
 
+/* The number of pieces that begin by `time_ns`. */
+static unsigned
+count_begun(const Cover *cover, int64_t time_ns)
+{
+	unsigned low = 0, high = cover->count;
+
+	if (cover->pieces[high - 1].begin_ns <= time_ns)
+		return high;
+	while (low < high) {
+		unsigned middle = (low + high) / 2;
+
+		if (cover->pieces[middle].begin_ns <= time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static void
 insert(Cover *cover, CoverPiece added)
 {
 	int64_t begin_ns = added.begin_ns, end_ns = added.end_ns;
-	unsigned after = cover->count, first;
+	unsigned after = count_begun(cover, end_ns), first;
 
-	while (after > 0 && cover->pieces[after - 1].begin_ns > end_ns)
-		after--;
 	for (first = after; first > 0 && cover->pieces[first - 1].end_ns >= begin_ns; first--) {
 		const CoverPiece *piece = &cover->pieces[first - 1];
 
@@ -56,38 +72,25 @@ insert(Cover *cover, CoverPiece added)
 		added.covered_ns += covered_outside(piece, begin_ns, end_ns);
 		cover->total_ns -= piece->covered_ns;
 	}
-	memmove(cover->pieces + first + 1, cover->pieces + after,
-	        (cover->count - after) * sizeof(CoverPiece));
+	if (first + 1 != after)
+		memmove(cover->pieces + first + 1, cover->pieces + after,
+		        (cover->count - after) * sizeof(CoverPiece));
 	cover->pieces[first] = added;
 	cover->count += first + 1 - after;
 	cover->total_ns += added.covered_ns;
 }
 
 void
-cover_add(Cover *cover, int64_t begin_ns, int64_t end_ns)
+cover_insert(Cover *cover, CoverPiece added)
 {
-	CoverPiece added = { begin_ns, end_ns, end_ns - begin_ns };
-
-	if (end_ns <= begin_ns)
-		return;
-	if (!cover->pieces)
-		*cover = (Cover){ .pieces = g_new0(CoverPiece, CAPACITY) };
-	else if (cover->count == CAPACITY)
+	if (cover->count == COVER_CAPACITY)
 		merge_old_pieces(cover);
-
-	CoverPiece *last = cover->count ? &cover->pieces[cover->count - 1] : NULL;
-
-	if (last && last->end_ns > begin_ns) {
+	if (cover->pieces) {
 		insert(cover, added);
 		return;
 	}
-	cover->total_ns += added.covered_ns;
-	if (last && last->end_ns == begin_ns) {
-		last->end_ns = end_ns;
-		last->covered_ns += added.covered_ns;
-	} else {
-		cover->pieces[cover->count++] = added;
-	}
+	*cover = (Cover){ g_new(CoverPiece, COVER_CAPACITY), 1, added.covered_ns };
+	cover->pieces[0] = added;
 }
 
 void

@@ -6,8 +6,7 @@
 Glossary *glossary_new(void);
 void glossary_free(Glossary *glossary);
 
-/* A lasting copy of `text`, the same for equal texts. NULL for NULL, and when there are too many.
- */
+/* A lasting copy, the same for equal texts. NULL for NULL, and when there are too many. */
 const char *glossary_keep(Glossary *glossary, const char *text);
 
 /* `name` comes from glossary_keep(). */

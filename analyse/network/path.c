@@ -181,7 +181,7 @@ path_unseen(const Path *path, int64_t delay_ns)
 static void
 learn_jitter(Path *path, int64_t excess_ns)
 {
-	double step = 1.2 + 8.0 / path->samples;
+	double step = path->samples > EARLY_ANSWERS ? 1.25 : 1.25 + 8.0 / path->samples;
 	double typical_ns = MAX(path->typical_ns, path->least_ns * 0.002);
 
 	typical_ns = excess_ns > typical_ns ? typical_ns * step : typical_ns / step;

@@ -112,7 +112,8 @@ budgets_parse(const char *text, GArray *budgets, GError **error)
 		if (!equals)
 			return fail(error, "write the budget '%s' as round_trips=150", *setting);
 
-		g_autofree char *name = g_ascii_strdown(*setting, equals - *setting);
+		bool at_most = equals > *setting && equals[-1] == '<';
+		g_autofree char *name = g_ascii_strdown(*setting, equals - at_most - *setting);
 		const Budget *figure = find(figures, g_strdelimit(g_strstrip(name), "- ", '_'));
 
 		if (!figure)

@@ -6,8 +6,7 @@
 
 enum {
 	LINE_WIDTH = 78,
-	/* Where another link takes this many times as long, what happened here is beside the point.
-	 */
+	/* Where another link takes this many times as long, the time here is beside the point. */
 	DWARFED = 10,
 	BLAMELESS_PERCENT = 80,
 };
@@ -134,7 +133,8 @@ print_verdict(Page *page, const Stretch *stretch, const Output *output)
 
 	double there_s = append_verdict_there(verdict, stretch, output);
 
-	if (!report->waits_missing && !(there_s >= DWARFED * stretch->duration_s))
+	if (!report->waits_missing && stretch->duration_s > 0 &&
+	    !(there_s >= DWARFED * stretch->duration_s))
 		append_verdict_here(g_string_append(verdict, verdict->len ? "\n" : ""), stretch);
 	page_paragraph(page, INK_PLAIN, "%s.%c%s", line->str,
 	               line->len + strcspn(verdict->str, "\n") <= LINE_WIDTH ? ' ' : '\n',

@@ -220,6 +220,7 @@ emit_provenance(Emitter *json, const Report *report)
 	emit_number(json, "tcp_rtt_s", report->path.tcp_rtt_s);
 	emit_number(json, "rate_bps", round(report->path.rate_bps));
 	emit_flag(json, "tunnel", report->path.tunnel);
+	emit_flag(json, "at_server", report->path.at_server);
 	emit_close(json, '}');
 }
 

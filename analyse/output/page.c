@@ -49,8 +49,7 @@ text_width(const char *text, const char *end)
 	return width;
 }
 
-/* Where a line that starts at `text` ends: at a space, or after an extension's name, if possible.
- */
+/* Where the line from `text` ends: if possible at a space, or after an extension's name. */
 static const char *
 line_end(const char *text, int width)
 {

@@ -28,7 +28,12 @@ print_findings(Page *page, const Report *report)
 
 	if (!report->findings->len) {
 		page_heading(page, "What to change");
-		page_paragraph(page, INK_GOOD, "Nothing found.");
+		if (report->waits_unknown)
+			page_paragraph(page, INK_PLAIN,
+			               "Not known without the round trips: capture the program "
+			               "from its start.");
+		else
+			page_paragraph(page, INK_GOOD, "Nothing found.");
 		return;
 	}
 	page_heading(page, "What to change, and what it costs %s%s%s",
@@ -85,6 +90,8 @@ print_source(Page *page, const Report *report)
 	};
 	g_autoptr(GString) line = g_string_new(NULL);
 	const ReportPath *path = &report->path;
+	uint64_t retransmissions = report->all.directions[TRACE_TO_SERVER].retransmissions +
+	                           report->all.directions[TRACE_TO_CLIENT].retransmissions;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
 		if (!g_strcmp0(report_note(report, TRACE_INFO_SOURCE), sources[i][0]))
@@ -94,7 +101,9 @@ print_source(Page *page, const Report *report)
 	if (path->tunnel && !isnan(path->tcp_rtt_s))
 		g_string_append(line,
 		                ": the replies cross a tunnel, such as ssh, and the ACKs do not");
-	g_string_append(line, ".");
+	g_string_append(line, path->at_server ? ". Captured at the server's end." : ".");
+	if (retransmissions)
+		g_string_append_printf(line, " Packets sent again: %s.", COUNT(retransmissions));
 	for (unsigned i = 0; i < MIN(report->marks->len, MARKS_SHOWN); i++)
 		g_string_append_printf(line, "%s%.3f s", i ? ", " : "\nMarks at ",
 		                       g_array_index(report->marks, double, i));

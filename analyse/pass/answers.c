@@ -140,8 +140,7 @@ clients_settle_stale(Pass *pass, int64_t time_ns)
 static void
 time_first_answer(Pass *pass, Client *client, Exchange *exchange)
 {
-	/* The answer may have begun in an earlier packet, and its request in one before the last.
-	 */
+	/* The answer may have begun in an earlier packet, and its request before the last. */
 	bool direct = client->first.packets == client->waits.packets &&
 	              exchange->wait.begin_ns == client->waits.sent_ns;
 	int64_t length_ns = MAX(exchange->wait.end_ns - exchange->wait.begin_ns, 0);

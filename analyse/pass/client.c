@@ -70,6 +70,7 @@ report_path(Pass *pass, const Client *client)
 		.tcp_rtt_s = path->syn_ack_ns ? seconds(path_tcp_rtt_ns(path)) : NAN,
 		.rate_bps = path_rate_bps(path),
 		.tunnel = path_is_tunnel(path),
+		.at_server = path->outward == TRACE_TO_CLIENT,
 	};
 }
 

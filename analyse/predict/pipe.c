@@ -33,8 +33,7 @@ static void
 begin_round(Pipe *pipe, const PipeLink *link, double time_s)
 {
 	double idle_s = time_s - pipe->free_s, timeout_s = link->rtt_s + LEAST_TIMEOUT_S;
-	/* A window grows only as far as it is used, and halves for each timeout unused (RFC 2861).
-	 */
+	/* A window grows only as far as it is used, and halves each idle timeout (RFC 2861). */
 	double window = MAX(pipe->window, 2 * pipe->used);
 
 	if (idle_s > timeout_s && window > INITIAL_WINDOW)

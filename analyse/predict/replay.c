@@ -14,8 +14,7 @@
 
 enum {
 	HANDSHAKE_BYTES = 2 * 60,
-	/* One thread of control seldom moves between connections; rivals take turns all the time.
-	 */
+	/* One thread of control seldom changes connection; rivals take turns all the time. */
 	MOST_TURNS = 6,
 	/* The handshake, the setup and XOpenDisplay's queries. A client that has done no more has
 	 * done nothing that another could be waiting for. */
@@ -419,8 +418,7 @@ ReplayResult
 replay_result(const Replay *replay, size_t link)
 {
 	const Course *course = &replay->courses[link];
-	/* Each connection was given the link to itself, but together they can go no faster than it.
-	 */
+	/* Each connection had the link to itself, but together they can go no faster than it. */
 	double end_s =
 		MAX(course->end_s, course->begin_s + replay->counted_bytes * course->link.byte_s);
 	double waits = replay->waits_in_series + replay->most_waits_in_parallel;

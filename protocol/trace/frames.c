@@ -86,8 +86,7 @@ read_more(Frames *frames)
 	return !frames->ended;
 }
 
-/* Decompresses the frame at the read position, and returns its size there, or 0 if it is unsound.
- */
+/* Decompresses the frame at the read position. Returns its size there, or 0 if it is unsound. */
 static size_t
 unpack(Frames *frames, size_t *length)
 {

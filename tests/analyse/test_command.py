@@ -117,6 +117,7 @@ def test_compare(trace):
     [
         ("round_trips=260", 0),
         ("round_trips=259", 3),
+        ("round_trips <= 260", 0),
         ("Round-Trips = 300, errors=0", 0),
         ("errors=0,duration=1500ms", 3),
         ("settled_s=60", 0),
@@ -157,6 +158,7 @@ def test_bad_file_gives_one_message(tmp_path, content, words):
 
 
 def test_bad_choices(trace):
+    assert "> out.json" in run("xcapanalyse", "--perfetto", "out.json", trace, status=2).stderr
     assert "no connection 'emacs'" in run("xcapanalyse", "-c", "emacs", trace, status=1).stderr
     assert (
         "before it begins" in run("xcapanalyse", "--from=settled", "--to=1", trace, status=1).stderr

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import analyse
+from support import analyse, run
 
 TRACES = Path(__file__).parent / "traces"
 
@@ -71,6 +71,18 @@ def test_time_budget(name, part, time_s):
 @pytest.mark.parametrize("name", ["server-end-upload", "server-end-download"])
 def test_rate_is_the_links_at_the_servers_end(name):
     assert report(name)["path"]["rate_bps"] == pytest.approx(8e6, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("server-end-events", "at the server's end"), ("lossy-serial", "sent again")],
+)
+def test_the_report_says_what_kind_of_capture_it_is(name, words):
+    def text(trace):
+        return " ".join(run("xcapanalyse", TRACES / f"{trace}.xcap").stdout.split())
+
+    assert words in text(name)
+    assert words not in text("side-by-side")
 
 
 def test_waits_side_by_side_are_saved_once():
