@@ -151,7 +151,7 @@ run_pass(Input *input, const AnalysisOptions *options, const Survey *survey, GEr
 	g_autoptr(Report) report = report_new();
 	g_autofree Pass *pass = g_new0(Pass, 1);
 
-	report->path = (ReportPath){ NAN, NAN, NAN };
+	report->path = (ReportPath){ .rtt_s = NAN, .tcp_rtt_s = NAN, .rate_bps = NAN };
 	pass->report = report;
 	pass->observer = options->observer;
 	pass->links = options->n_links ? options->links : reference_links;

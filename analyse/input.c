@@ -228,7 +228,7 @@ read_files(void *data, void *buffer, size_t size, GError **error)
 static int64_t
 first_packet_ns(const File *file)
 {
-	Position position = { file, file + 1 };
+	Position position = { file, file + 1, 0 };
 	g_autoptr(TraceReader) reader =
 		trace_reader_new_from((TraceSource){ read_files, &position });
 	const TraceRecord *record;
@@ -294,7 +294,7 @@ input_read(Input *input, TraceNames **names, InputRecord record, void *data, Inp
            void *progress_data, GError **error)
 {
 	const File *files = (File *)input->files->data;
-	Position position = { files, files + input->files->len };
+	Position position = { files, files + input->files->len, 0 };
 	g_autoptr(TraceReader) reader =
 		trace_reader_new_from((TraceSource){ read_files, &position });
 	GError *failure = NULL;

@@ -19,12 +19,12 @@ void
 responsiveness_draw(Responsiveness *responsiveness, Cadence *cadence, int64_t time_ns,
                     int64_t blocked_ns)
 {
-	if (cadence->press_ns && time_ns - cadence->press_ns <= LONGEST_RESPONSE)
+	if (responsiveness && cadence->press_ns && time_ns - cadence->press_ns <= LONGEST_RESPONSE)
 		histogram_add(&responsiveness->input_to_drawing, time_ns - cadence->press_ns);
 	cadence->press_ns = 0;
 
 	if (time_ns - cadence->drawn_ns - blocked_ns >= PAUSE_BETWEEN_FRAMES) {
-		if (time_ns - cadence->frame_ns <= LONGEST_FRAME)
+		if (responsiveness && time_ns - cadence->frame_ns <= LONGEST_FRAME)
 			histogram_add(&responsiveness->frame_interval, time_ns - cadence->frame_ns);
 		cadence->frame_ns = time_ns;
 	}

@@ -15,6 +15,7 @@ typedef struct {
 
 void responsiveness_press(Cadence *cadence, int64_t time_ns);
 
-/* The client drew on the screen; since it last did, it could not send for `blocked_ns`. */
+/* The client drew on the screen; since it last did, it could not send for `blocked_ns`.
+ * `responsiveness` is NULL for drawing that is not to be counted. */
 void responsiveness_draw(Responsiveness *responsiveness, Cadence *cadence, int64_t time_ns,
                          int64_t blocked_ns);

@@ -17,9 +17,9 @@ take_drawing(Pass *pass, Client *client, const TraceMessage *request, const Entr
 	if (!joined_late &&
 	    !screen_surface(&pass->screen, client->connection, argument(request, entry->subject)))
 		return;
-	if (ledger_covers(&pass->ledger, request->time_ns))
-		responsiveness_draw(&pass->responsiveness, &client->cadence, request->time_ns,
-		                    client->blocked_ns);
+	responsiveness_draw(ledger_covers(&pass->ledger, request->time_ns) ? &pass->responsiveness
+	                                                                   : NULL,
+	                    &client->cadence, request->time_ns, client->blocked_ns);
 	client->blocked_ns = 0;
 	if (!milestones->moments[MILESTONE_MAPPED].time_ns)
 		return;

@@ -242,7 +242,17 @@ doubt_waits(Pass *pass)
 	}
 }
 
-/* The command, or else the program of the connection that waited most. */
+static bool
+runs_another(const char *command)
+{
+	return g_regex_match_simple(
+		"^((ba|da|z|fi)?sh|env|timeout|time|nice|chrt|taskset|setsid|nohup|"
+		"stdbuf|sudo|setpriv|ssh|dbus-(run-session|launch)|xvfb-run|flatpak|"
+		"make|(python|perl|ruby|wish|java)[0-9.]*)$",
+		command, 0, 0);
+}
+
+/* The command, if that names what was analysed; or else the program that waited most. */
 static const char *
 choose_program(const Pass *pass)
 {
@@ -250,12 +260,12 @@ choose_program(const Pass *pass)
 	const char *command = report_note(report, TRACE_INFO_PROGRAM);
 	const ReportConnection *busiest = NULL;
 
+	if (command && !pass->chosen && !runs_another(command))
+		return command;
 	for (unsigned i = 0; i < report->connections->len; i++) {
 		const ReportConnection *row =
 			&g_array_index(report->connections, ReportConnection, i);
 
-		if (row->program && !g_strcmp0(row->program, command))
-			return command;
 		if (row->program && (!busiest || row->round_trips > busiest->round_trips))
 			busiest = row;
 	}

@@ -144,6 +144,26 @@ def test_responsiveness(record):
     assert found["frame_interval"]["p50_s"] > found["input_to_drawing"]["p50_s"]
 
 
+def test_a_press_answered_before_the_range_is_not_timed(record):
+    trace = record(HABITS, "keys", "good")
+    whole = analyse(trace)
+    late = analyse(f"--from={whole['duration_s'] - 0.8}", trace)["input_to_drawing"]
+    assert 0 < late["count"] < 20
+    assert late["max_s"] <= whole["input_to_drawing"]["max_s"]
+
+
+def test_the_report_is_named_after_the_command_unless_that_is_a_wrapper(record, tmp_path):
+    script = tmp_path / "viewer"
+    script.write_text(f"#!/bin/sh\nexec {HABITS} needless_sync good\n")
+    script.chmod(0o755)
+    assert analyse(record(script))["program"] == "viewer"
+    assert analyse(record("sh", script))["program"] == "habits"
+
+
+def test_a_command_that_never_connects(record):
+    assert "never connected" in run("xcapanalyse", record("true")).stderr
+
+
 def test_what_the_relay_cannot_see_is_unknown(record):
     trace = record(HABITS, "large_transfer", "bad")
     found = analyse(trace)
