@@ -64,12 +64,13 @@ drawn_by_ack(const Stream *stream, int64_t time_ns, int64_t sender_rtt_ns)
 	return stream->bare_ack_ns && ABS(reaction_ns) <= MIN(AT_ONCE, ack_delay_ns / 2);
 }
 
-/* The link spaces out a distant sender's full segments, even where each ends with a message. */
+/* The link spaces out a distant sender's full segments, even where each ends with a message.
+ * Once the other end has spoken, what follows may be an answer instead. */
 static bool
 in_train(const Stream *stream, int64_t time_ns, int64_t sender_rtt_ns)
 {
-	return sender_rtt_ns > 2 * AT_ONCE && stream->last_length >= SEGMENT_PAYLOAD &&
-	       time_ns - stream->data_ns <= sender_rtt_ns;
+	return stream->burst && sender_rtt_ns > 2 * AT_ONCE &&
+	       stream->last_length >= SEGMENT_PAYLOAD && time_ns - stream->data_ns <= sender_rtt_ns;
 }
 
 Silence
