@@ -1,3 +1,11 @@
+libpcap = dependency('libpcap')
+libpcap_headers = run_command(
+  'objdump', '-p', libpcap.get_variable('libdir') / 'libpcap.so',
+  check: true,
+).stdout()
+capture_config = configuration_data()
+capture_config.set_quoted('LIBPCAP_SONAME', libpcap_headers.split('SONAME')[1].split()[0])
+
 capture_sources = files(
   'command.c',
   'controls.c',
@@ -7,6 +15,7 @@ capture_sources = files(
   'file/merge.c',
   'file/savefile.c',
   'file/sequel.c',
+  'libpcap.c',
   'live/sniff.c',
   'live/tap.c',
   'net/flow.c',
@@ -25,7 +34,7 @@ capture_dependencies = [
   common,
   trace,
   dependency('libcap-ng'),
-  dependency('libpcap'),
+  libpcap.partial_dependency(compile_args: true),
   dependency('libzstd'),
   dependency('xcb'),
   dependency('zlib'),
@@ -35,6 +44,7 @@ capture_dependencies = [
 subdir('recorder')
 subdir('relay')
 subdir('stacks')
+configure_file(output: 'config.h', configuration: capture_config)
 
 capture = declare_dependency(
   link_with: static_library('capture', capture_sources, dependencies: capture_dependencies),

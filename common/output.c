@@ -20,6 +20,8 @@ open_output(const char *path)
 	if (stat(path, &status) == 0) {
 		if (!S_ISREG(status.st_mode) || g_str_has_prefix(path, "/dev/fd/"))
 			return open(path, O_WRONLY | O_CLOEXEC);
+		/* ext4 would write the file out at once, if the renaming replaced another. */
+		unlink(old);
 		if (rename(path, old) < 0)
 			return -1;
 	}

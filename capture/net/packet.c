@@ -4,8 +4,8 @@
 #include <net/ethernet.h>
 #include <netinet/ip.h>
 #include <netinet/tcp.h>
-#include <pcap/pcap.h>
 
+#include "capture/libpcap.h"
 #include "capture/net/fragments.h"
 
 enum {
@@ -58,7 +58,8 @@ packet_link_is_supported(int link_type)
 char *
 packet_link_refusal(int link_type)
 {
-	const char *name = pcap_datalink_val_to_name(link_type);
+	const Libpcap *pcap = libpcap_load(NULL);
+	const char *name = pcap ? pcap->datalink_val_to_name(link_type) : NULL;
 
 	return g_strdup_printf(
 		"link type %s (%d) is not supported; capture on an Ethernet, loopback "

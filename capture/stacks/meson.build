@@ -8,10 +8,8 @@ helpers_from_bindir = run_command(
   check: true,
 ).stdout()
 
-helper_paths = configuration_data()
-helper_paths.set_quoted('HELPERS_BUILT', 'capture/stacks')
-helper_paths.set_quoted('HELPERS_INSTALLED', helpers_from_bindir)
-configure_file(output: 'paths.h', configuration: helper_paths)
+capture_config.set_quoted('HELPERS_BUILT', 'capture/stacks')
+capture_config.set_quoted('HELPERS_INSTALLED', helpers_from_bindir)
 
 capture_sources += files('notes.c', 'stacks.c', 'symbols.c', 'table.c')
 

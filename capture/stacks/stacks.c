@@ -8,7 +8,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "capture/stacks/paths.h"
+#include "capture/config.h"
 #include "capture/stacks/table.h"
 #include "common/cli.h"
 
