@@ -39,6 +39,25 @@ output_open(const char *path, GError **error)
 	return fd;
 }
 
+gboolean
+output_finish(int fd, const char *path, const char *bytes, size_t length, GError **error)
+{
+	int cause = 0;
+
+	for (size_t done = 0; done < length && !cause;) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes + done, length - done));
+
+		if (written < 0)
+			cause = errno;
+		else
+			done += written;
+	}
+	if (close(fd) < 0 && !cause)
+		cause = errno;
+	return !cause ||
+	       fail(error, "cannot write %s: %s; choose another place", path, g_strerror(cause));
+}
+
 static bool
 same_file(const char *a, const char *b)
 {

@@ -7,5 +7,8 @@
  * kept as PATH.old; a device or pipe is opened as it is; "-" is standard output. */
 int output_open(const char *path, GError **error);
 
+/* Writes all the bytes to a descriptor from output_open(), and closes it. */
+gboolean output_finish(int fd, const char *path, const char *bytes, size_t length, GError **error);
+
 /* Whether writing `output` would displace `input`. */
 gboolean output_is_input(const char *output, const char *input);

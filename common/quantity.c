@@ -168,6 +168,20 @@ scaled(double value, const char *const *units)
 	return out;
 }
 
+bool
+quantity_parse_dimensions(const char *text, int *width, int *height, GError **error)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	g_auto(GStrv) parts = g_regex_split_simple(
+		"^\\s*([0-9]{1,9})\\s*(?:[xX*,]|×)\\s*([0-9]{1,9})\\s*$", valid, 0, 0);
+
+	if (g_strv_length(parts) < 3)
+		return fail(error, "'%s' is not a width and height, such as 1920x1080", valid);
+	*width = (int)g_ascii_strtoll(parts[1], NULL, 10);
+	*height = (int)g_ascii_strtoll(parts[2], NULL, 10);
+	return true;
+}
+
 QuantityText
 quantity_time(double seconds)
 {

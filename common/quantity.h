@@ -13,6 +13,8 @@ bool quantity_parse_size(const char *text, uint64_t *bytes, GError **error);
 /* "1%" or "0.01". */
 bool quantity_parse_share(const char *text, double *share, GError **error);
 bool quantity_parse_number(const char *text, double *number, GError **error);
+/* "1920x1080", in pixels. */
+bool quantity_parse_dimensions(const char *text, int *width, int *height, GError **error);
 
 /* Returned by value, so that `quantity_time(t).text` can be an argument of printf. */
 typedef struct {

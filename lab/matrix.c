@@ -41,9 +41,30 @@ append_words(GString *out, const char *label, char **words)
 	g_string_append_c(out, '\n');
 }
 
-/* Resuming must not mix in the traces of a different experiment. */
 static bool
-claim_folder(const Plan *plan, GError **error)
+folder_has(const Plan *plan, const char *name)
+{
+	g_autofree char *path = g_build_filename(plan->folder, name, NULL);
+
+	return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static bool
+displaces_nothing(const Plan *plan, GError **error)
+{
+	static const char *const names[] = { "baseline.xcap", "baseline.log", SUMMARY_CSV };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (folder_has(plan, names[i]))
+			return fail(error, "%s/%s would be overwritten: choose a new folder",
+			            plan->folder, names[i]);
+	return true;
+}
+
+/* Resuming must not mix in the traces of a different experiment. One that never got as far as a
+ * baseline, such as a mistyped command, has left none. */
+static bool
+claim_folder(const Plan *plan, const Cell *baseline, GError **error)
 {
 	const Experiment *experiment = &plan->experiment;
 	g_autofree char *path = g_build_filename(plan->folder, "experiment.txt", NULL);
@@ -58,12 +79,18 @@ claim_folder(const Plan *plan, GError **error)
 	                       "screen: %s\ncongestion: %s\nsettle: %g s\nstacks: %s\n",
 	                       experiment->desktop.size, experiment->congestion,
 	                       experiment->settle_ns / 1e9, experiment->stacks ? "yes" : "no");
-	if (!g_file_get_contents(path, &earlier, NULL, NULL))
-		return g_file_set_contents_full(path, description->str, -1,
-		                                G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
-	return g_str_equal(earlier, description->str) ||
-	       fail(error, "%s describes another command or other options: choose a new folder",
-	            path);
+	if (!g_file_get_contents(path, &earlier, NULL, NULL)) {
+		if (!displaces_nothing(plan, error))
+			return false;
+	} else if (!g_str_has_prefix(earlier, "command:") || baseline->state == CELL_MEASURED ||
+	           folder_has(plan, SUMMARY_CSV)) {
+		return g_str_equal(earlier, description->str) ||
+		       fail(error,
+		            "%s describes another command or other options: choose a new folder",
+		            path);
+	}
+	return g_file_set_contents_full(path, description->str, -1, G_FILE_SET_CONTENTS_CONSISTENT,
+	                                0600, error);
 }
 
 /* Returns a descriptor that holds the folder's lock, or -1. */
@@ -182,10 +209,10 @@ plan_cells(Matrix *matrix, GError **error)
 		return false;
 	for (guint i = 0; i < report->predictions->len; i++)
 		add_cells(matrix, &g_array_index(report->predictions, ReportPrediction, i));
-	cli_say("%u cells: %u to run, %u already done, %u only predicted; about %s",
-	        matrix->cells->len, count_cells(matrix, CELL_WAITING),
-	        count_cells(matrix, CELL_MEASURED), count_cells(matrix, CELL_TOO_LONG),
-	        quantity_time(remaining_s(matrix)).text);
+	cli_say("%u cell%s: %u to run, %u already done, %u only predicted; about %s",
+	        matrix->cells->len, matrix->cells->len == 1 ? "" : "s",
+	        count_cells(matrix, CELL_WAITING), count_cells(matrix, CELL_MEASURED),
+	        count_cells(matrix, CELL_TOO_LONG), quantity_time(remaining_s(matrix)).text);
 	return true;
 }
 
@@ -203,15 +230,20 @@ await_news(Matrix *matrix, Cell **cells, guint n_cells)
 			kill(cells[i]->pid, received);
 }
 
-static bool
-run_baseline(Matrix *matrix, GError **error)
+static Cell *
+baseline_new(const Plan *plan)
 {
-	Experiment experiment = matrix->plan->experiment;
+	Experiment experiment = plan->experiment;
 
 	experiment.link = (Link){ 0 };
 	experiment.transport = transports;
+	return cell_new(&experiment, 0, plan->folder);
+}
 
-	Cell *cell = matrix->baseline = cell_new(&experiment, 0, matrix->plan->folder);
+static bool
+run_baseline(Matrix *matrix, GError **error)
+{
+	Cell *cell = matrix->baseline;
 
 	if (cell->state == CELL_WAITING) {
 		cli_say("running a baseline, with no delay");
@@ -331,12 +363,11 @@ run_in_folder(const Plan *plan)
 {
 	g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
 	g_autoptr(GError) error = NULL;
-	Matrix matrix = { .plan = plan, .cells = cells };
-	bool planned = claim_folder(plan, &error) && run_baseline(&matrix, &error) &&
-	               plan_cells(&matrix, &error);
-	g_autoptr(Cell) baseline = matrix.baseline;
+	g_autoptr(Cell) baseline = baseline_new(plan);
+	Matrix matrix = { .plan = plan, .baseline = baseline, .cells = cells };
 
-	if (!planned)
+	if (!claim_folder(plan, baseline, &error) || !run_baseline(&matrix, &error) ||
+	    !plan_cells(&matrix, &error))
 		return cli_failure(error);
 	run_cells(&matrix);
 	if (!summary_write(cells, baseline, plan->folder, plan->chart_format, &error))

@@ -113,6 +113,20 @@ on_words(const char *name, const char *value, void *data, GError **error)
 	return FALSE;
 }
 
+static gboolean
+on_screen(const char *name, const char *value, void *data, GError **error)
+{
+	Options *options = data;
+	int width, height;
+
+	if (!quantity_parse_dimensions(value, &width, &height, NULL) || MIN(width, height) < 10 ||
+	    MAX(width, height) > 9999)
+		return fail(error, "--screen takes a size such as 1920x1080, up to 9999x9999");
+	g_free(options->screen);
+	options->screen = g_strdup_printf("%dx%d", width, height);
+	return TRUE;
+}
+
 #define CALLBACK(name, letter, function, help, value)                                              \
 	{                                                                                          \
 		name, letter, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, function, help, value \
@@ -133,8 +147,7 @@ make_context(Options *options, gboolean *stacks)
 		  NULL },
 		{ "congestion", 0, 0, G_OPTION_ARG_STRING, &options->congestion,
 		  "TCP's congestion control (cubic)", "NAME" },
-		{ "screen", 0, 0, G_OPTION_ARG_STRING, &options->screen,
-		  "The screen's size (1280x1024)", "SIZE" },
+		CALLBACK("screen", 0, on_screen, "The screen's size (1280x1024)", "SIZE"),
 		CALLBACK("server-args", 0, on_words, "More arguments for Xvfb or Xvnc", "WORDS"),
 		CALLBACK("viewer-args", 0, on_words, "More arguments for vncviewer", "WORDS"),
 		{ "own-display", 0, 0, G_OPTION_ARG_NONE, &options->own_display,
@@ -196,6 +209,8 @@ check_matrix(Options *options)
 	if (plan->repeats < 1 || plan->repeats > MAX_REPEATS || plan->jobs < 1)
 		cli_usage("--repeats takes 1 to %d, and --jobs 1 or more", MAX_REPEATS);
 	plan->folder = options->output;
+	for (char *letter = options->charts; letter && *letter; letter++)
+		*letter = g_ascii_tolower(*letter);
 	plan->chart_format = options->charts ?: "svg";
 	if (!g_regex_match_simple("^(svg|png|pdf)\\z", plan->chart_format, 0, 0))
 		cli_usage("--charts takes svg, png or pdf");
@@ -211,13 +226,9 @@ complete_experiment(Options *options)
 	experiment->link = g_array_index(options->plan.links, Link, 0);
 	experiment->transport = options->plan.transports->pdata[0];
 	experiment->congestion = options->congestion ?: "cubic";
-	experiment->desktop.size =
-		options->screen ? g_strdelimit(options->screen, "X*", 'x') : "1280x1024";
+	experiment->desktop.size = options->screen ?: "1280x1024";
 	if (!g_regex_match_simple("^[a-z0-9_]{1,15}\\z", experiment->congestion, 0, 0))
 		cli_usage("--congestion takes a name such as cubic, reno or bbr");
-	if (!g_regex_match_simple("^[1-9]\\d{1,3}x[1-9]\\d{1,3}\\z", experiment->desktop.size, 0,
-	                          0))
-		cli_usage("--screen takes a size such as 1920x1080, up to 9999x9999");
 	if (experiment->settle_ns < 0)
 		experiment->settle_ns = DEFAULT_SETTLE_NS;
 	if (experiment->timeout_ns < 0)

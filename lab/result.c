@@ -174,27 +174,6 @@ measure(Result *result, const Experiment *experiment, const char *target, int st
 	return append_notes(result, path, error);
 }
 
-static bool
-copy_out(const char *from, int fd, const char *label, GError **error)
-{
-	g_autoptr(GMappedFile) trace = g_mapped_file_new(from, FALSE, error);
-
-	if (!trace)
-		return false;
-
-	size_t length = g_mapped_file_get_length(trace);
-
-	for (size_t done = 0; done < length;) {
-		ssize_t written =
-			write(fd, g_mapped_file_get_contents(trace) + done, length - done);
-
-		if (written < 0)
-			return fail(error, "%s: %s", label, g_strerror(errno));
-		done += written;
-	}
-	return true;
-}
-
 /* A stream cannot be read back, so the trace waits in memory. */
 static bool
 measure_to_stream(Result *result, const Experiment *experiment, const char *path, GError **error)
@@ -206,12 +185,17 @@ measure_to_stream(Result *result, const Experiment *experiment, const char *path
 
 	int spool_fd = memfd_create("trace", MFD_CLOEXEC);
 	g_autofree char *spool = g_strdup_printf("/proc/self/fd/%d", spool_fd);
-	bool succeeded = measure(result, experiment, "-", spool_fd, spool, error) &&
-	                 copy_out(spool, fd, path, error);
+	g_autoptr(GMappedFile) trace = measure(result, experiment, "-", spool_fd, spool, error)
+	                                       ? g_mapped_file_new(spool, FALSE, error)
+	                                       : NULL;
 
 	close(spool_fd);
-	close(fd);
-	return succeeded;
+	if (!trace) {
+		close(fd);
+		return false;
+	}
+	return output_finish(fd, path, g_mapped_file_get_contents(trace),
+	                     g_mapped_file_get_length(trace), error);
 }
 
 bool

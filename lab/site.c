@@ -12,6 +12,7 @@
 #include <linux/if_tun.h>
 #include <net/if.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -146,8 +147,17 @@ configure(const Site *site, const Link *link, const char *congestion, GError **e
 		.argv = WORDS("ip", "-batch", SANDBOX_SCRATCH "/network"),
 	};
 
-	return g_file_set_contents(SANDBOX_SCRATCH "/network", script, -1, error) &&
-	       process_run(&ip, error);
+	if (g_file_set_contents(SANDBOX_SCRATCH "/network", script, -1, error) &&
+	    process_run(&ip, error))
+		return true;
+	if (error && strstr((*error)->message, "congestion")) {
+		g_clear_error(error);
+		fail(error,
+		     "this kernel has no congestion control '%s'; choose one from 'sysctl "
+		     "net.ipv4.tcp_available_congestion_control'",
+		     congestion);
+	}
+	return false;
 }
 
 bool

@@ -88,7 +88,7 @@ append_row(GString *out, const Cell *cell)
 static bool
 write_csv(GPtrArray *cells, const char *folder, GError **error)
 {
-	g_autofree char *path = g_build_filename(folder, "results.csv", NULL);
+	g_autofree char *path = g_build_filename(folder, SUMMARY_CSV, NULL);
 	g_autoptr(GString) out = g_string_new("link,rtt_s,rate_bps,via,repeat,state,ended");
 
 	for (int i = 0; i < FIGURES; i++)
@@ -216,11 +216,14 @@ write_bars(const Summary *summary, GError **error)
 	guint links = 0;
 
 	for (guint i = 0; i < summary->groups->len; i++) {
+		const Group *group = group_at(summary, i);
+		double time_s = fmax(median(group, figure), prediction_of(group->cells[0], figure));
+
 		longest_ns = MAX(longest_ns, experiment_at(summary, i)->link.rtt_ns);
 		links += experiment_at(summary, i)->transport ==
 		         experiment_at(summary, 0)->transport;
-		least = fmin(least, median(group_at(summary, i), figure));
-		most = fmax(most, median(group_at(summary, i), figure));
+		least = fmin(least, time_s);
+		most = fmax(most, time_s);
 	}
 
 	g_autoptr(Chart) chart =

@@ -3,6 +3,8 @@
 
 #include "lab/cell.h"
 
+#define SUMMARY_CSV "results.csv"
+
 /* The figure that says how long the command took over a transport. */
 Figure summary_figure(const Cell *baseline, const Transport *transport);
 

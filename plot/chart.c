@@ -15,6 +15,9 @@ enum {
 	SWATCH = 28,
 	MAX_BAR = 56,
 	GROUP_LINES = 3,
+	GROUP_GAP = 8,
+	MAX_GROUP = 160,
+	BESIDE_PLOT = 380, /* the most that an axis and a legend take */
 };
 
 typedef struct {
@@ -174,18 +177,30 @@ draw_group_name(Canvas *canvas, double x, double y, const char *name)
 	}
 }
 
+/* 2 if the group has predictions, each of which stands beside its measurement, and otherwise 1. */
+static unsigned
+count_styles(const Chart *chart, double group)
+{
+	const Datum *data = (const Datum *)chart->data->data;
+
+	for (unsigned i = 0; i < chart->data->len; i++)
+		if (data[i].x == group && data[i].style == CHART_PREDICTED)
+			return 2;
+	return 1;
+}
+
 static void
 draw_bars(Canvas *canvas, const Chart *chart, const Axis *x, const Axis *y)
 {
-	unsigned styles = 1 + chart->has_predictions, slots = chart->series->len * styles;
-	double pitch = (x->to - x->from) / chart->groups->len;
-	double width = fmin(0.8 * pitch / slots, MAX_BAR);
+	double pitch = (x->to - x->from) / chart->groups->len, n_series = chart->series->len;
+	double width = fmin(0.8 * pitch / n_series / (1 + chart->has_predictions), MAX_BAR);
 	double base = y->logarithmic ? y->from : axis_pixel(y, 0);
 
 	for (unsigned i = 0; i < chart->data->len; i++) {
 		const Datum *bar = &g_array_index(chart->data, Datum, i);
-		double left = axis_pixel(x, bar->x) +
-		              (bar->series * styles + bar->style - slots / 2.0) * width;
+		double slot =
+			(bar->series - n_series / 2) * count_styles(chart, bar->x) + bar->style;
+		double left = axis_pixel(x, bar->x) + slot * width;
 
 		canvas_box(canvas,
 		           (Box){ left + 1.5, axis_pixel(y, bar->y), left + width - 1.5, base });
@@ -225,7 +240,7 @@ draw_legend(Canvas *canvas, const Chart *chart, double y)
 
 	for (unsigned i = 0; i < chart->series->len; i++)
 		width = fmax(width, type_width(FONT_PLAIN, chart->series->pdata[i]));
-	x = WIDTH - MARGIN - fmin(width, WIDTH / 4.0) - SWATCH - 8;
+	x = canvas->width - MARGIN - fmin(width, WIDTH / 4.0) - SWATCH - 8;
 	for (unsigned i = 0; i < chart->series->len; i++, y += TYPE_LEADING + 4)
 		draw_key(canvas, chart, x, y, chart->series->pdata[i], series_colour(canvas, i),
 		         series_marker(i), CHART_MEASURED);
@@ -277,10 +292,28 @@ paint_chart(Canvas *canvas, void *data)
 			draw_series(canvas, chart, &x, &y, series, style);
 }
 
+/* With many groups, a chart widens rather than cut a word of their names. */
+static int
+choose_width(const Chart *chart)
+{
+	double widest = 0;
+
+	for (unsigned i = 0; i < chart->groups->len; i++) {
+		g_auto(GStrv) words = g_strsplit_set(chart->groups->pdata[i], " -", -1);
+
+		for (char **word = words; *word; word++)
+			widest = fmax(widest, type_width(FONT_PLAIN, *word));
+	}
+	return (int)CLAMP(chart->groups->len * fmin(widest + GROUP_GAP, MAX_GROUP) + BESIDE_PLOT,
+	                  WIDTH, 4 * WIDTH);
+}
+
 bool
 chart_write(const Chart *chart, const char *path, GError **error)
 {
-	Picture picture = { .width = WIDTH, .height = HEIGHT, .scale = 2, .theme = &theme_light };
+	Picture picture = {
+		.width = choose_width(chart), .height = HEIGHT, .scale = 2, .theme = &theme_light
+	};
 
 	if (!format_from_name(path, &picture.format) || picture.format == FORMAT_XPL)
 		return fail(error, "%s: a chart's name must end in .png, .svg or .pdf", path);

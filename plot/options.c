@@ -61,8 +61,7 @@ parse_view(const char *text)
 			i++;
 		if (i == G_N_ELEMENTS(views))
 			cli_usage("--view: \"%s\" is not all, states, round-trips, requests, "
-			          "replies or "
-			          "sequence",
+			          "replies or sequence",
 			          *name);
 		panels |= views[i].panels;
 	}
@@ -70,24 +69,15 @@ parse_view(const char *text)
 }
 
 static void
-parse_size(const char *text, Picture *picture)
-{
-	g_auto(GStrv) parts = g_regex_split_simple(
-		"^\\s*([0-9]{1,9})\\s*(?:[xX*,]|×)\\s*([0-9]{1,9})\\s*$", text, 0, 0);
-
-	if (g_strv_length(parts) < 3)
-		cli_usage("--size: \"%s\" is not a width and height, such as 1920x1080", text);
-	picture->width = (int)strtol(parts[1], NULL, 10);
-	picture->height = (int)strtol(parts[2], NULL, 10);
-}
-
-static void
 parse_picture(Picture *picture)
 {
+	g_autoptr(GError) error = NULL;
+
 	*picture =
 		(Picture){ .width = DEFAULT_WIDTH, .height = DEFAULT_HEIGHT, .scale = typed.scale };
-	if (typed.size)
-		parse_size(typed.size, picture);
+	if (typed.size &&
+	    !quantity_parse_dimensions(typed.size, &picture->width, &picture->height, &error))
+		cli_usage("--size: %s", error->message);
 	if (picture->scale < 1 || MIN(picture->width, picture->height) < PICTURE_MIN_SIDE ||
 	    MAX(picture->width, picture->height) > PICTURE_MAX_SIDE / picture->scale)
 		cli_usage("each side must be at least %d pixels, and at most %d after a --scale of "
@@ -173,8 +163,7 @@ resolve_range(const Options *options, const Document *document, Range *range, GE
 {
 	const XplPage *page =
 		document->timeline ? NULL : &g_array_index(document->pages, XplPage, 0);
-	Range whole = document->timeline ? document->timeline->extent
-	                                 : g_array_index(document->pages, XplPage, 0).x;
+	Range whole = page ? page->x : document->timeline->extent;
 	double start = page && page->plots[0]->x.unit == UNIT_CLOCK ? whole.low : 0;
 
 	if (options->from.kind == BOUND_NONE && options->to.kind == BOUND_NONE)

@@ -127,7 +127,7 @@ static void
 find_logarithmic_ticks(Ticks *ticks, const Axis *axis, double least)
 {
 	static const int multiples[] = { 1, 2, 5 };
-	int stride = (int)ceil(least), n_multiples = least <= 0.3 ? 3 : 1;
+	int stride = (int)ceil(least), n_multiples = least <= 0.4 ? 3 : 1;
 
 	for (int power = (int)floor(axis->range.low); power <= axis->range.high; power += stride) {
 		for (int i = 0; i < n_multiples; i++) {

@@ -3,12 +3,10 @@
 
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
-#include <errno.h>
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "common/cli.h"
 #include "common/output.h"
@@ -212,28 +210,11 @@ picture_write(const Picture *picture, const char *path, CanvasPainter paint, voi
 	g_autoptr(GString) out = g_string_new(NULL);
 	cairo_surface_t *surface = makers[picture->format](out, picture, paint, data);
 	cairo_status_t status = cairo_surface_status(surface);
+	int fd;
 
 	cairo_surface_destroy(surface);
 	if (status != CAIRO_STATUS_SUCCESS)
 		return fail(error, "cannot draw %s: %s", path, cairo_status_to_string(status));
-	return picture_save(path, out, error);
-}
-
-bool
-picture_save(const char *path, const GString *bytes, GError **error)
-{
-	int fd = output_open(path, error);
-	ssize_t written = 0;
-	int cause;
-
-	if (fd < 0)
-		return false;
-	for (size_t done = 0; done < bytes->len && written >= 0; done += written)
-		written = write(fd, bytes->str + done, bytes->len - done);
-	cause = errno;
-	if (close(fd) < 0 && written >= 0)
-		cause = errno;
-	else if (written >= 0)
-		return true;
-	return fail(error, "cannot write %s: %s; choose another place", path, g_strerror(cause));
+	fd = output_open(path, error);
+	return fd >= 0 && output_finish(fd, path, out->str, out->len, error);
 }

@@ -31,6 +31,3 @@ bool picture_write(const Picture *picture, const char *path, CanvasPainter paint
 
 /* The same drawing as an image in memory. */
 cairo_surface_t *picture_render(const Picture *picture, CanvasPainter paint, void *data);
-
-/* Writes the bytes to a file made by output_open(). */
-bool picture_save(const char *path, const GString *bytes, GError **error);

@@ -251,7 +251,7 @@ void
 sequence_draw(const Frame *frame, TraceDirection direction)
 {
 	const Stream *stream = &frame->layout->connection->streams[direction];
-	g_autofree Pen *pens = g_new(Pen, frame->n_columns);
+	g_autofree Pen *pens = g_new0(Pen, frame->n_columns);
 	Panel panel = PANEL_REQUESTS + direction;
 	Sequence sequence = { frame, frame->canvas, direction, stream, &frame->layout->y[panel],
 		              pens };

@@ -86,7 +86,7 @@ table_seal(Table *table)
 
 	g_autofree TableSlice *by_block = table->slices;
 
-	table->slices = g_new(TableSlice, n_blocks * n_columns);
+	table->slices = g_new0(TableSlice, n_blocks * n_columns);
 	for (size_t block = 0; block < n_blocks; block++)
 		for (size_t column = 0; column < n_columns; column++)
 			table->slices[column * n_blocks + block] =

@@ -68,6 +68,26 @@ def test_a_failed_cell_costs_no_other_and_is_tried_again(tmp_path):
     assert "choose a new folder" in other.stderr
 
 
+def test_the_users_own_files_are_not_overwritten(tmp_path):
+    (tmp_path / "baseline.xcap").write_text("mine")
+    refusal = run("xcaplab", *words(tmp_path, ["rtt=1ms"], '"$0" sync 1'), status=1)
+    assert "baseline.xcap would be overwritten" in refusal.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_mistyped_command_does_not_spoil_the_folder(tmp_path):
+    run("xcaplab", *words(tmp_path, ["rtt=1ms"], "false"), status=1)
+    options = ["--charts", "PNG", "--screen", "640 × 480"]
+    run("xcaplab", *words(tmp_path, ["rtt=1ms"], '"$0" sync 1', *options))
+    assert "screen: 640x480" in (tmp_path / "experiment.txt").read_text()
+    assert (tmp_path / "transports.png").exists()
+
+
+def test_an_unknown_congestion_control_is_named(tmp_path):
+    command = words(tmp_path, ["rtt=1ms"], "true", "--congestion", "absent")
+    assert "no congestion control 'absent'" in run("xcaplab", *command, status=1).stderr
+
+
 def test_an_interrupted_matrix_resumes(tmp_path):
     script = 'echo >>"$1/runs"; "$0" sync 1; [ "$(wc -l <"$1/runs")" -lt 3 ] || [ -e "$1/go" ]'
     links = ["rtt=1ms,rate=100Mbit", "rtt=2ms,rate=100Mbit"]

@@ -124,6 +124,22 @@ test_chart_leaves_out_what_a_log_axis_cannot_show(void)
 	g_assert_null(strstr(svg, ">1 kbit/s<"));
 }
 
+static void
+test_bars_keep_the_words_of_their_names(void)
+{
+	g_autoptr(Chart) chart = chart_new("", NULL, (ChartAxis){ 0 }, (ChartAxis){ 0 });
+	g_autofree char *svg = NULL;
+
+	for (int i = 0; i < 9; i++) {
+		g_autofree char *name = g_strdup_printf("vnc-over-%d-compressed", i);
+
+		chart_add_bar(chart, "rtt=200ms,rate=100Mbit", CHART_MEASURED, name, i);
+	}
+	svg = chart_as_svg(chart);
+	g_assert_nonnull(strstr(svg, ">compressed<"));
+	g_assert_null(strstr(svg, "…"));
+}
+
 int
 main(int argc, char **argv)
 {
@@ -135,5 +151,7 @@ main(int argc, char **argv)
 	                test_values_show_their_units_and_no_idle_figures);
 	g_test_add_func("/draw/chart-leaves-out-what-a-log-axis-cannot-show",
 	                test_chart_leaves_out_what_a_log_axis_cannot_show);
+	g_test_add_func("/draw/bars-keep-the-words-of-their-names",
+	                test_bars_keep_the_words_of_their_names);
 	return g_test_run();
 }
