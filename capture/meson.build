@@ -11,7 +11,7 @@ capture_sources = files(
   'controls.c',
   'extensions.c',
   'file/convert.c',
-  'file/input.c',
+  'file/feed.c',
   'file/merge.c',
   'file/savefile.c',
   'file/sequel.c',

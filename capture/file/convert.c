@@ -83,7 +83,7 @@ convert_run(const Options *options)
 	Conversion conversion = { 0 };
 
 	if (extensions)
-		merge = merge_open(options->captures, (InputWatcher){ keep_reading, &conversion },
+		merge = merge_open(options->captures, (FeedWatcher){ keep_reading, &conversion },
 		                   &error);
 	if (merge)
 		recording = conversion.recording = recording_new(options, "file", &error);

@@ -17,7 +17,7 @@ typedef struct Member {
 } Member;
 
 struct Merge {
-	InputWatcher watcher;
+	FeedWatcher watcher;
 	GQueue pending; /* by the time of the first frame */
 	GQueue active;  /* by the time of the next; the head gave the last frame */
 	unsigned n_lanes;
@@ -41,12 +41,12 @@ member_name(const Member *member)
 }
 
 static bool
-member_open(Member *member, InputWatcher watcher, bool *repeatable, GError **error)
+member_open(Member *member, FeedWatcher watcher, bool *repeatable, GError **error)
 {
-	Input *input = input_open(member->path, watcher, error);
+	Feed *feed = feed_open(member->path, watcher, error);
 
-	*repeatable = input && input_is_repeatable(input);
-	member->file = input ? savefile_new(input, error) : NULL;
+	*repeatable = feed && feed_is_repeatable(feed);
+	member->file = feed ? savefile_new(feed, error) : NULL;
 	member->unsupported = 0;
 	if (!member->file)
 		g_prefix_error(error, "%s: ", member_name(member));
@@ -138,9 +138,9 @@ add_member(Merge *merge, const char *path, bool alone, GError **error)
 static Savefile *
 reopen(const Member *member)
 {
-	Input *input = input_open(member->path, (InputWatcher){ 0 }, NULL);
+	Feed *feed = feed_open(member->path, (FeedWatcher){ 0 }, NULL);
 
-	return input ? savefile_new(input, NULL) : NULL;
+	return feed ? savefile_new(feed, NULL) : NULL;
 }
 
 static Sequel
@@ -189,7 +189,7 @@ link_sequels(Merge *merge)
 }
 
 Merge *
-merge_open(char **paths, InputWatcher watcher, GError **error)
+merge_open(char **paths, FeedWatcher watcher, GError **error)
 {
 	g_autoptr(Merge) merge = g_new0(Merge, 1);
 

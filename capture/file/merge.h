@@ -15,7 +15,7 @@ typedef struct {
 } MergeReport;
 
 /* Fails unless every file is a capture that we can read. Borrows the paths. */
-Merge *merge_open(char **paths, InputWatcher watcher, GError **error);
+Merge *merge_open(char **paths, FeedWatcher watcher, GError **error);
 void merge_free(Merge *merge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merge, merge_free)
 

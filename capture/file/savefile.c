@@ -10,6 +10,7 @@ enum {
 	MAX_RECORD = 16 << 20,
 	MAX_INTERFACES = 1 << SAVEFILE_INTERFACE_BITS,
 	PCAP_HEADER = 24,
+	PCAP_MAJOR = 2,
 	PCAPNG_BYTE_ORDER = 0x1a2b3c4d,
 	BLOCK_FRAMING = 12,
 };
@@ -53,7 +54,7 @@ typedef struct {
 } Interface;
 
 struct Savefile {
-	Input *input;
+	Feed *feed;
 	bool little_endian;
 	const char *problem;
 
@@ -70,7 +71,7 @@ savefile_free(Savefile *file)
 {
 	if (!file)
 		return;
-	input_free(file->input);
+	feed_free(file->feed);
 	g_array_unref(file->interfaces);
 	g_free(file);
 }
@@ -78,7 +79,7 @@ savefile_free(Savefile *file)
 static Slice
 peek(Savefile *file, size_t length)
 {
-	Slice ahead = input_peek(file->input, length);
+	Slice ahead = feed_peek(file->feed, length);
 
 	ahead.little_endian = file->little_endian;
 	return ahead;
@@ -89,16 +90,18 @@ static bool
 match_magic(Savefile *file, Slice header, size_t offset, uint32_t magic)
 {
 	header.little_endian = slice_u8(header, offset) == (magic & 0xff);
+	if (slice_u32(header, offset) != magic)
+		return false;
 	file->little_endian = header.little_endian;
-	return slice_u32(header, offset) == magic;
+	return true;
 }
 
 static bool
 refuse(const Savefile *file, Slice header, GError **error)
 {
-	if (input_problem(file->input))
+	if (feed_problem(file->feed))
 		return fail(error, "%s; give -r a whole pcap or pcapng file",
-		            input_problem(file->input));
+		            feed_problem(file->feed));
 	if (!header.length)
 		return fail(error, "the file is empty; capture again, as with: tcpdump -w FILE");
 	if (trace_has_magic(header.bytes, header.length))
@@ -109,30 +112,44 @@ refuse(const Savefile *file, Slice header, GError **error)
 	                   "unpack it, or convert it with editcap");
 }
 
+/* Passes over the header of a pcap file, if one lies ahead. */
+static bool
+take_pcap_header(Savefile *file)
+{
+	Slice header = feed_peek(file->feed, PCAP_HEADER);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(pcap_dialects); i++) {
+		if (!match_magic(file, header, 0, pcap_dialects[i].magic))
+			continue;
+		file->pcap = &pcap_dialects[i];
+		if (header.length < PCAP_HEADER)
+			return false;
+		/* The upper half tells of a frame check sequence, which the IP length leaves out.
+		 */
+		file->link_type = (int)(slice_u32(peek(file, PCAP_HEADER), 20) & 0xffff);
+		feed_skip(file->feed, PCAP_HEADER);
+		return true;
+	}
+	return false;
+}
+
 Savefile *
-savefile_new(Input *input, GError **error)
+savefile_new(Feed *feed, GError **error)
 {
 	g_autoptr(Savefile) file = g_new0(Savefile, 1);
-	Slice header = input_peek(input, PCAP_HEADER);
+	Slice header = feed_peek(feed, PCAP_HEADER);
 
-	file->input = input;
+	file->feed = feed;
 	file->interfaces = g_array_new(false, false, sizeof(Interface));
 	file->dropped = -1;
 	if (slice_u32(header, 0) == BLOCK_SECTION &&
 	    match_magic(file, header, 8, PCAPNG_BYTE_ORDER))
 		return g_steal_pointer(&file);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(pcap_dialects) && !file->pcap; i++) {
-		if (match_magic(file, header, 0, pcap_dialects[i].magic))
-			file->pcap = &pcap_dialects[i];
-	}
-	if (!file->pcap || header.length < PCAP_HEADER) {
+	if (!take_pcap_header(file)) {
 		refuse(file, header, error);
 		return NULL;
 	}
-	/* The upper half tells of a frame check sequence, which the IP length leaves out anyway. */
-	file->link_type = (int)(slice_u32(peek(file, PCAP_HEADER), 20) & 0xffff);
-	input_skip(input, PCAP_HEADER);
 	return g_steal_pointer(&file);
 }
 
@@ -143,7 +160,7 @@ damaged(Savefile *file)
 	return false;
 }
 
-/* Takes the next `length` bytes. An input that has ended between records is no problem. */
+/* Takes the next `length` bytes. A feed that has ended between records is no problem. */
 static inline bool
 take_record(Savefile *file, uint64_t length, Slice *record)
 {
@@ -154,13 +171,24 @@ take_record(Savefile *file, uint64_t length, Slice *record)
 		file->problem = record->length ? "it is cut short" : NULL;
 		return false;
 	}
-	input_skip(file->input, length);
+	feed_skip(file->feed, length);
 	return true;
+}
+
+/* Files may have been joined with cat(1). As a time, a magic number would lie after 2055. */
+static void
+skip_joints(Savefile *file)
+{
+	while (slice_u32(peek(file, 8), 0) == file->pcap->magic &&
+	       slice_u16(peek(file, 8), 4) == PCAP_MAJOR && take_pcap_header(file))
+		continue;
 }
 
 static bool
 next_in_pcap(Savefile *file, Frame *frame)
 {
+	skip_joints(file);
+
 	uint32_t header_length = file->pcap->record_header;
 	uint32_t captured = slice_u32(peek(file, header_length), 8);
 	Slice record;
@@ -332,7 +360,7 @@ savefile_next(Savefile *file, Frame *frame)
 const char *
 savefile_problem(const Savefile *file)
 {
-	return input_problem(file->input) ? input_problem(file->input) : file->problem;
+	return feed_problem(file->feed) ? feed_problem(file->feed) : file->problem;
 }
 
 int64_t

@@ -2,7 +2,7 @@
  * a pcapng whose interfaces differ. */
 #pragma once
 
-#include "capture/file/input.h"
+#include "capture/file/feed.h"
 #include "capture/net/frame.h"
 
 enum {
@@ -11,8 +11,8 @@ enum {
 
 typedef struct Savefile Savefile;
 
-/* Takes the input, also on failure. */
-Savefile *savefile_new(Input *input, GError **error);
+/* Takes the feed, also on failure. */
+Savefile *savefile_new(Feed *feed, GError **error);
 void savefile_free(Savefile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Savefile, savefile_free)
 

@@ -45,6 +45,7 @@ flow_open(Flow *flow, Recorder *recorder, const Segment *first, size_t *total_he
 	*flow = (Flow){
 		.connection = recorder_open(recorder, &ends, first->time_ns),
 		.time_ns = first->time_ns,
+		.vantage = first->vantage,
 	};
 	for (unsigned direction = 0; direction < TRACE_DIRECTIONS; direction++) {
 		flow->sides[direction] = (FlowSide){
@@ -108,9 +109,10 @@ flow_is_superseded(const Flow *flow, TraceDirection direction, const Segment *se
 		return segment->length && offset_of(side, segment->tcp_seq) != side->stream.next &&
 		       is_stray(flow, direction, segment);
 	/* A client that has reset the remains of an old connection tries again with the same SYN.
-	 */
+	 * Seen at another place, that is a copy: one interface may lag by a whole connection. */
 	return (side->started && payload_tcp_seq(segment) != side->first_tcp_seq) ||
-	       (!acknowledges(segment) && flow_has_ended(flow));
+	       (!acknowledges(segment) && flow_has_ended(flow) &&
+	        segment->vantage == flow->vantage);
 }
 
 /* RFC 7323, section 2.2: scaling takes the option in both SYNs, and does not apply to them. */

@@ -31,6 +31,7 @@ typedef struct {
 	FlowSide sides[TRACE_DIRECTIONS];
 	GQueue waiting; /* segments behind one that acknowledges bytes not yet seen */
 	int64_t time_ns;
+	uint32_t vantage; /* of its first segment */
 	bool reset;
 } Flow;
 

@@ -16,7 +16,7 @@
 #define SYMBOLS_PROGRAM "xcap-symbols"
 
 enum {
-	TICK_MS = 50,
+	TICK_MS = 10, /* what is not yet named when the command ends, the user waits for */
 	/* How long notes wait for a connection, which may be one that we shall never see. */
 	UNCLAIMED_TICKS = 10000 / TICK_MS,
 	MAX_EARLY_WAITS = 1 << 20,

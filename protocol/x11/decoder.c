@@ -2,7 +2,7 @@
 #include "protocol/x11/decoder.h"
 
 enum {
-	LEDGER_BUDGET = 64 << 20,
+	NUMBERING_BUDGET = 64 << 20,
 	FLOOD_SAMPLE = 32,
 	ATOM_STRING = 31,
 	ATOM_WM_CLASS = 67,
@@ -16,7 +16,7 @@ x11_context_init(X11Context *context, TraceNames *names)
 	*context = (X11Context){
 		.catalogue = x11_catalogue_new(names),
 		.repeats = x11_repeats_new(),
-		.ledger_budget = LEDGER_BUDGET,
+		.numbering_budget = NUMBERING_BUDGET,
 	};
 }
 
@@ -35,13 +35,13 @@ x11_decoder_init(X11Decoder *decoder, X11Context *context, X11Codes *shared)
 		.serial = ++context->n_connections,
 		.vocabulary = { .catalogue = context->catalogue, .shared = shared },
 	};
-	x11_ledger_init(&decoder->ledger, &context->ledger_budget);
+	x11_numbering_init(&decoder->numbering, &context->numbering_budget);
 }
 
 void
 x11_decoder_clear(X11Decoder *decoder)
 {
-	x11_ledger_clear(&decoder->ledger);
+	x11_numbering_clear(&decoder->numbering);
 }
 
 static inline void
@@ -134,7 +134,7 @@ await_reply(X11Decoder *decoder, X11Identity identity, Slice head, uint64_t leng
             const TraceMessage *request)
 {
 	const X11Type *type = identity.type;
-	X11Query *query = x11_ledger_await(&decoder->ledger);
+	X11Query *query = x11_numbering_await(&decoder->numbering);
 	bool deletes = type->role == X11_ROLE_GET_PROPERTY && slice_u8(head, 1);
 
 	*query = (X11Query){
@@ -174,8 +174,8 @@ x11_decoder_request(X11Decoder *decoder, Slice head, uint64_t length, X11Draft *
 	X11Identity identity = x11_identify_request(&decoder->vocabulary, opcode);
 	const X11Type *type = identity.type;
 	X11Place place = {
-		.x_seq = x11_ledger_add(&decoder->ledger, opcode),
-		.flags = decoder->ledger.adrift ? TRACE_MESSAGE_UNNUMBERED : 0,
+		.x_seq = x11_numbering_add(&decoder->numbering, opcode),
+		.flags = decoder->numbering.adrift ? TRACE_MESSAGE_UNNUMBERED : 0,
 	};
 	const TraceMessage *message = &draft->message;
 
@@ -201,7 +201,8 @@ x11_decoder_response_length(const X11Decoder *decoder, Slice header)
 {
 	if (G_UNLIKELY(decoder->asked_glx_configs) && slice_u8(header, 0) == X11_REPLY &&
 	    header.length >= 16) {
-		const X11Query *query = x11_ledger_find_reply(&decoder->ledger, x11_echo(header));
+		const X11Query *query =
+			x11_numbering_find_reply(&decoder->numbering, x11_echo(header));
 
 		/* Old servers got this length wrong, so libxcb works it out, and we follow it. */
 		if (query && query->role == X11_ROLE_GLX_CONFIGS)
@@ -248,18 +249,18 @@ begin_answer(X11Decoder *decoder, const X11Query *query, Slice head, uint64_t le
 static void
 decode_stray_reply(X11Decoder *decoder, X11Place place, X11Draft *draft)
 {
-	X11Ledger *ledger = &decoder->ledger;
+	X11Numbering *numbering = &decoder->numbering;
 	X11Identity identity = { 0 };
 	X11Opcode opcode;
 
 	if (!(place.flags & TRACE_MESSAGE_UNNUMBERED) &&
-	    x11_ledger_opcode(ledger, place.x_seq, &opcode))
+	    x11_numbering_opcode(numbering, place.x_seq, &opcode))
 		identity = x11_identify_request(&decoder->vocabulary, opcode);
 	if (identity.name && identity.name->kind == TRACE_NAME_REQUEST) {
 		identity.name = NULL;
 		/* That request has no reply, so our numbers are wrong. */
-		if (ledger->renumbered)
-			x11_ledger_lose_requests(ledger);
+		if (numbering->renumbered)
+			x11_numbering_lose_requests(numbering);
 	}
 	if (!identity.name) {
 		identity.name = x11_catalogue_unknown(decoder->context->catalogue);
@@ -272,7 +273,7 @@ decode_stray_reply(X11Decoder *decoder, X11Place place, X11Draft *draft)
 static void
 decode_reply(X11Decoder *decoder, Slice head, uint64_t length, X11Draft *draft)
 {
-	X11Place place = x11_ledger_place_reply(&decoder->ledger, x11_echo(head), length);
+	X11Place place = x11_numbering_place_reply(&decoder->numbering, x11_echo(head), length);
 	const X11Query *query = place.query;
 	X11Identity identity;
 
@@ -292,22 +293,22 @@ decode_reply(X11Decoder *decoder, Slice head, uint64_t length, X11Draft *draft)
 	if (more_replies_follow(query->role, head))
 		draft->message.flags |= TRACE_MESSAGE_MORE;
 	else
-		x11_ledger_settle(&decoder->ledger);
+		x11_numbering_settle(&decoder->numbering);
 }
 
 static void
 decode_error(X11Decoder *decoder, Slice head, X11Draft *draft)
 {
-	X11Ledger *ledger = &decoder->ledger;
+	X11Numbering *numbering = &decoder->numbering;
 	X11Opcode opcode = x11_failed_opcode(head), sent;
-	X11Place place = x11_ledger_place_error(ledger, x11_echo(head), opcode);
+	X11Place place = x11_numbering_place_error(numbering, x11_echo(head), opcode);
 
 	begin_draft(draft, TRACE_ERROR, x11_identify_error(&decoder->vocabulary, slice_u8(head, 1)),
 	            place);
 	if (!(place.flags & TRACE_MESSAGE_UNNUMBERED)) {
-		if (x11_ledger_opcode(ledger, place.x_seq, &sent) && sent >> 8 == opcode >> 8)
+		if (x11_numbering_opcode(numbering, place.x_seq, &sent) && sent >> 8 == opcode >> 8)
 			opcode = sent;
-		x11_ledger_settle(ledger);
+		x11_numbering_settle(numbering);
 	}
 	draft->message.request = x11_identify_request(&decoder->vocabulary, opcode).name;
 }
@@ -315,13 +316,14 @@ decode_error(X11Decoder *decoder, Slice head, X11Draft *draft)
 static void
 decode_event(X11Decoder *decoder, Slice head, uint64_t length, X11Draft *draft)
 {
-	X11Ledger *ledger = &decoder->ledger;
+	X11Numbering *numbering = &decoder->numbering;
 	X11Identity identity = x11_identify_event(&decoder->vocabulary, head);
 	bool has_echo = x11_event_code(head) != X11_KEYMAP_NOTIFY;
 	TraceMessage *message = &draft->message;
 
 	begin_draft(draft, TRACE_EVENT, identity,
-	            x11_ledger_place_event(ledger, has_echo ? x11_echo(head) : ledger->answered));
+	            x11_numbering_place_event(numbering,
+	                                      has_echo ? x11_echo(head) : numbering->answered));
 	if (identity.type)
 		keep_fields(draft, &identity.type->layout, head, length);
 	if (slice_u8(head, 0) & X11_SENT) {
@@ -370,14 +372,15 @@ x11_decoder_response_end(X11Decoder *decoder, X11Draft *draft)
 static void
 note_flood(X11Decoder *decoder)
 {
-	const X11Ledger *ledger = &decoder->ledger;
+	const X11Numbering *numbering = &decoder->numbering;
 	X11Opcode usual = 0, opcode;
 	unsigned count = 0;
 
-	if (!x11_ledger_opcode(ledger, ledger->begun - FLOOD_SAMPLE, &usual))
+	if (!x11_numbering_opcode(numbering, numbering->begun - FLOOD_SAMPLE, &usual))
 		return;
 	for (unsigned age = 0; age < FLOOD_SAMPLE; age++)
-		count += x11_ledger_opcode(ledger, ledger->begun - age, &opcode) && opcode == usual;
+		count += x11_numbering_opcode(numbering, numbering->begun - age, &opcode) &&
+		         opcode == usual;
 	decoder->flood = count > FLOOD_SAMPLE / 2 ? usual : 0;
 }
 
@@ -386,7 +389,7 @@ x11_decoder_lose(X11Decoder *decoder, TraceDirection direction)
 {
 	if (direction == TRACE_TO_SERVER) {
 		note_flood(decoder);
-		x11_ledger_lose_requests(&decoder->ledger);
+		x11_numbering_lose_requests(&decoder->numbering);
 		doubt_big_requests(decoder);
 	} else {
 		decoder->answer.query = 0;

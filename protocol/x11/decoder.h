@@ -3,7 +3,7 @@
 #pragma once
 
 #include "protocol/x11/catalogue.h"
-#include "protocol/x11/ledger.h"
+#include "protocol/x11/numbering.h"
 #include "protocol/x11/repeats.h"
 
 enum {
@@ -16,7 +16,7 @@ enum {
 typedef struct {
 	X11Catalogue *catalogue;
 	X11Repeats *repeats;
-	size_t ledger_budget;
+	size_t numbering_budget;
 	uint64_t n_connections;
 } X11Context;
 
@@ -36,7 +36,7 @@ typedef struct {
 	X11Context *context;
 	uint64_t serial;
 	X11Vocabulary vocabulary;
-	X11Ledger ledger;
+	X11Numbering numbering;
 	X11BigRequests big_requests;
 	bool asked_glx_configs;
 	X11Opcode flood;                       /* of most requests before the last loss, or 0 */

@@ -297,7 +297,7 @@ search_chunk(X11Framer *framer, Stream *stream, X11Chunk chunk)
 	stream->start = boundary.offset;
 	stream->state = STREAM_HEAD;
 	if (stream->direction == TRACE_TO_CLIENT)
-		x11_ledger_skip_responses(&framer->decoder.ledger);
+		x11_numbering_skip_responses(&framer->decoder.numbering);
 	return true;
 }
 

@@ -17,7 +17,7 @@ x11 = declare_dependency(
       'codes.c',
       'decoder.c',
       'framer.c',
-      'ledger.c',
+      'numbering.c',
       'renumber.c',
       'repeats.c',
       'search.c',

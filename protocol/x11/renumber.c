@@ -44,15 +44,15 @@ is_distinctive(const X11Echoes *echoes)
 
 /* Whether the answers fit if the latest belongs to query `index`. */
 static bool
-answers_fit(const X11Ledger *ledger, uint32_t index)
+answers_fit(const X11Numbering *numbering, uint32_t index)
 {
-	const X11Echoes *echoes = ledger->echoes;
-	uint64_t x_seq = x11_ledger_query(ledger, index)->x_seq;
+	const X11Echoes *echoes = numbering->echoes;
+	uint64_t x_seq = x11_numbering_query(numbering, index)->x_seq;
 	unsigned n_answers = MIN(echoes->count, MAX_ANSWERS), matches = 0;
 
 	for (unsigned age = 0; age < n_answers; age++) {
 		const Answer *answer = answer_at(echoes, age);
-		const X11Query *query = x11_ledger_query(ledger, index);
+		const X11Query *query = x11_numbering_query(numbering, index);
 		X11Opcode opcode;
 
 		if (age > 0)
@@ -67,7 +67,7 @@ answers_fit(const X11Ledger *ledger, uint32_t index)
 			if (index-- == 0)
 				break;
 		} else if (answer->length != X11_RENUMBER_ERROR &&
-		           x11_ledger_opcode(ledger, x_seq, &opcode) &&
+		           x11_numbering_opcode(numbering, x_seq, &opcode) &&
 		           opcode >> 8 < X11_FIRST_MAJOR) {
 			/* Only an extension's request may have a reply that we did not expect. */
 			return false;
@@ -77,23 +77,24 @@ answers_fit(const X11Ledger *ledger, uint32_t index)
 }
 
 const X11Query *
-x11_renumber_note(X11Ledger *ledger, uint16_t echo, uint64_t length)
+x11_renumber_note(X11Numbering *numbering, uint16_t echo, uint64_t length)
 {
-	X11Echoes *echoes = ledger->echoes ?: (ledger->echoes = g_new0(X11Echoes, 1));
-	uint32_t oldest = ledger->n_queries - MIN(ledger->n_queries, X11_RENUMBER_REACH);
-	uint32_t newest = ledger->n_queries - 1;
+	X11Echoes *echoes = numbering->echoes ?: (numbering->echoes = g_new0(X11Echoes, 1));
+	uint32_t oldest = numbering->n_queries - MIN(numbering->n_queries, X11_RENUMBER_REACH);
+	uint32_t newest = numbering->n_queries - 1;
 
 	if (echoes->count > 0 && answer_at(echoes, 0)->echo == echo)
 		return NULL; /* one of a series */
-	echoes->ring[echoes->count++ % MAX_ANSWERS] = (Answer){ length, ledger->begun, echo };
+	echoes->ring[echoes->count++ % MAX_ANSWERS] = (Answer){ length, numbering->begun, echo };
 	if (length == X11_RENUMBER_ERROR || !is_distinctive(echoes))
 		return NULL;
 
-	if (ledger->n_queries == 0 || x11_ledger_query(ledger, newest)->x_seq != ledger->begun ||
-	    !answers_fit(ledger, newest))
+	if (numbering->n_queries == 0 ||
+	    x11_numbering_query(numbering, newest)->x_seq != numbering->begun ||
+	    !answers_fit(numbering, newest))
 		return NULL;
 	for (uint32_t rival = newest; rival-- > oldest;)
-		if (answers_fit(ledger, rival))
+		if (answers_fit(numbering, rival))
 			return NULL;
-	return x11_ledger_query(ledger, newest);
+	return x11_numbering_query(numbering, newest);
 }

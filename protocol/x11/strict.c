@@ -151,11 +151,12 @@ judge_request(const X11Decoder *decoder, Slice head, uint64_t length, bool fills
 
 /* Without numbers, two replies can still be as far apart as two queries that they fit. */
 static bool
-matches_unnumbered_queries(const X11Ledger *ledger, uint16_t gap, uint64_t length)
+matches_unnumbered_queries(const X11Numbering *numbering, uint16_t gap, uint64_t length)
 {
-	for (uint32_t age = 1; age < MIN(ledger->n_queries, RECENT_QUERIES); age++) {
-		const X11Query *query = x11_ledger_query(ledger, ledger->n_queries - age);
-		const X11Query *before = x11_ledger_query(ledger, ledger->n_queries - age - 1);
+	for (uint32_t age = 1; age < MIN(numbering->n_queries, RECENT_QUERIES); age++) {
+		const X11Query *query = x11_numbering_query(numbering, numbering->n_queries - age);
+		const X11Query *before =
+			x11_numbering_query(numbering, numbering->n_queries - age - 1);
 
 		if (query->x_seq - before->x_seq == gap && x11_query_fits(query, length))
 			return true;
@@ -164,44 +165,45 @@ matches_unnumbered_queries(const X11Ledger *ledger, uint16_t gap, uint64_t lengt
 }
 
 static bool
-reply_agrees(const X11Ledger *ledger, uint16_t echo, uint64_t length, const X11Evidence *evidence)
+reply_agrees(const X11Numbering *numbering, uint16_t echo, uint64_t length,
+             const X11Evidence *evidence)
 {
-	const X11Query *query = x11_ledger_find_reply(ledger, echo);
+	const X11Query *query = x11_numbering_find_reply(numbering, echo);
 
 	if (query)
 		return x11_query_fits(query, length);
-	return ledger->adrift && evidence->has_reply &&
-	       matches_unnumbered_queries(ledger, echo - evidence->reply_echo, length);
+	return numbering->adrift && evidence->has_reply &&
+	       matches_unnumbered_queries(numbering, echo - evidence->reply_echo, length);
 }
 
 static bool
 event_agrees(const X11Decoder *decoder, Slice head)
 {
-	const X11Ledger *ledger = &decoder->ledger;
+	const X11Numbering *numbering = &decoder->numbering;
 
 	for (size_t offset = 4; offset < head.length; offset += 4)
 		if (was_requested(decoder, slice_u32(head, offset)))
 			return true;
-	return !ledger->adrift && x11_echo(head) > UINT8_MAX &&
-	       (uint16_t)(ledger->begun - x11_echo(head)) < FEW_REQUESTS;
+	return !numbering->adrift && x11_echo(head) > UINT8_MAX &&
+	       (uint16_t)(numbering->begun - x11_echo(head)) < FEW_REQUESTS;
 }
 
 static bool
 judge_response(const X11Decoder *decoder, Slice head, uint64_t length, X11Evidence *evidence)
 {
-	const X11Ledger *ledger = &decoder->ledger;
+	const X11Numbering *numbering = &decoder->numbering;
 	uint16_t echo = x11_echo(head);
 
 	if (x11_event_code(head) == X11_KEYMAP_NOTIFY)
 		return evidence->has_echo;
 	if (evidence->has_echo && (uint16_t)(echo - evidence->echo) > MAX_ECHO_STEP)
 		return false;
-	if (!ledger->adrift &&
-	    (uint16_t)(echo - ledger->answered) > ledger->begun - ledger->answered)
+	if (!numbering->adrift &&
+	    (uint16_t)(echo - numbering->answered) > numbering->begun - numbering->answered)
 		return false;
 
 	if (slice_u8(head, 0) == X11_REPLY) {
-		evidence->cross_checks += reply_agrees(ledger, echo, length, evidence);
+		evidence->cross_checks += reply_agrees(numbering, echo, length, evidence);
 		evidence->has_reply = true;
 		evidence->reply_echo = echo;
 	} else if (looks_like_pixels(head)) {

@@ -274,6 +274,7 @@ FILE_SHAPES = {
     "big-endian": lambda frames: p.pcap(frames, order=">"),
     "microseconds": lambda frames: p.pcap(frames, magic=0xA1B2C3D4),
     "modified": lambda frames: p.pcap(frames, magic=0xA1B2CD34),
+    "joined with cat": lambda frames: p.pcap(frames[:99]) + p.pcap([]) + p.pcap(frames[99:]),
     "pcapng": mixed_pcapng,
     "gzip": lambda frames: in_two(gzip.compress, p.pcap(frames)),
     "zstd": lambda frames: in_two(zstd, mixed_pcapng(frames)),
@@ -348,3 +349,14 @@ def test_captures_that_overlap_are_not_taken_for_a_rotation(tmp_path):
     trace = run("xcap", "-o", "-", "-r", *tmp_path.iterdir(), text=False).stdout
     assert_same(trace, clean)
     assert p.caveats(trace) == ""
+
+
+def test_an_interface_that_lags_by_a_whole_connection_adds_none():
+    frames = p.raw(p.load("known/serial-40"))
+    start_ns = frames[0][0]
+    section = p.Pcapng()
+    for interface in range(2):
+        section.interface(p.RAW)
+        for place, (_, ip) in enumerate(frames):
+            section.packet(interface, start_ns + place * MS, ip)
+    assert p.messages(p.convert(section.data)) == p.messages(p.convert(p.pcap(frames)))

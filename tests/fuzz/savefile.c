@@ -6,7 +6,7 @@
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	g_autoptr(Savefile) file = savefile_new(input_new_for_bytes(data, size), NULL);
+	g_autoptr(Savefile) file = savefile_new(feed_new_for_bytes(data, size), NULL);
 	Frame frame;
 
 	while (file && savefile_next(file, &frame)) {

@@ -109,9 +109,10 @@ threaded(xcb_connection_t *x, int count)
 	pthread_t reader;
 
 	pthread_create(&reader, NULL, read_one_event, x);
-	serial(x, count);
+	serial(x, count - 1);
+	/* The error that ends the reader shares the last round trip; alone it would be one more. */
 	xcb_free_pixmap(x, 0);
-	xcb_flush(x);
+	serial(x, 1);
 	pthread_join(reader, NULL);
 }
 

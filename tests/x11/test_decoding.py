@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import BUILD, DATA, analyse, run
+from support import BUILD, DATA, analyse, run, sanitised
 
 EXPECTED = json.loads((DATA / "expected.json").read_text())
 
@@ -35,8 +35,7 @@ def test_a_trap_gives_its_known_counts(name, tmp_path):
 )
 def test_memory_is_bounded(kind, at_once, in_all, messages_each):
     crowd = BUILD / "tests" / "x11" / "crowd"
-    # A sanitiser holds freed memory back, so there a smaller crowd only looks for leaks.
-    scale = 50 if b"__asan_init" in crowd.read_bytes() else 1
+    scale = 50 if sanitised() else 1
     result = run(crowd, max(at_once // scale, 1), in_all // scale, kind)
     messages, peak_kb = map(int, result.stdout.split())
     assert messages == messages_each * in_all // scale

@@ -1,6 +1,6 @@
 /* Numbers a connection's requests, and finds the request that a response speaks of.
  *
- * When requests are lost the ledger is adrift: it counts on, but its numbers are short of the
+ * When requests are lost the numbering is adrift: it counts on, but its numbers are short of the
  * server's by an unknown amount, until the pattern of replies shows how much (renumber.h).
  *
  *     1 ... certain | lost | visible ... numbered_from ... begun
@@ -42,45 +42,46 @@ typedef struct {
 	uint32_t opcodes_size;
 	uint64_t first_opcode; /* the request before which they are not known */
 	size_t *budget;
-} X11Ledger;
+} X11Numbering;
 
 /* Where a response belongs. */
 typedef struct {
 	uint64_t x_seq;
 	unsigned flags;        /* TRACE_MESSAGE_UNNUMBERED and _INFERRED */
-	const X11Query *query; /* of a reply, if known; valid until the ledger next changes */
+	const X11Query *query; /* of a reply, if known; valid until the numbering next changes */
 } X11Place;
 
-void x11_ledger_init(X11Ledger *ledger, size_t *budget);
-void x11_ledger_clear(X11Ledger *ledger);
+void x11_numbering_init(X11Numbering *numbering, size_t *budget);
+void x11_numbering_clear(X11Numbering *numbering);
 
 /* Returns the request's number. */
-uint64_t x11_ledger_add(X11Ledger *ledger, X11Opcode opcode);
+uint64_t x11_numbering_add(X11Numbering *numbering, X11Opcode opcode);
 /* The entry for the request just added, for the caller to fill in. */
-X11Query *x11_ledger_await(X11Ledger *ledger);
+X11Query *x11_numbering_await(X11Numbering *numbering);
 
-X11Place x11_ledger_place_reply(X11Ledger *ledger, uint16_t echo, uint64_t length);
-X11Place x11_ledger_place_error(X11Ledger *ledger, uint16_t echo, X11Opcode opcode);
-X11Place x11_ledger_place_event(X11Ledger *ledger, uint16_t echo);
+X11Place x11_numbering_place_reply(X11Numbering *numbering, uint16_t echo, uint64_t length);
+X11Place x11_numbering_place_error(X11Numbering *numbering, uint16_t echo, X11Opcode opcode);
+X11Place x11_numbering_place_event(X11Numbering *numbering, uint16_t echo);
 /* The request last placed will get no further answer. */
-void x11_ledger_settle(X11Ledger *ledger);
+void x11_numbering_settle(X11Numbering *numbering);
 
-void x11_ledger_lose_requests(X11Ledger *ledger);
+void x11_numbering_lose_requests(X11Numbering *numbering);
 /* Responses were lost, up to now. */
-void x11_ledger_skip_responses(X11Ledger *ledger);
+void x11_numbering_skip_responses(X11Numbering *numbering);
 
 /* The numbered query that a reply would answer, or NULL. */
-const X11Query *x11_ledger_find_reply(const X11Ledger *ledger, uint16_t echo);
+const X11Query *x11_numbering_find_reply(const X11Numbering *numbering, uint16_t echo);
 /* The index of the first query numbered `x_seq` or later. */
-uint32_t x11_ledger_search(const X11Ledger *ledger, uint64_t x_seq);
+uint32_t x11_numbering_search(const X11Numbering *numbering, uint64_t x_seq);
 /* False if the request is forgotten, or was not seen. */
-bool x11_ledger_opcode(const X11Ledger *ledger, uint64_t x_seq, X11Opcode *opcode);
+bool x11_numbering_opcode(const X11Numbering *numbering, uint64_t x_seq, X11Opcode *opcode);
 
 /* From 0, the oldest. */
 static inline X11Query *
-x11_ledger_query(const X11Ledger *ledger, uint32_t index)
+x11_numbering_query(const X11Numbering *numbering, uint32_t index)
 {
-	return &ledger->queries[(ledger->first_query + index) & (ledger->queries_size - 1)];
+	return &numbering
+	                ->queries[(numbering->first_query + index) & (numbering->queries_size - 1)];
 }
 
 static inline bool
