@@ -74,7 +74,7 @@ compare_places(const void *first, const void *second)
 static Session
 session_load(const char *path)
 {
-	g_autoptr(Savefile) file = savefile_new(input_open(path, (InputWatcher){ 0 }, NULL), NULL);
+	g_autoptr(Savefile) file = savefile_new(feed_open(path, (FeedWatcher){ 0 }, NULL), NULL);
 	Session session = { g_strdup(path), g_array_new(false, false, sizeof(Frame)), NULL };
 	Frame frame;
 

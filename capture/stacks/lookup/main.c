@@ -20,6 +20,18 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status
 /* A failure that took this long was no plain "not found". */
 #define DEBUGINFOD_PATIENCE_S 3
 
+typedef struct {
+	const char *name;
+	GElf_Addr address;
+	uint64_t size;
+	bool global;
+} Extent;
+
+typedef struct {
+	Dwfl *dwfl;
+	GArray *symbols; /* of Extent */
+} Session;
+
 /* Whether a debug link leads to a file, in one of the places where gdb would look. */
 static bool
 link_is_local(const char *file, const char *link)
@@ -83,20 +95,55 @@ identify(Dwfl_Module *module, const char *path)
 	return g_string_free(identity, FALSE);
 }
 
+/* libdw would go through the module's whole symbol table again for each address. */
+static GArray *
+list_symbols(Dwfl_Module *module)
+{
+	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(Extent));
+	int count = module ? dwfl_module_getsymtab(module) : 0;
+
+	for (int i = 0; i < count; i++) {
+		GElf_Sym symbol;
+		Extent extent;
+
+		extent.name = dwfl_module_getsym_info(module, i, &symbol, &extent.address, NULL,
+		                                      NULL, NULL);
+		if (!extent.name || !*extent.name || GELF_ST_TYPE(symbol.st_info) == STT_TLS ||
+		    symbol.st_shndx == SHN_UNDEF)
+			continue;
+		extent.size = symbol.st_size;
+		extent.global = GELF_ST_BIND(symbol.st_info) == STB_GLOBAL;
+		g_array_append_val(symbols, extent);
+	}
+	return symbols;
+}
+
 /* The result holds no module if the file is gone, or has been rebuilt since it was loaded. */
-static Dwfl *
-open_module(const char *identity, const char *path)
+static Session *
+session_new(const char *identity, const char *path)
 {
 	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_build_id_find_elf,
 		                                  .find_debuginfo = find_debuginfo };
-	Dwfl *session = dwfl_begin(&callbacks);
-	Dwfl_Module *module = dwfl_report_elf(session, path, path, -1, 0, true);
+	Dwfl *dwfl = dwfl_begin(&callbacks);
+	Dwfl_Module *module = dwfl_report_elf(dwfl, path, path, -1, 0, true);
 	g_autofree char *found = module ? identify(module, path) : NULL;
 
-	if (g_strcmp0(found, identity) != 0)
-		dwfl_report_begin(session);
-	dwfl_report_end(session, NULL, NULL);
-	return session;
+	if (g_strcmp0(found, identity) != 0) {
+		dwfl_report_begin(dwfl);
+		module = NULL;
+	}
+	dwfl_report_end(dwfl, NULL, NULL);
+	return g_memdup2(&(Session){ dwfl, list_symbols(module) }, sizeof(Session));
+}
+
+static void
+session_free(void *data)
+{
+	Session *session = data;
+
+	g_array_unref(session->symbols);
+	dwfl_end(session->dwfl);
+	g_free(session);
 }
 
 /* Of a file, only the base name: its folders may name the user. */
@@ -114,15 +161,20 @@ print_frame(const char *function, const char *file, unsigned line)
 
 /* The nearest symbol is not good enough: in a stripped library it is some other function. */
 static char *
-enclosing_symbol(Dwfl_Module *module, Dwarf_Addr address)
+enclosing_symbol(const GArray *symbols, Dwarf_Addr address)
 {
-	GElf_Off offset;
-	GElf_Sym symbol;
-	const char *name =
-		dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+	const Extent *best = NULL;
 
+	for (unsigned i = 0; i < symbols->len; i++) {
+		const Extent *each = &g_array_index(symbols, Extent, i);
+
+		if (address - each->address < each->size &&
+		    (!best || each->size < best->size ||
+		     (each->size == best->size && each->global > best->global)))
+			best = each;
+	}
 	/* Without the version, or the compiler's .isra.0 and the like. */
-	return name && offset < symbol.st_size ? g_strndup(name, strcspn(name, "@.")) : NULL;
+	return best ? g_strndup(best->name, strcspn(best->name, "@.")) : NULL;
 }
 
 static bool
@@ -208,14 +260,14 @@ print_source_frames(Dwarf_Die *unit, Dwarf_Addr address, const char *symbol)
 }
 
 static void
-print_frames(Dwfl *session, Dwarf_Addr address)
+print_frames(const Session *session, Dwarf_Addr address)
 {
-	Dwfl_Module *module = dwfl_addrmodule(session, address);
+	Dwfl_Module *module = dwfl_addrmodule(session->dwfl, address);
 
 	if (!module)
 		return;
 
-	g_autofree char *symbol = enclosing_symbol(module, address);
+	g_autofree char *symbol = enclosing_symbol(session->symbols, address);
 	Dwarf_Addr bias;
 	Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
 	Dwarf_Die unit;
@@ -237,7 +289,7 @@ answer(GHashTable *sessions, const char *question)
 	const char *module = strchr(question, ' ');
 
 	if (!g_hash_table_contains(sessions, module))
-		g_hash_table_insert(sessions, g_strdup(module), open_module(words[1], words[2]));
+		g_hash_table_insert(sessions, g_strdup(module), session_new(words[1], words[2]));
 	print_frames(g_hash_table_lookup(sessions, module), g_ascii_strtoull(words[0], NULL, 16));
 }
 
@@ -245,7 +297,7 @@ int
 main(void)
 {
 	g_autoptr(GHashTable) sessions =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)dwfl_end);
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, session_free);
 	g_autofree char *line = NULL;
 	size_t size = 0;
 
