@@ -72,7 +72,9 @@ def typing(tmp_path_factory):
 
 
 def decompressed_trace(capture, path):
-    run("xcap", "-r", "-", "-o", path, input=capture, text=False)
+    """By way of a file: from a pipe, the trace's blocks would end wherever a read did."""
+    path.with_suffix(".pcap").write_bytes(capture)
+    run("xcap", "-r", path.with_suffix(".pcap"), "-o", path)
     return subprocess.check_output(["zstdcat", path])
 
 
