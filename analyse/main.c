@@ -180,13 +180,14 @@ describe(char **paths, const AnalysisOptions *analysis, Format format, const Out
 		return report;
 	if (analysis->from.kind || analysis->to.kind)
 		cli_say("there is no X traffic in that range");
+	else if (report->caveats->len)
+		cli_say("no X traffic could be read");
 	else if (g_str_has_prefix(report_note(report, TRACE_INFO_SOURCE) ?: "", "relay"))
 		cli_say("the command never connected to X; a copy that was already running may "
 		        "have taken over");
 	else
-		cli_say("the trace has no X traffic; a display such as :0 is a Unix socket, which "
-		        "a "
-		        "sniffer cannot see, so record with 'xcap -o TRACE -- COMMAND'");
+		cli_say("the trace has no X traffic; a display such as :0 is a Unix socket, "
+		        "which a sniffer cannot see, so record with 'xcap -o TRACE -- COMMAND'");
 	return report;
 }
 

@@ -22,6 +22,7 @@ milestones_init(Milestones *milestones, const Ledger *ledger, const Replay *repl
 	*milestones = (Milestones){ .ledger = ledger, .replay = replay };
 	for (int i = 0; i < MILESTONES; i++)
 		milestones->moments[i].predicted_s = g_new0(double, n_links);
+	milestones->before_lone.predicted_s = g_new0(double, n_links);
 }
 
 void
@@ -29,6 +30,7 @@ milestones_clear(Milestones *milestones)
 {
 	for (int i = 0; i < MILESTONES; i++)
 		g_free(milestones->moments[i].predicted_s);
+	g_free(milestones->before_lone.predicted_s);
 }
 
 static void
@@ -59,6 +61,42 @@ milestones_reach(Milestones *milestones, Milestone milestone)
 	}
 }
 
+void
+milestones_map(Milestones *milestones)
+{
+	milestones_reach(milestones, MILESTONE_MAPPED);
+	milestones->burst.waits += MANY_WAITS;
+}
+
+static bool
+is_close(uint64_t a, uint64_t b)
+{
+	return 8 * MIN(a, b) >= 7 * MAX(a, b);
+}
+
+static void
+swap_settled(Milestones *milestones)
+{
+	Moment settled = milestones->moments[MILESTONE_SETTLED];
+
+	milestones->moments[MILESTONE_SETTLED] = milestones->before_lone;
+	milestones->before_lone = settled;
+}
+
+/* A cursor's first blink looks like any paint, and shows itself only by the second. */
+static bool
+retract_lone(Milestones *milestones, const Burst *burst)
+{
+	const Burst *lone = &milestones->lone;
+
+	if (!lone->draws || burst->waits || !is_close(lone->draws, burst->draws) ||
+	    !is_close(lone->area, burst->area))
+		return false;
+	swap_settled(milestones);
+	milestones->lone = (Burst){ 0 };
+	return true;
+}
+
 static bool
 is_periodic(Milestones *milestones, const Burst *burst)
 {
@@ -67,8 +105,8 @@ is_periodic(Milestones *milestones, const Burst *burst)
 	for (unsigned i = 0; i < MIN(milestones->bursts, REMEMBERED_BURSTS); i++) {
 		const Burst *past = &milestones->past[i];
 
-		alike += past->waits == burst->waits && 8 * past->draws >= 7 * burst->draws &&
-		         8 * burst->draws >= 7 * past->draws && 2 * past->area >= burst->area;
+		alike += past->waits == burst->waits && is_close(past->draws, burst->draws) &&
+		         2 * past->area >= burst->area;
 	}
 	milestones->past[milestones->bursts++ % REMEMBERED_BURSTS] = *burst;
 
@@ -91,13 +129,21 @@ end_burst(Milestones *milestones)
 	Burst burst = milestones->burst, *chain = &milestones->chain;
 
 	milestones->burst = (Burst){ 0 };
-	if (milestones->over || !(burst.waits || burst.draws) || is_periodic(milestones, &burst))
+	if (milestones->over || !(burst.waits || burst.draws))
+		return;
+
+	bool alone = !chain->waits && !chain->draws;
+	bool periodic = is_periodic(milestones, &burst);
+
+	if ((alone && retract_lone(milestones, &burst)) || periodic)
 		return;
 	chain->waits += burst.waits;
 	chain->draws += burst.draws;
 	chain->area += burst.area;
 	milestones->since_chain_ns = 0;
 	if (chain->waits >= MANY_WAITS || chain->draws >= MANY_DRAWS || chain->area >= LARGE_AREA) {
+		milestones->lone = alone && !burst.waits ? burst : (Burst){ 0 };
+		swap_settled(milestones);
 		set_to_now(milestones, MILESTONE_SETTLED);
 		milestones->since_settled_ns = 0;
 	}

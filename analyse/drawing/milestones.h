@@ -31,6 +31,9 @@ typedef struct {
 	Burst burst; /* the caller counts into this */
 	Burst chain, past[REMEMBERED_BURSTS];
 	Burst routine; /* the most that an established period has held */
+	/* A paint on its own that last moved "settled", which moves back if the paint recurs. */
+	Burst lone;
+	Moment before_lone;
 	unsigned bursts;
 	int64_t since_chain_ns, since_settled_ns;
 	bool over;
@@ -42,6 +45,9 @@ void milestones_clear(Milestones *milestones);
 
 /* Sets the milestone to now, unless it has been reached. */
 void milestones_reach(Milestones *milestones, Milestone milestone);
+
+/* A client has mapped a top-level window. */
+void milestones_map(Milestones *milestones);
 
 /* Every client has been silent for so long of its own time. */
 void milestones_pause(Milestones *milestones, int64_t own_ns);

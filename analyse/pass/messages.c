@@ -44,7 +44,7 @@ take_role(Pass *pass, Client *client, const TraceMessage *request, const Entry *
 	case ROLE_MAP:
 		if (screen_surface(&pass->screen, client->connection,
 		                   argument(request, entry->subject)) == SURFACE_TOP_LEVEL)
-			milestones_reach(&pass->milestones, MILESTONE_MAPPED);
+			milestones_map(&pass->milestones);
 		break;
 	case ROLE_GRAB:
 	case ROLE_UNGRAB:

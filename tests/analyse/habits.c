@@ -234,6 +234,20 @@ think(bool bad)
 	}
 }
 
+/* Repaints a large area three times, as an editor does the line of its cursor; or, if `bad`, once.
+ */
+static void
+blink(bool bad)
+{
+	show_window();
+	paint(SIDE);
+	for (int i = 0; i < 3 && xcb_flush(x); i++) {
+		usleep(300000);
+		if (!bad || i == 1)
+			xcb_clear_area(x, false, window, 0, 0, SIDE, 20);
+	}
+}
+
 /* Answers each key after 30 ms, and so draws a frame every 50 ms. */
 static void
 answer_keys(bool bad)
@@ -271,6 +285,7 @@ static const struct {
 	{ "errors", wait_for_errors },
 	{ "prefetch", prefetch },
 	{ "think", think },
+	{ "blink", blink },
 	{ "keys", answer_keys },
 };
 

@@ -136,6 +136,15 @@ def test_clients_side_by_side_and_in_turn(record):
     assert round_trips_predicted("&") == pytest.approx(23, abs=0.5)
 
 
+def test_a_late_paint_is_part_of_the_start_up_unless_it_recurs(record):
+    def paints_before_settling(manner):
+        requests = analyse("--to=settled", record(HABITS, "blink", manner))["by_request"]
+        return requests.get("ClearArea", {"count": 0})["count"]
+
+    assert paints_before_settling("good") == 0
+    assert paints_before_settling("bad") == 1
+
+
 def test_responsiveness(record):
     found = analyse(record(HABITS, "keys", "good"))
     assert found["input_to_drawing"]["count"] == 20
