@@ -177,8 +177,8 @@ add_group(GtkContainer *section, const char *title)
 	return GTK_CONTAINER(group);
 }
 
-static void
-show_shortcuts(Window *window, int unused)
+static GtkWidget *
+shortcuts_new(const Window *window)
 {
 	GtkContainer *dialog =
 		g_object_new(GTK_TYPE_SHORTCUTS_WINDOW, "transient-for", window->toplevel,
@@ -202,7 +202,16 @@ show_shortcuts(Window *window, int unused)
 		                                      "visible", true, NULL));
 	}
 	gtk_container_add(dialog, GTK_WIDGET(section));
-	gtk_widget_show(GTK_WIDGET(dialog));
+	g_signal_connect(dialog, "delete-event", G_CALLBACK(gtk_widget_hide_on_delete), NULL);
+	return GTK_WIDGET(dialog);
+}
+
+/* It is kept, since GTK leaves parts of a destroyed one to trip over the next change of theme. */
+static void
+show_shortcuts(Window *window, int unused)
+{
+	window->shortcuts = window->shortcuts ?: shortcuts_new(window);
+	gtk_widget_show(window->shortcuts);
 }
 
 static GActionGroup *

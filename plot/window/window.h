@@ -7,6 +7,7 @@
 typedef struct {
 	GtkBuilder *builder;
 	GtkWindow *toplevel;
+	GtkWidget *shortcuts; /* NULL until first shown */
 	Area *area;
 	Document *document; /* NULL until one is open */
 	Options options;    /* for the next document */

@@ -188,6 +188,18 @@ def test_a_finding_leads_to_its_request(viewer, display):
     assert ImageGrab.grab(xdisplay=display).getpixel(strip) == (0, 0x72, 0xB2)
 
 
+def test_the_theme_changes_quietly_after_the_list_of_keys(viewer, display):
+    viewer.do("key question")
+    keys = viewer.do("search --sync --onlyvisible --name ^netplot$").split()[0]
+    viewer.do(f"windowfocus --sync {keys} key Escape")
+    while keys in viewer.do("search --onlyvisible --class netplot").split():
+        pass
+    viewer.view(f"windowfocus --sync {viewer.id} key d")
+    viewer.view("key plus")
+    paper = (round(viewer.x.end) + 8, viewer.y[REQUESTS].middle)
+    assert max(ImageGrab.grab(xdisplay=display).getpixel(paper)) < 50
+
+
 def test_an_xplot_file_zooms_and_is_saved(environment, tmp_path):
     plot, picture = tmp_path / "a.xpl", tmp_path / "saved.png"
     plot.write_text("double double\nline 0 0 100 50\n")
