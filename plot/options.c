@@ -163,7 +163,7 @@ resolve_range(const Options *options, const Document *document, Range *range, GE
 {
 	const XplPage *page =
 		document->timeline ? NULL : &g_array_index(document->pages, XplPage, 0);
-	Range whole = page ? page->x : document->timeline->extent;
+	Range whole = document->timeline ? document->timeline->extent : page->x;
 	double start = page && page->plots[0]->x.unit == UNIT_CLOCK ? whole.low : 0;
 
 	if (options->from.kind == BOUND_NONE && options->to.kind == BOUND_NONE)
