@@ -151,6 +151,8 @@ Bytes that arrive ahead of a gap are held up to 32 MiB or 24,576 segments in one
 direction, and 64 MiB in all. Bytes that were acknowledged but not seen are
 awaited for 256 segments or half a second. Beyond these, the gap is a hole.
 
+A trace that goes to a pipe waits in memory for its reader, up to 64 MiB.
+
 64 fragmented datagrams are reassembled at a time, each for 5 seconds. A packet
 or block in a file may take 16 MiB.
 

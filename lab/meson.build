@@ -25,7 +25,7 @@ programs += {
       analyse,
       plot,
       dependency('libcap-ng'),
-      dependency('xau'),
+      cookie,
       dependency('xcb'),
       dependency('xcb-damage'),
     ],

@@ -1,7 +1,6 @@
 /* The user's own display, made to appear as the desk's X server. */
 #include "lab/own_display.h"
 
-#include <X11/Xauth.h>
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -12,14 +11,12 @@
 #include <xcb/xcb.h>
 
 #include "common/cli.h"
+#include "common/cookie.h"
 #include "lab/process.h"
-
-#define COOKIE_NAME "MIT-MAGIC-COOKIE-1"
 
 typedef union {
 	struct sockaddr any;
 	struct sockaddr_in ipv4;
-	struct sockaddr_in6 ipv6;
 	struct sockaddr_storage storage;
 } Address;
 
@@ -32,30 +29,6 @@ struct OwnDisplay {
 typedef struct {
 	int from, to;
 } Flow;
-
-/* Cookies for loopback, as for Unix sockets, are filed under the machine's name. */
-static Xauth *
-find_cookie(const Address *peer, int number)
-{
-	g_autofree char *display = g_strdup_printf("%d", number);
-	const char *address = g_get_host_name();
-	size_t length = strlen(address);
-	int family = FamilyLocal;
-
-	if (peer->any.sa_family == AF_INET &&
-	    peer->ipv4.sin_addr.s_addr != htonl(INADDR_LOOPBACK)) {
-		family = XCB_FAMILY_INTERNET;
-		address = (const char *)&peer->ipv4.sin_addr;
-		length = sizeof(peer->ipv4.sin_addr);
-	} else if (peer->any.sa_family == AF_INET6 &&
-	           !IN6_IS_ADDR_LOOPBACK(&peer->ipv6.sin6_addr)) {
-		family = XCB_FAMILY_INTERNET_6;
-		address = (const char *)&peer->ipv6.sin6_addr;
-		length = sizeof(peer->ipv6.sin6_addr);
-	}
-	return XauGetAuthByAddr(family, length, address, strlen(display), display,
-	                        strlen(COOKIE_NAME), COOKIE_NAME);
-}
 
 OwnDisplay *
 own_display_find(GError **error)
@@ -76,7 +49,7 @@ own_display_find(GError **error)
 		     g_getenv("DISPLAY") ?: "");
 		return NULL;
 	}
-	display.cookie = find_cookie(&display.address, number);
+	display.cookie = cookie_find(&display.address.storage, number);
 	return g_memdup2(&display, sizeof(display));
 }
 

@@ -4,8 +4,6 @@
 #include "common/cli.h"
 #include "protocol/trace/reader.h"
 
-#define SECOND_NS 1000000000
-
 enum {
 	MAX_RECORD = 16 << 20,
 	MAX_INTERFACES = 1 << SAVEFILE_INTERFACE_BITS,

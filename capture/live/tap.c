@@ -148,7 +148,7 @@ on_packet(u_char *data, const struct pcap_pkthdr *header, const u_char *bytes)
 	Tap *tap = (Tap *)data;
 
 	/* At nanosecond precision, tv_usec holds nanoseconds. */
-	tap->frame.time_ns = header->ts.tv_sec * INT64_C(1000000000) + header->ts.tv_usec;
+	tap->frame.time_ns = header->ts.tv_sec * SECOND_NS + header->ts.tv_usec;
 	tap->frame.bytes = bytes;
 	tap->frame.captured = header->caplen;
 	tap->frame.length = header->len;

@@ -9,7 +9,6 @@
 
 #include "capture/net/flow.h"
 
-#define SECOND_NS INT64_C(1000000000)
 #define SWEEP_NS (SECOND_NS / 10)
 
 enum {

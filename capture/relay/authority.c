@@ -1,10 +1,7 @@
 /* Presents the user's cookie for the real display on behalf of the relay's clients. */
 #include "capture/relay/authority.h"
 
-#include <X11/X.h>
-#include <X11/Xauth.h>
-#include <netinet/in.h>
-
+#include "common/cookie.h"
 #include "protocol/x11/setup.h"
 #include "protocol/x11/wire.h"
 
@@ -19,53 +16,13 @@ struct Authority {
 	Xauth *stray; /* what the file happens to hold for the private display's number, or NULL */
 };
 
-static Xauth *
-find_cookie(unsigned family, const void *address, size_t length, int number)
-{
-	char *scheme = "MIT-MAGIC-COOKIE-1";
-	int scheme_length = strlen(scheme);
-	g_autofree char *digits = g_strdup_printf("%d", number);
-
-	return XauGetBestAuthByAddr(family, length, address, strlen(digits), digits, 1, &scheme,
-	                            &scheme_length);
-}
-
-static Xauth *
-find_local_cookie(int number)
-{
-	return find_cookie(FamilyLocal, g_get_host_name(), strlen(g_get_host_name()), number);
-}
-
-/* Loopback counts as local, which is how sshd files its cookie. */
-static Xauth *
-find_real_cookie(const RealDisplay *real)
-{
-	const struct sockaddr_storage *address = &real->address.storage;
-	const struct in6_addr *ipv6 = &((const struct sockaddr_in6 *)address)->sin6_addr;
-	const void *ipv4 = &((const struct sockaddr_in *)address)->sin_addr;
-	const in_addr_t loopback = htonl(INADDR_LOOPBACK);
-
-	if (address->ss_family == AF_UNIX)
-		return find_local_cookie(real->number);
-	if (address->ss_family == AF_INET6) {
-		if (IN6_IS_ADDR_LOOPBACK(ipv6))
-			return find_local_cookie(real->number);
-		if (!IN6_IS_ADDR_V4MAPPED(ipv6))
-			return find_cookie(FamilyInternet6, ipv6, sizeof(*ipv6), real->number);
-		ipv4 = ipv6->s6_addr + 12;
-	}
-	if (memcmp(ipv4, &loopback, sizeof(loopback)) == 0)
-		return find_local_cookie(real->number);
-	return find_cookie(FamilyInternet, ipv4, sizeof(loopback), real->number);
-}
-
 Authority *
 authority_new(const RealDisplay *real, const PrivateDisplay *private)
 {
 	Authority *authority = g_new0(Authority, 1);
 
-	authority->real = find_real_cookie(real);
-	authority->stray = find_local_cookie(private->number);
+	authority->real = cookie_find(&real->address.storage, real->number);
+	authority->stray = cookie_find_local(private->number);
 	return authority;
 }
 

@@ -8,4 +8,4 @@ capture_sources += files(
   'relay.c',
   'remote.c',
 )
-capture_dependencies += dependency('xau')
+capture_dependencies += cookie
