@@ -97,9 +97,12 @@ close_client(Pass *pass, Client *client, int64_t time_ns)
 		                      ?: client->path.tcp ? INT64_MAX / 2
 		                                          : time_ns);
 	/* With nothing decoded, the packets are all that there is to go by. */
-	if (client->end_ns == client->begin_ns)
-		client->end_ns = MAX(client->end_ns, MAX(streams[0].data_ns, streams[1].data_ns));
-	pass->end_ns = MAX(pass->end_ns, client->end_ns);
+	if (client->end_ns == client->begin_ns) {
+		int64_t data_ns = MAX(streams[0].data_ns, streams[1].data_ns);
+
+		client->end_ns = MAX(client->end_ns, data_ns);
+		pass->end_ns = MAX(pass->end_ns, data_ns);
+	}
 
 	int64_t begin_ns = MAX(client->begin_ns, ledger->from_ns);
 	int64_t end_ns = MAX(MIN(client->end_ns, ledger->to_ns), begin_ns);

@@ -210,7 +210,7 @@ list_caveats(Pass *pass)
 		own_up(report, doubts->counts[kind], counted[kind]);
 	own_up(report, doubts->hole_bytes, "Bytes that were sent but not captured");
 	own_up(report, report->undecoded_bytes, "Bytes that could not be decoded");
-	own_up(report, doubts->mid_stream, "Connections that began before the capture");
+	own_up(report, doubts->mid_stream, "Connections whose setup was not captured");
 	own_up(report, doubts->inferred, "Messages whose framing, number or name is inferred");
 	own_up(report, doubts->unnumbered, "Messages without a number, so left out of the waits");
 	own_up(report, doubts->refused, "Connections that the server did not accept");

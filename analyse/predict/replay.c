@@ -225,7 +225,7 @@ void
 replay_close(Replay *replay, ReplayChain *chain)
 {
 	bool last = replay->latest == chain ||
-	            (!replay->latest && chain->active_ns > replay->closed_ns);
+	            (!replay->latest && !chain->connecting && chain->active_ns > replay->closed_ns);
 
 	for (size_t i = 0; i < replay->n_links; i++) {
 		Course *course = &replay->courses[i];

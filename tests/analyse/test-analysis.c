@@ -206,6 +206,28 @@ test_any_traffic_gives_a_sane_report(void)
 	}
 }
 
+static void
+test_a_silent_connection_adds_no_time(void)
+{
+	int fd = memfd_create("trace", 0);
+	g_autoptr(TraceWriter) writer = trace_writer_new(dup(fd), "test");
+	const int64_t start_ns = 1000000 * SECOND;
+	TraceConnection *connection = trace_writer_open(writer, start_ns, 0, 0, 0);
+
+	trace_writer_packet(writer, connection, &(TracePacket){ start_ns + SECOND, .length = 12 });
+	trace_writer_setup(writer, connection, start_ns + SECOND, 12, NULL);
+	trace_writer_open(writer, start_ns + 5 * SECOND, 0, 0, 0);
+	g_assert_true(trace_writer_finish(writer, NULL));
+
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+	g_autoptr(Input) input = input_open((const char *[]){ path, NULL }, true, NULL);
+	g_autoptr(Report) report = analysis_run(input, &(AnalysisOptions){ 0 }, NULL);
+
+	g_assert_cmpuint(report->connections->len, ==, 2);
+	g_assert_cmpfloat_with_epsilon(report->duration_s, 1, 1e-9);
+	close(fd);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -213,5 +235,6 @@ main(int argc, char **argv)
 	g_test_add_func("/cover/is-the-union", test_cover_is_the_union);
 	g_test_add_func("/histogram/within-two-percent", test_percentiles_are_within_two_percent);
 	g_test_add_func("/analysis/any-traffic-is-sane", test_any_traffic_gives_a_sane_report);
+	g_test_add_func("/analysis/silent-connection", test_a_silent_connection_adds_no_time);
 	return g_test_run();
 }
