@@ -1,0 +1,1 @@
+executable('test-spool', 'spool.c', dependencies: capture)
