@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from support import BUILD, DATA, analyse, run, sanitised
 
 EXPECTED = json.loads((DATA / "expected.json").read_text())

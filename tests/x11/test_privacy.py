@@ -6,7 +6,6 @@ import socket
 import subprocess
 
 import pytest
-
 from support import analyse, run, xvfb
 
 pytestmark = pytest.mark.sniffs
