@@ -1,15 +1,15 @@
 """Runs xcap's programs and their peers side by side, and prints the ratios as Markdown."""
 
-import os
 import re
+import shlex
 import subprocess
 import sys
+import time
 
 import workloads
 from measure import finish, once, peak_mb, show, side_by_side, table
-from workloads import APPLICATIONS, CLIENT, SIZES
-
 from support import BUILD, ROOT, analyse, xvfb
+from workloads import APPLICATIONS, CLIENT, SIZES
 
 FOLDER = BUILD / "bench"
 XCAP, ANALYSE, NETPLOT = BUILD / "xcap", BUILD / "xcapanalyse", BUILD / "netplot"
@@ -103,34 +103,51 @@ def live(display):
         yield test, show(cpu_s[0]), ours, show(cpu_s[1]), dropped[0], f"{cpu_s[0] / cpu_s[1]:.2f}"
 
 
-def relay(display):
-    yield "Client", "Direct", "xcap adds", "With --stacks", "xtrace adds", "xcap / xtrace"
-    clients = {
-        "20,000 round trips": [CLIENT, "round-trips", 20_000],
-        "1,000,000 requests": [CLIENT, "requests", 1_000_000],
-        "xterm": APPLICATIONS["xterm"],
-        "wish": APPLICATIONS["wish"],
-    }
+def relayed(client):
     record = [XCAP, "-o", FOLDER / "relay.xcap"]
-    xtrace = ["xtrace", "-n", "-d", f":{display}", "-D", ":900", "-o", FOLDER / "xtrace.log"]
-    for name, client in clients.items():
-        times = side_by_side(
-            {
-                "direct": client,
-                "xcap": [*record, "--", *client],
-                "stacks": [*record, "--stacks", "--", *client],
-                "xtrace": [*xtrace, "--", *client],
-            },
-            rounds=31,
-            env={**os.environ, "DISPLAY": f":{display}"},
-        )
+    return {
+        "direct": client,
+        "xcap": [*record, "--", *client],
+        "stacks": [*record, "--stacks", "--", *client],
+    }
+
+
+def relay(display):
+    yield "Client", "Direct", "xcap adds", "With --stacks", "xtrace adds", "Share of xtrace's"
+    xtrace = ["xtrace", "-n", "-d", f":{display}", "-D", ":900", "-o", FOLDER / "xtrace.log", "--"]
+    for kind, count in (("round-trips", 20_000), ("requests", 1_000_000)):
+        client = [CLIENT, kind, count]
+        commands = {**relayed(client), "xtrace": [*xtrace, *client]}
+        direct, *others = side_by_side(commands, 15, 8, env=workloads.local(display)).values()
+        added = [each - direct for each in others]
+        shares = f"{added[0] / added[2]:.2f}, {added[1] / added[2]:.2f}"
+        yield f"{count:,} {kind}", show(direct), *map(show, added), shares
+
+
+def overhead(display):
+    """From typing the command until the application has started and quit."""
+    yield "Application", "Direct", "xcap adds", "With --stacks"
+    ended = FOLDER / "ended"
+
+    def until_it_quits(command, **options):
+        started = time.time()
+        once(command, **options)
+        return float(ended.read_text()) - started
+
+    for name, command in workloads.START_UPS.items():
+        timed = [
+            "bash",
+            "-c",
+            f'"$@" && echo $EPOCHREALTIME > {shlex.quote(str(ended))}',
+            "bash",
+            *command,
+        ]
+        times = side_by_side(relayed(timed), 61, 6, until_it_quits, env=workloads.local(display))
         direct = times.pop("direct")
-        added = (f"{show(each - direct)} ({each / direct - 1:.0%})" for each in times.values())
         yield (
             name,
             show(direct),
-            *added,
-            f"{(times['xcap'] - direct) / (times['xtrace'] - direct):.2f}",
+            *(f"{show(each - direct)} ({each / direct - 1:.0%})" for each in times.values()),
         )
 
 
@@ -196,7 +213,7 @@ def viewer(display):
 def main():
     sections = {
         each.__name__: each
-        for each in (conversion, interfaces, live, relay, size, scale, start, viewer)
+        for each in (conversion, interfaces, live, relay, overhead, size, scale, start, viewer)
     }
     if unknown := set(sys.argv[1:]) - set(sections):
         raise SystemExit(f"no section {unknown.pop()}; choose from {', '.join(sections)}")

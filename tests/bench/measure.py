@@ -19,11 +19,11 @@ def words(command):
 
 def finish(process, started):
     _, status, usage = os.wait4(process.pid, 0)
-    wall_s = time.perf_counter() - started
+    elapsed_s = time.perf_counter() - started
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{' '.join(process.args)} gave status {process.returncode}")
-    return Cost(wall_s, usage.ru_utime + usage.ru_stime)
+    return Cost(elapsed_s, usage.ru_utime + usage.ru_stime)
 
 
 def once(command, **options):
@@ -32,13 +32,17 @@ def once(command, **options):
     return finish(subprocess.Popen(words(command), **quiet, **options), started)
 
 
-def side_by_side(commands, rounds=9, patience_s=3, **options):
+def wall_s(command, **options):
+    return once(command, **options).wall_s
+
+
+def side_by_side(commands, rounds=9, patience_s=3, timer=wall_s, **options):
     """The median wall time of each, run in turn. A slow one runs until it has used its patience."""
     times = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
             if sum(times[name]) < patience_s:
-                times[name].append(once(command, **options).wall_s)
+                times[name].append(timer(command, **options))
     return {name: statistics.median(values) for name, values in times.items()}
 
 

@@ -7,7 +7,6 @@ import subprocess
 import time
 
 from measure import once, words
-
 from support import BUILD
 
 CLIENT = BUILD / "tests" / "bench" / "workload"
@@ -18,10 +17,20 @@ APPLICATIONS = {
     "gtk3-demo": ["gtk3-demo", "--autoquit"],
     "gtk3-widget-factory": ["sh", "-c", "GTK_DEBUG_AUTO_QUIT=1 timeout 2 gtk3-widget-factory; :"],
 }
+START_UPS = {
+    "xterm": ["xterm", "-e", "true"],
+    "wish": APPLICATIONS["wish"],
+    "emacs": ["emacs", "-Q", "--eval", "(progn (redisplay t) (kill-emacs))"],
+}
+
+
+def local(display):
+    quiet = {"NO_AT_BRIDGE": "1", "DBUS_SESSION_BUS_ADDRESS": "disabled:", "LC_ALL": "C.UTF-8"}
+    return {**os.environ, **quiet, "DISPLAY": f":{display}"}
 
 
 def over_tcp(display):
-    return {**os.environ, "DISPLAY": f"127.0.0.1:{display}", "NO_AT_BRIDGE": "1"}
+    return {**local(display), "DISPLAY": f"127.0.0.1:{display}"}
 
 
 def set_mtu(size):

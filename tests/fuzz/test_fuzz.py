@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from support import BUILD, run
 
 HERE = Path(__file__).parent
