@@ -13,8 +13,9 @@
 #include "lab/clock.h"
 #include "lab/shaper.h"
 
-/* Waking from a sleep takes about this long, so the end of a long wait is spent spinning. */
+/* Waking takes about this long, and longer from a deep sleep, so a wait ends by spinning. */
 #define SPIN_NS (150 * NS_PER_US)
+#define LONGEST_SPIN_NS (600 * NS_PER_US)
 /* A shorter silence does not end a stretch of traffic. */
 #define PAUSE_NS (100 * NS_PER_MS)
 
@@ -172,8 +173,10 @@ carry(void *data)
 		/* Spinning between the packets of a fast stream would take a whole processor. */
 		int64_t now_ns = clock_now_ns();
 
+		int64_t spin_ns = CLAMP((due_ns - now_ns) / 8, SPIN_NS, LONGEST_SPIN_NS);
+
 		if (due_ns != awaited_ns)
-			spin_from_ns = due_ns - now_ns > 2 * SPIN_NS ? due_ns - SPIN_NS : due_ns;
+			spin_from_ns = due_ns - now_ns > 2 * SPIN_NS ? due_ns - spin_ns : due_ns;
 		awaited_ns = due_ns;
 
 		struct timespec timeout = clock_timespec(MAX(spin_from_ns - now_ns, 0));

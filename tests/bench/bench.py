@@ -86,7 +86,7 @@ def interfaces(display):
 def live(display):
     yield "x11perf", "xcap CPU", "Dropped", "tcpdump CPU", "Dropped", "CPU ratio"
     pcap, trace = FOLDER / "live.pcap", FOLDER / "live.xcap"
-    for test, repeats in (("-putimage500", 1500), ("-noop", 400_000), ("-pointer", 100_000)):
+    for test, repeats in (("-putimage500", 200), ("-noop", 1_000_000), ("-pointer", 100_000)):
         cpu_s, dropped = [], []
         for command in ([XCAP, "-i", "lo", "-o", trace], workloads.tcpdump(pcap)):
             with workloads.sniffing(command) as process:
@@ -125,30 +125,26 @@ def relay(display):
 
 
 def overhead(display):
-    """From typing the command until the application has started and quit."""
-    yield "Application", "Direct", "xcap adds", "With --stacks"
-    ended = FOLDER / "ended"
+    """From typing the command until the application has started and quit; xcap ends after that."""
+    yield "Application", "Direct", "xcap adds", "With --stacks", "Symbol look-up and exit"
+    ended, env = FOLDER / "ended", workloads.local(display)
 
-    def until_it_quits(command, **options):
+    def until_it_quits(command):
         started = time.time()
-        once(command, **options)
+        once(command, env=env)
         return float(ended.read_text()) - started
 
+    def after_it_quits(command):
+        once(command, env=env)
+        return time.time() - float(ended.read_text())
+
+    stamp = f'"$@" && echo $EPOCHREALTIME > {shlex.quote(str(ended))}'
     for name, command in workloads.START_UPS.items():
-        timed = [
-            "bash",
-            "-c",
-            f'"$@" && echo $EPOCHREALTIME > {shlex.quote(str(ended))}',
-            "bash",
-            *command,
-        ]
-        times = side_by_side(relayed(timed), 61, 6, until_it_quits, env=workloads.local(display))
-        direct = times.pop("direct")
-        yield (
-            name,
-            show(direct),
-            *(f"{show(each - direct)} ({each / direct - 1:.0%})" for each in times.values()),
-        )
+        commands = relayed(["bash", "-c", stamp, "bash", *command])
+        direct, *others = side_by_side(commands, 101, 6, until_it_quits).values()
+        added = (f"{show(each - direct)} ({each / direct - 1:.0%})" for each in others)
+        (after,) = side_by_side({"stacks": commands["stacks"]}, timer=after_it_quits).values()
+        yield name, show(direct), *added, show(after)
 
 
 def size(display):
