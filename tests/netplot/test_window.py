@@ -94,6 +94,8 @@ def environment(display, tmp_path):
         "DBUS_SESSION_BUS_ADDRESS": "disabled:",
         "NO_AT_BRIDGE": "1",
         "G_MESSAGES_DEBUG": "netplot",
+        # GTK never frees a list node of the window of keys, which LeakSanitizer would see.
+        "G_SLICE": "",
     }
 
 
