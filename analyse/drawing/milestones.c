@@ -5,6 +5,7 @@
 
 #define PAUSE_BETWEEN_BURSTS (5 * MILLISECOND)
 #define PAUSE_BETWEEN_CHAINS (250 * MILLISECOND)
+#define PAUSE_BEFORE_ERRANDS SECOND
 /* Firefox falls silent for seconds while it starts, but not for this long. */
 #define PAUSE_AFTER_START_UP (5 * SECOND)
 
@@ -56,6 +57,7 @@ milestones_reach(Milestones *milestones, Milestone milestone)
 	if (milestone != MILESTONE_CONNECTED)
 		milestones->chain.waits += MANY_WAITS;
 	if (milestone == MILESTONE_PAINTED) {
+		milestones->since_settled_ns = 0;
 		milestones->bursts = 0;
 		milestones->routine = (Burst){ 0 };
 	}
@@ -65,7 +67,7 @@ void
 milestones_map(Milestones *milestones)
 {
 	milestones_reach(milestones, MILESTONE_MAPPED);
-	milestones->burst.waits += MANY_WAITS;
+	milestones->burst.draws += MANY_DRAWS;
 }
 
 static bool
@@ -141,7 +143,13 @@ end_burst(Milestones *milestones)
 	chain->draws += burst.draws;
 	chain->area += burst.area;
 	milestones->since_chain_ns = 0;
-	if (chain->waits >= MANY_WAITS || chain->draws >= MANY_DRAWS || chain->area >= LARGE_AREA) {
+
+	/* Long after the window is up, waits alone are a helper's errand or the program leaving. */
+	bool late = milestones->moments[MILESTONE_PAINTED].time_ns &&
+	            milestones->since_settled_ns >= PAUSE_BEFORE_ERRANDS;
+
+	if ((chain->waits >= MANY_WAITS && !late) || chain->draws >= MANY_DRAWS ||
+	    chain->area >= LARGE_AREA) {
 		milestones->lone = alone && !burst.waits ? burst : (Burst){ 0 };
 		swap_settled(milestones);
 		set_to_now(milestones, MILESTONE_SETTLED);

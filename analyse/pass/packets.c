@@ -98,7 +98,12 @@ client_sends(Pass *pass, Client *client, const TracePacket *packet, int64_t link
 
 	int64_t own_ns = MAX(time_ns - client->free_ns - (client->waited ? 0 : link_ns), 0);
 
-	milestones_pause(&pass->milestones, MIN(own_ns, time_ns - pass->data_ns));
+	/* A new client's silence reaches back before its connection. */
+	int64_t unborn_ns = client->waits.packets || !pass->data_ns
+	                            ? 0
+	                            : MAX(client->begin_ns - pass->data_ns, 0);
+
+	milestones_pause(&pass->milestones, MIN(own_ns + unborn_ns, time_ns - pass->data_ns));
 	own_ns += overlap_ns(client, packet, own_ns, link_ns);
 	replay_send(pass->replay, client->chain, time_ns, own_ns, client->waited, packet->length);
 	waits_sent(&client->waits, time_ns);

@@ -145,6 +145,11 @@ def test_a_late_paint_is_part_of_the_start_up_unless_it_recurs(record):
     assert paints_before_settling("bad") == 1
 
 
+def test_a_helper_that_comes_late_is_no_part_of_the_start_up(record):
+    script = f"{HABITS} blink good; sleep 1; {HABITS} serial_requests bad"
+    assert "InternAtom" not in analyse("--to=settled", record("sh", "-c", script))["by_request"]
+
+
 def test_responsiveness(record):
     found = analyse(record(HABITS, "keys", "good"))
     assert found["input_to_drawing"]["count"] == 20
