@@ -229,8 +229,7 @@ static int64_t
 first_packet_ns(const File *file)
 {
 	Position position = { file, file + 1, 0 };
-	g_autoptr(TraceReader) reader =
-		trace_reader_new_from((TraceSource){ read_files, &position });
+	g_autoptr(TraceReader) reader = trace_reader_new((TraceSource){ read_files, &position });
 	const TraceRecord *record;
 
 	do
@@ -295,8 +294,7 @@ input_read(Input *input, TraceNames **names, InputRecord record, void *data, Inp
 {
 	const File *files = (File *)input->files->data;
 	Position position = { files, files + input->files->len, 0 };
-	g_autoptr(TraceReader) reader =
-		trace_reader_new_from((TraceSource){ read_files, &position });
+	g_autoptr(TraceReader) reader = trace_reader_new((TraceSource){ read_files, &position });
 	GError *failure = NULL;
 	const TraceRecord *next;
 

@@ -1,15 +1,12 @@
 /* Reads a trace block by block, and decodes its short records: packets and messages. */
 #include "protocol/trace/reader.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "common/cli.h"
 #include "protocol/trace/reader_state.h"
 
 TraceReader *
-trace_reader_new_from(TraceSource source)
+trace_reader_new(TraceSource source)
 {
 	TraceReader *reader = g_new0(TraceReader, 1);
 
@@ -21,30 +18,6 @@ trace_reader_new_from(TraceSource source)
 	return reader;
 }
 
-static gssize
-read_descriptors(void *data, void *buffer, size_t size, GError **error)
-{
-	for (GArray *fds = data; fds->len; g_array_remove_index(fds, 0)) {
-		gssize length = TEMP_FAILURE_RETRY(read(g_array_index(fds, int, 0), buffer, size));
-
-		if (length < 0)
-			fail(error, "cannot read the trace: %s", g_strerror(errno));
-		if (length)
-			return length;
-	}
-	return 0;
-}
-
-TraceReader *
-trace_reader_new(const int *fds, size_t n_fds)
-{
-	GArray *copy = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(int)), fds, n_fds);
-	TraceReader *reader = trace_reader_new_from((TraceSource){ read_descriptors, copy });
-
-	reader->fds = copy;
-	return reader;
-}
-
 void
 trace_reader_free(TraceReader *reader)
 {
@@ -53,7 +26,6 @@ trace_reader_free(TraceReader *reader)
 	while (reader->connections.head)
 		connection_free(g_queue_pop_head_link(&reader->connections)->data);
 	g_clear_pointer(&reader->closed, connection_free);
-	g_clear_pointer(&reader->fds, g_array_unref);
 	frames_free(reader->frames);
 	g_ptr_array_unref(reader->strings);
 	g_hash_table_unref(reader->by_file_id);

@@ -22,9 +22,7 @@ typedef struct {
 	void *data;
 } TraceSource;
 
-TraceReader *trace_reader_new_from(TraceSource source);
-/* Reads the descriptors in turn, from where they stand, and leaves them open. */
-TraceReader *trace_reader_new(const int *fds, size_t n_fds);
+TraceReader *trace_reader_new(TraceSource source);
 void trace_reader_free(TraceReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceReader, trace_reader_free)
 

@@ -47,7 +47,6 @@ struct TraceReader {
 	GPtrArray *strings; /* of the present record */
 	TraceFrame stack[TRACE_MAX_FRAMES];
 	Frames *frames;
-	GArray *fds;
 };
 
 static inline uint64_t

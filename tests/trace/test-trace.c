@@ -5,8 +5,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "protocol/trace/reader.h"
 #include "protocol/trace/writer.h"
+#include "tests/trace/descriptors.h"
 
 enum {
 	CONNECTIONS = 3,
@@ -121,7 +121,8 @@ write_trace(const int *fds, unsigned n_fds, unsigned frames_each)
 static Contents
 read_trace(const int *fds, unsigned n_fds)
 {
-	g_autoptr(TraceReader) reader = trace_reader_new(fds, n_fds);
+	Descriptors files = { fds, n_fds };
+	g_autoptr(TraceReader) reader = trace_reader_new((TraceSource){ descriptors_read, &files });
 	g_autoptr(GError) error = NULL;
 	Contents contents = { .lines = g_ptr_array_new_with_free_func(g_free) };
 

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "protocol/trace/reader.h"
+#include "tests/trace/descriptors.h"
 
 Rig
 rig_new(void)
@@ -121,6 +121,7 @@ Outcome *
 rig_finish(Rig *rig, bool with_log)
 {
 	Outcome *outcome = g_new0(Outcome, 1);
+	Descriptors file = { &rig->fd, 1 };
 	g_autoptr(TraceReader) reader = NULL;
 	g_autoptr(GError) error = NULL;
 	const TraceRecord *record;
@@ -130,7 +131,7 @@ rig_finish(Rig *rig, bool with_log)
 	trace_writer_free(rig->writer);
 
 	lseek(rig->fd, 0, SEEK_SET);
-	reader = trace_reader_new(&rig->fd, 1);
+	reader = trace_reader_new((TraceSource){ descriptors_read, &file });
 	outcome->names = trace_names_ref(trace_reader_names(reader));
 	outcome->messages = g_array_new(false, false, sizeof(Seen));
 	outcome->log = with_log ? g_string_new(NULL) : NULL;
