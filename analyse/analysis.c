@@ -58,9 +58,9 @@ take_note(Report *report, const TraceInfo *info)
 static void
 take_mark(Pass *pass, const TraceRecord *record)
 {
-	if (record->mark == TRACE_MARK_PAUSE) {
+	if (record->mark.kind == TRACE_MARK_PAUSE) {
 		clients_interrupt(pass);
-	} else if (record->mark == TRACE_MARK_RESUME) {
+	} else if (record->mark.kind == TRACE_MARK_RESUME) {
 		pass->doubts.pauses++;
 	} else if (pass->report->marks->len < MOST_MARKS) {
 		double moment_s = pass->report->origin_ns

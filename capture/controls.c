@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
 	int64_t time_ns;
-	TraceMark mark;
+	TraceMarkKind mark;
 } PendingMark;
 
 struct Controls {
@@ -32,7 +32,8 @@ controls_advance(Controls *controls, int64_t time_ns)
 	       ((PendingMark *)controls->marks.head->data)->time_ns <= time_ns) {
 		g_autofree PendingMark *pending = g_queue_pop_head(&controls->marks);
 
-		trace_writer_mark(controls->recording->writer, pending->time_ns, pending->mark);
+		trace_writer_mark(controls->recording->writer, pending->time_ns,
+		                  (TraceMark){ .kind = pending->mark });
 	}
 }
 
@@ -77,7 +78,7 @@ tick(void *data)
 }
 
 static void
-set_mark(Controls *controls, TraceMark mark, const char *announcement)
+set_mark(Controls *controls, TraceMarkKind mark, const char *announcement)
 {
 	PendingMark pending = { g_get_real_time() * 1000, mark };
 

@@ -99,7 +99,8 @@ add_extent(GString *out, const char *kind, const TraceExtent *extent)
 static void
 add_rare_record(GString *out, const TraceRecord *record)
 {
-	static const char *const marks[] = { "mark", "pause", "resume" };
+	static const char *const marks[] = { "mark", "pause", "resume",  "launch",
+		                             "exit", "stop",  "continue" };
 	static const char *const opens[] = { " tcp", " ipv6", " mid-stream", " continued", NULL };
 	const TraceConnection *connection = record->connection;
 
@@ -141,8 +142,12 @@ add_rare_record(GString *out, const TraceRecord *record)
 		add_field(out, " stack=", record->wait.stack_id);
 		break;
 	case TRACE_MARK:
-		g_string_append_printf(out, " - %s", marks[record->mark]);
+		g_string_append_printf(out, " - %s", marks[record->mark.kind]);
 		break;
+	case TRACE_THREAD:
+	case TRACE_SLEEP:
+	case TRACE_HOLD:
+	case TRACE_COMPRESSION:
 	case TRACE_PACKET:
 	case TRACE_MESSAGE:
 	case TRACE_STACK:

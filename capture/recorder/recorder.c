@@ -465,7 +465,7 @@ void
 recorder_wait(RecorderConnection *connection, uint32_t x_seq, uint32_t stack_id)
 {
 	uint64_t last = connection->last_request;
-	TraceWait wait = { last + (int32_t)(x_seq - (uint32_t)last), stack_id };
+	TraceWait wait = { last + (int32_t)(x_seq - (uint32_t)last), stack_id, 0 };
 	GArray *waits;
 	unsigned at;
 

@@ -186,7 +186,7 @@ add_message(Loader *loader, Reading *reading, const TraceMessage *message)
 }
 
 static void
-append_mark(Loader *loader, TraceMark mark, int64_t time_ns)
+append_mark(Loader *loader, TraceMarkKind mark, int64_t time_ns)
 {
 	rise(&loader->mark[MARK_TIME], time_ns);
 	loader->mark[MARK_KIND] = mark;
@@ -199,7 +199,7 @@ append_mark(Loader *loader, TraceMark mark, int64_t time_ns)
 /* A pause waits for a mark of another kind. Without one it only ended a recording, as xcaplab's
  * does, and any traffic that follows is another file's. */
 static void
-add_mark(Loader *loader, TraceMark mark, int64_t time_ns)
+add_mark(Loader *loader, TraceMarkKind mark, int64_t time_ns)
 {
 	if (loader->pausing && mark != TRACE_MARK_PAUSE)
 		append_mark(loader, TRACE_MARK_PAUSE, loader->pause_ns);
@@ -219,7 +219,8 @@ on_record(void *data, const TraceRecord *record)
 	if (record->connection && record->kind == TRACE_OPEN) {
 		open_connection(loader, record);
 	} else if (record->kind == TRACE_MARK) {
-		add_mark(loader, record->mark, record->time_ns);
+		if (record->mark.kind <= TRACE_MARK_RESUME)
+			add_mark(loader, record->mark.kind, record->time_ns);
 	} else if (!reading) {
 		return;
 	} else if (record->kind == TRACE_MESSAGE) {

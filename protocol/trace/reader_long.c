@@ -10,6 +10,13 @@ take_number(Cursor *cursor)
 	return 0;
 }
 
+/* A field that later releases added to a record: 0 where the record ends before it. */
+static uint64_t
+take_added_number(Cursor *cursor)
+{
+	return cursor->at < cursor->end ? take_number(cursor) : 0;
+}
+
 static const char *
 take_string(TraceReader *reader, Cursor *cursor)
 {
@@ -194,7 +201,50 @@ read_wait(TraceReader *reader, Cursor *payload)
 {
 	reader->record.wait.x_seq = reader->selected->expected.x_seq + unfold(take_number(payload));
 	reader->record.wait.stack_id = take_stack_id(reader, payload);
+	reader->record.wait.thread = take_added_number(payload);
 	return yield(reader, TRACE_WAIT, reader->selected);
+}
+
+static Step
+read_sleep(TraceReader *reader, Cursor *payload)
+{
+	uint64_t length_ns = take_number(payload);
+	uint32_t thread = take_number(payload);
+	uint64_t end = take_number(payload);
+
+	if (length_ns > reader->time_ns)
+		return STEP_DAMAGE;
+	reader->record.sleep = (TraceSleep){ length_ns, thread, end };
+	return end <= TRACE_SLEEP_UNENDED ? yield(reader, TRACE_SLEEP, reader->selected)
+	                                  : STEP_NOTHING;
+}
+
+static Step
+read_hold(TraceReader *reader, Cursor *payload)
+{
+	uint64_t held_ns = take_number(payload), removed_ns = take_number(payload);
+
+	reader->record.hold = (TraceHold){ held_ns, removed_ns, take_number(payload) };
+	return in_range(held_ns | removed_ns) ? yield(reader, TRACE_HOLD, reader->selected)
+	                                      : STEP_DAMAGE;
+}
+
+static Step
+read_mark(TraceReader *reader, Cursor *payload)
+{
+	uint64_t kind = take_number(payload);
+	const char *name =
+		payload->at < payload->end ? take_optional_string(reader, payload) : NULL;
+
+	reader->record.mark = (TraceMark){ kind, name };
+	return kind < TRACE_MARK_KINDS ? yield(reader, TRACE_MARK, NULL) : STEP_NOTHING;
+}
+
+static bool
+is_about_connection(Tag tag)
+{
+	return (tag >= TAG_CLIENT && tag <= TAG_WAIT) ||
+	       (tag >= TAG_THREAD && tag <= TAG_COMPRESSION);
 }
 
 static Step
@@ -222,7 +272,7 @@ read_payload(TraceReader *reader, Tag tag, Cursor *payload)
 	TraceRecord *record = &reader->record;
 	uint64_t kind;
 
-	if (tag >= TAG_CLIENT && tag <= TAG_WAIT && !reader->selected)
+	if (is_about_connection(tag) && !reader->selected)
 		return STEP_DAMAGE;
 
 	switch (tag) {
@@ -252,8 +302,18 @@ read_payload(TraceReader *reader, Tag tag, Cursor *payload)
 	case TAG_STACK:
 		return read_stack(reader, payload);
 	case TAG_MARK:
-		record->mark = kind = take_number(payload);
-		return kind <= TRACE_MARK_RESUME ? yield(reader, TRACE_MARK, NULL) : STEP_NOTHING;
+		return read_mark(reader, payload);
+	case TAG_THREAD:
+		record->thread = take_number(payload);
+		return yield(reader, TRACE_THREAD, reader->selected);
+	case TAG_SLEEP:
+		return read_sleep(reader, payload);
+	case TAG_HOLD:
+		return read_hold(reader, payload);
+	case TAG_COMPRESSION:
+		record->compression.direction = take_number(payload) & 1;
+		record->compression.per_mille = (uint16_t)take_number(payload);
+		return yield(reader, TRACE_COMPRESSION, reader->selected);
 	case TAG_CAVEAT:
 		record->caveat.kind = kind = take_number(payload);
 		record->caveat.count = take_number(payload);

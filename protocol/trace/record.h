@@ -46,7 +46,7 @@ typedef struct {
 	uint16_t client_port, server_port; /* 0 if relayed */
 	uint32_t pid;                      /* 0 if unknown */
 	const char *program;               /* NULL if unknown */
-	bool watched; /* every wait that blocks inside libxcb has a TRACE_WAIT */
+	bool watched; /* every wait that blocks for an answer has a TRACE_WAIT */
 	TraceServer server;
 	void *user_data; /* for whoever reads the trace */
 } TraceConnection;
@@ -135,8 +135,38 @@ typedef struct {
  * comes before any packet that the waiting thread sent afterwards. */
 typedef struct {
 	uint64_t x_seq;
-	uint32_t stack_id; /* from 1; its TRACE_STACK may come at any later point */
+	uint32_t stack_id; /* 0 if none was taken; its TRACE_STACK may come at any later point */
+	uint32_t thread;   /* 0 if unknown */
 } TraceWait;
+
+typedef enum {
+	TRACE_SLEEP_READABLE, /* the connection had something to read */
+	TRACE_SLEEP_TIMEOUT,
+	TRACE_SLEEP_OTHER,   /* another descriptor, or a signal */
+	TRACE_SLEEP_UNENDED, /* the connection or the recording ended first */
+} TraceSleepEnd;
+
+/* A thread slept in poll() or the like with this connection among its descriptors, and not for a
+ * reply, until the record's time. It comes before any packet that the thread sent afterwards.
+ * Sleeps under a millisecond are left out. */
+typedef struct {
+	int64_t length_ns;
+	uint32_t thread;
+	TraceSleepEnd end;
+} TraceSleep;
+
+/* The relay held back the answers in the packet that follows, to see whether the client would
+ * carry on without them. The trace's clock stood still for `removed_ns` of that time. */
+typedef struct {
+	int64_t held_ns, removed_ns;
+	bool stopped; /* the client fell silent; otherwise it was still sending queries */
+} TraceHold;
+
+/* How well a direction's bytes deflate, from its next packet until the next such record. */
+typedef struct {
+	TraceDirection direction;
+	unsigned per_mille; /* deflated size for each 1,000 bytes, in coarse steps */
+} TraceCompression;
 
 typedef struct {
 	const char *function, *file, *module; /* each NULL if unknown */
@@ -154,6 +184,16 @@ typedef enum {
 	TRACE_MARK_USER,
 	TRACE_MARK_PAUSE,
 	TRACE_MARK_RESUME,
+	TRACE_MARK_LAUNCH,   /* the command was started */
+	TRACE_MARK_EXIT,     /* the command ended */
+	TRACE_MARK_STOP,     /* the command and xcap were stopped, as by Ctrl-Z */
+	TRACE_MARK_CONTINUE, /* and went on */
+	TRACE_MARK_KINDS,
+} TraceMarkKind;
+
+typedef struct {
+	TraceMarkKind kind;
+	const char *name; /* of a TRACE_MARK_USER, or NULL */
 } TraceMark;
 
 /* Something that a report must say up front. Counts add up over a trace. */
@@ -168,6 +208,9 @@ typedef enum {
 	TRACE_CAVEAT_TRACE_CUT,     /* from the reader: files without an end record */
 	TRACE_CAVEAT_TRACE_DAMAGED, /* from the reader: stretches skipped */
 	TRACE_CAVEAT_TRACE_JOINED,  /* from the reader: recordings after the first */
+	TRACE_CAVEAT_FILES_MISSING, /* from the reader: files of a rotation that it was not given */
+	TRACE_CAVEAT_WAITS_LOST,    /* times that the preload library's notes were dropped */
+	TRACE_CAVEAT_UNANSWERED,    /* attempts to connect that the display never answered */
 	TRACE_CAVEAT_KINDS,
 } TraceCaveatKind;
 
@@ -179,6 +222,7 @@ typedef struct {
 /* Keys of TRACE_INFO. Others are allowed, and passed on to the user. */
 #define TRACE_INFO_SOURCE "source"   /* "sniffer", "file", "relay" or "relay-local" */
 #define TRACE_INFO_PROGRAM "program" /* the base name of the command, never its arguments */
+#define TRACE_INFO_STACKS "stacks"   /* present if call stacks were asked for */
 #define TRACE_INFO_LINK "link"       /* the emulated link asked for */
 #define TRACE_INFO_VIA "via"         /* the transport over that link */
 
@@ -197,6 +241,10 @@ typedef enum {
 	TRACE_UNDECODED, /* `extent`: bytes, captured or not, that belong to no reported message */
 	TRACE_STALL,
 	TRACE_WAIT,
+	TRACE_THREAD, /* `thread` writes the connection's requests, from the next packet on */
+	TRACE_SLEEP,
+	TRACE_HOLD,
+	TRACE_COMPRESSION,
 	TRACE_STACK,
 	TRACE_MARK,
 	TRACE_CAVEAT,
@@ -213,6 +261,10 @@ typedef struct {
 		TraceExtent extent;
 		TraceStall stall;
 		TraceWait wait;
+		uint32_t thread;
+		TraceSleep sleep;
+		TraceHold hold;
+		TraceCompression compression;
 		TraceStack stack;
 		TraceMark mark;
 		TraceCaveat caveat;

@@ -240,7 +240,7 @@ trace_writer_rotate(TraceWriter *writer, int fd, const char *label, GError **err
 			add_client(writer, connection);
 	}
 	if (writer->paused)
-		trace_writer_mark(writer, writer->time_ns, TRACE_MARK_PAUSE);
+		trace_writer_mark(writer, writer->time_ns, (TraceMark){ .kind = TRACE_MARK_PAUSE });
 	return finished;
 }
 
@@ -345,7 +345,44 @@ trace_writer_wait(TraceWriter *writer, TraceConnection *connection, TraceWait wa
 
 	const Expected *expected = prepare_quickly(writer, connection);
 
-	ADD_RECORD(writer, TAG_WAIT, fold(wait.x_seq - expected->x_seq), wait.stack_id);
+	ADD_RECORD(writer, TAG_WAIT, fold(wait.x_seq - expected->x_seq), wait.stack_id,
+	           wait.thread);
+}
+
+void
+trace_writer_thread(TraceWriter *writer, TraceConnection *connection, uint32_t thread)
+{
+	writer_prepare(writer, (Connection *)connection);
+	ADD_RECORD(writer, TAG_THREAD, thread);
+}
+
+void
+trace_writer_sleep(TraceWriter *writer, TraceConnection *connection, int64_t end_ns,
+                   TraceSleep sleep)
+{
+	if (writer->paused)
+		return;
+	prepare_at(writer, connection, end_ns);
+	ADD_RECORD(writer, TAG_SLEEP, sleep.length_ns, sleep.thread, sleep.end);
+}
+
+void
+trace_writer_hold(TraceWriter *writer, TraceConnection *connection, TraceHold hold)
+{
+	if (writer->paused)
+		return;
+	writer_prepare(writer, (Connection *)connection);
+	ADD_RECORD(writer, TAG_HOLD, hold.held_ns, hold.removed_ns, hold.stopped);
+}
+
+void
+trace_writer_compression(TraceWriter *writer, TraceConnection *connection,
+                         TraceCompression compression)
+{
+	if (writer->paused)
+		return;
+	writer_prepare(writer, (Connection *)connection);
+	ADD_RECORD(writer, TAG_COMPRESSION, compression.direction, compression.per_mille);
 }
 
 static void
@@ -380,10 +417,16 @@ trace_writer_stack(TraceWriter *writer, const TraceStack *stack)
 void
 trace_writer_mark(TraceWriter *writer, int64_t time_ns, TraceMark mark)
 {
-	if (mark != TRACE_MARK_USER)
-		writer->paused = mark == TRACE_MARK_PAUSE;
+	if (mark.kind == TRACE_MARK_PAUSE || mark.kind == TRACE_MARK_RESUME)
+		writer->paused = mark.kind == TRACE_MARK_PAUSE;
 	prepare_at(writer, NULL, time_ns);
-	ADD_RECORD(writer, TAG_MARK, mark);
+
+	uint8_t *payload = begin_record(writer, TAG_MARK);
+
+	add_number(writer, mark.kind);
+	if (mark.name)
+		add_string(writer, mark.name);
+	end_record(writer, payload);
 }
 
 void

@@ -44,6 +44,12 @@ void trace_writer_extent(TraceWriter *writer, TraceConnection *connection, Trace
 void trace_writer_stall(TraceWriter *writer, TraceConnection *connection, int64_t begin_ns,
                         TraceStall stall);
 void trace_writer_wait(TraceWriter *writer, TraceConnection *connection, TraceWait wait);
+void trace_writer_thread(TraceWriter *writer, TraceConnection *connection, uint32_t thread);
+void trace_writer_sleep(TraceWriter *writer, TraceConnection *connection, int64_t end_ns,
+                        TraceSleep sleep);
+void trace_writer_hold(TraceWriter *writer, TraceConnection *connection, TraceHold hold);
+void trace_writer_compression(TraceWriter *writer, TraceConnection *connection,
+                              TraceCompression compression);
 void trace_writer_stack(TraceWriter *writer, const TraceStack *stack);
 
 /* From TRACE_MARK_PAUSE to TRACE_MARK_RESUME, traffic is left out. */

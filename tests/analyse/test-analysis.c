@@ -118,12 +118,15 @@ babble(TraceWriter *writer, GRand *random, Talker *talker, int64_t time_ns)
 		                         .args = { ANY(3), ANY(3), ANY(3), ANY(999), ANY(999) } });
 	}
 	if (!ANY(20))
-		trace_writer_wait(writer, talker->connection, (TraceWait){ talker->x_seq, ANY(3) });
+		trace_writer_wait(writer, talker->connection,
+		                  (TraceWait){ talker->x_seq, ANY(3), 0 });
 	if (!ANY(50))
 		trace_writer_stall(writer, talker->connection, time_ns - ANY(SECOND),
 		                   (TraceStall){ way, time_ns });
 	if (!ANY(200))
-		trace_writer_mark(writer, time_ns, ANY(3) ? TRACE_MARK_RESUME : TRACE_MARK_PAUSE);
+		trace_writer_mark(
+			writer, time_ns,
+			(TraceMark){ .kind = ANY(3) ? TRACE_MARK_RESUME : TRACE_MARK_PAUSE });
 }
 
 static int

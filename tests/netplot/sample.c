@@ -65,7 +65,7 @@ take_turn(Author *author, Client *client, unsigned turn)
 	                             .text = query == author->intern
 	                                             ? author->sample.text ?: "WM_STATE"
 	                                             : NULL });
-	trace_writer_wait(author->writer, client->connection, (TraceWait){ client->x_seq, 1 });
+	trace_writer_wait(author->writer, client->connection, (TraceWait){ client->x_seq, 1, 0 });
 	if (trouble) {
 		send_packet(author, client, TRACE_TO_SERVER, length, TRACE_PACKET_RETRANSMISSION);
 		trace_writer_extent(
@@ -111,7 +111,7 @@ run_wild(Author *author, Client *client)
 		break;
 	case 4:
 		trace_writer_mark(author->writer, author->time_ns,
-		                  g_rand_int_range(author->random, 0, 3));
+		                  (TraceMark){ .kind = g_rand_int_range(author->random, 0, 3) });
 		break;
 	default:
 		break;
@@ -126,9 +126,10 @@ set_mark(Author *author, char letter)
 	};
 
 	author->time_ns += 1000000000;
-	for (TraceMark mark = 0; mark < sizeof(letters); mark++)
+	for (TraceMarkKind mark = 0; mark < sizeof(letters); mark++)
 		if (letters[mark] == letter)
-			trace_writer_mark(author->writer, author->time_ns, mark);
+			trace_writer_mark(author->writer, author->time_ns,
+			                  (TraceMark){ .kind = mark });
 }
 
 static void
