@@ -38,7 +38,88 @@ subdir('protocol/trace')
 subdir('protocol/x11')
 subdir('capture')
 subdir('analyse')
-subdir('plot')
+
+# netplot's rules stand here: subdir('netplot') would make a folder where build/netplot must be.
+plot_dependencies = [common, dependency('pangocairo'), dependency('fontconfig'), dependency('libisal')]
+plot = declare_dependency(
+  link_with: static_library(
+    'plot',
+    files(
+      'netplot/chart.c',
+      'netplot/draw/axis.c',
+      'netplot/draw/canvas.c',
+      'netplot/draw/picture.c',
+      'netplot/draw/theme.c',
+      'netplot/draw/type.c',
+    ),
+    dependencies: plot_dependencies,
+  ),
+  dependencies: plot_dependencies,
+)
+
+# Traces and xplot files as pictures: all of netplot but its window.
+viewer_dependencies = [plot, analyse, dependency('zlib')]
+viewer = declare_dependency(
+  link_with: static_library(
+    'viewer',
+    files(
+      'netplot/document.c',
+      'netplot/figure/figure.c',
+      'netplot/figure/frame.c',
+      'netplot/figure/labels.c',
+      'netplot/figure/legend.c',
+      'netplot/figure/pick.c',
+      'netplot/figure/round-trips.c',
+      'netplot/figure/ruler.c',
+      'netplot/figure/sequence.c',
+      'netplot/figure/strips.c',
+      'netplot/model/describe.c',
+      'netplot/model/lane.c',
+      'netplot/model/load.c',
+      'netplot/model/search.c',
+      'netplot/model/table.c',
+      'netplot/model/timeline.c',
+      'netplot/options.c',
+      'netplot/xpl/draw.c',
+      'netplot/xpl/export.c',
+      'netplot/xpl/page.c',
+      'netplot/xpl/parse.c',
+    ),
+    dependencies: viewer_dependencies,
+  ),
+  dependencies: viewer_dependencies,
+)
+
+programs += {'netplot': {'sources': files('netplot/main.c'), 'dependencies': [viewer]}}
+manuals += {'netplot.1': files('netplot/netplot.1.scd')}
+
+gtk = dependency('gtk+-3.0', version: '>= 3.24', required: get_option('gui'))
+if gtk.found()
+  programs += {
+    'netplot-window': {
+      'sources': [
+        files(
+          'netplot/window/area.c',
+          'netplot/window/commands.c',
+          'netplot/window/dialogs.c',
+          'netplot/window/find.c',
+          'netplot/window/gestures.c',
+          'netplot/window/main.c',
+          'netplot/window/selection.c',
+          'netplot/window/sidebar.c',
+          'netplot/window/window.c',
+        ),
+        import('gnome').compile_resources('resources', 'netplot/window/resources.xml', source_dir: 'netplot/window'),
+      ],
+      'dependencies': [viewer, gtk, declare_dependency(compile_args: '-DG_LOG_DOMAIN="netplot"')],
+    },
+  }
+  datadir = get_option('datadir')
+  install_data('netplot/data/netplot.desktop', install_dir: datadir / 'applications')
+  install_data('netplot/data/netplot.svg', install_dir: datadir / 'icons/hicolor/scalable/apps')
+  install_data('netplot/data/xcap.xml', install_dir: datadir / 'mime/packages')
+endif
+
 subdir('lab')
 subdir('data')
 

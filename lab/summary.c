@@ -7,7 +7,7 @@
 
 #include "common/quantity.h"
 #include "common/text.h"
-#include "plot/chart.h"
+#include "netplot/chart.h"
 
 enum {
 	MAX_BAR_SERIES = 6, /* the colours that a chart has */

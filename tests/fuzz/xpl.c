@@ -1,5 +1,5 @@
 /* Fuzzes the parser of xplot files. */
-#include "plot/xpl/page.h"
+#include "netplot/xpl/page.h"
 #include "tests/fuzz/target.h"
 
 int

@@ -1,7 +1,7 @@
 /* Made-up traces of any size, whose contents are known in advance. */
 #pragma once
 
-#include "plot/document.h"
+#include "netplot/document.h"
 
 enum {
 	SAMPLE_RTT_NS = 20000000,

@@ -2,7 +2,7 @@
 #include <glib/gstdio.h>
 #include <math.h>
 
-#include "plot/chart.h"
+#include "netplot/chart.h"
 #include "tests/netplot/sample.h"
 
 static void

@@ -1,10 +1,10 @@
 /* The picture of a trace, and the questions that a window asks of it. */
 #include <math.h>
 
-#include "plot/figure/figure.h"
-#include "plot/figure/frame.h"
-#include "plot/model/describe.h"
-#include "plot/model/search.h"
+#include "netplot/figure/figure.h"
+#include "netplot/figure/frame.h"
+#include "netplot/model/describe.h"
+#include "netplot/model/search.h"
 #include "tests/netplot/sample.h"
 
 static void

@@ -1,5 +1,5 @@
 /* Packed tables against plain arrays. */
-#include "plot/model/lane.h"
+#include "netplot/model/lane.h"
 
 static const size_t lengths[] = { 0, 1, 2, 127, 128, 129, 256, 1000, 5000 };
 

@@ -1,0 +1,209 @@
+/* Lays out the panels of a trace, under their title, and has each drawn. */
+#include "netplot/figure/figure.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "netplot/figure/frame.h"
+#include "netplot/model/describe.h"
+
+enum {
+	MAX_LEFT_MARGIN = 150,
+	RULER_HEIGHT = 18,
+	AXIS_HEIGHT = 28,
+	STRIP_HEIGHT = 20,
+	STRIP_GAP = 3,
+	PIXELS_PER_STRIP = 170, /* of the canvas's height */
+	MIN_PANEL = 12,
+	LEGIBLE_PANEL = 28, /* the legend gives way before the panels shrink below this */
+};
+
+/* Of the height. Caveats that would go lower end in an ellipsis. */
+#define MAX_TITLE_SHARE 0.18
+
+/* Returns where the title, totals and caveats end. */
+static double
+draw_title(Canvas *canvas, const Timeline *timeline, const char *title)
+{
+	const GPtrArray *caveats = timeline->report->caveats;
+	g_autofree char *totals = describe_totals(timeline->report);
+	const Theme *theme = canvas->theme;
+	double x = MARGIN, y = 26;
+
+	x += type_draw(canvas, FONT_TITLE, theme->ink, x, y - 4, ALIGN_LEFT, title) + MARGIN;
+	type_draw(canvas, FONT_PLAIN, theme->muted, x, y - 2, ALIGN_LEFT, totals);
+	for (unsigned i = 0; i < caveats->len; i++) {
+		bool full = x + type_width(FONT_PLAIN, caveats->pdata[i]) > canvas->width;
+
+		if (i == 0 || (full && y < canvas->height * MAX_TITLE_SHARE)) {
+			x = MARGIN;
+			y += TYPE_LEADING;
+		}
+		x += type_draw(canvas, FONT_PLAIN, theme->alarm, x, y, ALIGN_LEFT,
+		               caveats->pdata[i]) +
+		     8;
+	}
+	return y + 10;
+}
+
+static int
+compare_strips(const void *a, const void *b)
+{
+	const Strip *first = a, *second = b;
+
+	return (int)((int64_t)first->connection->id - second->connection->id);
+}
+
+static Connection *
+choose_connection(const Timeline *timeline, const View *view, Range range, Connection *busiest)
+{
+	Spot focus = view->focus;
+
+	if (view->connection || view->zoom.connection)
+		return view->connection ?: view->zoom.connection;
+	if (focus.connection &&
+	    range_contains(range, timeline_seconds(timeline, spot_get(focus, MESSAGE_TIME))))
+		return (Connection *)focus.connection;
+	return busiest ?: timeline->connections->pdata[0];
+}
+
+/* Picks the connection to plot and those that get strips. Returns the number open in view. */
+static size_t
+choose_strips(Layout *layout, const Timeline *timeline, const View *view, int height)
+{
+	size_t limit = layout->panels == 1 << PANEL_STATES ? MAX_STRIPS : height / PIXELS_PER_STRIP;
+	Connection *busiest[MAX_STRIPS] = { 0 };
+	size_t n_open, n_ranked, n_chosen = 0;
+	Strip *strips = layout->strips;
+
+	limit = CLAMP(limit, 1, MAX_STRIPS);
+	n_ranked = timeline_rank(timeline, layout->x.range, busiest, limit, &n_open);
+	layout->connection = choose_connection(timeline, view, layout->x.range, busiest[0]);
+	layout->round_trips =
+		view->connection ? &view->connection->round_trips : timeline->round_trips;
+
+	/* If all fit, all stay, so that the panels do not jump about as the view moves. */
+	if (timeline->connections->len <= limit) {
+		n_ranked = timeline->connections->len;
+		memcpy(busiest, timeline->connections->pdata, n_ranked * sizeof(*busiest));
+	} else {
+		*strips++ = (Strip){ 0 };
+	}
+	strips[n_chosen++].connection = layout->connection;
+	for (size_t i = 0; i < n_ranked && n_chosen < limit; i++)
+		if (busiest[i] != layout->connection)
+			strips[n_chosen++].connection = busiest[i];
+	qsort(strips, n_chosen, sizeof(*strips), compare_strips);
+	layout->n_strips = strips - layout->strips + n_chosen;
+	return n_open;
+}
+
+/* Returns where the strips end. Alone, they grow to fill the height. */
+static double
+place_strips(Layout *layout, const Timeline *timeline, double top, double bottom, int height)
+{
+	size_t n_places = MIN(timeline->connections->len,
+	                      (size_t)CLAMP(height / PIXELS_PER_STRIP, 1, MAX_STRIPS) + 1);
+	double pitch = STRIP_HEIGHT + STRIP_GAP + (n_places == 1 ? 5 : 0);
+
+	n_places = MAX(n_places, layout->n_strips);
+	top += HEADING_HEIGHT;
+	if (layout->panels == 1 << PANEL_STATES)
+		pitch = fmax(floor((bottom - top) / n_places), STRIP_GAP + 1);
+	for (size_t i = 0; i < layout->n_strips; i++) {
+		const Connection *connection = layout->strips[i].connection;
+		double width = connection ? type_width(FONT_BOLD, connection->label) + MARGIN : 0;
+
+		layout->x.from = fmax(layout->x.from, fmin(width, MAX_LEFT_MARGIN));
+		layout->strips[i].top = top + i * pitch;
+		layout->strips[i].bottom = top + (i + 1) * pitch - STRIP_GAP;
+	}
+	layout->y[PANEL_STATES] = (Axis){ { 0, 1 }, top + n_places * pitch - STRIP_GAP, .to = top };
+	return layout->y[PANEL_STATES].from;
+}
+
+static Range
+fit_panel(const Layout *layout, const Timeline *timeline, Panel panel)
+{
+	int64_t begin_ns = timeline_ns(timeline, layout->x.range.low);
+	int64_t end_ns = timeline_ns(timeline, layout->x.range.high);
+
+	if (panel == PANEL_ROUND_TRIPS)
+		return round_trips_fit(layout->round_trips->waits, begin_ns, end_ns);
+	return sequence_fit(&layout->connection->streams[panel - PANEL_REQUESTS], begin_ns, end_ns);
+}
+
+static void
+place_plots(Layout *layout, const Timeline *timeline, const Zoom *zoom, double top, double bottom)
+{
+	int n_plots = __builtin_popcount(layout->panels >> PANEL_ROUND_TRIPS);
+	double height = fmax(floor((bottom - top) / MAX(n_plots, 1)) - HEADING_HEIGHT, MIN_PANEL);
+
+	for (Panel panel = PANEL_ROUND_TRIPS; panel < PANELS; panel++) {
+		Axis *y = &layout->y[panel];
+
+		if (!layout_has(layout, panel))
+			continue;
+		y->to = top + HEADING_HEIGHT;
+		y->from = top = y->to + height;
+		y->unit = panel == PANEL_ROUND_TRIPS ? UNIT_COUNT : UNIT_BYTES;
+		y->range = range_is_set(zoom->y[panel]) ? zoom->y[panel]
+		                                        : fit_panel(layout, timeline, panel);
+		layout->x.from = fmax(layout->x.from, axis_label_width(y));
+	}
+}
+
+static void
+draw_axes(Canvas *canvas, const Layout *layout)
+{
+	for (Panel panel = 0; panel < PANELS; panel++) {
+		bool lowest = layout->panels >> panel == 1;
+		Box box = layout_box(layout, panel);
+
+		if (!layout_has(layout, panel))
+			continue;
+		if (panel != PANEL_STATES)
+			axis_draw_y(canvas, &layout->y[panel], box);
+		if (panel != PANEL_STATES || lowest)
+			axis_draw_x(canvas, &layout->x, box, lowest);
+	}
+}
+
+void
+figure_draw(Canvas *canvas, const Timeline *timeline, const char *title, const View *view,
+            Layout *layout)
+{
+	double top = (view->standalone ? draw_title(canvas, timeline, title) : 4) + RULER_HEIGHT;
+	double needed = top + __builtin_popcount(view->panels) * (HEADING_HEIGHT + LEGIBLE_PANEL) +
+	                AXIS_HEIGHT;
+	double bottom = legend_draw(canvas, timeline, view->panels, needed) - AXIS_HEIGHT;
+	double ruler_y = top - RULER_HEIGHT / 2.0 + 2;
+	g_auto(Frame) frame = { 0 };
+	size_t n_open;
+
+	*layout = (Layout){
+		.panels = view->panels,
+		.whole = range_pad(timeline->extent, 1e-4, 0.01),
+		.x = { view->zoom.x, LEFT_MARGIN, canvas->width - MARGIN, UNIT_SECONDS, false },
+	};
+	if (!range_is_set(layout->x.range))
+		layout->x.range = layout->whole;
+	n_open = choose_strips(layout, timeline, view, canvas->height);
+	if (layout_has(layout, PANEL_STATES))
+		top = place_strips(layout, timeline, top, bottom, canvas->height);
+	place_plots(layout, timeline, &view->zoom, top, bottom);
+	layout->x.to = fmax(layout->x.to, layout->x.from + MIN_PANEL);
+
+	frame_init(&frame, canvas, timeline, layout);
+	draw_axes(canvas, layout);
+	ruler_draw(&frame, ruler_y);
+	if (layout_has(layout, PANEL_REQUESTS) && layout_has(layout, PANEL_REPLIES))
+		sequence_draw_joins(&frame);
+	if (layout_has(layout, PANEL_STATES))
+		strips_draw(&frame, n_open);
+	if (layout_has(layout, PANEL_ROUND_TRIPS))
+		round_trips_draw(&frame);
+	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++)
+		if (layout_has(layout, PANEL_REQUESTS + direction))
+			sequence_draw(&frame, direction);
+}

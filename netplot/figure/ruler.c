@@ -1,0 +1,96 @@
+/* Milestones and marks: each a marker above the panels, a line down them, and a name. */
+#include <math.h>
+
+#include "netplot/figure/frame.h"
+
+enum {
+	MARK_SPACING = 3,
+	NAME_GAP = 8,
+	SHARING_PIXELS = 32, /* milestones this close share a label */
+};
+
+typedef struct {
+	double x;
+	const char *name;
+	bool milestone;
+} Moment;
+
+static GArray *
+find_moments(const Frame *frame)
+{
+	static const char *const mark_names[] = { "mark", "paused", "resumed" };
+	const Axis *axis = &frame->layout->x;
+	const Table *marks = &frame->timeline->marks;
+	Rows rows = table_between(marks, MARK_TIME, frame->begin_ns, frame->end_ns);
+	GArray *moments = g_array_new(true, false, sizeof(Moment));
+
+	for (size_t row = rows.first; row < rows.end;
+	     row = frame_skip(frame, marks, MARK_TIME, row, MARK_SPACING)) {
+		Moment mark = {
+			.x = frame_x(frame, table_get(marks, MARK_TIME, row)),
+			.name = mark_names[table_get(marks, MARK_KIND, row) %
+			                   G_N_ELEMENTS(mark_names)],
+		};
+
+		g_array_append_val(moments, mark);
+	}
+	for (Milestone each = 0; each < MILESTONES; each++) {
+		double time_s = frame->timeline->report->milestones_s[each];
+		Moment milestone = { axis_pixel(axis, time_s), milestone_names[each], true };
+
+		if (range_contains(axis->range, time_s))
+			g_array_append_val(moments, milestone);
+	}
+	return moments;
+}
+
+static Colour
+colour_of(const Frame *frame, const Moment *moment)
+{
+	return moment->milestone ? frame->theme->muted : frame->theme->accent;
+}
+
+static void
+draw_moment(const Frame *frame, const Moment *moment, double y)
+{
+	const Layout *layout = frame->layout;
+	double x = moment->x;
+
+	for (Panel panel = PANEL_ROUND_TRIPS; panel < PANELS; panel++)
+		if (layout_has(layout, panel))
+			canvas_rule(frame->canvas, x, layout->y[panel].to, x, layout->y[panel].from,
+			            1);
+	canvas_fill(frame->canvas, theme_tint(frame->theme, colour_of(frame, moment), 0.35));
+	canvas_marker(frame->canvas, MARKER_DOWN, floor(x) + 0.5, y, 3.5);
+	canvas_fill(frame->canvas, colour_of(frame, moment));
+	canvas_take(frame->canvas, (Box){ x - 3, y, x + 3, y });
+}
+
+/* Names `first` and the milestones that share its label, and returns the last of them. */
+static const Moment *
+name_moments(const Frame *frame, const Moment *first, double y)
+{
+	g_autoptr(GString) names = g_string_new(first->name);
+	Colour colour = colour_of(frame, first);
+	const Moment *last = first;
+
+	while (last->milestone && last[1].name && last[1].x - last->x < SHARING_PIXELS)
+		g_string_append_printf(names, ", %s", (++last)->name);
+	if (!type_label_at(frame->canvas, colour, last->x + NAME_GAP, y, ALIGN_LEFT, names->str))
+		type_label_at(frame->canvas, colour, first->x - NAME_GAP, y, ALIGN_RIGHT,
+		              names->str);
+	return last;
+}
+
+/* Every marker comes before any name, so that no name lies under one. */
+void
+ruler_draw(const Frame *frame, double y)
+{
+	g_autoptr(GArray) moments = find_moments(frame);
+	const Moment *first = (const Moment *)moments->data;
+
+	for (const Moment *moment = first; moment->name; moment++)
+		draw_moment(frame, moment, y);
+	for (const Moment *moment = first; moment->name; moment++)
+		moment = name_moments(frame, moment, y);
+}

@@ -1,0 +1,182 @@
+/* Puts parts of a trace into words. */
+#include "netplot/model/describe.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+	MAX_REQUESTS_LISTED = 12,
+};
+
+static const char *const kind_names[] = {
+	[TRACE_REQUEST] = "request",
+	[TRACE_REPLY] = "reply",
+	[TRACE_EVENT] = "event",
+	[TRACE_ERROR] = "error",
+};
+
+void
+describe_count(GString *out, uint64_t count, const char *noun)
+{
+	g_string_append_printf(out, "%s %s%s", quantity_count(count).text, noun,
+	                       count == 1 ? "" : "s");
+}
+
+char *
+describe_briefly(const Timeline *timeline, Spot spot, bool detail)
+{
+	TraceMessage message = timeline_message(timeline, spot);
+	const char *subject = detail ? timeline_subject(timeline, spot) : NULL;
+	GString *out = g_string_new(message.name->text);
+
+	if (message.kind == TRACE_ERROR)
+		g_string_append(out, " error");
+	if (subject)
+		g_string_append_printf(out, " %s", subject);
+	if (message.length >= 10000)
+		g_string_append_printf(out, " (%s)", quantity_bytes(message.length).text);
+	return g_string_free(out, false);
+}
+
+static void
+append_arguments(GString *out, const Report *report, const TraceMessage *message)
+{
+	const TraceArgs *args = trace_message_args(message);
+
+	if (message->text)
+		g_string_append_printf(out, "\nname: %s", message->text);
+	for (unsigned i = 0; i < message->n_args; i++) {
+		uint32_t value = message->args[i];
+		const char *atom =
+			args->types[i] == TRACE_ARG_ATOM ? report_atom(report, value) : NULL;
+
+		g_string_append_printf(out, "\n%s: ", args->names[i]);
+		if (atom)
+			g_string_append(out, atom);
+		else if (args->types[i] == TRACE_ARG_RESOURCE)
+			g_string_append_printf(out, "0x%" PRIx32, value);
+		else if (args->types[i] == TRACE_ARG_SIGNED)
+			g_string_append_printf(out, "%" PRId32, (int32_t)value);
+		else
+			g_string_append_printf(out, "%" PRIu32, value);
+	}
+}
+
+static void
+append_wait(GString *out, const Report *report, Spot spot, Hold hold, size_t row)
+{
+	const Table *waits = &spot.connection->lane.holds[hold];
+	double wait_s = (table_get(waits, SPAN_END, row) - table_get(waits, SPAN_BEGIN, row)) / 1e9;
+	g_autofree char *site = report_call_site(report, table_get(waits, WAIT_STACK, row));
+
+	g_string_append_printf(out, "\n%s: waited %s",
+	                       hold == HOLD_ROUND_TRIP ? "Round trip" : "Event wait",
+	                       quantity_time(wait_s).text);
+	if (site)
+		g_string_append_printf(out, "\nCalled from %s", site);
+}
+
+static void
+append_timing(GString *out, const Report *report, Spot spot)
+{
+	Spot partner = spot_partner(spot);
+	size_t row;
+
+	if (spot_wait(spot, HOLD_ROUND_TRIP, &row)) {
+		append_wait(out, report, spot, HOLD_ROUND_TRIP, row);
+	} else if (partner.connection) {
+		int64_t delay_ns = spot_get(partner, MESSAGE_TIME) - spot_get(spot, MESSAGE_TIME);
+
+		g_string_append_printf(out, "\nAnswered in %s, with no round trip of its own",
+		                       quantity_time(ABS(delay_ns) / 1e9).text);
+	}
+	if (spot_wait(spot, HOLD_EVENT_WAIT, &row))
+		append_wait(out, report, spot, HOLD_EVENT_WAIT, row);
+}
+
+char *
+describe_message(const Timeline *timeline, Spot spot)
+{
+	TraceMessage message = timeline_message(timeline, spot);
+	GString *out = g_string_new(NULL);
+
+	g_string_printf(out, "%s %s", message.name->text, kind_names[message.kind]);
+	if (message.request)
+		g_string_append_printf(out, " from %s", message.request->text);
+	g_string_append_printf(out, "\n%s at %.6f s\n", spot.connection->label,
+	                       timeline_seconds(timeline, message.time_ns));
+	describe_count(out, message.length, "byte");
+	g_string_append_printf(out, ", sequence number %s",
+	                       message.flags & TRACE_MESSAGE_UNNUMBERED
+	                               ? "unknown"
+	                               : quantity_count(message.x_seq).text);
+	append_timing(out, timeline->report, spot);
+	if (message.flags & TRACE_MESSAGE_REPEAT)
+		g_string_append(out, "\nThe same question got the same answer before");
+	if (message.flags & TRACE_MESSAGE_SENT)
+		g_string_append(out, "\nSent by another client");
+	if (message.flags & TRACE_MESSAGE_INFERRED)
+		g_string_append(out, "\nInferred from a partial capture");
+	append_arguments(out, timeline->report, &message);
+	return g_string_free(out, false);
+}
+
+char *
+describe_totals(const Report *report)
+{
+	GString *out = g_string_new(quantity_time(report->duration_s).text);
+
+	describe_count(g_string_append(out, " · "), report->round_trips, "round trip");
+	describe_count(g_string_append(out, " · "), report->requests, "request");
+	describe_count(g_string_append(out, " · "), report->events, "event");
+	describe_count(g_string_append(out, " · "), report->errors, "error");
+	describe_count(g_string_append(out, " · "), report->connections->len, "connection");
+	return g_string_free(out, false);
+}
+
+static void
+append_direction(GString *out, const char *title, const ReportDirection *direction, double span_s)
+{
+	g_string_append_printf(out, "%s\n", title);
+	g_string_append_printf(out, "Bytes\t%s\n", quantity_count(direction->bytes).text);
+	g_string_append_printf(out, "Bandwidth\t%s\n",
+	                       quantity_rate(8.0 * direction->bytes / span_s).text);
+	g_string_append_printf(out, "Idle\t%s\n", quantity_time(direction->idle_s).text);
+	g_string_append_printf(out, "Block send\t%s\n",
+	                       quantity_time(direction->block_send_s).text);
+	if (isnan(direction->congested_s))
+		return;
+	g_string_append_printf(out, "  Congested\t%s\n",
+	                       quantity_time(direction->congested_s).text);
+	g_string_append_printf(out, "  Window closed\t%s\n",
+	                       quantity_time(direction->window_closed_s).text);
+}
+
+char *
+describe_range(const Report *report, Range range)
+{
+	GString *out = g_string_new(NULL);
+	unsigned listed = 0;
+
+	g_string_printf(out, "%.6f s to %.6f s\n", range.low, range.high);
+	g_string_append_printf(out, "Length\t%s\n", quantity_time(range_span(range)).text);
+	g_string_append_printf(out, "Requests\t%s\n", quantity_count(report->requests).text);
+	g_string_append_printf(out, "Round trips\t%s\t%s\n",
+	                       quantity_count(report->round_trips).text,
+	                       quantity_time(report->all.block_reply_s).text);
+	for (unsigned i = 0; i < report->by_request->len && listed < MAX_REQUESTS_LISTED; i++) {
+		const ReportTraffic *traffic = &g_array_index(report->by_request, ReportTraffic, i);
+
+		if (traffic->round_trips == 0)
+			continue;
+		g_string_append_printf(out, "  %s\t%s\t%s\n", traffic->name->text,
+		                       quantity_count(traffic->round_trips).text,
+		                       quantity_time(traffic->wait_s).text);
+		listed++;
+	}
+	append_direction(out, "To the server", &report->all.directions[TRACE_TO_SERVER],
+	                 range_span(range));
+	append_direction(out, "To the client", &report->all.directions[TRACE_TO_CLIENT],
+	                 range_span(range));
+	return g_string_free(g_string_truncate(out, out->len - 1), false);
+}

@@ -1,0 +1,428 @@
+/* Builds a timeline by watching the analysis, so that plots and tables show the same spans.
+ *
+ * Searches need columns that never fall. A damaged trace may break that, so every such value goes
+ * through rise(). */
+#include "common/cli.h"
+#include "netplot/model/timeline.h"
+
+/* A connection being read, with the latest row of each of its tables. */
+typedef struct {
+	Connection *connection;
+	uint32_t index;
+	int64_t spans[HOLDS][WAIT_COLUMNS];
+	struct {
+		int64_t packet[PACKET_COLUMNS], ack[ACK_COLUMNS], message[MESSAGE_COLUMNS];
+	} streams[TRACE_DIRECTIONS];
+} Reading;
+
+typedef struct {
+	Timeline *timeline;
+	GHashTable *readings; /* TraceConnection.id -> Reading */
+	Reading *latest;
+	GHashTable *texts; /* text -> its index */
+	int64_t mark[MARK_COLUMNS];
+	bool pausing; /* see add_mark() */
+	int64_t pause_ns;
+	InputProgress progress;
+	void *progress_data;
+} Loader;
+
+static int64_t
+rise(int64_t *cell, int64_t value)
+{
+	return *cell = MAX(*cell, value);
+}
+
+/* Keeps sums of offsets and lengths from overflowing, whatever a file claims. */
+static int64_t
+bounded(uint64_t value)
+{
+	return (int64_t)MIN(value, UINT64_C(1) << 60);
+}
+
+static void
+for_each_stream_table(Connection *connection, void (*apply)(Table *))
+{
+	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
+		apply(&connection->streams[direction].packets);
+		apply(&connection->streams[direction].acks);
+		apply(&connection->streams[direction].messages);
+	}
+}
+
+static void
+connection_free(void *data)
+{
+	Connection *connection = data;
+
+	for_each_stream_table(connection, table_clear);
+	lane_clear(&connection->lane);
+	round_trips_clear(&connection->round_trips);
+	g_free(connection->label);
+	g_free(connection);
+}
+
+static void
+reading_finish(void *data)
+{
+	Reading *reading = data;
+
+	for_each_stream_table(reading->connection, table_seal);
+	lane_seal(&reading->connection->lane);
+	g_free(reading);
+}
+
+static Reading *
+reading_for(Loader *loader, const TraceConnection *source)
+{
+	if (!loader->latest || loader->latest->connection->id != source->id)
+		loader->latest =
+			g_hash_table_lookup(loader->readings, GUINT_TO_POINTER(source->id));
+	return loader->latest;
+}
+
+static void
+open_connection(Loader *loader, const TraceRecord *record)
+{
+	Connection *connection = g_new0(Connection, 1);
+	Reading *reading = g_new0(Reading, 1);
+
+	connection->begin_ns = connection->end_ns = record->time_ns;
+	connection->round_trips.waits = &connection->lane.holds[HOLD_ROUND_TRIP];
+	reading->connection = connection;
+	connection->id = record->connection->id;
+	reading->index = loader->timeline->connections->len;
+	g_ptr_array_add(loader->timeline->connections, connection);
+	g_hash_table_insert(loader->readings, GUINT_TO_POINTER(connection->id), reading);
+	loader->latest = reading;
+}
+
+static void
+add_incident(Reading *reading, Incident kind, TraceDirection direction, int64_t end,
+             uint64_t length)
+{
+	Connection *connection = reading->connection;
+	int64_t row[INCIDENT_COLUMNS] = { connection->end_ns, end, bounded(length) };
+
+	table_append(&connection->lane.incidents[kind][direction], row, INCIDENT_COLUMNS);
+}
+
+static void
+add_ack(Reading *reading, const TracePacket *packet)
+{
+	int64_t *row = reading->streams[!packet->direction].ack;
+	Table *acks = &reading->connection->streams[!packet->direction].acks;
+	int64_t offset = bounded(packet->ack);
+	int64_t window = packet->flags & TRACE_PACKET_WINDOW ? (int64_t)packet->window : -1;
+
+	if (offset < row[ACK_OFFSET] ||
+	    (acks->length && offset == row[ACK_OFFSET] && window == row[ACK_WINDOW]))
+		return;
+	rise(&row[ACK_TIME], packet->time_ns);
+	row[ACK_OFFSET] = offset;
+	row[ACK_WINDOW] = window;
+	table_append(acks, row, ACK_COLUMNS);
+}
+
+static void
+add_packet(Loader *loader, Reading *reading, const TracePacket *packet)
+{
+	int64_t *row = reading->streams[packet->direction].packet;
+	int64_t end = bounded(packet->offset) + packet->length;
+
+	rise(&reading->connection->end_ns, packet->time_ns);
+	if (packet->flags & TRACE_PACKET_ACK) {
+		loader->timeline->has_acks = true;
+		add_ack(reading, packet);
+	}
+	if (packet->flags & TRACE_PACKET_RETRANSMISSION)
+		add_incident(reading, INCIDENT_RETRANSMISSION, packet->direction, end,
+		             packet->length);
+	if (packet->length == 0)
+		return;
+	rise(&row[PACKET_TIME], packet->time_ns);
+	row[PACKET_LAG] = rise(&row[PACKET_HIGH], end) - end;
+	row[PACKET_LENGTH] = packet->length;
+	table_append(&reading->connection->streams[packet->direction].packets, row, PACKET_COLUMNS);
+}
+
+static unsigned
+intern_text(Loader *loader, const char *text)
+{
+	GPtrArray *texts = loader->timeline->texts;
+	unsigned index = GPOINTER_TO_UINT(g_hash_table_lookup(loader->texts, text));
+
+	if (index)
+		return index;
+	index = texts->len;
+	g_ptr_array_add(texts, g_strdup(text));
+	g_hash_table_insert(loader->texts, texts->pdata[index], GUINT_TO_POINTER(index));
+	return index;
+}
+
+static void
+add_message(Loader *loader, Reading *reading, const TraceMessage *message)
+{
+	TraceDirection direction = trace_message_direction(message);
+	int64_t *row = reading->streams[direction].message;
+
+	rise(&reading->connection->end_ns, rise(&row[MESSAGE_TIME], message->time_ns));
+	rise(&row[MESSAGE_END], bounded(message->end_offset));
+	if (!(message->flags & TRACE_MESSAGE_UNNUMBERED))
+		rise(&row[MESSAGE_X_SEQ], bounded(message->x_seq));
+	row[MESSAGE_LENGTH] = bounded(message->length);
+	row[MESSAGE_NAME] = message->name->id;
+	row[MESSAGE_KIND] = message->kind;
+	row[MESSAGE_FLAGS] = message->flags;
+	row[MESSAGE_REQUEST] = message->request ? message->request->id + 1 : 0;
+	row[MESSAGE_TEXT] = message->text ? intern_text(loader, message->text) : 0;
+	row[MESSAGE_N_ARGS] = message->n_args;
+	/* The other arguments stay as in the row before, which costs no bytes. */
+	for (unsigned i = 0; i < message->n_args; i++)
+		row[MESSAGE_ARGS + i] = message->args[i];
+	table_append(&reading->connection->streams[direction].messages, row, MESSAGE_COLUMNS);
+	if (message->kind == TRACE_ERROR)
+		add_incident(reading, INCIDENT_ERROR, direction, row[MESSAGE_END], message->length);
+}
+
+static void
+append_mark(Loader *loader, TraceMarkKind mark, int64_t time_ns)
+{
+	rise(&loader->mark[MARK_TIME], time_ns);
+	loader->mark[MARK_KIND] = mark;
+	if (mark != TRACE_MARK_USER)
+		loader->mark[MARK_PAUSED] = mark == TRACE_MARK_PAUSE;
+	loader->timeline->has_pauses |= mark == TRACE_MARK_PAUSE;
+	table_append(&loader->timeline->marks, loader->mark, MARK_COLUMNS);
+}
+
+/* A pause waits for a mark of another kind. Without one it only ended a recording, as xcaplab's
+ * does, and any traffic that follows is another file's. */
+static void
+add_mark(Loader *loader, TraceMarkKind mark, int64_t time_ns)
+{
+	if (loader->pausing && mark != TRACE_MARK_PAUSE)
+		append_mark(loader, TRACE_MARK_PAUSE, loader->pause_ns);
+	loader->pausing = mark == TRACE_MARK_PAUSE;
+	if (loader->pausing)
+		loader->pause_ns = time_ns;
+	else
+		append_mark(loader, mark, time_ns);
+}
+
+static void
+on_record(void *data, const TraceRecord *record)
+{
+	Loader *loader = data;
+	Reading *reading = record->connection ? reading_for(loader, record->connection) : NULL;
+
+	if (record->connection && record->kind == TRACE_OPEN) {
+		open_connection(loader, record);
+	} else if (record->kind == TRACE_MARK) {
+		if (record->mark.kind <= TRACE_MARK_RESUME)
+			add_mark(loader, record->mark.kind, record->time_ns);
+	} else if (!reading) {
+		return;
+	} else if (record->kind == TRACE_MESSAGE) {
+		add_message(loader, reading, &record->message);
+	} else if (record->kind == TRACE_PACKET) {
+		add_packet(loader, reading, &record->packet);
+	} else if (record->kind == TRACE_HOLE || record->kind == TRACE_UNDECODED) {
+		add_incident(reading, INCIDENT_GAP, record->extent.direction,
+		             bounded(record->extent.offset) + bounded(record->extent.length),
+		             record->extent.length);
+	} else if (record->kind == TRACE_CLOSE) {
+		rise(&reading->connection->end_ns, record->time_ns);
+		g_hash_table_remove(loader->readings, GUINT_TO_POINTER(reading->connection->id));
+		loader->latest = NULL;
+	}
+}
+
+static void
+add_span(Reading *reading, Hold hold, int64_t begin_ns, int64_t end_ns, size_t n_columns)
+{
+	int64_t *row = reading->spans[hold];
+
+	row[SPAN_BEGIN] = rise(&row[SPAN_END], begin_ns);
+	row[SPAN_TOTAL] += rise(&row[SPAN_END], end_ns) - row[SPAN_BEGIN];
+	table_append(&reading->connection->lane.holds[hold], row, n_columns);
+}
+
+/* The relay sees no windows, so it cannot tell the two apart. */
+static void
+on_span(void *loader, const Span *span)
+{
+	bool closed =
+		span->state != STATE_CONGESTED && span->connection->flags & TRACE_CONNECTION_TCP;
+	Hold hold = closed ? HOLD_WINDOW_CLOSED : HOLD_CONGESTED;
+
+	if (span->state != STATE_IDLE)
+		add_span(reading_for(loader, span->connection), hold + span->direction,
+		         span->begin_ns, span->end_ns, SPAN_COLUMNS);
+}
+
+static void
+on_wait(void *loader, const Wait *wait)
+{
+	Reading *reading = reading_for(loader, wait->connection);
+	Hold hold = wait->kind == WAIT_EVENT ? HOLD_EVENT_WAIT : HOLD_ROUND_TRIP;
+	int64_t *row = reading->spans[hold];
+
+	row[WAIT_NAME] = wait->request ? wait->request->id + 1 : 0;
+	rise(&row[WAIT_X_SEQ], bounded(wait->x_seq));
+	row[WAIT_STACK] = wait->stack_id;
+	row[WAIT_CONNECTION] = reading->index;
+	add_span(reading, hold, wait->begin_ns, wait->end_ns, WAIT_COLUMNS);
+}
+
+static bool
+on_progress(void *data, double progress)
+{
+	Loader *loader = data;
+
+	return !loader->progress || loader->progress(loader->progress_data, progress);
+}
+
+/* Gives each connection its part of the report, and a label. */
+static void
+name_connections(Timeline *timeline)
+{
+	g_autoptr(GHashTable) reports = g_hash_table_new(NULL, NULL);
+	GArray *listed = timeline->report->connections;
+
+	for (unsigned i = 0; i < listed->len; i++) {
+		ReportConnection *report = &g_array_index(listed, ReportConnection, i);
+
+		g_hash_table_insert(reports, GUINT_TO_POINTER(report->id), report);
+	}
+	for (unsigned i = 0; i < timeline->connections->len; i++) {
+		Connection *connection = timeline->connections->pdata[i];
+		const ReportConnection *report =
+			g_hash_table_lookup(reports, GUINT_TO_POINTER(connection->id));
+
+		connection->report = report ?: &timeline->report->all;
+		connection->label = connection->report->program
+		                            ? g_strdup_printf("#%u %s", connection->id,
+		                                              connection->report->program)
+		                            : g_strdup_printf("#%u", connection->id);
+	}
+}
+
+static void
+copy_wait(void *table, const int64_t *row)
+{
+	table_append(table, row, WAIT_COLUMNS);
+}
+
+static void
+merge_connections(Timeline *timeline)
+{
+	size_t count = timeline->connections->len;
+	g_autofree const Lane **lanes = g_new(const Lane *, count);
+	g_autofree const Table **waits = g_new(const Table *, count);
+
+	for (size_t i = 0; i < count; i++) {
+		Connection *connection = timeline->connections->pdata[i];
+
+		timeline->lane = lanes[i] = &connection->lane;
+		timeline->round_trips = &connection->round_trips;
+		waits[i] = connection->round_trips.waits;
+	}
+	if (count > 1) {
+		lane_unite(&timeline->merged.lane, lanes, count);
+		table_merge(waits, count, SPAN_END, copy_wait, &timeline->merged.waits);
+		table_seal(&timeline->merged.waits);
+		timeline->merged.round_trips.waits = &timeline->merged.waits;
+		timeline->lane = &timeline->merged.lane;
+		timeline->round_trips = &timeline->merged.round_trips;
+	}
+	round_trips_index(timeline->round_trips);
+}
+
+/* Up to the last data, mark or incident: a connection may stay open long after all three. */
+static Range
+find_extent(const Timeline *timeline)
+{
+	int64_t end_ns = timeline->report->origin_ns;
+
+	for (unsigned i = 0; i < timeline->connections->len; i++) {
+		const Connection *connection = timeline->connections->pdata[i];
+
+		for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
+			rise(&end_ns,
+			     table_last(&connection->streams[direction].packets, PACKET_TIME));
+			for (Incident kind = 0; kind < INCIDENTS; kind++)
+				rise(&end_ns,
+				     table_last(&connection->lane.incidents[kind][direction],
+				                INCIDENT_TIME));
+		}
+	}
+	rise(&end_ns, table_last(&timeline->marks, MARK_TIME));
+	return (Range){ 0, timeline_seconds(timeline, end_ns) };
+}
+
+static void
+explain_emptiness(const Input *input, const GPtrArray *caveats, GError **error)
+{
+	g_autoptr(GString) causes = g_string_new(NULL);
+
+	for (unsigned i = 0; i < caveats->len; i++)
+		g_string_append_printf(causes, " %s", (char *)caveats->pdata[i]);
+	fail(error, "%s has no X traffic to plot.%s", input_label(input),
+	     causes->len ? causes->str
+	                 : " A display such as :0 is a Unix socket, which a sniffer cannot see; "
+	                   "record with 'xcap -o TRACE -- COMMAND'");
+}
+
+Timeline *
+timeline_load(Input *input, InputProgress progress, void *data, GError **error)
+{
+	g_autoptr(Timeline) timeline = g_new0(Timeline, 1);
+	Loader loader = {
+		.timeline = timeline,
+		.readings = g_hash_table_new_full(NULL, NULL, NULL, reading_finish),
+		.texts = g_hash_table_new(g_str_hash, g_str_equal),
+		.progress = progress,
+		.progress_data = data,
+	};
+	AnalysisOptions options = {
+		.observer = { .record = on_record,
+		              .span = on_span,
+		              .wait = on_wait,
+		              .progress = on_progress,
+		              .data = &loader },
+	};
+
+	timeline->connections = g_ptr_array_new_with_free_func(connection_free);
+	timeline->texts = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(timeline->texts, NULL);
+	timeline->report = analysis_run(input, &options, error);
+	g_hash_table_unref(loader.readings);
+	g_hash_table_unref(loader.texts);
+	if (!timeline->report)
+		return NULL;
+	if (timeline->connections->len == 0) {
+		explain_emptiness(input, timeline->report->caveats, error);
+		return NULL;
+	}
+	table_seal(&timeline->marks);
+	name_connections(timeline);
+	merge_connections(timeline);
+	timeline->extent = find_extent(timeline);
+	return g_steal_pointer(&timeline);
+}
+
+void
+timeline_free(Timeline *timeline)
+{
+	if (!timeline)
+		return;
+	round_trips_clear(&timeline->merged.round_trips);
+	table_clear(&timeline->merged.waits);
+	lane_clear(&timeline->merged.lane);
+	table_clear(&timeline->marks);
+	g_ptr_array_unref(timeline->connections);
+	g_ptr_array_unref(timeline->texts);
+	report_free(timeline->report);
+	g_free(timeline);
+}

@@ -1,0 +1,198 @@
+/* The command line, and the view that it asks for. */
+#include "netplot/options.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/cli.h"
+#include "common/output.h"
+
+enum {
+	DEFAULT_WIDTH = 1280,
+	DEFAULT_HEIGHT = 800,
+};
+
+static struct {
+	char *output, *format, *from, *to, *view, *size, *theme, *connection;
+	int scale;
+} typed = { .scale = 1 };
+
+static const GOptionEntry entries[] = {
+	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &typed.output,
+	  "Write a .png, .svg, .pdf or .xpl file, and open no window", "FILE" },
+	{ "format", 0, 0, G_OPTION_ARG_STRING, &typed.format,
+	  "png, svg, pdf or xpl, if the name does not tell", "FORMAT" },
+	{ "from", 0, 0, G_OPTION_ARG_STRING, &typed.from,
+	  "Start at a time (1.5, 200ms) or milestone (mapped)", "WHEN" },
+	{ "to", 0, 0, G_OPTION_ARG_STRING, &typed.to, "End at a time or milestone", "WHEN" },
+	{ "view", 0, 0, G_OPTION_ARG_STRING, &typed.view,
+	  "Any of states,round-trips,requests,replies,sequence (all)", "LIST" },
+	{ "connection", 'c', 0, G_OPTION_ARG_STRING, &typed.connection,
+	  "Plot this connection (the busiest in view)", "ID|PROGRAM" },
+	{ "size", 0, 0, G_OPTION_ARG_STRING, &typed.size, "The size in pixels (1280x800)", "WxH" },
+	{ "scale", 0, 0, G_OPTION_ARG_INT, &typed.scale,
+	  "Multiply a PNG's pixels, for print or HiDPI (1)", "N" },
+	{ "theme", 0, 0, G_OPTION_ARG_STRING, &typed.theme, "light or dark", "THEME" },
+	G_OPTION_ENTRY_NULL,
+};
+
+static unsigned
+parse_view(const char *text)
+{
+	static const struct {
+		const char *name;
+		unsigned panels;
+	} views[] = {
+		{ "all", ALL_PANELS },
+		{ "states", 1 << PANEL_STATES },
+		{ "round-trips", 1 << PANEL_ROUND_TRIPS },
+		{ "requests", 1 << PANEL_REQUESTS },
+		{ "replies", 1 << PANEL_REPLIES },
+		{ "sequence", 1 << PANEL_REQUESTS | 1 << PANEL_REPLIES },
+	};
+	g_auto(GStrv) names = g_strsplit(*text ? text : " ", ",", -1);
+	unsigned panels = 0;
+
+	for (char **name = names; *name; name++) {
+		size_t i = 0;
+
+		g_strdelimit(g_strstrip(*name), "_ ", '-');
+		while (i < G_N_ELEMENTS(views) && g_ascii_strcasecmp(*name, views[i].name) != 0)
+			i++;
+		if (i == G_N_ELEMENTS(views))
+			cli_usage("--view: \"%s\" is not all, states, round-trips, requests, "
+			          "replies or sequence",
+			          *name);
+		panels |= views[i].panels;
+	}
+	return panels;
+}
+
+static void
+parse_picture(Picture *picture)
+{
+	g_autoptr(GError) error = NULL;
+
+	*picture =
+		(Picture){ .width = DEFAULT_WIDTH, .height = DEFAULT_HEIGHT, .scale = typed.scale };
+	if (typed.size &&
+	    !quantity_parse_dimensions(typed.size, &picture->width, &picture->height, &error))
+		cli_usage("--size: %s", error->message);
+	if (picture->scale < 1 || MIN(picture->width, picture->height) < PICTURE_MIN_SIDE ||
+	    MAX(picture->width, picture->height) > PICTURE_MAX_SIDE / picture->scale)
+		cli_usage("each side must be at least %d pixels, and at most %d after a --scale of "
+		          "1 or more",
+		          PICTURE_MIN_SIDE, PICTURE_MAX_SIDE);
+
+	if (typed.theme && g_ascii_strcasecmp(typed.theme, "dark") == 0)
+		picture->theme = &theme_dark;
+	else if (typed.theme && g_ascii_strcasecmp(typed.theme, "light") == 0)
+		picture->theme = &theme_light;
+	else if (typed.theme)
+		cli_usage("--theme: \"%s\" is not light or dark", typed.theme);
+
+	if (typed.format && !format_from_name(typed.format, &picture->format))
+		cli_usage("--format: \"%s\" is not png, svg, pdf or xpl", typed.format);
+	if (!typed.format && typed.output && !g_str_equal(typed.output, "-") &&
+	    !format_from_name(typed.output, &picture->format))
+		cli_usage(
+			"%s does not end in .png, .svg, .pdf or .xpl; rename it, or give --format",
+			typed.output);
+}
+
+static Bound
+parse_bound(const char *option, const char *text)
+{
+	g_autoptr(GError) error = NULL;
+	Bound bound = { 0 };
+
+	if (text && !bound_parse(text, &bound, &error))
+		cli_usage("%s: %s", option, error->message);
+	return bound;
+}
+
+void
+options_parse(Options *options, int argc, char **argv)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new("[FILE...]");
+
+	g_option_context_set_summary(
+		context,
+		"Plots an X11 trace, a packet capture or xplot files, in a window or to a file.");
+	g_option_context_set_description(
+		context,
+		"Examples:\n"
+		"  netplot app.xcap\n"
+		"  netplot app.xcap --to painted -o start-up.png\n\n"
+		"In the window, drag to zoom, click to go back, and press ? for the rest.\n");
+	g_option_context_add_main_entries(context, entries, NULL);
+	cli_parse("netplot", context, &argc, &argv);
+
+	*options = (Options){
+		.paths = (const char *const *)argv + 1,
+		.output = typed.output,
+		.from = parse_bound("--from", typed.from),
+		.to = parse_bound("--to", typed.to),
+		.panels = parse_view(typed.view ?: "all"),
+		.connection = typed.connection,
+	};
+	parse_picture(&options->picture);
+	if (typed.output && argc < 2)
+		cli_usage("name a trace, capture or xplot file to plot");
+	for (int i = 1; typed.output && i < argc; i++)
+		if (output_is_input(typed.output, argv[i]))
+			cli_usage("writing %s would displace the input; choose another name",
+			          typed.output);
+}
+
+static bool
+resolve_bound(const Document *document, Bound bound, double start, double *value, GError **error)
+{
+	if (bound.kind == BOUND_TIME)
+		*value = start + bound.time_ns / 1e9;
+	if (bound.kind != BOUND_MILESTONE)
+		return true;
+	*value = document->timeline ? document->timeline->report->milestones_s[bound.milestone]
+	                            : NAN;
+	return !isnan(*value) || fail(error, "%s has no \"%s\" milestone; give a time instead",
+	                              document->title, milestone_names[bound.milestone]);
+}
+
+static bool
+resolve_range(const Options *options, const Document *document, Range *range, GError **error)
+{
+	const XplPage *page =
+		document->timeline ? NULL : &g_array_index(document->pages, XplPage, 0);
+	Range whole = document->timeline ? document->timeline->extent : page->x;
+	double start = page && page->plots[0]->x.unit == UNIT_CLOCK ? whole.low : 0;
+
+	if (options->from.kind == BOUND_NONE && options->to.kind == BOUND_NONE)
+		return true;
+	if (page && document->pages->len > 1)
+		return fail(error,
+		            "these plots share no time axis for --from and --to; give one file");
+	*range = whole;
+	if (!resolve_bound(document, options->from, start, &range->low, error) ||
+	    !resolve_bound(document, options->to, start, &range->high, error))
+		return false;
+	if (range->low >= whole.high)
+		return fail(error, "--from is past the end of %s, at %s", document->title,
+		            quantity_time(whole.high - start).text);
+	return range_is_set(*range) || fail(error, "--from must be earlier than --to");
+}
+
+bool
+options_view(const Options *options, const Document *document, View *view, GError **error)
+{
+	*view = (View){ .panels = options->panels, .page = options->output ? ALL_PAGES : 0 };
+	if (!document->timeline && (options->connection || options->panels != ALL_PANELS))
+		return fail(error, "--connection and --view are for traces, not xplot files");
+	if (options->connection) {
+		view->connection =
+			timeline_find_connection(document->timeline, options->connection);
+		if (!view->connection)
+			return fail(error, "%s has no connection \"%s\"; xcapanalyse lists them",
+			            document->title, options->connection);
+	}
+	return resolve_range(options, document, &view->zoom.x, error);
+}

@@ -1,0 +1,19 @@
+/* Draws xplot plots. Neighbours that cover the same time of day share a page and its axis. */
+#pragma once
+
+#include "netplot/view.h"
+#include "netplot/xpl/xpl.h"
+
+typedef struct {
+	XplPlot *const *plots;
+	unsigned n_plots; /* at most PANELS */
+	Range x;
+} XplPage;
+
+/* An array of XplPage, which borrow from `xpl`. */
+GArray *xpl_paginate(const Xpl *xpl);
+
+void xpl_page_draw(Canvas *canvas, Box box, const XplPage *page, const Zoom *zoom, Layout *layout);
+
+/* Draws the items between two axes. */
+void xpl_plot_draw(Canvas *canvas, const XplPlot *plot, const Axis *x, const Axis *y);
