@@ -39,9 +39,9 @@ static const Dimension rates = {
 	1e15,
 	(const Unit[]){
 		{ " bit bits bit/s bits/s bps b/s ", 1 },
-		{ " k kb kbit kbits kbit/s kbits/s kbps kb/s ", 1e3 },
-		{ " m mb mbit mbits mbit/s mbits/s mbps mb/s ", 1e6 },
-		{ " g gb gbit gbits gbit/s gbits/s gbps gb/s ", 1e9 },
+		{ " k kb kbit kbits kbit/s kbits/s kbps kb/s kilobit kilobits ", 1e3 },
+		{ " m mb mbit mbits mbit/s mbits/s mbps mb/s megabit megabits ", 1e6 },
+		{ " g gb gbit gbits gbit/s gbits/s gbps gb/s gigabit gigabits ", 1e9 },
 		{ " kibit kibit/s ", 0x1p10 },
 		{ " mibit mibit/s ", 0x1p20 },
 		{ " gibit gibit/s ", 0x1p30 },
@@ -61,17 +61,20 @@ static const Dimension sizes = {
 	1e18,
 	(const Unit[]){
 		{ "  b byte bytes ", 1 },
-		{ " k kb kib kbyte kbytes ", 0x1p10 },
-		{ " m mb mib mbyte mbytes ", 0x1p20 },
-		{ " g gb gib gbyte gbytes ", 0x1p30 },
+		{ " kb kbyte kbytes kilobyte kilobytes ", 1e3 },
+		{ " mb mbyte mbytes megabyte megabytes ", 1e6 },
+		{ " gb gbyte gbytes gigabyte gigabytes ", 1e9 },
+		{ " k ki kib ", 0x1p10 },
+		{ " m mi mib ", 0x1p20 },
+		{ " g gi gib ", 0x1p30 },
 		{ 0 },
 	},
 };
 
 static const Dimension shares = {
-	"a share such as 1% or 0.01",
+	"a percentage such as 1% or 0.5%",
 	1,
-	(const Unit[]){ { "  ", 1 }, { " % ", 0.01 }, { 0 } },
+	(const Unit[]){ { " % percent ", 0.01 }, { 0 } },
 };
 
 static const Dimension numbers = {
@@ -80,12 +83,19 @@ static const Dimension numbers = {
 	(const Unit[]){ { "  ", 1 }, { 0 } },
 };
 
+/* The compatibility form turns no-break spaces, µ and wide digits into plain ones. */
+static char *
+normalise(const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	return g_strstrip(g_utf8_normalize(valid, -1, G_NORMALIZE_NFKC));
+}
+
 static bool
 parse(const char *text, const Dimension *dimension, const char *bare, double *value, GError **error)
 {
-	/* The compatibility form turns no-break spaces, µ and wide digits into plain ones. */
-	g_autofree char *valid = g_utf8_make_valid(text, -1);
-	g_autofree char *plain = g_strstrip(g_utf8_normalize(valid, -1, G_NORMALIZE_NFKC));
+	g_autofree char *plain = normalise(text);
 	char *end = plain;
 	double number = strspn(plain, "+.0123456789") ? g_ascii_strtod(plain, &end) : 0;
 
@@ -124,8 +134,10 @@ quantity_parse_time(const char *text, const char *bare, int64_t *time_ns, GError
 bool
 quantity_parse_rate(const char *text, double *rate_bps, GError **error)
 {
-	/* Letter case is free, yet to many people "MB/s" is bytes. */
-	if (g_regex_match_simple("B(/[sS]|ps)\\s*$", text, 0, 0))
+	g_autofree char *plain = normalise(text);
+
+	/* Letter case is otherwise free, but people write MB, MB/s and Mib/s for both. */
+	if (g_regex_match_simple("(?<![iI])B(?i:/s|ps)?$|[iI]b/[sS]$", plain, 0, 0))
 		return fail(error, "'%s' could be bits or bytes: write Mbit or Mbyte/s", text);
 	return parse(text, &rates, NULL, rate_bps, error);
 }
@@ -135,7 +147,13 @@ quantity_parse_size(const char *text, uint64_t *bytes, GError **error)
 {
 	double value = 0;
 	bool parsed = parse(text, &sizes, NULL, &value, error);
+	g_autofree char *plain = normalise(text);
 
+	/* To many people "1.500" is fifteen hundred. */
+	if (parsed &&
+	    g_regex_match_simple("^\\+?\\d*\\.\\d+\\s*(b|bytes?)?$", plain, G_REGEX_CASELESS, 0))
+		parsed = fail(error, "'%s' is not a whole number of bytes: write 1500 or 1.5kB",
+		              text);
 	*bytes = parsed ? llround(value) : 0;
 	return parsed;
 }

@@ -8,9 +8,9 @@
 /* `bare` is the unit of a number typed without one, such as "s"; NULL demands a unit. */
 bool quantity_parse_time(const char *text, const char *bare, int64_t *time_ns, GError **error);
 bool quantity_parse_rate(const char *text, double *rate_bps, GError **error);
-/* K, M and G count in 1024s. */
+/* As in coreutils: kB, MB and GB count in 1000s; K, M, G, KiB, MiB and GiB in 1024s. */
 bool quantity_parse_size(const char *text, uint64_t *bytes, GError **error);
-/* "1%" or "0.01". */
+/* "1%" gives 0.01. A bare number is refused, since it could be a percentage or a fraction. */
 bool quantity_parse_share(const char *text, double *share, GError **error);
 bool quantity_parse_number(const char *text, double *number, GError **error);
 /* "1920x1080", in pixels. */

@@ -9,11 +9,16 @@ static void
 test_link_spellings_agree(void)
 {
 	static const char *const spellings[] = {
-		"rtt=100ms,rate=10Mbit",        "RTT=100MS,RATE=10MBIT",
-		"rate=10mbps, rtt=0.1s",        " rtt = 100 ms ; rate = 10 Mbit/s ",
-		"rtt=100000µs rate=10000kbit,", "rtt=100\u00a0msec,rate=0.01Gbit",
-		"rtt=100ms,rate=1.25Mbyte/s",   "rtt=1e2ms,rate=10M",
+		"rtt=100ms,rate=10Mbit",
+		"RTT=100MS,RATE=10MBIT",
+		"rate=10mbps, rtt=0.1s",
+		" rtt = 100 ms ; rate = 10 Mbit/s ",
+		"rtt=100000µs rate=10000kbit,",
+		"rtt=100\u00a0msec,rate=0.01Gbit",
+		"rtt=100ms,rate=1.25Mbyte/s",
+		"rtt=1e2ms,rate=10M",
 		"rtt=.1sec,rate=10Mb/s\r\n",
+		"rtt=100ms,rate=10 megabits,via = RAW,mtu=1500,ip=v4,loss=0",
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
@@ -32,10 +37,14 @@ test_link_spellings_agree(void)
 static void
 test_link_reads_back_every_setting(void)
 {
-	const char *text = "rtt=0.2ms,rate=56kbit,jitter=3ms,loss=0.5%,seed=7,queue=64K,window=8K";
+	const char *text = "rtt=0.2ms,rate=56kbit,jitter=3ms,loss=0.5%,seed=7,queue=64K,window=8K,"
+			   "via=ssh-compressed,mtu=1420,ip=6";
 	Link link;
 
 	g_assert_true(link_parse(text, &link, NULL));
+	g_assert_cmpint(link.via, ==, LINK_VIA_SSH_COMPRESSED);
+	g_assert_cmpuint(link.mtu, ==, 1420);
+	g_assert_true(link.ipv6);
 	g_assert_cmpuint(link.window_bytes, ==, 8192);
 
 	g_autofree char *again = link_to_string(&link);
@@ -58,7 +67,22 @@ test_bad_links_name_the_cause(void)
 		{ "rtt=1ms,10Mbit", "is not a time" },
 		{ "rate=10MB/s", "bits or bytes" },
 		{ "rate=0", "100bit or more" },
-		{ "loss=5", "too large" },
+		{ "rate=10MB", "bits or bytes" },
+		{ "rate=10 kB", "bits or bytes" },
+		{ "rate=10MBPS", "bits or bytes" },
+		{ "rate=10Mib/s", "bits or bytes" },
+		{ "rate=10\uff2d\uff22\u00a0", "bits or bytes" },
+		{ "loss=1", "such as 1%" },
+		{ "loss=0.5", "such as 1%" },
+		{ "loss=101%", "too large" },
+		{ "queue=64kbit", "is not a size" },
+		{ "window=8.192", "whole number" },
+		{ "seed=1.5", "whole number" },
+		{ "via=vnc", "raw, ssh or ssh-compressed" },
+		{ "mtu=575", "576 to 65535" },
+		{ "mtu=65536", "576 to 65535" },
+		{ "mtu=1279,ip=6", "1280 or more" },
+		{ "ip=5", "4 or 6" },
 		{ "rtt=1ms,rtt=2ms", "twice" },
 		{ "delay=1ms", "'delay' is not" },
 	};
@@ -71,6 +95,29 @@ test_bad_links_name_the_cause(void)
 		g_assert_false(link_parse(cases[i][0], &link, &error));
 		g_assert_nonnull(strstr(error->message, cases[i][1]));
 	}
+}
+
+static void
+test_units_have_their_usual_values(void)
+{
+	static const struct {
+		const char *text;
+		uint64_t bytes;
+	} sizes[] = {
+		{ "1500", 1500 },  { "1MB", 1000000 },  { "1.5 kB", 1500 }, { "2gb", 2000000000 },
+		{ "1M", 1 << 20 }, { "1MiB", 1 << 20 }, { "64k", 65536 },   { "0.5Gi", 1 << 29 },
+	};
+	uint64_t bytes;
+	double rate_bps;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+		g_assert_true(quantity_parse_size(sizes[i].text, &bytes, NULL));
+		g_assert_cmpuint(bytes, ==, sizes[i].bytes);
+	}
+	g_assert_true(quantity_parse_size(quantity_bytes(3100000).text, &bytes, NULL));
+	g_assert_cmpuint(bytes, ==, 3100000);
+	g_assert_true(quantity_parse_rate("1 MiB/s", &rate_bps, NULL));
+	g_assert_cmpfloat(rate_bps, ==, 8 << 20);
 }
 
 static void
@@ -106,6 +153,7 @@ main(int argc, char **argv)
 	g_test_add_func("/link/spellings-agree", test_link_spellings_agree);
 	g_test_add_func("/link/reads-back-every-setting", test_link_reads_back_every_setting);
 	g_test_add_func("/link/bad-ones-name-the-cause", test_bad_links_name_the_cause);
+	g_test_add_func("/quantity/usual-values", test_units_have_their_usual_values);
 	g_test_add_func("/quantity/reads-well", test_quantities_read_well);
 	g_test_add_func("/text/stays-text", test_wire_text_stays_text);
 	return g_test_run();
