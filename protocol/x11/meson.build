@@ -1,3 +1,5 @@
+subdir('schema')
+
 xcb_proto = dependency('xcb-proto', version: '>= 1.15')
 
 x11_tables = custom_target(
