@@ -4,9 +4,9 @@
 
 #include "analyse/base/order.h"
 #include "analyse/base/units.h"
-#include "analyse/output/emitter.h"
 #include "analyse/output/figures.h"
 #include "analyse/output/formats.h"
+#include "common/emitter.h"
 
 enum {
 	BEFORE,

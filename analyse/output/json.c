@@ -1,9 +1,9 @@
 /* The report as JSON. Scripts rely on its keys: add to them, and never change one. */
 #include <math.h>
 
-#include "analyse/output/emitter.h"
 #include "analyse/output/figures.h"
 #include "analyse/output/formats.h"
+#include "common/emitter.h"
 
 static double
 known(uint64_t value)

@@ -1,7 +1,7 @@
 /* Lays text out for a terminal of 80 columns: paragraphs, headings and tables. */
 #pragma once
 
-#include "analyse/output/out.h"
+#include "common/out.h"
 #include "common/quantity.h"
 
 /* For the cells of tables. */

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "analyse/base/units.h"
-#include "analyse/output/emitter.h"
 #include "analyse/output/formats.h"
+#include "common/emitter.h"
 
 enum {
 	MOST_SLICES = 50000,

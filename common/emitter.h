@@ -1,7 +1,7 @@
 /* Writes JSON as it goes. `key` is NULL inside an array, and for the outermost value. */
 #pragma once
 
-#include "analyse/output/out.h"
+#include "common/out.h"
 
 typedef struct {
 	GString *out;

@@ -1,5 +1,5 @@
 /* Writes JSON as it goes. */
-#include "analyse/output/emitter.h"
+#include "common/emitter.h"
 
 #include "common/text.h"
 

@@ -1,5 +1,5 @@
 /* Buffered standard output, with number formats quick enough for a line a message. */
-#include "analyse/output/out.h"
+#include "common/out.h"
 
 #include <errno.h>
 #include <math.h>
