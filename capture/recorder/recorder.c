@@ -161,7 +161,7 @@ start_recording(RecorderConnection *connection, bool mid_stream)
 	connection->trace =
 		trace_writer_open(recorder->writer, connection->opened_ns,
 	                          ends->flags | (mid_stream ? TRACE_CONNECTION_MID_STREAM : 0),
-	                          ends->client.port, ends->server.port);
+	                          ends->client.port, ends->server.port, 0);
 	recorder->totals.connections++;
 	for (unsigned i = 0; i < candidate_n_held(candidate); i++)
 		write_held(connection, &g_array_index(candidate->backlog, Held, i));

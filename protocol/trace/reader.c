@@ -189,8 +189,10 @@ static Step
 enter_file(TraceReader *reader)
 {
 	g_array_set_size(reader->file_names, 0);
-	if (!reader->continues)
+	if (!reader->continues) {
 		reader->stack_base = reader->last_stack_id;
+		reader->server_base = reader->last_server_id;
+	}
 	reader->joined |= reader->last_id && !reader->in_file && !reader->continues;
 	reader->continues = false;
 	return leave_file(reader, true);

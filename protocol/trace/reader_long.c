@@ -45,6 +45,14 @@ select_connection(TraceReader *reader, Connection *connection)
 	expected_enter(&connection->expected, reader->block_number);
 }
 
+/* Release 0.1.0 wrote no id, so there the server's port tells servers apart. */
+static void
+set_server_id(TraceReader *reader, TraceConnection *public, uint32_t written)
+{
+	public->server_id = reader->server_base + (written ?: public->server_port + 1U) ?: 1;
+	reader->last_server_id = MAX(reader->last_server_id, public->server_id);
+}
+
 static Step
 open_connection(TraceReader *reader, uint32_t file_id, TraceConnection public)
 {
@@ -52,6 +60,7 @@ open_connection(TraceReader *reader, uint32_t file_id, TraceConnection public)
 
 	connection->public = public;
 	connection->public.id = ++reader->last_id;
+	set_server_id(reader, &connection->public, public.server_id);
 	connection->file_id = file_id;
 	connection->link.data = connection;
 	g_queue_push_tail_link(&reader->connections, &connection->link);
@@ -95,6 +104,7 @@ read_open(TraceReader *reader, Cursor *payload)
 
 	public.client_port = take_number(payload);
 	public.server_port = take_number(payload);
+	public.server_id = take_added_number(payload);
 	if (overran(payload))
 		return STEP_DAMAGE;
 	if (reader->joined) {
@@ -139,25 +149,51 @@ read_client(TraceReader *reader, Cursor *payload)
 	return yield(reader, TRACE_CLIENT, reader->selected);
 }
 
+static void
+take_screen(Cursor *payload, X11Screen *screen)
+{
+	screen->root = take_number(payload);
+	screen->root_visual = take_number(payload);
+	screen->default_colormap = take_number(payload);
+	screen->width = take_number(payload);
+	screen->height = take_number(payload);
+	screen->true_colour = take_number(payload);
+}
+
+static void
+read_server(TraceReader *reader, Cursor *payload, TraceConnection *public)
+{
+	TraceServer *server = &public->server;
+	X11Screen screens[X11_MAX_SCREENS];
+	uint64_t n_further;
+
+	server->status = take_number(payload) % (TRACE_SETUP_AUTHENTICATE + 1);
+	server->resource_base = take_number(payload);
+	server->resource_mask = take_number(payload);
+	take_screen(payload, screens);
+	set_server_id(reader, public, take_added_number(payload));
+	n_further = take_added_number(payload);
+	n_further = MIN(n_further, X11_MAX_SCREENS - 1);
+	for (unsigned i = 1; i <= n_further; i++)
+		take_screen(payload, &screens[i]);
+	trace_server_set_screens(server, screens, screens->root ? 1 + n_further : 0);
+	server->root = screens->root;
+	server->root_visual = screens->root_visual;
+	server->default_colormap = screens->default_colormap;
+	server->width = screens->width;
+	server->height = screens->height;
+	server->true_colour = screens->true_colour;
+}
+
 static Step
 read_setup(TraceReader *reader, Cursor *payload)
 {
 	TraceExtent *extent = &reader->record.extent;
-	TraceServer *server = &reader->selected->public.server;
 
 	*extent = (TraceExtent){ .direction = take_number(payload) & 1 };
 	extent->length = (uint32_t)take_number(payload);
-	if (extent->direction == TRACE_TO_CLIENT) {
-		server->status = take_number(payload) % (TRACE_SETUP_AUTHENTICATE + 1);
-		server->resource_base = take_number(payload);
-		server->resource_mask = take_number(payload);
-		server->root = take_number(payload);
-		server->root_visual = take_number(payload);
-		server->default_colormap = take_number(payload);
-		server->width = take_number(payload);
-		server->height = take_number(payload);
-		server->true_colour = take_number(payload);
-	}
+	if (extent->direction == TRACE_TO_CLIENT)
+		read_server(reader, payload, &reader->selected->public);
 	reader->selected->expected.streams[extent->direction].message_end = extent->length;
 	return yield(reader, TRACE_SETUP, reader->selected);
 }

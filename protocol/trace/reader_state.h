@@ -41,7 +41,8 @@ struct TraceReader {
 	GHashTable *by_file_id;
 	GQueue connections;
 	uint32_t last_id;
-	uint32_t stack_base, last_stack_id; /* keep the stacks of joined recordings apart */
+	uint32_t stack_base, last_stack_id;   /* keep the stacks of joined recordings apart */
+	uint32_t server_base, last_server_id; /* and their servers */
 	bool in_file, continues;
 	bool joined;        /* another recording has begun, though it may hold only notes */
 	GPtrArray *strings; /* of the present record */
@@ -86,6 +87,7 @@ static inline void
 connection_free(Connection *connection)
 {
 	g_free((char *)connection->public.program);
+	g_free((void *)connection->public.server.screens);
 	g_free(connection);
 }
 

@@ -6,7 +6,10 @@
  * none. */
 #pragma once
 
+#include <string.h>
+
 #include "protocol/trace/names.h"
+#include "protocol/x11/model/screen.h"
 
 typedef enum {
 	TRACE_TO_SERVER,
@@ -31,17 +34,34 @@ typedef enum {
 	TRACE_SETUP_AUTHENTICATE,
 } TraceSetupStatus;
 
-/* From the server's setup; the screen is its first. Zero stands for not seen. */
+/* From the server's setup. Zero stands for not seen. */
 typedef struct {
 	TraceSetupStatus status;
 	uint32_t resource_base, resource_mask;
+	unsigned n_screens;
+	const X11Screen *screens;
+	/* The first screen again, from the reader. */
 	uint32_t root, root_visual, default_colormap;
 	uint16_t width, height;
 	bool true_colour; /* the root visual's class */
 } TraceServer;
 
+/* Gives the server its own copy of the screens. */
+static inline void
+trace_server_set_screens(TraceServer *server, const X11Screen *screens, unsigned n_screens)
+{
+	g_free((void *)server->screens);
+	server->n_screens = n_screens;
+	server->screens = n_screens ? memcpy(g_new(X11Screen, n_screens), screens,
+	                                     n_screens * sizeof(X11Screen))
+	                            : NULL;
+}
+
 typedef struct {
 	uint32_t id; /* from 1 */
+	/* Tells servers apart; never 0, and not dense. A server that resets or is replaced gets a
+	 * new one, so it may change at the server's TRACE_SETUP. */
+	uint32_t server_id;
 	unsigned flags;
 	uint16_t client_port, server_port; /* 0 if relayed */
 	uint32_t pid;                      /* 0 if unknown */
@@ -90,6 +110,9 @@ typedef enum {
 	TRACE_MESSAGE_UNNUMBERED = 1 << 3,
 	/* Its framing, number or name is inferred: after lost bytes, or from another connection. */
 	TRACE_MESSAGE_INFERRED = 1 << 4,
+	/* A CreateWindow or ChangeWindowAttributes that sets override-redirect, or clears it. */
+	TRACE_MESSAGE_OVERRIDE_ON = 1 << 5,
+	TRACE_MESSAGE_OVERRIDE_OFF = 1 << 6,
 } TraceMessageFlags;
 
 typedef struct {

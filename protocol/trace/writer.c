@@ -122,6 +122,7 @@ forget(TraceWriter *writer, Connection *connection)
 {
 	g_queue_unlink(&writer->connections, &connection->link);
 	g_free((char *)connection->public.program);
+	g_free((void *)connection->public.server.screens);
 	g_free(connection);
 	writer->selected = NULL;
 }
@@ -188,7 +189,7 @@ add_open(TraceWriter *writer, Connection *connection, int64_t time_ns, unsigned 
 
 	prepare_at(writer, NULL, time_ns);
 	ADD_RECORD(writer, TAG_OPEN, public->id, public->flags | flags, public->client_port,
-	           public->server_port);
+	           public->server_port, public->server_id);
 	expected_enter(&connection->expected, writer->block_number);
 	writer->selected = connection;
 }
@@ -207,11 +208,33 @@ add_client(TraceWriter *writer, Connection *connection)
 }
 
 static void
-add_server_setup(TraceWriter *writer, const TraceServer *server, uint64_t length)
+add_screen(TraceWriter *writer, const X11Screen *screen)
 {
-	ADD_RECORD(writer, TAG_SETUP, TRACE_TO_CLIENT, length, server->status,
-	           server->resource_base, server->resource_mask, server->root, server->root_visual,
-	           server->default_colormap, server->width, server->height, server->true_colour);
+	add_number(writer, screen->root);
+	add_number(writer, screen->root_visual);
+	add_number(writer, screen->default_colormap);
+	add_number(writer, screen->width);
+	add_number(writer, screen->height);
+	add_number(writer, screen->true_colour);
+}
+
+static void
+add_server_setup(TraceWriter *writer, const TraceConnection *connection, uint64_t length)
+{
+	const TraceServer *server = &connection->server;
+	uint8_t *payload = begin_record(writer, TAG_SETUP);
+
+	add_number(writer, TRACE_TO_CLIENT);
+	add_number(writer, length);
+	add_number(writer, server->status);
+	add_number(writer, server->resource_base);
+	add_number(writer, server->resource_mask);
+	add_screen(writer, server->n_screens ? server->screens : &(X11Screen){ 0 });
+	add_number(writer, connection->server_id);
+	add_number(writer, MAX(server->n_screens, 1) - 1);
+	for (unsigned i = 1; i < server->n_screens; i++)
+		add_screen(writer, &server->screens[i]);
+	end_record(writer, payload);
 }
 
 bool
@@ -235,7 +258,7 @@ trace_writer_rotate(TraceWriter *writer, int fd, const char *label, GError **err
 
 		add_open(writer, connection, writer->time_ns, TRACE_CONNECTION_CONTINUED);
 		if (connection->public.server.resource_mask)
-			add_server_setup(writer, &connection->public.server, 0);
+			add_server_setup(writer, &connection->public, 0);
 		if (connection->public.pid || connection->public.program)
 			add_client(writer, connection);
 	}
@@ -246,12 +269,13 @@ trace_writer_rotate(TraceWriter *writer, int fd, const char *label, GError **err
 
 TraceConnection *
 trace_writer_open(TraceWriter *writer, int64_t time_ns, unsigned flags, uint16_t client_port,
-                  uint16_t server_port)
+                  uint16_t server_port, uint32_t server_id)
 {
 	Connection *connection = g_new0(Connection, 1);
 
 	connection->public = (TraceConnection){
 		.id = ++writer->last_id,
+		.server_id = server_id,
 		.flags = flags,
 		.client_port = client_port,
 		.server_port = server_port,
@@ -284,8 +308,11 @@ trace_writer_setup(TraceWriter *writer, TraceConnection *connection, int64_t tim
 		length = 0;
 	set_time(writer, time_ns);
 	if (server) {
-		connection->server = *server;
-		add_server_setup(writer, server, length);
+		connection->server.status = server->status;
+		connection->server.resource_base = server->resource_base;
+		connection->server.resource_mask = server->resource_mask;
+		trace_server_set_screens(&connection->server, server->screens, server->n_screens);
+		add_server_setup(writer, connection, length);
 	} else {
 		ADD_RECORD(writer, TAG_SETUP, TRACE_TO_SERVER, length);
 	}

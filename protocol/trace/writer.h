@@ -26,10 +26,10 @@ uint64_t trace_writer_size(const TraceWriter *writer);
 
 /* The connection belongs to the writer, and lasts until trace_writer_close(). */
 TraceConnection *trace_writer_open(TraceWriter *writer, int64_t time_ns, unsigned flags,
-                                   uint16_t client_port, uint16_t server_port);
+                                   uint16_t client_port, uint16_t server_port, uint32_t server_id);
 void trace_writer_client(TraceWriter *writer, TraceConnection *connection, uint32_t pid,
                          const char *program, bool watched);
-/* `server` is NULL for the client's half. */
+/* `server` is NULL for the client's half. The caller may first change the `server_id`. */
 void trace_writer_setup(TraceWriter *writer, TraceConnection *connection, int64_t time_ns,
                         uint64_t length, const TraceServer *server);
 void trace_writer_close(TraceWriter *writer, TraceConnection *connection, int64_t time_ns);

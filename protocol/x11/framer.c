@@ -157,7 +157,7 @@ meet_server(X11Framer *framer)
 
 	decoder->resource_base = server->resource_base;
 	decoder->resource_mask = server->resource_mask;
-	if (server->root)
+	if (server->n_screens)
 		x11_codes_meet_server(decoder->vocabulary.shared, framer->setup.fingerprint);
 	/* A refusal is the end, and what follows Authenticate is not specified. */
 	if (server->status != TRACE_SETUP_ACCEPTED)

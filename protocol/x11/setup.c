@@ -82,13 +82,14 @@ next_in_screen(X11Setup *setup)
 		setup->depths_left--;
 		return X11_SETUP_DEPTH;
 	}
-	return X11_SETUP_DONE;
+	return setup->screens_left > 0 ? X11_SETUP_SCREEN : X11_SETUP_DONE;
 }
 
 static X11SetupPart
 read_part(X11Setup *setup, Slice part)
 {
 	TraceServer *server = &setup->server;
+	X11Screen *screen = &setup->screens[MAX(server->n_screens, 1) - 1];
 
 	switch (setup->part) {
 	case X11_SETUP_GENERAL:
@@ -98,25 +99,29 @@ read_part(X11Setup *setup, Slice part)
 		server->resource_mask = slice_u32(part, 16);
 		setup->fingerprint = (uint64_t)slice_u32(part, 8) << 32; /* the release */
 		setup->offset += x11_pad(slice_u16(part, 24)) + FORMAT_SIZE * slice_u8(part, 29);
-		return slice_u8(part, 28) > 0 ? X11_SETUP_SCREEN : X11_SETUP_DONE;
+		setup->screens_left = MIN(slice_u8(part, 28), X11_MAX_SCREENS);
+		return next_in_screen(setup);
 	case X11_SETUP_SCREEN:
-		server->root = slice_u32(part, 0);
-		server->default_colormap = slice_u32(part, 4);
-		server->width = slice_u16(part, 20);
-		server->height = slice_u16(part, 22);
-		server->root_visual = slice_u32(part, 32);
+		setup->screens_left--;
+		server->screens = setup->screens;
+		setup->screens[server->n_screens++] = (X11Screen){
+			.root = slice_u32(part, 0),
+			.default_colormap = slice_u32(part, 4),
+			.width = slice_u16(part, 20),
+			.height = slice_u16(part, 22),
+			.root_visual = slice_u32(part, 32),
+		};
 		/* The root's id depends on which extensions took ids before it. */
-		setup->fingerprint |= server->root;
+		setup->fingerprint |= setup->screens[0].root;
 		setup->depths_left = slice_u8(part, 39);
 		return next_in_screen(setup);
 	case X11_SETUP_DEPTH:
 		setup->visuals_left = slice_u16(part, 2);
 		return next_in_screen(setup);
 	case X11_SETUP_VISUAL:
-		if (slice_u32(part, 0) != server->root_visual)
-			return next_in_screen(setup);
-		server->true_colour = slice_u8(part, 4) == TRUE_COLOR;
-		break;
+		if (slice_u32(part, 0) == screen->root_visual)
+			screen->true_colour = slice_u8(part, 4) == TRUE_COLOR;
+		return next_in_screen(setup);
 	case X11_SETUP_DONE:
 		break;
 	}

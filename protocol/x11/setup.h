@@ -25,6 +25,8 @@ typedef enum {
 /* Picks the parts that matter out of the server's setup as it streams by. All zero to begin. */
 typedef struct {
 	TraceServer server;
+	X11Screen screens[X11_MAX_SCREENS];
+	unsigned screens_left;
 	uint64_t fingerprint; /* the same for every client of one server; 0 if not seen */
 	X11SetupPart part;
 	uint64_t offset; /* of that part */

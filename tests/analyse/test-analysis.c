@@ -99,11 +99,12 @@ babble(TraceWriter *writer, GRand *random, Talker *talker, int64_t time_ns)
 	trace_writer_packet(writer, talker->connection, &packet);
 	talker->offsets[way] += ANY(10) ? packet.length : 0;
 	if (!ANY(30))
-		trace_writer_setup(writer, talker->connection, time_ns, 12,
-		                   way ? &(TraceServer){ .status = ANY(2),
-		                                         .true_colour = true,
-		                                         .default_colormap = 1 }
-		                       : NULL);
+		trace_writer_setup(
+			writer, talker->connection, time_ns, 12,
+			way ? &(TraceServer){ .status = ANY(2),
+		                              .n_screens = 1,
+		                              .screens = &(X11Screen){ 9, 0, 1, 0, 0, true } }
+			    : NULL);
 	for (int i = ANY(3); i > 0; i--) {
 		TraceMessageKind kind = way == TRACE_TO_SERVER ? TRACE_REQUEST : 1 + ANY(3);
 		uint64_t x_seq = kind == TRACE_REQUEST
@@ -143,7 +144,7 @@ write_babble(GRand *random)
 		time_ns += ANY(1 << ANY(31));
 		if (!talker->connection) {
 			*talker = (Talker){ .connection = trace_writer_open(writer, time_ns,
-				                                            ANY(16), 1, 2) };
+				                                            ANY(16), 1, 2, 0) };
 			trace_writer_client(writer, talker->connection, ANY(3), "client", !ANY(3));
 		}
 		babble(writer, random, talker, time_ns);
@@ -215,11 +216,11 @@ test_a_silent_connection_adds_no_time(void)
 	int fd = memfd_create("trace", 0);
 	g_autoptr(TraceWriter) writer = trace_writer_new(dup(fd), "test");
 	const int64_t start_ns = 1000000 * SECOND;
-	TraceConnection *connection = trace_writer_open(writer, start_ns, 0, 0, 0);
+	TraceConnection *connection = trace_writer_open(writer, start_ns, 0, 0, 0, 0);
 
 	trace_writer_packet(writer, connection, &(TracePacket){ start_ns + SECOND, .length = 12 });
 	trace_writer_setup(writer, connection, start_ns + SECOND, 12, NULL);
-	trace_writer_open(writer, start_ns + 5 * SECOND, 0, 0, 0);
+	trace_writer_open(writer, start_ns + 5 * SECOND, 0, 0, 0, 0);
 	g_assert_true(trace_writer_finish(writer, NULL));
 
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);

@@ -152,8 +152,9 @@ write_trace(Author *author)
 		Client *client = &clients[turn % n_clients];
 
 		if (!client->connection) {
-			client->connection = trace_writer_open(author->writer, author->time_ns,
-			                                       TRACE_CONNECTION_TCP, 40000, 6000);
+			client->connection =
+				trace_writer_open(author->writer, author->time_ns,
+			                          TRACE_CONNECTION_TCP, 40000, 6000, 1);
 			trace_writer_client(author->writer, client->connection, 1,
 			                    author->sample.text ?: "app", true);
 		}

@@ -101,7 +101,7 @@ write_trace(const int *fds, unsigned n_fds, unsigned frames_each)
 	trace_writer_stack(writer,
 	                   &(TraceStack){ 1, 1, &(TraceFrame){ "main", "a.c", "a", 1, 2 } });
 	for (int i = 0; i < CONNECTIONS; i++)
-		connections[i] = trace_writer_open(writer, i, TRACE_CONNECTION_TCP, 1, 6000);
+		connections[i] = trace_writer_open(writer, i, TRACE_CONNECTION_TCP, 1, 6000, 1);
 	for (unsigned frame = 0; frame < n_fds * frames_each; frame++) {
 		if (frame && frame % frames_each == 0)
 			g_assert_true(trace_writer_rotate(writer, dup(fds[frame / frames_each]),
