@@ -137,6 +137,7 @@ configure(const Site *site, const Link *link, const char *congestion, GError **e
 {
 	g_autofree char *script = g_strdup_printf(
 		"link set lo up\n"
+		"route add local " SITE_REMOTE_LOOPBACK " dev lo\n"
 		"link set " SITE_DEVICE " mtu 1500 txqueuelen 30000 up\n"
 		"address add %s/32 dev " SITE_DEVICE "\n"
 		"route add 192.0.2.0/24 dev " SITE_DEVICE " window %" PRIu64 " congctl %s\n",

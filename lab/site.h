@@ -10,6 +10,9 @@
 #define SITE_DEVICE "link0"
 #define SITE_HOST_ADDRESS "192.0.2.1" /* where the application runs */
 #define SITE_DESK_ADDRESS "192.0.2.2" /* where the user sits */
+/* At either site, reaches the site itself. It belongs to no interface, so an X server takes a client
+ * that uses it for a remote one, and refuses it MIT-SHM and DRI. */
+#define SITE_REMOTE_LOOPBACK "198.51.100.1"
 
 typedef struct {
 	const char *address;
