@@ -1,6 +1,7 @@
 # Programs named test-* are GLib test suites; test_units.py finds and runs them.
 xcb = dependency('xcb')
 
+subdir('clients')
 subdir('common')
 subdir('trace')
 subdir('x11')

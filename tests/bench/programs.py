@@ -1,0 +1,102 @@
+"""The programs whose predictions accuracy.py checks against the laboratory."""
+
+import dataclasses
+import shlex
+
+SWING = "/usr/share/doc/openjdk-17-jre-headless/demo/jfc"
+LICENCES = "/usr/share/common-licenses"
+XGB = "go install github.com/jezek/xgb/examples/{}@v1.1.1"
+
+
+@dataclasses.dataclass(frozen=True)
+class Program:
+    name: str
+    toolkit: str
+    command: str
+    # Chosen before any was run. Nobody looks at their predictions while working on the analysis.
+    held_out: bool = False
+    exits: bool = False
+    # How long to record a local run that does not exit: its start-up, and some seconds of quiet.
+    record_s: int = 7
+    # Builds it, for those that Debian lacks.
+    install: str = ""
+
+    @property
+    def argv(self):
+        return shlex.split(self.command)
+
+
+REAL = [
+    Program("xterm", "Xt", "xterm -e sh"),
+    Program("xedit", "Xt", f"xedit {LICENCES}/BSD"),
+    Program("xfig", "Xt", "xfig -nosplash", held_out=True),
+    Program("urxvt", "Xlib", "urxvt -e sh"),
+    Program("nedit", "Motif", f"nedit {LICENCES}/BSD"),
+    Program("xpdf", "Motif", "xpdf", held_out=True),
+    Program("tkdiff", "Tk", f"tkdiff {LICENCES}/GPL-1 {LICENCES}/GPL-2"),
+    Program("idle", "Tk", "idle-python3.11", held_out=True),
+    Program("flsudoku", "FLTK", "flsudoku"),
+    Program("gtk3-demo", "GTK 3", "gtk3-demo"),
+    Program("mousepad", "GTK 3", f"mousepad --disable-server {LICENCES}/BSD"),
+    Program("galculator", "GTK 3", "galculator", held_out=True),
+    Program("gtk4-demo", "GTK 4", "gtk4-demo", record_s=10),
+    Program("gnome-calculator", "GTK 4", "gnome-calculator", held_out=True, record_s=10),
+    Program("featherpad", "Qt 5", f"featherpad --standalone {LICENCES}/BSD"),
+    Program("speedcrunch", "Qt 5", "speedcrunch", held_out=True),
+    Program("qt6ct", "Qt 6", "qt6ct"),
+    Program("linguist", "Qt 6", "/usr/lib/qt6/bin/linguist", held_out=True),
+    Program("notepad", "Swing", f"java -jar {SWING}/Notepad/Notepad.jar", record_s=10),
+    Program(
+        "metalworks",
+        "Swing",
+        f"java -jar {SWING}/Metalworks/Metalworks.jar",
+        held_out=True,
+        record_s=10,
+    ),
+    Program("grafx2", "SDL 2", "grafx2"),
+    Program("emacs", "Emacs", "emacs -Q"),
+    Program(
+        "chromium",
+        "Chromium",
+        "chromium --no-sandbox --test-type --no-first-run --hide-crash-restore-bubble "
+        "--password-store=basic --window-size=800,600 about:blank",
+        record_s=15,
+    ),
+    Program(
+        "shotgun",
+        "x11rb",
+        "shotgun --geometry 640x480+0+0 shot.png",
+        exits=True,
+        install="cargo install --debug --locked shotgun@2.5.1",
+    ),
+    Program(
+        "simple_window",
+        "x11rb",
+        "simple_window",
+        held_out=True,
+        install="cargo install --debug x11rb@0.14.0 --example simple_window "
+        "--features cursor,resource_manager,tracing,tracing-subscriber/env-filter",
+    ),
+    Program("shapes", "xgb", "shapes", install=XGB.format("shapes")),
+    Program("atoms", "xgb", "atoms -requests 50", exits=True, install=XGB.format("atoms")),
+]
+
+# tests/clients describes them.
+SYNTHETIC = [
+    Program(name, kind, command, exits=True)
+    for name, kind, command in (
+        ("serial", "libxcb", "xcb-client serial 40"),
+        ("threads", "libxcb", "xcb-client threads 40"),
+        ("drawing-thread", "libxcb", "xcb-client drawing-thread 40"),
+        ("xlib-threads", "Xlib", "xlib-client threads 20"),
+        ("xlib-drawing-thread", "Xlib", "xlib-client drawing-thread 40"),
+        ("pipelined", "libxcb", "xcb-client pipelined 400"),
+        ("never-waits", "libxcb", "xcb-client never-waits 300"),
+        ("upload", "libxcb", "xcb-client upload 8"),
+        ("download", "libxcb", "xcb-client download 8"),
+        ("nagle", "libxcb", "xcb-client nagle 20"),
+        ("socket-serial", "none", "socket-client serial 40"),
+        ("socket-pipelined", "none", "socket-client pipelined 400"),
+        ("socket-never-waits", "none", "socket-client never-waits 300"),
+    )
+]

@@ -1,0 +1,51 @@
+/* Patterns of waiting, on Xlib, which makes some round trips of its own to open the display. */
+#include <X11/Xlib.h>
+
+#include "pattern.h"
+
+static Display *display;
+
+static bool
+open_display(void)
+{
+	return XInitThreads() && (display = XOpenDisplay(NULL));
+}
+
+static void
+round_trip(void)
+{
+	XSync(display, False);
+}
+
+static void
+draw(void)
+{
+	XDrawPoint(display, DefaultRootWindow(display), DefaultGC(display, 0), 1, 1);
+	XFlush(display);
+}
+
+/* THREADS * `count` round trips. Xlib's lock decides how many overlap. */
+static void
+threads(int count)
+{
+	pattern_threads(round_trip, count);
+}
+
+/* `count` round trips in series. */
+static void
+drawing_thread(int count)
+{
+	pattern_drawing_thread(round_trip, draw, count);
+}
+
+int
+main(int argc, char **argv)
+{
+	static const Pattern patterns[] = {
+		{ "threads", threads },
+		{ "drawing-thread", drawing_thread },
+		{ 0 },
+	};
+
+	return pattern_main(argc, argv, patterns, open_display);
+}
