@@ -1,8 +1,9 @@
 /* Puts parts of a trace into words. */
 #include "netplot/model/describe.h"
 
-#include <inttypes.h>
 #include <math.h>
+
+#include "protocol/trace/arguments.h"
 
 enum {
 	MAX_REQUESTS_LISTED = 12,
@@ -38,28 +39,10 @@ describe_briefly(const Timeline *timeline, Spot spot, bool detail)
 	return g_string_free(out, false);
 }
 
-static void
-append_arguments(GString *out, const Report *report, const TraceMessage *message)
+static const char *
+atom_name(const void *report, uint32_t atom)
 {
-	const TraceArgs *args = trace_message_args(message);
-
-	if (message->text)
-		g_string_append_printf(out, "\nname: %s", message->text);
-	for (unsigned i = 0; i < message->n_args; i++) {
-		uint32_t value = message->args[i];
-		const char *atom =
-			args->types[i] == TRACE_ARG_ATOM ? report_atom(report, value) : NULL;
-
-		g_string_append_printf(out, "\n%s: ", args->names[i]);
-		if (atom)
-			g_string_append(out, atom);
-		else if (args->types[i] == TRACE_ARG_RESOURCE)
-			g_string_append_printf(out, "0x%" PRIx32, value);
-		else if (args->types[i] == TRACE_ARG_SIGNED)
-			g_string_append_printf(out, "%" PRId32, (int32_t)value);
-		else
-			g_string_append_printf(out, "%" PRIu32, value);
-	}
+	return report_atom(report, atom);
 }
 
 static void
@@ -117,7 +100,10 @@ describe_message(const Timeline *timeline, Spot spot)
 		g_string_append(out, "\nSent by another client");
 	if (message.flags & TRACE_MESSAGE_INFERRED)
 		g_string_append(out, "\nInferred from a partial capture");
-	append_arguments(out, timeline->report, &message);
+	if (message.text)
+		g_string_append_printf(out, "\nname: %s", message.text);
+	trace_arguments_append(out, &message,
+	                       &(TraceArgumentStyle){ "\n", ": ", atom_name, timeline->report });
 	return g_string_free(out, false);
 }
 

@@ -4,6 +4,7 @@ trace = declare_dependency(
   link_with: static_library(
     'trace',
     files(
+      'arguments.c',
       'frames.c',
       'names.c',
       'reader.c',
