@@ -18,8 +18,8 @@ new_line(Emitter *json)
 		out_text(json->out, "  ");
 }
 
-static void
-begin_value(Emitter *json, const char *key)
+void
+emit_key(Emitter *json, const char *key)
 {
 	if (!json->first)
 		out_text(json->out, json->depth > json->deepest_line ? ", " : ",");
@@ -35,7 +35,7 @@ begin_value(Emitter *json, const char *key)
 void
 emit_open(Emitter *json, const char *key, char bracket)
 {
-	begin_value(json, key);
+	emit_key(json, key);
 	g_string_append_c(json->out, bracket);
 	json->depth++;
 	json->first = true;
@@ -55,20 +55,34 @@ emit_close(Emitter *json, char bracket)
 void
 emit_text(Emitter *json, const char *key, const char *text)
 {
-	begin_value(json, key);
+	emit_key(json, key);
 	text_append_json(json->out, text);
+}
+
+void
+emit_latin1(Emitter *json, const char *key, const char *bytes, size_t length)
+{
+	emit_key(json, key);
+	text_append_json_latin1(json->out, bytes, length);
+}
+
+void
+emit_unsigned(Emitter *json, const char *key, uint64_t number)
+{
+	emit_key(json, key);
+	out_unsigned(json->out, number, 0);
 }
 
 void
 emit_number(Emitter *json, const char *key, double number)
 {
-	begin_value(json, key);
+	emit_key(json, key);
 	out_number(json->out, number, "null");
 }
 
 void
 emit_flag(Emitter *json, const char *key, bool flag)
 {
-	begin_value(json, key);
+	emit_key(json, key);
 	out_text(json->out, flag ? "true" : "false");
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "common/out.h"
+
 static bool
 is_visible(gunichar character)
 {
@@ -34,23 +36,39 @@ text_printable(const char *bytes, gssize length)
 	return g_string_free(out, FALSE);
 }
 
+static inline void
+append_json(GString *out, const char *bytes, size_t length, bool is_utf8)
+{
+	size_t plain = 0;
+
+	out_text(out, "\"");
+	for (size_t i = 0; i < length; i++) {
+		guchar byte = bytes[i];
+		bool special = byte == '"' || byte == '\\';
+
+		if (!special && byte >= ' ' && (byte < 0x7f || (is_utf8 && byte > 0x7f)))
+			continue;
+		out_bytes(out, bytes + plain, i - plain);
+		g_string_append_printf(out, special ? "\\%c" : "\\u%04x", byte);
+		plain = i + 1;
+	}
+	out_bytes(out, bytes + plain, length - plain);
+	out_text(out, "\"");
+}
+
 void
 text_append_json(GString *out, const char *text)
 {
-	if (!text) {
-		g_string_append(out, "null");
-		return;
-	}
-	g_string_append_c(out, '"');
-	for (; *text; text++) {
-		if (*text == '"' || *text == '\\')
-			g_string_append_c(out, '\\');
-		if (g_ascii_iscntrl(*text))
-			g_string_append_printf(out, "\\u%04x", *text);
-		else
-			g_string_append_c(out, *text);
-	}
-	g_string_append_c(out, '"');
+	if (text)
+		append_json(out, text, strlen(text), true);
+	else
+		out_text(out, "null");
+}
+
+void
+text_append_json_latin1(GString *out, const char *bytes, size_t length)
+{
+	append_json(out, bytes, length, false);
 }
 
 void
