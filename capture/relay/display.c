@@ -34,7 +34,7 @@ unix_address(int number, bool abstract)
 }
 
 static int
-abandon(int fd)
+close_failed(int fd)
 {
 	int problem = errno;
 
@@ -64,7 +64,7 @@ connect_to(const DisplayAddress *address, int flags)
 		return fd;
 	if (errno == EINPROGRESS)
 		errno = ETIMEDOUT;
-	return abandon(fd);
+	return close_failed(fd);
 }
 
 int
@@ -130,6 +130,33 @@ try_local(RealDisplay *display, bool tcp_too)
 	return tcp_too && !try_host(display, "localhost") ? NULL : problem;
 }
 
+/* PATH or PATH.SCREEN, as libxcb 1.17 takes it. The cookie is filed under the display's number,
+ * which the socket's name may end in. */
+static const char *
+try_path(RealDisplay *display, const char *name)
+{
+	DisplayAddress address = { .length = sizeof(struct sockaddr_un) };
+	struct sockaddr_un *un = (struct sockaddr_un *)&address.storage;
+	g_autofree char *path = g_strdup(name);
+	char *dot = strrchr(path, '.');
+	guint64 screen = 0;
+
+	if (dot && !g_file_test(path, G_FILE_TEST_EXISTS) &&
+	    g_ascii_string_to_unsigned(dot + 1, 10, 0, UINT8_MAX, &screen, NULL))
+		*dot = '\0';
+
+	const char *digits = path + strlen(path);
+
+	while (g_ascii_isdigit(digits[-1]))
+		digits--;
+	display->number = strchr("X:", digits[-1]) ? atoi(digits) : 0;
+	display->screen = screen;
+	un->sun_family = AF_UNIX;
+	if (g_strlcpy(un->sun_path, path, sizeof(un->sun_path)) >= sizeof(un->sun_path))
+		return g_strerror(ENAMETOOLONG);
+	return try_address(display, address) ? NULL : g_strerror(errno);
+}
+
 bool
 real_display_find(RealDisplay *display, const char *name, GError **error)
 {
@@ -139,10 +166,11 @@ real_display_find(RealDisplay *display, const char *name, GError **error)
 	if (!name || !*name)
 		return fail(error, "DISPLAY is not set; run this on a desktop with X or Xwayland, "
 		                   "inside ssh -X, or under xvfb-run");
-	if (!xcb_parse_display(name, &host, &display->number, &display->screen))
+	if (*name == '/' || g_str_has_prefix(name, "unix:/"))
+		problem = try_path(display, strchr(name, '/'));
+	else if (!xcb_parse_display(name, &host, &display->number, &display->screen))
 		return fail(error, "DISPLAY is '%s', which is not like :0 or localhost:10.0", name);
-
-	if (g_str_has_prefix(name, "unix/") || g_str_equal(host, "unix"))
+	else if (g_str_has_prefix(name, "unix/") || g_str_equal(host, "unix"))
 		problem = try_local(display, false);
 	else
 		problem = *host ? try_host(display, host) : try_local(display, true);
@@ -171,21 +199,21 @@ listen_on(DisplayAddress address)
 	fchmod(fd, 0600);
 	if (bind(fd, (const struct sockaddr *)&address.storage, address.length) < 0 ||
 	    listen(fd, SOMAXCONN) < 0)
-		return abandon(fd);
+		return close_failed(fd);
 	return fd;
 }
 
 /* libxcb tries the abstract socket first, so we must hold that. The file is for other libraries
  * and for sandboxes; it is left out where no X server has made the folder, as on an ssh host. */
 static bool
-claim(PrivateDisplay *display)
+listen_on_both(PrivateDisplay *display)
 {
 	display->fds[0] = listen_on(unix_address(display->number, true));
 	if (display->fds[0] < 0)
 		return false;
 	display->fds[1] = listen_on(unix_address(display->number, false));
 	if (display->fds[1] < 0 && errno == EADDRINUSE) {
-		abandon(display->fds[0]);
+		close_failed(display->fds[0]);
 		return false;
 	}
 	return true;
@@ -199,7 +227,7 @@ private_display_new(GError **error)
 	/* From the process id, so that a daemon left by one recording does not join the next. */
 	for (int i = 0; i < PRIVATE_NUMBERS; i++) {
 		display->number = FIRST_PRIVATE_NUMBER + (getpid() + i) % PRIVATE_NUMBERS;
-		if (claim(display))
+		if (listen_on_both(display))
 			return g_steal_pointer(&display);
 		if (errno != EADDRINUSE)
 			break;

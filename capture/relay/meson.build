@@ -3,7 +3,6 @@ capture_sources += files(
   'bridge.c',
   'channel.c',
   'display.c',
-  'environment.c',
   'process.c',
   'relay.c',
   'remote.c',

@@ -11,9 +11,9 @@
 
 #include "capture/command.h"
 #include "capture/relay/bridge.h"
-#include "capture/relay/environment.h"
 #include "capture/relay/process.h"
 #include "common/cli.h"
+#include "common/wayland.h"
 
 enum {
 	MAX_EVENTS = 64,
@@ -277,7 +277,11 @@ static bool
 run_command(Relay *relay, const PrivateDisplay *display, GError **error)
 {
 	const RelayOptions *options = relay->options;
-	g_auto(GStrv) envp = environment_for_display(display->number, relay->real.screen);
+	g_autofree char *name =
+		relay->real.screen ? g_strdup_printf(":%d.%d", display->number, relay->real.screen)
+				   : g_strdup_printf(":%d", display->number);
+	g_auto(GStrv) envp =
+		wayland_disable(g_environ_setenv(g_get_environ(), "DISPLAY", name, TRUE));
 
 	if (options->stacks)
 		envp = stacks_environment(options->stacks, envp);
