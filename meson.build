@@ -40,7 +40,7 @@ subdir('capture')
 subdir('analyse')
 
 # netplot's rules stand here: subdir('netplot') would make a folder where build/netplot must be.
-plot_dependencies = [common, dependency('pangocairo'), dependency('fontconfig'), dependency('libisal')]
+plot_dependencies = [common, dependency('pangocairo')]
 plot = declare_dependency(
   link_with: static_library(
     'plot',
@@ -49,8 +49,8 @@ plot = declare_dependency(
       'netplot/draw/axis.c',
       'netplot/draw/canvas.c',
       'netplot/draw/picture.c',
+      'netplot/draw/text.c',
       'netplot/draw/theme.c',
-      'netplot/draw/type.c',
     ),
     dependencies: plot_dependencies,
   ),
@@ -74,11 +74,12 @@ viewer = declare_dependency(
       'netplot/figure/sequence.c',
       'netplot/figure/strips.c',
       'netplot/model/describe.c',
-      'netplot/model/lane.c',
       'netplot/model/load.c',
       'netplot/model/search.c',
+      'netplot/model/states.c',
       'netplot/model/table.c',
       'netplot/model/timeline.c',
+      'netplot/model/typing.c',
       'netplot/options.c',
       'netplot/xpl/draw.c',
       'netplot/xpl/export.c',
@@ -118,6 +119,7 @@ if gtk.found()
   install_data('netplot/data/netplot.desktop', install_dir: datadir / 'applications')
   install_data('netplot/data/netplot.svg', install_dir: datadir / 'icons/hicolor/scalable/apps')
   install_data('netplot/data/xcap.xml', install_dir: datadir / 'mime/packages')
+  meson.add_install_script('netplot/data/register', datadir)
 endif
 
 subdir('lab')

@@ -6,7 +6,7 @@
 #include "common/cli.h"
 #include "common/text.h"
 #include "netplot/draw/picture.h"
-#include "netplot/draw/type.h"
+#include "netplot/draw/text.h"
 
 enum {
 	WIDTH = 900,
@@ -120,7 +120,7 @@ series_colour(const Canvas *canvas, unsigned series)
 static void
 paint_shape(Canvas *canvas, Colour colour, ChartStyle style)
 {
-	canvas_colour(canvas, style == CHART_MEASURED ? colour : canvas->theme->paper, 1);
+	canvas_colour(canvas, style == CHART_MEASURED ? colour : canvas->theme->background, 1);
 	cairo_fill_preserve(canvas->cr);
 	canvas_stroke(canvas, colour, 1.5);
 }
@@ -164,16 +164,16 @@ draw_series(Canvas *canvas, const Chart *chart, const Axis *x, const Axis *y, un
 static void
 draw_group_name(Canvas *canvas, double x, double y, const char *name)
 {
-	for (int line = 1; *name; line++, y += TYPE_HEIGHT) {
+	for (int line = 1; *name; line++, y += LINE_HEIGHT) {
 		g_autofree char *text = g_strdup(name);
 
 		for (size_t end = strlen(text) - 1; line < GROUP_LINES && end > 0; end--)
 			if (strchr(" -", text[end - 1]) &&
-			    type_width(FONT_PLAIN, text) > canvas->clip.right - canvas->clip.left)
+			    font_width(FONT_PLAIN, text) > canvas->clip.right - canvas->clip.left)
 				text[end] = '\0';
 		name += strlen(text);
-		type_draw(canvas, FONT_PLAIN, canvas->theme->ink, x, y, ALIGN_CENTRE,
-		          g_strchomp(text));
+		canvas_text(canvas, FONT_PLAIN, canvas->theme->foreground, x, y, ALIGN_CENTRE,
+		            g_strchomp(text));
 	}
 }
 
@@ -228,7 +228,8 @@ draw_key(Canvas *canvas, const Chart *chart, double x, double y, const char *nam
 		canvas_marker(canvas, marker, x + SWATCH / 2.0, y, style == CHART_MEASURED ? 3 : 5);
 	}
 	paint_shape(canvas, colour, style);
-	type_draw(canvas, FONT_PLAIN, canvas->theme->ink, x + SWATCH + 8, y, ALIGN_LEFT, name);
+	canvas_text(canvas, FONT_PLAIN, canvas->theme->foreground, x + SWATCH + 8, y, ALIGN_LEFT,
+	            name);
 }
 
 /* Draws the legend at the right edge, and returns where it starts. */
@@ -236,16 +237,16 @@ static double
 draw_legend(Canvas *canvas, const Chart *chart, double y)
 {
 	static const char *const styles[] = { "measured", "predicted" };
-	double x, width = type_width(FONT_PLAIN, styles[CHART_PREDICTED]);
+	double x, width = font_width(FONT_PLAIN, styles[CHART_PREDICTED]);
 
 	for (unsigned i = 0; i < chart->series->len; i++)
-		width = fmax(width, type_width(FONT_PLAIN, chart->series->pdata[i]));
+		width = fmax(width, font_width(FONT_PLAIN, chart->series->pdata[i]));
 	x = canvas->width - MARGIN - fmin(width, WIDTH / 4.0) - SWATCH - 8;
-	for (unsigned i = 0; i < chart->series->len; i++, y += TYPE_LEADING + 4)
+	for (unsigned i = 0; i < chart->series->len; i++, y += LINE_LEADING + 4)
 		draw_key(canvas, chart, x, y, chart->series->pdata[i], series_colour(canvas, i),
 		         series_marker(i), CHART_MEASURED);
 	for (ChartStyle style = 0; chart->has_predictions && style <= CHART_PREDICTED; style++)
-		draw_key(canvas, chart, x, y + 12 + style * (TYPE_LEADING + 4), styles[style],
+		draw_key(canvas, chart, x, y + 12 + style * (LINE_LEADING + 4), styles[style],
 		         canvas->theme->muted, MARKER_CIRCLE, style);
 	return x;
 }
@@ -269,17 +270,18 @@ paint_chart(Canvas *canvas, void *data)
 	const Theme *theme = canvas->theme;
 	Axis x = chart->x, y = chart->y;
 
-	type_draw(canvas, FONT_TITLE, theme->ink, MARGIN, 24, ALIGN_LEFT, chart->title);
-	type_draw(canvas, FONT_PLAIN, theme->muted, MARGIN, 46, ALIGN_LEFT, chart->subtitle);
+	canvas_text(canvas, FONT_TITLE, theme->foreground, MARGIN, 24, ALIGN_LEFT, chart->title);
+	canvas_text(canvas, FONT_PLAIN, theme->muted, MARGIN, 46, ALIGN_LEFT, chart->subtitle);
 	y.range = fit(&y, true);
-	y.from = HEIGHT - 56 - (chart->groups->len ? (GROUP_LINES - 1) * TYPE_HEIGHT : 0);
+	y.from = HEIGHT - 56 - (chart->groups->len ? (GROUP_LINES - 1) * LINE_HEIGHT : 0);
 	y.to = *chart->subtitle ? 88 : 70;
 	x.range = chart->groups->len ? (Range){ -0.5, chart->groups->len - 0.5 } : fit(&x, false);
 	x.from = MARGIN + axis_label_width(&y);
 	x.to = draw_legend(canvas, chart, y.to + 8) - MARGIN;
-	type_draw(canvas, FONT_BOLD, theme->ink, MARGIN, y.to - 16, ALIGN_LEFT, chart->y_label);
-	type_draw(canvas, FONT_BOLD, theme->ink, (x.from + x.to) / 2, HEIGHT - MARGIN, ALIGN_CENTRE,
-	          chart->x_label);
+	canvas_text(canvas, FONT_BOLD, theme->foreground, MARGIN, y.to - 16, ALIGN_LEFT,
+	            chart->y_label);
+	canvas_text(canvas, FONT_BOLD, theme->foreground, (x.from + x.to) / 2, HEIGHT - MARGIN,
+	            ALIGN_CENTRE, chart->x_label);
 	axis_draw_y(canvas, &y, axis_box(&x, &y));
 
 	if (chart->groups->len) {
@@ -302,7 +304,7 @@ choose_width(const Chart *chart)
 		g_auto(GStrv) words = g_strsplit_set(chart->groups->pdata[i], " -", -1);
 
 		for (char **word = words; *word; word++)
-			widest = fmax(widest, type_width(FONT_PLAIN, *word));
+			widest = fmax(widest, font_width(FONT_PLAIN, *word));
 	}
 	return (int)CLAMP(chart->groups->len * fmin(widest + GROUP_GAP, MAX_GROUP) + BESIDE_PLOT,
 	                  WIDTH, 4 * WIDTH);

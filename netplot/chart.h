@@ -7,7 +7,7 @@ typedef struct Chart Chart;
 
 typedef struct {
 	const char *label;
-	Unit unit; /* UNIT_NUMBER, UNIT_SECONDS, UNIT_BYTES or UNIT_RATE */
+	AxisUnit unit; /* UNIT_NUMBER, UNIT_SECONDS, UNIT_BYTES or UNIT_RATE */
 	bool logarithmic;
 } ChartAxis;
 

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "common/cli.h"
 #include "common/text.h"
@@ -14,8 +13,6 @@
 
 enum {
 	PEEK_SIZE = 4096,
-	READ_SIZE = 1 << 18,
-	MAX_XPL_SIZE = 2000 * 1000 * 1000,
 	MAX_TILES = 64,
 };
 
@@ -39,57 +36,19 @@ peek_at_stdin(char *bytes)
 static bool
 is_xpl(const char *path)
 {
-	char bytes[PEEK_SIZE];
+	char bytes[PEEK_SIZE + 1];
 	ssize_t length = 0;
-	Format format;
+	PictureFormat format;
 	gzFile file;
 
 	if (g_str_equal(path, "-")) {
 		length = peek_at_stdin(bytes);
 	} else if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && (file = gzopen(path, "re"))) {
-		length = gzread(file, bytes, sizeof(bytes));
+		length = gzread(file, bytes, PEEK_SIZE);
 		gzclose(file);
 	}
-	return xpl_has_magic(bytes, MAX(length, 0)) ||
-	       (format_from_name(path, &format) && format == FORMAT_XPL);
-}
-
-static bool
-read_more(void *file, GString *bytes)
-{
-	size_t before = bytes->len;
-	int length;
-
-	if (gztell(file) > MAX_XPL_SIZE)
-		return false;
-	g_string_set_size(bytes, before + READ_SIZE);
-	length = gzread(file, bytes->str + before, READ_SIZE);
-	g_string_truncate(bytes, before + MAX(length, 0));
-	return length > 0;
-}
-
-/* A file that could not be read to its end says so, whatever the parser made of the stump. */
-static bool
-read_xpl(Xpl *xpl, const char *path, GError **error)
-{
-	gzFile file = g_str_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
-	const char *problem = NULL;
-	bool parsed;
-	int status;
-
-	if (!file)
-		return fail(error, "%s", g_strerror(errno));
-	parsed = xpl_parse_stream(xpl, read_more, file, error);
-	gzerror(file, &status);
-	if (status != Z_OK)
-		problem = status == Z_ERRNO ? g_strerror(errno) : "damaged or cut short";
-	else if (gztell(file) > MAX_XPL_SIZE)
-		problem = "larger than the limit of 2 GB; plot a part of it";
-	gzclose(file);
-	if (!problem)
-		return parsed;
-	g_clear_error(error);
-	return fail(error, "%s", problem);
+	bytes[MAX(length, 0)] = '\0';
+	return xpl_has_magic(bytes) || (format_from_name(path, &format) && format == FORMAT_XPL);
 }
 
 static bool
@@ -100,7 +59,12 @@ open_xpl(Document *document, const char *const *paths, InputProgress progress, v
 
 	document->xpl = xpl_new();
 	for (unsigned i = 0; i < n_paths; i++) {
-		if (!read_xpl(document->xpl, paths[i], error)) {
+		gzFile file = g_str_equal(paths[i], "-") ? gzdopen(dup(STDIN_FILENO), "r")
+		                                         : gzopen(paths[i], "re");
+
+		if (!file)
+			return fail(error, "%s: %s", paths[i], g_strerror(errno));
+		if (!xpl_read(document->xpl, file, error)) {
 			g_prefix_error(error, "%s: ", paths[i]);
 			return false;
 		}

@@ -1,11 +1,11 @@
-/* netplot: writes a picture, or hands over to the window. That is a program of its own, because
- * merely loading GTK would add a third to the time that a small picture takes. */
+/* netplot: writes a picture, or runs the window. That is a program of its own, so that writing a
+ * picture needs no GTK. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "common/cli.h"
-#include "netplot/draw/type.h"
+
 #include "netplot/options.h"
 
 static int
@@ -22,7 +22,7 @@ open_window(char **argv)
 }
 
 static bool
-write_output(Options *options, GError **error)
+write_output(PlotOptions *options, GError **error)
 {
 	g_autoptr(Document) document = document_open(options->paths, false, NULL, NULL, error);
 	View view;
@@ -37,19 +37,13 @@ main(int argc, char **argv)
 {
 	g_auto(GStrv) unparsed = g_strdupv(argv);
 	g_autoptr(GError) error = NULL;
-	Options options;
-	bool written;
+	PlotOptions options;
 
 	options_parse(&options, argc, argv);
 	if (!options.output)
 		return open_window(unparsed);
-	if (options.picture.format != FORMAT_XPL) {
-		if (g_str_equal(options.output, "-") && isatty(STDOUT_FILENO))
-			cli_usage(
-				"a picture would garble the terminal; redirect it, or name a file");
-		type_prepare(TYPE_FOR_FILES);
-	}
-	written = write_output(&options, &error);
-	type_wait();
-	return written ? EXIT_SUCCESS : cli_failure(error);
+	if (options.picture.format != FORMAT_XPL && g_str_equal(options.output, "-") &&
+	    isatty(STDOUT_FILENO))
+		cli_usage("a picture would garble the terminal; redirect it, or name a file");
+	return write_output(&options, &error) ? EXIT_SUCCESS : cli_failure(error);
 }

@@ -35,7 +35,8 @@ A trace has four panels on one time axis.
 *-o*, *--output* _FILE_
 	Write a picture (*.png*, *.svg* or *.pdf*) or xplot's language (*.xpl*), and
 	open no window. This needs no display. *-* is standard output. An existing
-	file is kept as _FILE_.old.
+	file is kept as _FILE_.old. The file shows a run of typing only as a whole,
+	unless the run fills half of the range given by *--from* and *--to*.
 
 *--format* *png*|*svg*|*pdf*|*xpl*
 	The format, if the name does not tell it. Standard output defaults to PNG.
@@ -45,7 +46,7 @@ A trace has four panels on one time axis.
 	*200ms*, or a milestone: *connected*, *mapped*, *painted* or *settled*.
 
 *--view* _LIST_
-	The panels, parted by commas: *states*, *round-trips*, *requests*,
+	The panels, separated by commas: *states*, *round-trips*, *requests*,
 	*replies*, *sequence* (the last two) or *all*.
 
 *-c*, *--connection* _ID_|_PROGRAM_
@@ -92,6 +93,13 @@ A trace has four panels on one time axis.
 :  Open files; save the view
 |  ?
 :  List every key
+
+# LIMITS
+
+A trace may have 60 million messages and packets together and 250,000
+connections, and take 1 GB in memory. xplot files may have, together and
+unpacked, 25 million lines, 1 GB, 200 MB of labels and 10,000 plots, with 4096
+bytes in a line.
 
 # ENVIRONMENT
 

@@ -112,7 +112,7 @@ parse_bound(const char *option, const char *text)
 }
 
 void
-options_parse(Options *options, int argc, char **argv)
+options_parse(PlotOptions *options, int argc, char **argv)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new("[FILE...]");
 
@@ -128,7 +128,7 @@ options_parse(Options *options, int argc, char **argv)
 	g_option_context_add_main_entries(context, entries, NULL);
 	cli_parse("netplot", context, &argc, &argv);
 
-	*options = (Options){
+	*options = (PlotOptions){
 		.paths = (const char *const *)argv + 1,
 		.output = typed.output,
 		.from = parse_bound("--from", typed.from),
@@ -159,7 +159,7 @@ resolve_bound(const Document *document, Bound bound, double start, double *value
 }
 
 static bool
-resolve_range(const Options *options, const Document *document, Range *range, GError **error)
+resolve_range(const PlotOptions *options, const Document *document, Range *range, GError **error)
 {
 	const XplPage *page =
 		document->timeline ? NULL : &g_array_index(document->pages, XplPage, 0);
@@ -182,7 +182,7 @@ resolve_range(const Options *options, const Document *document, Range *range, GE
 }
 
 bool
-options_view(const Options *options, const Document *document, View *view, GError **error)
+options_view(const PlotOptions *options, const Document *document, View *view, GError **error)
 {
 	*view = (View){ .panels = options->panels, .page = options->output ? ALL_PAGES : 0 };
 	if (!document->timeline && (options->connection || options->panels != ALL_PANELS))

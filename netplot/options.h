@@ -10,10 +10,10 @@ typedef struct {
 	Bound from, to;
 	unsigned panels;
 	const char *connection; /* or NULL */
-} Options;
+} PlotOptions;
 
 /* Exits on wrong usage. The options borrow from `argv`, which is rearranged. */
-void options_parse(Options *options, int argc, char **argv);
+void options_parse(PlotOptions *options, int argc, char **argv);
 
 /* The view of a document that the options ask for. */
-bool options_view(const Options *options, const Document *document, View *view, GError **error);
+bool options_view(const PlotOptions *options, const Document *document, View *view, GError **error);

@@ -21,29 +21,29 @@ enum {
 /* A range that is not set fits the data. */
 typedef struct {
 	Range x, y[PANELS];
-	Connection *connection; /* the one to which the y ranges apply, if any are set */
+	PlotConnection *connection; /* the one to which the y ranges apply, if any are set */
 } Zoom;
 
 typedef struct {
 	Zoom zoom;
-	unsigned panels;        /* a bit for each Panel */
-	Connection *connection; /* NULL to follow the busiest in view */
-	Spot focus;             /* a message whose connection must show */
-	int page;               /* of xplot files; ALL_PAGES tiles them */
-	bool standalone;        /* with the title and caveats, which a window shows elsewhere */
+	unsigned panels;            /* a bit for each Panel */
+	PlotConnection *connection; /* NULL to follow the busiest in view */
+	MessageRef focus;           /* a message whose connection must show */
+	int page;                   /* of xplot files; ALL_PAGES tiles them */
+	bool standalone;            /* with the title and caveats, which a window shows elsewhere */
 } View;
 
 typedef struct {
-	const Connection *connection; /* NULL for all together */
+	const PlotConnection *connection; /* NULL for all together */
 	double top, bottom;
 } Strip;
 
 typedef struct {
 	unsigned panels;
 	Axis x, y[PANELS];
-	Range whole;             /* of x, when not zoomed */
-	Connection *connection;  /* in the sequence panels */
-	RoundTrips *round_trips; /* in theirs */
+	Range whole;                /* of x, when not zoomed */
+	PlotConnection *connection; /* in the sequence panels */
+	RoundTrips *round_trips;    /* in theirs */
 	Strip strips[MAX_STRIPS + 1];
 	size_t n_strips;
 } Layout;

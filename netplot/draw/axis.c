@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "netplot/draw/type.h"
+#include "netplot/draw/text.h"
 
 enum {
 	MAX_TICKS = 64,
@@ -65,7 +65,7 @@ format_clock(double seconds, double step)
 
 /* `size` is that of the largest value which must share this one's prefix. */
 static QuantityText
-format(Unit unit, double value, double step, double size)
+format(AxisUnit unit, double value, double step, double size)
 {
 	const char *const *name = prefixes[unit].names;
 	double factor = prefixes[unit].first;
@@ -100,7 +100,7 @@ axis_format(const Axis *axis, double value, double step)
 }
 
 static double
-round_step(Unit unit, double least)
+round_step(AxisUnit unit, double least)
 {
 	static const double clock_steps[] = { 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600 };
 	double power = pow(10, floor(log10(least)));
@@ -166,7 +166,7 @@ widest_label(const Ticks *ticks)
 	double width = 0;
 
 	for (int i = 0; i < ticks->count; i++)
-		width = fmax(width, type_width(FONT_PLAIN, ticks->labels[i].text));
+		width = fmax(width, font_width(FONT_PLAIN, ticks->labels[i].text));
 	return width;
 }
 
@@ -197,8 +197,8 @@ axis_draw_x(Canvas *canvas, const Axis *x, Box box, bool labelled)
 		            1);
 	canvas_fill(canvas, canvas->theme->frame);
 	for (int i = 0; labelled && i < ticks.count; i++)
-		type_label_at(canvas, canvas->theme->muted, ticks.pixels[i], box.bottom + 15,
-		              ALIGN_CENTRE, ticks.labels[i].text);
+		canvas_label_at(canvas, canvas->theme->muted, ticks.pixels[i], box.bottom + 15,
+		                ALIGN_CENTRE, ticks.labels[i].text);
 }
 
 void
@@ -213,6 +213,6 @@ axis_draw_y(Canvas *canvas, const Axis *y, Box box)
 	canvas_rule(canvas, box.left, box.top, box.left, box.bottom, 1);
 	canvas_fill(canvas, canvas->theme->frame);
 	for (int i = 0; i < ticks.count; i++)
-		type_label_at(canvas, canvas->theme->muted, box.left - LABEL_GAP, ticks.pixels[i],
-		              ALIGN_RIGHT, ticks.labels[i].text);
+		canvas_label_at(canvas, canvas->theme->muted, box.left - LABEL_GAP, ticks.pixels[i],
+		                ALIGN_RIGHT, ticks.labels[i].text);
 }

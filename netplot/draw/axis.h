@@ -27,6 +27,12 @@ range_contains(Range range, double value)
 	return value >= range.low && value <= range.high;
 }
 
+static inline bool
+range_overlaps(Range a, Range b)
+{
+	return a.low <= b.high && a.high >= b.low;
+}
+
 static inline Range
 range_shift(Range range, double distance)
 {
@@ -43,12 +49,12 @@ typedef enum {
 	UNIT_BYTES,
 	UNIT_RATE,  /* bits a second */
 	UNIT_CLOCK, /* seconds since midnight */
-} Unit;
+} AxisUnit;
 
 typedef struct {
 	Range range;     /* on a logarithmic axis, of the logarithms */
 	double from, to; /* the pixels of range.low and range.high */
-	Unit unit;
+	AxisUnit unit;
 	bool logarithmic;
 } Axis;
 

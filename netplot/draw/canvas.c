@@ -11,7 +11,7 @@ enum {
 /* In device pixels. */
 typedef struct {
 	int left, top, right, bottom;
-} Block;
+} PixelBox;
 
 static size_t
 row_length(const Canvas *canvas)
@@ -31,7 +31,7 @@ canvas_init(Canvas *canvas, cairo_t *cr, int width, int height, const Theme *the
 void
 canvas_use_pixels(Canvas *canvas)
 {
-	canvas->blocks = g_array_new(false, false, sizeof(Block));
+	canvas->blocks = g_array_new(false, false, sizeof(PixelBox));
 }
 
 void
@@ -91,7 +91,7 @@ void
 canvas_crisp_box(Canvas *canvas, Box box)
 {
 	double scale = canvas->scale;
-	Block block;
+	PixelBox block;
 
 	if (!intersect(&box, canvas->clip))
 		return;
@@ -151,7 +151,7 @@ fill_blocks(Canvas *canvas, Colour colour)
 
 	cairo_surface_flush(image);
 	for (unsigned i = 0; i < canvas->blocks->len; i++) {
-		Block block = g_array_index(canvas->blocks, Block, i);
+		PixelBox block = g_array_index(canvas->blocks, PixelBox, i);
 		int left = MAX(block.left, 0), right = MIN(block.right, width);
 
 		for (int y = MAX(block.top, 0); y < MIN(block.bottom, height); y++)

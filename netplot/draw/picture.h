@@ -8,7 +8,7 @@ typedef enum {
 	FORMAT_SVG,
 	FORMAT_PDF,
 	FORMAT_XPL, /* not a picture: see netplot/xpl/export.h */
-} Format;
+} PictureFormat;
 
 enum {
 	PICTURE_MIN_SIDE = 320,
@@ -16,16 +16,16 @@ enum {
 };
 
 typedef struct {
-	Format format;
+	PictureFormat format;
 	int width, height; /* logical pixels */
 	int scale;         /* of a PNG */
 	const Theme *theme;
 } Picture;
 
 /* From a format's name, or a file name that ends in one. */
-bool format_from_name(const char *name, Format *format);
+bool format_from_name(const char *name, PictureFormat *format);
 
-/* `paint` gets a canvas of blank paper. */
+/* `paint` gets a blank canvas. */
 bool picture_write(const Picture *picture, const char *path, CanvasPainter paint, void *data,
                    GError **error);
 

@@ -2,11 +2,11 @@
 #include "netplot/draw/theme.h"
 
 const Theme theme_light = {
-	.paper = 0xffffff,
+	.background = 0xffffff,
 	.panel = 0xe9ecf0,
 	.grid = 0xedeff2,
 	.frame = 0xb9c0c9,
-	.ink = 0x1f2630,
+	.foreground = 0x1f2630,
 	.muted = 0x626c79,
 	.accent = 0x6f42c1,
 	.round_trip = 0x0072b2,
@@ -20,11 +20,11 @@ const Theme theme_light = {
 };
 
 const Theme theme_dark = {
-	.paper = 0x1b1e23,
+	.background = 0x1b1e23,
 	.panel = 0x30353d,
 	.grid = 0x282c33,
 	.frame = 0x505863,
-	.ink = 0xe6e9ee,
+	.foreground = 0xe6e9ee,
 	.muted = 0x9aa4b1,
 	.accent = 0xc3a6ff,
 	.round_trip = 0x3d9be0,
@@ -43,7 +43,7 @@ theme_tint(const Theme *theme, Colour colour, double strength)
 	Colour tint = 0;
 
 	for (int shift = 0; shift < 24; shift += 8) {
-		double from = (theme->paper >> shift) & 0xff, to = (colour >> shift) & 0xff;
+		double from = (theme->background >> shift) & 0xff, to = (colour >> shift) & 0xff;
 
 		tint |= (Colour)(from + (to - from) * strength) << shift;
 	}

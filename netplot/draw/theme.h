@@ -10,8 +10,8 @@ enum {
 };
 
 typedef struct {
-	Colour paper, panel, grid, frame;
-	Colour ink, muted, accent;
+	Colour background, panel, grid, frame;
+	Colour foreground, muted, accent;
 	Colour round_trip, event_wait, congested, window_closed;
 	Colour ack, window, alarm;
 	Colour series[THEME_SERIES];
@@ -19,5 +19,5 @@ typedef struct {
 
 extern const Theme theme_light, theme_dark;
 
-/* `colour` thinned towards the theme's paper, of which a `strength` of 0 leaves nothing else. */
+/* A mix of `colour` and the background; a `strength` of 0 gives the background. */
 Colour theme_tint(const Theme *theme, Colour colour, double strength);

@@ -30,17 +30,18 @@ draw_title(Canvas *canvas, const Timeline *timeline, const char *title)
 	const Theme *theme = canvas->theme;
 	double x = MARGIN, y = 26;
 
-	x += type_draw(canvas, FONT_TITLE, theme->ink, x, y - 4, ALIGN_LEFT, title) + MARGIN;
-	type_draw(canvas, FONT_PLAIN, theme->muted, x, y - 2, ALIGN_LEFT, totals);
+	x += canvas_text(canvas, FONT_TITLE, theme->foreground, x, y - 4, ALIGN_LEFT, title) +
+	     MARGIN;
+	canvas_text(canvas, FONT_PLAIN, theme->muted, x, y - 2, ALIGN_LEFT, totals);
 	for (unsigned i = 0; i < caveats->len; i++) {
-		bool full = x + type_width(FONT_PLAIN, caveats->pdata[i]) > canvas->width;
+		bool full = x + font_width(FONT_PLAIN, caveats->pdata[i]) > canvas->width;
 
 		if (i == 0 || (full && y < canvas->height * MAX_TITLE_SHARE)) {
 			x = MARGIN;
-			y += TYPE_LEADING;
+			y += LINE_LEADING;
 		}
-		x += type_draw(canvas, FONT_PLAIN, theme->alarm, x, y, ALIGN_LEFT,
-		               caveats->pdata[i]) +
+		x += canvas_text(canvas, FONT_PLAIN, theme->alarm, x, y, ALIGN_LEFT,
+		                 caveats->pdata[i]) +
 		     8;
 	}
 	return y + 10;
@@ -54,16 +55,16 @@ compare_strips(const void *a, const void *b)
 	return (int)((int64_t)first->connection->id - second->connection->id);
 }
 
-static Connection *
-choose_connection(const Timeline *timeline, const View *view, Range range, Connection *busiest)
+static PlotConnection *
+choose_connection(const Timeline *timeline, const View *view, Range range, PlotConnection *busiest)
 {
-	Spot focus = view->focus;
+	MessageRef focus = view->focus;
 
 	if (view->connection || view->zoom.connection)
 		return view->connection ?: view->zoom.connection;
 	if (focus.connection &&
-	    range_contains(range, timeline_seconds(timeline, spot_get(focus, MESSAGE_TIME))))
-		return (Connection *)focus.connection;
+	    range_contains(range, timeline_seconds(timeline, message_ref_get(focus, MESSAGE_TIME))))
+		return (PlotConnection *)focus.connection;
 	return busiest ?: timeline->connections->pdata[0];
 }
 
@@ -72,7 +73,7 @@ static size_t
 choose_strips(Layout *layout, const Timeline *timeline, const View *view, int height)
 {
 	size_t limit = layout->panels == 1 << PANEL_STATES ? MAX_STRIPS : height / PIXELS_PER_STRIP;
-	Connection *busiest[MAX_STRIPS] = { 0 };
+	PlotConnection *busiest[MAX_STRIPS] = { 0 };
 	size_t n_open, n_ranked, n_chosen = 0;
 	Strip *strips = layout->strips;
 
@@ -111,8 +112,8 @@ place_strips(Layout *layout, const Timeline *timeline, double top, double bottom
 	if (layout->panels == 1 << PANEL_STATES)
 		pitch = fmax(floor((bottom - top) / n_places), STRIP_GAP + 1);
 	for (size_t i = 0; i < layout->n_strips; i++) {
-		const Connection *connection = layout->strips[i].connection;
-		double width = connection ? type_width(FONT_BOLD, connection->label) + MARGIN : 0;
+		const PlotConnection *connection = layout->strips[i].connection;
+		double width = connection ? font_width(FONT_BOLD, connection->label) + MARGIN : 0;
 
 		layout->x.from = fmax(layout->x.from, fmin(width, MAX_LEFT_MARGIN));
 		layout->strips[i].top = top + i * pitch;
@@ -178,7 +179,7 @@ figure_draw(Canvas *canvas, const Timeline *timeline, const char *title, const V
 	                AXIS_HEIGHT;
 	double bottom = legend_draw(canvas, timeline, view->panels, needed) - AXIS_HEIGHT;
 	double ruler_y = top - RULER_HEIGHT / 2.0 + 2;
-	g_auto(Frame) frame = { 0 };
+	g_auto(FigureFrame) frame = { 0 };
 	size_t n_open;
 
 	*layout = (Layout){
@@ -194,7 +195,7 @@ figure_draw(Canvas *canvas, const Timeline *timeline, const char *title, const V
 	place_plots(layout, timeline, &view->zoom, top, bottom);
 	layout->x.to = fmax(layout->x.to, layout->x.from + MIN_PANEL);
 
-	frame_init(&frame, canvas, timeline, layout);
+	frame_init(&frame, canvas, timeline, view, layout);
 	draw_axes(canvas, layout);
 	ruler_draw(&frame, ruler_y);
 	if (layout_has(layout, PANEL_REQUESTS) && layout_has(layout, PANEL_REPLIES))

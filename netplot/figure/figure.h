@@ -7,10 +7,11 @@
 void figure_draw(Canvas *canvas, const Timeline *timeline, const char *title, const View *view,
                  Layout *layout);
 
-/* Words for what lies at a point, or NULL; the caller frees them. `*spot` gets the message that
+/* Words for what lies at a point, or NULL; the caller frees them. `*ref` gets the message that
  * they are about, if any. */
 char *figure_describe(const Timeline *timeline, const Layout *layout, double x, double y,
-                      Spot *spot);
+                      MessageRef *ref);
 
 /* Where the tip of a message's arrow is, if it is in view. */
-bool figure_locate(const Timeline *timeline, const Layout *layout, Spot spot, double *x, double *y);
+bool figure_locate(const Timeline *timeline, const Layout *layout, MessageRef ref, double *x,
+                   double *y);

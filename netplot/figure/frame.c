@@ -3,29 +3,63 @@
 
 #include <math.h>
 
-void
-frame_init(Frame *frame, Canvas *canvas, const Timeline *timeline, const Layout *layout)
+/* Moves a moment in a hidden run of typing to its SPAN_BEGIN or SPAN_END. */
+static int64_t
+outside_typing(const FigureFrame *frame, int64_t time_ns, size_t end)
 {
-	*frame = (Frame){ canvas, canvas->theme, timeline, layout,
-		          .n_columns = (int)((layout->x.to - layout->x.from) * canvas->scale) };
-	frame->edges_ns = g_new0(int64_t, frame->n_columns + 1);
-	for (int i = 0; i <= frame->n_columns; i++)
-		frame->edges_ns[i] =
-			timeline_ns(timeline, axis_value(&layout->x, frame_column_x(frame, i)));
-	frame->begin_ns = timeline_ns(timeline, layout->x.range.low);
-	frame->end_ns = timeline_ns(timeline, layout->x.range.high);
-	shares_init(&frame->shares, frame, &layout->connection->lane);
+	ptrdiff_t run = frame->view->standalone
+	                        ? typing_hidden_at(frame->timeline, frame->view->zoom.x, time_ns)
+	                        : -1;
+
+	return run < 0 ? time_ns : table_get(&frame->timeline->typing, end, run);
+}
+
+bool
+frame_hides(const FigureFrame *frame, int64_t time_ns)
+{
+	return outside_typing(frame, time_ns, SPAN_END) != time_ns;
+}
+
+double
+frame_x(const FigureFrame *frame, int64_t time_ns)
+{
+	return axis_pixel(
+		&frame->layout->x,
+		timeline_seconds(frame->timeline, outside_typing(frame, time_ns, SPAN_END)));
 }
 
 void
-frame_clear(Frame *frame)
+frame_init(FigureFrame *frame, Canvas *canvas, const Timeline *timeline, const View *view,
+           const Layout *layout)
 {
-	shares_clear(&frame->shares);
+	*frame = (FigureFrame){
+		canvas,   canvas->theme,
+		timeline, view,
+		layout,   .n_columns = (int)((layout->x.to - layout->x.from) * canvas->scale)
+	};
+	frame->edges_ns = g_new0(int64_t, frame->n_columns + 1);
+	for (int i = 0; i <= frame->n_columns; i++)
+		frame->edges_ns[i] = outside_typing(
+			frame,
+			timeline_ns(timeline, axis_value(&layout->x, frame_column_x(frame, i))),
+			i < frame->n_columns ? SPAN_BEGIN : SPAN_END);
+	frame->begin_ns = timeline_ns(timeline, layout->x.range.low);
+	frame->end_ns = timeline_ns(timeline, layout->x.range.high);
+	for (BlockCause cause = 0; cause < BLOCK_CAUSES; cause++)
+		frame->shares[cause] =
+			frame_shares(frame, &layout->connection->states.blocked[cause]);
+}
+
+void
+frame_clear(FigureFrame *frame)
+{
+	for (BlockCause cause = 0; cause < BLOCK_CAUSES; cause++)
+		g_free(frame->shares[cause]);
 	g_free(frame->edges_ns);
 }
 
 int
-frame_column_at(const Frame *frame, double x)
+frame_column_at(const FigureFrame *frame, double x)
 {
 	double column = (x - frame->layout->x.from) * frame->canvas->scale;
 
@@ -33,7 +67,7 @@ frame_column_at(const Frame *frame, double x)
 }
 
 size_t
-frame_skip(const Frame *frame, const Table *table, size_t column, size_t row, double pixels)
+frame_skip(const FigureFrame *frame, const Table *table, size_t column, size_t row, double pixels)
 {
 	double x = frame_x(frame, table_get(table, column, row)) + pixels;
 
@@ -42,52 +76,53 @@ frame_skip(const Frame *frame, const Table *table, size_t column, size_t row, do
 	                    row + 1);
 }
 
-/* A rough row may end a little before its edge, which then moves back to that end. */
-static float *
-find_shares(const Frame *frame, const Table *spans)
+size_t *
+frame_rows(const FigureFrame *frame, const Table *table, size_t time_column)
 {
-	int64_t left_ns = 0, before_ns = 0;
+	size_t *rows = g_new0(size_t, frame->n_columns + 1), row = 0;
+	int64_t slack_ns = (frame->end_ns - frame->begin_ns) / frame->n_columns / 2;
+
+	for (int i = 0; i <= frame->n_columns; i++)
+		rows[i] = row =
+			table_search_roughly(table, time_column, frame->edges_ns[i], row, slack_ns);
+	return rows;
+}
+
+/* A row that was found roughly may end before its edge, which then moves back to that end. A column
+ * with no length takes the share of the next. */
+float *
+frame_shares(const FigureFrame *frame, const Table *spans)
+{
+	int64_t right_ns = 0, after_ns = 0;
 
 	if (spans_covered(spans, frame->begin_ns, frame->end_ns) == 0)
 		return NULL;
 
 	g_autofree size_t *rows = frame_rows(frame, spans, SPAN_END);
-	float *shares = g_new(float, frame->n_columns);
+	float *shares = g_new0(float, frame->n_columns + 1);
 
-	for (int i = 0; i <= frame->n_columns; i++) {
+	for (int i = frame->n_columns; i >= 0; i--) {
 		int64_t edge_ns = frame->edges_ns[i], covered_ns;
 
 		if (rows[i] < spans->length)
 			edge_ns = MIN(edge_ns, table_get(spans, SPAN_END, rows[i]));
 		covered_ns = spans_covered_at(spans, edge_ns, rows[i]);
-		if (i > 0)
-			shares[i - 1] = (float)(covered_ns - before_ns) / MAX(edge_ns - left_ns, 1);
-		left_ns = edge_ns;
-		before_ns = covered_ns;
+		if (i < frame->n_columns)
+			shares[i] = right_ns > edge_ns
+			                    ? (float)(after_ns - covered_ns) / (right_ns - edge_ns)
+			                    : shares[i + 1];
+		right_ns = edge_ns;
+		after_ns = covered_ns;
 	}
 	return shares;
 }
 
-void
-shares_init(Shares *shares, const Frame *frame, const Lane *lane)
-{
-	for (Hold hold = 0; hold < HOLDS; hold++)
-		shares->of[hold] = find_shares(frame, &lane->holds[hold]);
-}
-
-void
-shares_clear(Shares *shares)
-{
-	for (Hold hold = 0; hold < HOLDS; hold++)
-		g_clear_pointer(&shares->of[hold], g_free);
-}
-
 Colour
-hold_colour(const Theme *theme, Hold hold)
+cause_colour(const Theme *theme, BlockCause cause)
 {
-	if (hold >= HOLD_ROUND_TRIP)
-		return hold == HOLD_ROUND_TRIP ? theme->round_trip : theme->event_wait;
-	return hold >= HOLD_CONGESTED ? theme->congested : theme->window_closed;
+	if (cause >= BLOCKED_ROUND_TRIP)
+		return cause == BLOCKED_ROUND_TRIP ? theme->round_trip : theme->event_wait;
+	return cause >= BLOCKED_CONGESTED ? theme->congested : theme->window_closed;
 }
 
 Colour
@@ -103,7 +138,7 @@ same_pen(Pen a, Pen b)
 }
 
 static void
-add_stroke(const Frame *frame, int from, int to, double y1, double y2, Pen pen)
+add_stroke(const FigureFrame *frame, int from, int to, double y1, double y2, Pen pen)
 {
 	Box box = { frame_column_x(frame, from), fmin(y1, y2), frame_column_x(frame, to),
 		    fmax(y1, y2) };
@@ -113,11 +148,11 @@ add_stroke(const Frame *frame, int from, int to, double y1, double y2, Pen pen)
 }
 
 void
-frame_draw_curve(const Frame *frame, const double *heights, const Pen *pens, int n_pens)
+frame_draw_curve(const FigureFrame *frame, const double *heights, const Pen *pens, int n_pens)
 {
 	double scale = frame->canvas->scale;
 
-	/* Each turn draws a tread, as long as its pen and its row of pixels last, and a riser. */
+	/* Each turn draws a level part, while its pen and height last, and then a vertical one. */
 	for (int from = 0, to; from < frame->n_columns; from = to) {
 		Pen pen = pens[from % n_pens];
 		double row = floor(heights[from] * scale);
@@ -129,7 +164,7 @@ frame_draw_curve(const Frame *frame, const double *heights, const Pen *pens, int
 		       same_pen(pens[to % n_pens], pen))
 			to++;
 		add_stroke(frame, from, to, row / scale, row / scale, pen);
-		if (!pen.treads_only && !isnan(heights[to]) && floor(heights[to] * scale) != row)
+		if (!pen.level_only && !isnan(heights[to]) && floor(heights[to] * scale) != row)
 			add_stroke(frame, to, to, row / scale, floor(heights[to] * scale) / scale,
 			           pen);
 		canvas_fill(frame->canvas, pen.colour);
@@ -146,7 +181,7 @@ incident_draw_marker(Canvas *canvas, Incident kind, double x, double y, double r
 	};
 
 	canvas_marker(canvas, markers[kind], x, y, radius);
-	canvas_colour(canvas, canvas->theme->paper, 1);
+	canvas_colour(canvas, canvas->theme->background, 1);
 	cairo_set_line_width(canvas->cr, radius / 2);
 	cairo_stroke_preserve(canvas->cr);
 	canvas_take(canvas, box_grow((Box){ x, y, x, y }, radius + 1));
@@ -154,13 +189,15 @@ incident_draw_marker(Canvas *canvas, Incident kind, double x, double y, double r
 }
 
 double
-frame_draw_heading(const Frame *frame, Panel panel, const char *name, const char *note)
+frame_draw_heading(const FigureFrame *frame, Panel panel, const char *name, const char *note)
 {
 	Box box = layout_box(frame->layout, panel);
 	double x = box.left, y = box.top - HEADING_HEIGHT / 2.0 + 2;
 
 	canvas_clip(frame->canvas, (Box){ 0, 0, box.right, frame->canvas->height });
-	x += type_draw(frame->canvas, FONT_BOLD, frame->theme->ink, x, y, ALIGN_LEFT, name) + 14;
+	x += canvas_text(frame->canvas, FONT_BOLD, frame->theme->foreground, x, y, ALIGN_LEFT,
+	                 name) +
+	     14;
 	return x +
-	       type_draw(frame->canvas, FONT_PLAIN, frame->theme->muted, x, y, ALIGN_LEFT, note);
+	       canvas_text(frame->canvas, FONT_PLAIN, frame->theme->muted, x, y, ALIGN_LEFT, note);
 }

@@ -1,5 +1,5 @@
-/* Chooses which messages of a time/sequence plot to name. The more telling go first, and the rest
- * appear as room allows. */
+/* Chooses which messages of a time/sequence plot to name. Errors and awaited messages go
+ * first, and the rest appear as room allows. */
 #include <math.h>
 
 #include "netplot/figure/frame.h"
@@ -10,13 +10,14 @@ enum {
 	MAX_ERRORS_NAMED = 20,
 	MAX_LABELS = 128,
 	SAMPLE_PIXELS = 4,
-	REPEAT_PIXELS = 320, /* between two labels that only tell what a crowd is made of */
+	REPEAT_PIXELS = 320, /* between two labels with the same name */
 };
 
 typedef struct {
-	const Frame *frame;
+	const FigureFrame *frame;
 	const Axis *y;
-	Spot stream; /* its row is not used */
+	TraceDirection direction;
+	const Table *messages;
 	Rows shown;
 	struct {
 		int64_t name;
@@ -25,57 +26,52 @@ typedef struct {
 	int n_placed;
 } Labeller;
 
-static Spot
-spot_at(const Labeller *labeller, size_t row)
+static MessageRef
+message_at(const Labeller *labeller, size_t row)
 {
-	return (Spot){ labeller->stream.connection, labeller->stream.direction, row };
-}
-
-static const Table *
-messages_of(const Labeller *labeller)
-{
-	return &labeller->stream.connection->streams[labeller->stream.direction].messages;
+	return (MessageRef){ labeller->frame->layout->connection, labeller->direction, row };
 }
 
 static bool
-is_awaited(Spot spot)
+is_awaited(MessageRef ref)
 {
-	size_t row;
-
-	return spot_wait(spot, HOLD_ROUND_TRIP, &row);
+	return message_ref_wait(ref, BLOCKED_ROUND_TRIP, &(size_t){ 0 });
 }
 
 static bool
-is_named_nearby(const Labeller *labeller, Spot spot, double x)
+is_named_nearby(const Labeller *labeller, MessageRef ref, double x)
 {
 	for (int i = 0; i < labeller->n_placed; i++)
-		if (labeller->placed[i].name == spot_get(spot, MESSAGE_NAME) &&
+		if (labeller->placed[i].name == message_ref_get(ref, MESSAGE_NAME) &&
 		    fabs(labeller->placed[i].x - x) < REPEAT_PIXELS)
 			return true;
 	return false;
 }
 
 static void
-offer(Labeller *labeller, Spot spot, bool detail)
+offer(Labeller *labeller, MessageRef ref, bool detail)
 {
-	const Frame *frame = labeller->frame;
-	double x = frame_x(frame, spot_get(spot, MESSAGE_TIME));
-	double end = spot_get(spot, MESSAGE_END), start = end - spot_get(spot, MESSAGE_LENGTH);
+	const FigureFrame *frame = labeller->frame;
+	double x = frame_x(frame, message_ref_get(ref, MESSAGE_TIME));
+	double end = message_ref_get(ref, MESSAGE_END),
+	       start = end - message_ref_get(ref, MESSAGE_LENGTH);
 	double y = axis_pixel(
 		labeller->y,
 		(fmax(start, labeller->y->range.low) + fmin(end, labeller->y->range.high)) / 2);
 	g_autofree char *text = NULL;
-	Colour colour = frame->theme->ink;
+	Colour colour = frame->theme->foreground;
 
-	if (labeller->n_placed == MAX_LABELS || (!detail && is_named_nearby(labeller, spot, x)))
+	if (labeller->n_placed == MAX_LABELS ||
+	    frame_hides(frame, message_ref_get(ref, MESSAGE_TIME)) ||
+	    (!detail && is_named_nearby(labeller, ref, x)))
 		return;
-	if (spot_get(spot, MESSAGE_KIND) == TRACE_ERROR)
+	if (message_ref_get(ref, MESSAGE_KIND) == TRACE_ERROR)
 		colour = frame->theme->alarm;
-	else if (is_awaited(spot))
+	else if (is_awaited(ref))
 		colour = frame->theme->round_trip;
-	text = describe_briefly(frame->timeline, spot, detail);
-	if (type_label(frame->canvas, colour, x, y, text)) {
-		labeller->placed[labeller->n_placed].name = spot_get(spot, MESSAGE_NAME);
+	text = describe_briefly(frame->timeline, ref, detail);
+	if (canvas_label(frame->canvas, colour, x, y, text)) {
+		labeller->placed[labeller->n_placed].name = message_ref_get(ref, MESSAGE_NAME);
 		labeller->placed[labeller->n_placed++].x = x;
 	}
 }
@@ -83,18 +79,18 @@ offer(Labeller *labeller, Spot spot, bool detail)
 static void
 label_errors(Labeller *labeller)
 {
-	const Table *errors = &labeller->stream.connection->lane
-	                               .incidents[INCIDENT_ERROR][labeller->stream.direction];
+	const Table *errors = &labeller->frame->layout->connection->states
+	                               .incidents[INCIDENT_ERROR][labeller->direction];
 	Rows rows = table_between(errors, INCIDENT_TIME, labeller->frame->begin_ns,
 	                          labeller->frame->end_ns);
 
 	for (size_t row = rows.first; row < MIN(rows.end, rows.first + MAX_ERRORS_NAMED); row++) {
 		size_t message =
-			table_search(messages_of(labeller), MESSAGE_END,
+			table_search(labeller->messages, MESSAGE_END,
 		                     table_get(errors, INCIDENT_END, row), labeller->shown.first);
 
 		if (message < labeller->shown.end)
-			offer(labeller, spot_at(labeller, message), false);
+			offer(labeller, message_at(labeller, message), false);
 	}
 }
 
@@ -102,16 +98,16 @@ static void
 label_each(Labeller *labeller, bool awaited)
 {
 	for (size_t row = labeller->shown.first; row < labeller->shown.end; row++)
-		if (is_awaited(spot_at(labeller, row)) == awaited)
-			offer(labeller, spot_at(labeller, row), true);
+		if (is_awaited(message_at(labeller, row)) == awaited)
+			offer(labeller, message_at(labeller, row), true);
 }
 
-/* Walks up the panel, and names whatever fills three samples running: a large message, or a
- * crowd of one kind. */
+/* Walks up the panel, and names whatever fills three samples running: a large message, or
+ * many of one name. */
 static void
-label_crowds(Labeller *labeller)
+label_upwards(Labeller *labeller)
 {
-	const Table *messages = messages_of(labeller);
+	const Table *messages = labeller->messages;
 	int n_samples = (int)((labeller->y->from - labeller->y->to) / SAMPLE_PIXELS), streak = 0;
 	size_t row = labeller->shown.first, previous = row;
 
@@ -128,7 +124,7 @@ label_crowds(Labeller *labeller)
 		            table_get(messages, MESSAGE_NAME, previous))
 			streak = 0;
 		else if (++streak >= 2)
-			offer(labeller, spot_at(labeller, previous), false);
+			offer(labeller, message_at(labeller, previous), false);
 	}
 }
 
@@ -137,56 +133,59 @@ label_crowds(Labeller *labeller)
 static void
 label_along(Labeller *labeller)
 {
-	const Table *messages = messages_of(labeller);
+	const Table *messages = labeller->messages;
 	size_t row = labeller->shown.first;
 
 	while (row < labeller->shown.end) {
 		size_t next = table_search(messages, MESSAGE_TIME,
 		                           table_get(messages, MESSAGE_TIME, row) + 1, row);
 
-		offer(labeller, spot_at(labeller, MIN(next, labeller->shown.end) - 1), false);
+		offer(labeller, message_at(labeller, MIN(next, labeller->shown.end) - 1), false);
 		row = frame_skip(labeller->frame, messages, MESSAGE_TIME, row, REPEAT_PIXELS / 2.0);
 	}
 }
 
-/* A message is drawn where it ends, so one that is still on its way at the right edge needs a word.
+/* A message is drawn where it ends, so one that is unfinished at the right edge is named here.
  */
 static void
 label_unfinished(const Labeller *labeller)
 {
-	const Frame *frame = labeller->frame;
-	const Table *messages = messages_of(labeller);
+	const FigureFrame *frame = labeller->frame;
+	const Table *messages = labeller->messages;
 	const Table *packets =
-		&labeller->stream.connection->streams[labeller->stream.direction].packets;
-	Spot spot = spot_at(labeller, table_search(messages, MESSAGE_TIME, frame->end_ns + 1, 0));
+		&labeller->frame->layout->connection->streams[labeller->direction].packets;
+	MessageRef ref =
+		message_at(labeller, table_search(messages, MESSAGE_TIME, frame->end_ns + 1, 0));
 	Rows rows = table_between(packets, PACKET_TIME, frame->begin_ns, frame->end_ns);
 	g_autofree char *name = NULL, *text = NULL;
 
-	if (spot.row == messages->length)
+	if (ref.row == messages->length || frame_hides(frame, frame->end_ns))
 		return;
 	rows.first = table_search(packets, PACKET_HIGH,
-	                          spot_get(spot, MESSAGE_END) - spot_get(spot, MESSAGE_LENGTH) + 1,
+	                          message_ref_get(ref, MESSAGE_END) -
+	                                  message_ref_get(ref, MESSAGE_LENGTH) + 1,
 	                          rows.first);
 	if (rows.first >= rows.end)
 		return;
-	name = describe_briefly(frame->timeline, spot, false);
+	name = describe_briefly(frame->timeline, ref, false);
 	text = g_strconcat("part of ", name, NULL);
 	for (size_t row = (rows.first + rows.end) / 2;; row = (rows.first + row) / 2)
-		if (type_label(frame->canvas, frame->theme->ink,
-		               frame_x(frame, table_get(packets, PACKET_TIME, row)),
-		               axis_pixel(labeller->y, table_get(packets, PACKET_HIGH, row)),
-		               text) ||
+		if (canvas_label(frame->canvas, frame->theme->foreground,
+		                 frame_x(frame, table_get(packets, PACKET_TIME, row)),
+		                 axis_pixel(labeller->y, table_get(packets, PACKET_HIGH, row)),
+		                 text) ||
 		    row == rows.first)
 			break;
 }
 
 void
-sequence_draw_labels(const Frame *frame, TraceDirection direction, Rows shown)
+sequence_draw_labels(const FigureFrame *frame, TraceDirection direction, Rows shown)
 {
 	Labeller labeller = {
 		.frame = frame,
 		.y = &frame->layout->y[PANEL_REQUESTS + direction],
-		.stream = { frame->layout->connection, direction, 0 },
+		.direction = direction,
+		.messages = &frame->layout->connection->streams[direction].messages,
 		.shown = shown,
 	};
 
@@ -195,7 +194,7 @@ sequence_draw_labels(const Frame *frame, TraceDirection direction, Rows shown)
 		label_each(&labeller, false);
 	} else {
 		label_errors(&labeller);
-		label_crowds(&labeller);
+		label_upwards(&labeller);
 		label_along(&labeller);
 	}
 	label_unfinished(&labeller);

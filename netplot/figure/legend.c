@@ -18,28 +18,28 @@ typedef struct {
 	bool wanted;
 	double x;
 	int line;
-} Key;
+} LegendKey;
 
 static bool
 has_incident(const Timeline *timeline, Incident kind)
 {
-	const Table *tables = timeline->lane->incidents[kind];
+	const Table *tables = timeline->states->incidents[kind];
 
 	return tables[TRACE_TO_SERVER].length || tables[TRACE_TO_CLIENT].length;
 }
 
 /* Returns the number of lines. */
 static int
-place_keys(Key *keys, size_t n_keys, double width)
+place_keys(LegendKey *keys, size_t n_keys, double width)
 {
 	double x = LEFT_MARGIN;
 	int line = 0;
 
-	for (Key *key = keys; key < keys + n_keys; key++) {
+	for (LegendKey *key = keys; key < keys + n_keys; key++) {
 		if (!key->wanted)
 			continue;
 
-		double key_width = NAME_OFFSET + type_width(FONT_PLAIN, key->name);
+		double key_width = NAME_OFFSET + font_width(FONT_PLAIN, key->name);
 
 		if (x + key_width > width) {
 			x = LEFT_MARGIN;
@@ -53,7 +53,7 @@ place_keys(Key *keys, size_t n_keys, double width)
 }
 
 static void
-draw_key(Canvas *canvas, const Key *key, double y)
+draw_key(Canvas *canvas, const LegendKey *key, double y)
 {
 	if (key->shape == KEY_INCIDENT) {
 		incident_draw_marker(canvas, key->value, key->x + SAMPLE_WIDTH / 2.0, y, 4);
@@ -64,8 +64,8 @@ draw_key(Canvas *canvas, const Key *key, double y)
 		                 (Box){ key->x, y - half, key->x + SAMPLE_WIDTH, y + half });
 		canvas_fill(canvas, key->value);
 	}
-	type_draw(canvas, FONT_PLAIN, canvas->theme->muted, key->x + NAME_OFFSET, y, ALIGN_LEFT,
-	          key->name);
+	canvas_text(canvas, FONT_PLAIN, canvas->theme->muted, key->x + NAME_OFFSET, y, ALIGN_LEFT,
+	            key->name);
 }
 
 double
@@ -73,13 +73,16 @@ legend_draw(Canvas *canvas, const Timeline *timeline, unsigned panels, double li
 {
 	const Theme *theme = canvas->theme;
 	bool tcp = timeline->has_acks, stairs = tcp && panels >= 1 << PANEL_REQUESTS;
-	Key keys[] = {
+	LegendKey keys[] = {
 		{ "round trip", KEY_SWATCH, theme->round_trip, .wanted = true },
 		{ "event wait", KEY_SWATCH, theme->event_wait, .wanted = true },
 		{ tcp ? "congested" : "block send", KEY_SWATCH, theme->congested, .wanted = true },
 		{ "window closed", KEY_SWATCH, theme->window_closed, .wanted = tcp },
-		{ "idle", KEY_SWATCH, theme->panel, .wanted = true },
-		{ "not recorded", KEY_SWATCH, pause_colour(theme), .wanted = timeline->has_pauses },
+		{ timeline->report->waits_missing ? "idle or unknown" : "idle", KEY_SWATCH,
+		  theme->panel, .wanted = true },
+		{ "not recorded", KEY_SWATCH, pause_colour(theme),
+		  .wanted = timeline->pauses.length },
+
 		{ "acknowledged", KEY_LINE, theme->ack, .wanted = stairs },
 		{ "window", KEY_LINE, theme->window, .wanted = stairs },
 		{ "X error", KEY_INCIDENT, INCIDENT_ERROR,
@@ -90,12 +93,12 @@ legend_draw(Canvas *canvas, const Timeline *timeline, unsigned panels, double li
 		  .wanted = has_incident(timeline, INCIDENT_GAP) },
 	};
 	int top = canvas->height - 6 -
-	          TYPE_LEADING * place_keys(keys, G_N_ELEMENTS(keys), canvas->width);
+	          LINE_LEADING * place_keys(keys, G_N_ELEMENTS(keys), canvas->width);
 
 	if (panels == 1 << PANEL_ROUND_TRIPS || top < limit)
 		return canvas->height;
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
 		if (keys[i].wanted)
-			draw_key(canvas, &keys[i], top + 10 + keys[i].line * TYPE_LEADING);
+			draw_key(canvas, &keys[i], top + 10 + keys[i].line * LINE_LEADING);
 	return top;
 }

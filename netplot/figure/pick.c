@@ -14,7 +14,7 @@ typedef struct {
 	const Layout *layout;
 	double x, y;
 	int64_t time_ns, before_ns, after_ns; /* under the pointer, and within its reach */
-} Pointer;
+} HitTest;
 
 static double
 x_of(const Timeline *timeline, const Layout *layout, int64_t time_ns)
@@ -23,20 +23,20 @@ x_of(const Timeline *timeline, const Layout *layout, int64_t time_ns)
 }
 
 bool
-figure_locate(const Timeline *timeline, const Layout *layout, Spot spot, double *x, double *y)
+figure_locate(const Timeline *timeline, const Layout *layout, MessageRef ref, double *x, double *y)
 {
-	Panel panel = PANEL_REQUESTS + spot.direction;
+	Panel panel = PANEL_REQUESTS + ref.direction;
 
-	if (!spot.connection || spot.connection != layout->connection || !layout_has(layout, panel))
+	if (!ref.connection || ref.connection != layout->connection || !layout_has(layout, panel))
 		return false;
-	*x = x_of(timeline, layout, spot_get(spot, MESSAGE_TIME));
-	*y = axis_pixel(&layout->y[panel], spot_get(spot, MESSAGE_END));
+	*x = x_of(timeline, layout, message_ref_get(ref, MESSAGE_TIME));
+	*y = axis_pixel(&layout->y[panel], message_ref_get(ref, MESSAGE_END));
 	return box_contains(layout_box(layout, panel), *x, *y);
 }
 
 /* The row within reach whose upright line is nearest, or the table's length. */
 static size_t
-nearest_row(const Pointer *pointer, const Axis *y, const Table *table, size_t time_column,
+nearest_row(const HitTest *pointer, const Axis *y, const Table *table, size_t time_column,
             size_t end_column, size_t length_column)
 {
 	Rows rows = table_between(table, time_column, pointer->before_ns, pointer->after_ns);
@@ -63,7 +63,7 @@ nearest_row(const Pointer *pointer, const Axis *y, const Table *table, size_t ti
 }
 
 static char *
-describe_incident(const Pointer *pointer, const Lane *lane)
+describe_incident(const HitTest *pointer, const StateLog *states)
 {
 	static const char *const names[] = {
 		[INCIDENT_GAP] = "Capture gap",
@@ -73,43 +73,40 @@ describe_incident(const Pointer *pointer, const Lane *lane)
 
 	for (Incident kind = 0; kind < INCIDENT_ERROR; kind++) {
 		for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
-			const Table *table = &lane->incidents[kind][direction];
+			const Table *table = &states->incidents[kind][direction];
 			Rows rows = table_between(table, INCIDENT_TIME, pointer->time_ns - near_ns,
 			                          pointer->time_ns + near_ns);
 
-			if (rows.first < rows.end)
-				return g_strdup_printf(
-					"%s at %.6f s\n%s bytes %s", names[kind],
-					timeline_seconds(
-						pointer->timeline,
-						table_get(table, INCIDENT_TIME, rows.first)),
-					quantity_count(
-						table_get(table, INCIDENT_LENGTH, rows.first))
-						.text,
-					direction == TRACE_TO_SERVER ? "to the server"
-								     : "to the client");
+			if (rows.first == rows.end)
+				continue;
+
+			int64_t time_ns = table_get(table, INCIDENT_TIME, rows.first);
+			int64_t length = table_get(table, INCIDENT_LENGTH, rows.first);
+
+			return g_strdup_printf("%s at %.6f s\n%s bytes to the %s", names[kind],
+			                       timeline_seconds(pointer->timeline, time_ns),
+			                       quantity_count(length).text,
+			                       direction ? "client" : "server");
 		}
 	}
 	return NULL;
 }
 
 static char *
-describe_wait(const Pointer *pointer, const Table *waits, size_t row, Spot *spot)
+describe_wait(const HitTest *pointer, const Table *waits, size_t row, MessageRef *ref)
 {
-	*spot = timeline_wait_request(pointer->timeline, waits, row);
-	if (spot->connection)
-		return describe_message(pointer->timeline, *spot);
+	*ref = timeline_wait_request(pointer->timeline, waits, row);
+	if (ref->connection)
+		return describe_message(pointer->timeline, *ref);
 	return g_strdup_printf(
 		"%s\nWaited %s",
 		timeline_wait_name(pointer->timeline, table_get(waits, WAIT_NAME, row)),
-		quantity_time(
-			(table_get(waits, SPAN_END, row) - table_get(waits, SPAN_BEGIN, row)) / 1e9)
-			.text);
+		quantity_time(span_length(waits, row) / 1e9).text);
 }
 
 /* The span under the pointer, or else one within reach, or else the table's length. */
 static size_t
-span_near(const Pointer *pointer, const Table *spans)
+span_near(const HitTest *pointer, const Table *spans)
 {
 	size_t row = table_search(spans, SPAN_END, pointer->time_ns, 0);
 
@@ -121,32 +118,29 @@ span_near(const Pointer *pointer, const Table *spans)
 }
 
 static char *
-describe_hold(const Pointer *pointer, const Connection *connection, Spot *spot)
+describe_state(const HitTest *pointer, const PlotConnection *connection, MessageRef *ref)
 {
-	for (Hold hold = 0; hold < HOLDS; hold++) {
-		const Table *spans = &connection->lane.holds[hold];
-		size_t row = table_search(spans, SPAN_END, pointer->time_ns, 0);
+	for (BlockCause cause = 0; cause < BLOCK_CAUSES; cause++) {
+		const Table *spans = &connection->states.blocked[cause];
+		size_t row = spans_find(spans, pointer->time_ns);
 
-		if (row == spans->length || table_get(spans, SPAN_BEGIN, row) > pointer->time_ns)
+		if (row == spans->length)
 			continue;
-		if (hold >= HOLD_ROUND_TRIP)
-			return describe_wait(pointer, spans, row, spot);
+		if (cause >= BLOCKED_ROUND_TRIP)
+			return describe_wait(pointer, spans, row, ref);
 		return g_strdup_printf("%s\n%s of %s held up for %s",
-		                       connection->report->relayed ? "Block send"
-		                       : hold >= HOLD_CONGESTED    ? "Congested"
-		                                                   : "Window closed",
-		                       hold % 2 == TRACE_TO_SERVER ? "Requests" : "Replies",
+		                       connection->report->relayed  ? "Block send"
+		                       : cause >= BLOCKED_CONGESTED ? "Congested"
+		                                                    : "Window closed",
+		                       cause % 2 == TRACE_TO_SERVER ? "Requests" : "Replies",
 		                       connection->label,
-		                       quantity_time((table_get(spans, SPAN_END, row) -
-		                                      table_get(spans, SPAN_BEGIN, row)) /
-		                                     1e9)
-		                               .text);
+		                       quantity_time(span_length(spans, row) / 1e9).text);
 	}
 	return NULL;
 }
 
 static char *
-describe_strip(const Pointer *pointer, Spot *spot)
+describe_strip(const HitTest *pointer, MessageRef *ref)
 {
 	for (size_t i = 0; i < pointer->layout->n_strips; i++) {
 		const Strip *strip = &pointer->layout->strips[i];
@@ -154,41 +148,40 @@ describe_strip(const Pointer *pointer, Spot *spot)
 		if (pointer->y < strip->top || pointer->y > strip->bottom)
 			continue;
 		if (!strip->connection)
-			return describe_incident(pointer, pointer->timeline->lane);
-		return describe_incident(pointer, &strip->connection->lane)
-		               ?: describe_hold(pointer, strip->connection, spot);
+			return describe_incident(pointer, pointer->timeline->states);
+		return describe_incident(pointer, &strip->connection->states)
+		               ?: describe_state(pointer, strip->connection, ref);
 	}
 	return NULL;
 }
 
 static char *
-describe_sequence(const Pointer *pointer, TraceDirection direction, Spot *spot)
+describe_sequence(const HitTest *pointer, TraceDirection direction, MessageRef *ref)
 {
-	const Connection *connection = pointer->layout->connection;
-	const Stream *stream = &connection->streams[direction];
+	const PlotConnection *connection = pointer->layout->connection;
+	const StreamTables *stream = &connection->streams[direction];
 	const Axis *y = &pointer->layout->y[PANEL_REQUESTS + direction];
 	size_t row = nearest_row(pointer, y, &stream->messages, MESSAGE_TIME, MESSAGE_END,
 	                         MESSAGE_LENGTH);
 	char *incident;
 
 	if (row < stream->messages.length) {
-		*spot = (Spot){ connection, direction, row };
-		return describe_message(pointer->timeline, *spot);
+		*ref = (MessageRef){ connection, direction, row };
+		return describe_message(pointer->timeline, *ref);
 	}
-	incident = describe_incident(pointer, &connection->lane);
+	incident = describe_incident(pointer, &connection->states);
 	row = nearest_row(pointer, y, &stream->packets, PACKET_TIME, PACKET_HIGH, PACKET_LENGTH);
 	if (incident || row == stream->packets.length)
 		return incident;
 
 	/* A packet that ends no message is part of the next one. */
-	*spot = (Spot){ connection, direction,
-		        table_search(&stream->messages, MESSAGE_END,
-		                     table_get(&stream->packets, PACKET_HIGH, row), 0) };
-	if (spot->row == stream->messages.length)
-		*spot = (Spot){ 0 };
+	*ref = (MessageRef){ connection, direction,
+		             table_search(&stream->messages, MESSAGE_END,
+		                          table_get(&stream->packets, PACKET_HIGH, row), 0) };
+	if (ref->row == stream->messages.length)
+		*ref = (MessageRef){ 0 };
 
-	g_autofree char *whole =
-		spot->connection ? describe_message(pointer->timeline, *spot) : NULL;
+	g_autofree char *whole = ref->connection ? describe_message(pointer->timeline, *ref) : NULL;
 
 	return g_strdup_printf(
 		"Packet of %s bytes at %.6f s%s%s",
@@ -198,9 +191,9 @@ describe_sequence(const Pointer *pointer, TraceDirection direction, Spot *spot)
 }
 
 char *
-figure_describe(const Timeline *timeline, const Layout *layout, double x, double y, Spot *spot)
+figure_describe(const Timeline *timeline, const Layout *layout, double x, double y, MessageRef *ref)
 {
-	Pointer pointer = {
+	HitTest pointer = {
 		timeline,
 		layout,
 		x,
@@ -213,13 +206,13 @@ figure_describe(const Timeline *timeline, const Layout *layout, double x, double
 	Panel panel = layout_panel_at(layout, y);
 	size_t row;
 
-	*spot = (Spot){ 0 };
+	*ref = (MessageRef){ 0 };
 	if (panel == PANELS || x < layout->x.from || x > layout->x.to)
 		return NULL;
 	if (panel == PANEL_STATES)
-		return describe_strip(&pointer, spot);
+		return describe_strip(&pointer, ref);
 	if (panel != PANEL_ROUND_TRIPS)
-		return describe_sequence(&pointer, panel - PANEL_REQUESTS, spot);
+		return describe_sequence(&pointer, panel - PANEL_REQUESTS, ref);
 	row = span_near(&pointer, waits);
-	return row < waits->length ? describe_wait(&pointer, waits, row, spot) : NULL;
+	return row < waits->length ? describe_wait(&pointer, waits, row, ref) : NULL;
 }

@@ -15,8 +15,8 @@ enum {
 /* A stretch of round trips that is mostly one request's. */
 typedef struct {
 	Rows rows;
-	Tally tally;
-} Run;
+	WaitTotal tally;
+} RequestRun;
 
 /* Those that overlap the range. */
 static Rows
@@ -39,7 +39,7 @@ round_trips_fit(const Table *waits, int64_t begin_ns, int64_t end_ns)
 
 /* The requests that cost most in the whole trace keep their colours at every zoom. */
 static Colour
-colour_of(const Frame *frame, uint32_t name)
+colour_of(const FigureFrame *frame, uint32_t name)
 {
 	const GArray *requests = frame->timeline->report->by_request;
 
@@ -64,8 +64,7 @@ main_request(const Table *waits, Rows rows)
 		names[i] = table_get(waits, WAIT_NAME, row);
 		while (names[slot] != names[i])
 			slot++;
-		totals_ns[slot] +=
-			table_get(waits, SPAN_END, row) - table_get(waits, SPAN_BEGIN, row);
+		totals_ns[slot] += span_length(waits, row);
 		if (totals_ns[slot] > totals_ns[best])
 			best = slot;
 	}
@@ -73,55 +72,58 @@ main_request(const Table *waits, Rows rows)
 }
 
 static bool
-adjoins(const Frame *frame, const Table *waits, size_t row)
+adjoins(const FigureFrame *frame, const Table *waits, size_t row)
 {
 	return frame_x(frame, table_get(waits, SPAN_BEGIN, row)) -
 	               frame_x(frame, table_get(waits, SPAN_END, row - 1)) <
 	       4 * CELL_PIXELS;
 }
 
-/* Unless they are crowded, each round trip is a cell, so that a run is exactly one loop. */
+/* Unless there are very many, each round trip is a cell, so that runs have exact bounds. */
 static Rows
-next_cell(const Frame *frame, const Table *waits, Rows rest, bool crowded)
+next_cell(const FigureFrame *frame, const Table *waits, Rows rest, bool many)
 {
-	size_t end = crowded ? frame_skip(frame, waits, SPAN_END, rest.first, CELL_PIXELS)
-	                     : rest.first + 1;
+	size_t end =
+		many ? frame_skip(frame, waits, SPAN_END, rest.first, CELL_PIXELS) : rest.first + 1;
 
 	return (Rows){ rest.first, MIN(end, rest.end) };
 }
 
 static GArray *
-find_runs(const Frame *frame, Rows rows)
+find_runs(const FigureFrame *frame, Rows rows)
 {
 	RoundTrips *trips = frame->layout->round_trips;
-	GArray *runs = g_array_new(false, false, sizeof(Run));
-	bool crowded = rows.end - rows.first > MAX_SINGLES;
-	Run *last = NULL;
+	GArray *runs = g_array_new(false, false, sizeof(RequestRun));
+	bool many = rows.end - rows.first > MAX_SINGLES;
+	RequestRun *last = NULL;
 
-	for (Rows cell; rows.first < rows.end; rows.first = cell.end) {
-		Run run = { cell = next_cell(frame, trips->waits, rows, crowded),
-			    { .name = main_request(trips->waits, cell) } };
+	while (rows.first < rows.end) {
+		Rows cell = next_cell(frame, trips->waits, rows, many);
+		RequestRun run = { cell, { .name = main_request(trips->waits, cell) } };
 
-		if (last && last->tally.name == run.tally.name &&
-		    adjoins(frame, trips->waits, cell.first)) {
+		rows.first = cell.end;
+		if (frame_hides(frame, table_get(trips->waits, SPAN_END, cell.first))) {
+			last = NULL;
+		} else if (last && last->tally.name == run.tally.name &&
+		           adjoins(frame, trips->waits, cell.first)) {
 			last->rows.end = cell.end;
 		} else {
 			g_array_append_val(runs, run);
-			last = &g_array_index(runs, Run, runs->len - 1);
+			last = &g_array_index(runs, RequestRun, runs->len - 1);
 		}
 	}
 	for (unsigned i = 0; i < runs->len; i++) {
-		Run *run = &g_array_index(runs, Run, i);
+		RequestRun *run = &g_array_index(runs, RequestRun, i);
 
 		run->tally = round_trips_tally(trips, run->tally.name, run->rows);
 	}
 	return runs;
 }
 
-/* A round trip raises the count when it begins, so that its wait is the tread. Among several
+/* A round trip raises the count when it begins, so that its wait is the level part. Among several
  * connections only the ends are in order, which is near enough. */
 static void
-find_heights(const Frame *frame, double *heights)
+find_heights(const FigureFrame *frame, double *heights)
 {
 	const Table *waits = frame->layout->round_trips->waits;
 	g_autofree size_t *rows = frame_rows(frame, waits, SPAN_END);
@@ -136,13 +138,13 @@ find_heights(const Frame *frame, double *heights)
 	}
 }
 
-/* Tints the ground under a run, and sets the pens of its columns. */
+/* Tints the area under a run, and sets the pens of its columns. */
 static void
-shade_run(const Frame *frame, const Run *run, const double *heights, Pen *pens)
+shade_run(const FigureFrame *frame, const RequestRun *run, const double *heights, Pen *pens)
 {
 	const Table *waits = frame->layout->round_trips->waits;
 	const float *waiting = frame->layout->round_trips == &frame->layout->connection->round_trips
-	                               ? frame->shares.of[HOLD_ROUND_TRIP]
+	                               ? frame->shares[BLOCKED_ROUND_TRIP]
 	                               : NULL;
 	Colour colour = colour_of(frame, run->tally.name);
 	int first = frame_column_at(frame,
@@ -165,7 +167,7 @@ shade_run(const Frame *frame, const Run *run, const double *heights, Pen *pens)
 }
 
 static void
-label_row(const Frame *frame, size_t row, uint32_t name, const char *text)
+label_row(const FigureFrame *frame, size_t row, uint32_t name, const char *text)
 {
 	const Table *waits = frame->layout->round_trips->waits;
 	double left =
@@ -174,36 +176,38 @@ label_row(const Frame *frame, size_t row, uint32_t name, const char *text)
 	double y = axis_pixel(&frame->layout->y[PANEL_ROUND_TRIPS], row + 1.0);
 	Colour colour = colour_of(frame, name);
 
-	if (!type_label_at(frame->canvas, colour, fmin(right, frame->layout->x.to) - 5, y - 11,
-	                   ALIGN_RIGHT, text) &&
-	    !type_label_at(frame->canvas, colour, left + 6, y + 12, ALIGN_LEFT, text))
-		type_label(frame->canvas, colour, left, y, text);
+	if (!canvas_label_at(frame->canvas, colour, fmin(right, frame->layout->x.to) - 5, y - 11,
+	                     ALIGN_RIGHT, text) &&
+	    !canvas_label_at(frame->canvas, colour, left + 6, y + 12, ALIGN_LEFT, text))
+		canvas_label(frame->canvas, colour, left, y, text);
 }
 
 static void
-label_singly(const Frame *frame, Rows rows)
+label_singly(const FigureFrame *frame, Rows rows)
 {
 	const Table *waits = frame->layout->round_trips->waits;
 
 	for (size_t row = rows.first; row < rows.end; row++) {
-		Spot request = timeline_wait_request(frame->timeline, waits, row);
+		MessageRef request = timeline_wait_request(frame->timeline, waits, row);
 		uint32_t name = table_get(waits, WAIT_NAME, row);
 		g_autofree char *text = request.connection
 		                                ? describe_briefly(frame->timeline, request, true)
 		                                : NULL;
 
-		label_row(frame, row, name, text ?: timeline_wait_name(frame->timeline, name));
+		if (!frame_hides(frame, table_get(waits, SPAN_END, row)))
+			label_row(frame, row, name,
+			          text ?: timeline_wait_name(frame->timeline, name));
 	}
 }
 
 static int
 compare_runs(const void *a, const void *b)
 {
-	return tally_compare(&((const Run *)a)->tally, &((const Run *)b)->tally);
+	return tally_compare(&((const RequestRun *)a)->tally, &((const RequestRun *)b)->tally);
 }
 
 static char *
-describe_tally(const Frame *frame, Tally tally)
+describe_tally(const FigureFrame *frame, WaitTotal tally)
 {
 	const char *name = timeline_wait_name(frame->timeline, tally.name);
 
@@ -213,9 +217,9 @@ describe_tally(const Frame *frame, Tally tally)
 	                       quantity_time(tally.wait_ns / 1e9).text);
 }
 
-/* Above the middle of the run or, failing that, below it, on a short stalk. */
+/* Above the middle of the run or, failing that, below it, with a short line to it. */
 static void
-label_run(const Frame *frame, const Run *run, const char *text)
+label_run(const FigureFrame *frame, const RequestRun *run, const char *text)
 {
 	static const struct {
 		double dy, align;
@@ -234,64 +238,68 @@ label_run(const Frame *frame, const Run *run, const char *text)
 	x = CLAMP(x, frame->layout->x.from, frame->layout->x.to);
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
 		double side = copysign(1, places[i].dy), end = y + places[i].dy - 7 * side;
-		Box stalk = { x, fmin(y + 7 * side, end), x, fmax(y + 7 * side, end) };
+		Box leader = { x, fmin(y + 7 * side, end), x, fmax(y + 7 * side, end) };
 
-		if (canvas_is_free(frame->canvas, stalk) &&
-		    type_label_at(frame->canvas, colour, x + 12 * places[i].align - 6,
-		                  y + places[i].dy, places[i].align, text)) {
+		if (canvas_is_free(frame->canvas, leader) &&
+		    canvas_label_at(frame->canvas, colour, x + 12 * places[i].align - 6,
+		                    y + places[i].dy, places[i].align, text)) {
 			canvas_rule(frame->canvas, x, y, x, end, 1);
 			canvas_fill(frame->canvas, colour);
-			canvas_take(frame->canvas, stalk);
+			canvas_take(frame->canvas, leader);
 			return;
 		}
 	}
 }
 
 static void
-label_runs(const Frame *frame, GArray *runs)
+label_runs(const FigureFrame *frame, GArray *runs)
 {
 	g_array_sort(runs, compare_runs);
 	for (unsigned i = 0; i < MIN(runs->len, MAX_NAMED); i++) {
-		const Run *run = &g_array_index(runs, Run, i);
+		const RequestRun *run = &g_array_index(runs, RequestRun, i);
 		g_autofree char *text = describe_tally(frame, run->tally);
 
-		/* A request too slight to see would only crowd out the curve. */
+		/* Runs under 1% of the range get no label. */
 		if (i > 0 && run->tally.wait_ns < (frame->end_ns - frame->begin_ns) / 100)
 			break;
 		label_run(frame, run, text);
 	}
 }
 
-/* The heading doubles as the key to the colours: the costliest requests in view. */
+/* The heading is also the key to the colours: the costliest requests in view. */
 static void
-draw_heading(const Frame *frame, Rows rows)
+draw_heading(const FigureFrame *frame, Rows rows)
 {
 	const Layout *layout = frame->layout;
 	g_autoptr(GArray) tallies = round_trips_tally_all(layout->round_trips, rows);
-	g_autoptr(GString) note = g_string_new(quantity_count(rows.end - rows.first).text);
+	g_autoptr(GString) note = g_string_new(NULL);
 	double x, y = layout->y[PANEL_ROUND_TRIPS].to - HEADING_HEIGHT / 2.0 + 2;
 
+	describe_count(
+		note, rows.end - rows.first, NULL,
+		frame->timeline->report->waits_missing ||
+			spans_covered(&frame->timeline->pauses, frame->begin_ns, frame->end_ns));
 	if (layout->round_trips != frame->timeline->round_trips)
 		g_string_append_printf(note, " by %s", layout->connection->label);
 	x = frame_draw_heading(frame, PANEL_ROUND_TRIPS, "Round trips",
 	                       g_string_append(note, " in view")->str);
 	for (unsigned i = 0; i < MIN(tallies->len, THEME_SERIES); i++) {
-		Tally tally = g_array_index(tallies, Tally, i);
+		WaitTotal tally = g_array_index(tallies, WaitTotal, i);
 		g_autofree char *text = describe_tally(frame, tally);
 
 		x += 20;
-		if (x + 14 + type_width(FONT_PLAIN, text) > layout->x.to)
+		if (x + 14 + font_width(FONT_PLAIN, text) > layout->x.to)
 			break;
 		canvas_crisp_box(frame->canvas, (Box){ x, y - 4, x + 9, y + 5 });
 		canvas_fill(frame->canvas, colour_of(frame, tally.name));
 		x += 14;
-		x += type_draw(frame->canvas, FONT_PLAIN, frame->theme->ink, x, y, ALIGN_LEFT,
-		               text);
+		x += canvas_text(frame->canvas, FONT_PLAIN, frame->theme->foreground, x, y,
+		                 ALIGN_LEFT, text);
 	}
 }
 
 void
-round_trips_draw(const Frame *frame)
+round_trips_draw(const FigureFrame *frame)
 {
 	Rows rows = rows_in_view(frame->layout->round_trips->waits, frame->begin_ns, frame->end_ns);
 	g_autoptr(GArray) runs = find_runs(frame, rows);
@@ -304,7 +312,7 @@ round_trips_draw(const Frame *frame)
 	for (int i = 0; i < frame->n_columns; i++)
 		pens[i] = (Pen){ frame->theme->muted, .thickness = 1 };
 	for (unsigned i = 0; i < runs->len; i++)
-		shade_run(frame, &g_array_index(runs, Run, i), heights, pens);
+		shade_run(frame, &g_array_index(runs, RequestRun, i), heights, pens);
 	frame_draw_curve(frame, heights, pens, frame->n_columns);
 	if (rows.end - rows.first <= MAX_NAMED / 2)
 		label_singly(frame, rows);

@@ -13,30 +13,53 @@ typedef struct {
 	double x;
 	const char *name;
 	bool milestone;
-} Moment;
+} RulerMark;
+
+/* Shades each run of typing that is hidden, and names it like a mark. */
+static void
+add_typing(const FigureFrame *frame, GArray *moments)
+{
+	const Table *runs = &frame->timeline->typing;
+	Box all = layout_extent(frame->layout), box = all;
+
+	for (size_t row = 0; frame->view->standalone && row < runs->length; row++) {
+		int64_t begin_ns = table_get(runs, SPAN_BEGIN, row);
+
+		box.left = fmax(
+			axis_pixel(&frame->layout->x, timeline_seconds(frame->timeline, begin_ns)),
+			all.left);
+		box.right = fmin(frame_x(frame, begin_ns), all.right);
+		if (box.left >= box.right)
+			continue;
+		canvas_crisp_box(frame->canvas, box);
+		g_array_append_vals(moments, &(RulerMark){ box.left, "typing, as a whole", false },
+		                    1);
+	}
+	canvas_fill(frame->canvas, theme_tint(frame->theme, frame->theme->accent, 0.1));
+}
 
 static GArray *
-find_moments(const Frame *frame)
+find_moments(const FigureFrame *frame)
 {
 	static const char *const mark_names[] = { "mark", "paused", "resumed" };
 	const Axis *axis = &frame->layout->x;
 	const Table *marks = &frame->timeline->marks;
 	Rows rows = table_between(marks, MARK_TIME, frame->begin_ns, frame->end_ns);
-	GArray *moments = g_array_new(true, false, sizeof(Moment));
+	GArray *moments = g_array_new(true, false, sizeof(RulerMark));
 
+	add_typing(frame, moments);
 	for (size_t row = rows.first; row < rows.end;
 	     row = frame_skip(frame, marks, MARK_TIME, row, MARK_SPACING)) {
-		Moment mark = {
+		RulerMark mark = {
 			.x = frame_x(frame, table_get(marks, MARK_TIME, row)),
-			.name = mark_names[table_get(marks, MARK_KIND, row) %
-			                   G_N_ELEMENTS(mark_names)],
+			.name = mark_names[table_get(marks, MARK_KIND, row)],
 		};
 
 		g_array_append_val(moments, mark);
 	}
 	for (Milestone each = 0; each < MILESTONES; each++) {
 		double time_s = frame->timeline->report->milestones_s[each];
-		Moment milestone = { axis_pixel(axis, time_s), milestone_names[each], true };
+		RulerMark milestone = { axis_pixel(axis, time_s), milestone_names[each], true };
 
 		if (range_contains(axis->range, time_s))
 			g_array_append_val(moments, milestone);
@@ -45,13 +68,13 @@ find_moments(const Frame *frame)
 }
 
 static Colour
-colour_of(const Frame *frame, const Moment *moment)
+colour_of(const FigureFrame *frame, const RulerMark *moment)
 {
 	return moment->milestone ? frame->theme->muted : frame->theme->accent;
 }
 
 static void
-draw_moment(const Frame *frame, const Moment *moment, double y)
+draw_moment(const FigureFrame *frame, const RulerMark *moment, double y)
 {
 	const Layout *layout = frame->layout;
 	double x = moment->x;
@@ -67,30 +90,30 @@ draw_moment(const Frame *frame, const Moment *moment, double y)
 }
 
 /* Names `first` and the milestones that share its label, and returns the last of them. */
-static const Moment *
-name_moments(const Frame *frame, const Moment *first, double y)
+static const RulerMark *
+name_moments(const FigureFrame *frame, const RulerMark *first, double y)
 {
 	g_autoptr(GString) names = g_string_new(first->name);
 	Colour colour = colour_of(frame, first);
-	const Moment *last = first;
+	const RulerMark *last = first;
 
 	while (last->milestone && last[1].name && last[1].x - last->x < SHARING_PIXELS)
 		g_string_append_printf(names, ", %s", (++last)->name);
-	if (!type_label_at(frame->canvas, colour, last->x + NAME_GAP, y, ALIGN_LEFT, names->str))
-		type_label_at(frame->canvas, colour, first->x - NAME_GAP, y, ALIGN_RIGHT,
-		              names->str);
+	if (!canvas_label_at(frame->canvas, colour, last->x + NAME_GAP, y, ALIGN_LEFT, names->str))
+		canvas_label_at(frame->canvas, colour, first->x - NAME_GAP, y, ALIGN_RIGHT,
+		                names->str);
 	return last;
 }
 
 /* Every marker comes before any name, so that no name lies under one. */
 void
-ruler_draw(const Frame *frame, double y)
+ruler_draw(const FigureFrame *frame, double y)
 {
 	g_autoptr(GArray) moments = find_moments(frame);
-	const Moment *first = (const Moment *)moments->data;
+	const RulerMark *first = (const RulerMark *)moments->data;
 
-	for (const Moment *moment = first; moment->name; moment++)
+	for (const RulerMark *moment = first; moment->name; moment++)
 		draw_moment(frame, moment, y);
-	for (const Moment *moment = first; moment->name; moment++)
+	for (const RulerMark *moment = first; moment->name; moment++)
 		moment = name_moments(frame, moment, y);
 }

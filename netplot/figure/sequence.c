@@ -16,35 +16,28 @@ enum {
 };
 
 typedef struct {
-	const Frame *frame;
+	const FigureFrame *frame;
 	Canvas *canvas;
 	TraceDirection direction;
-	const Stream *stream;
+	const StreamTables *stream;
 	const Axis *y;
 	Pen *pens; /* for each column */
-} Sequence;
-
-/* The value of `column` in the row before `row`, or 0. */
-static int64_t
-value_before(const Table *table, size_t column, size_t row)
-{
-	return row ? table_get(table, column, row - 1) : 0;
-}
+} SequencePanel;
 
 Range
-sequence_fit(const Stream *stream, int64_t begin_ns, int64_t end_ns)
+sequence_fit(const StreamTables *stream, int64_t begin_ns, int64_t end_ns)
 {
 	Rows packets = table_between(&stream->packets, PACKET_TIME, begin_ns, end_ns);
 	Rows acks = table_between(&stream->acks, ACK_TIME, begin_ns, end_ns);
-	Range range = { value_before(&stream->packets, PACKET_HIGH, packets.first),
-		        value_before(&stream->packets, PACKET_HIGH, packets.end) };
+	Range range = { table_before(&stream->packets, PACKET_HIGH, packets.first),
+		        table_before(&stream->packets, PACKET_HIGH, packets.end) };
 	double span = range_span(range);
 
 	/* The staircases are worth showing only if they leave the data room. */
 	if (acks.end) {
-		double acked = value_before(&stream->acks, ACK_OFFSET, MAX(acks.first, 1));
-		double limit = value_before(&stream->acks, ACK_OFFSET, acks.end) +
-		               value_before(&stream->acks, ACK_WINDOW, acks.end);
+		double acked = table_before(&stream->acks, ACK_OFFSET, MAX(acks.first, 1));
+		double limit = table_before(&stream->acks, ACK_OFFSET, acks.end) +
+		               table_before(&stream->acks, ACK_WINDOW, acks.end);
 
 		if (acked >= range.low - 2 * span)
 			range.low = fmin(range.low, acked);
@@ -57,31 +50,32 @@ sequence_fit(const Stream *stream, int64_t begin_ns, int64_t end_ns)
 }
 
 static Pen
-pen_for_column(const Sequence *sequence, int column, bool sparse)
+pen_for_column(const SequencePanel *sequence, int column, bool sparse)
 {
-	const Frame *frame = sequence->frame;
-	Hold holds[] = { HOLD_WINDOW_CLOSED + sequence->direction,
-		         HOLD_CONGESTED + sequence->direction, HOLD_ROUND_TRIP, HOLD_EVENT_WAIT };
+	const FigureFrame *frame = sequence->frame;
+	BlockCause blocked[] = { BLOCKED_WINDOW_CLOSED + sequence->direction,
+		                 BLOCKED_CONGESTED + sequence->direction, BLOCKED_ROUND_TRIP,
+		                 BLOCKED_EVENT_WAIT };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(holds); i++)
-		if (shares_at(&frame->shares, holds[i], column) > 0.3F)
-			return (Pen){ hold_colour(frame->theme, holds[i]), 2, sparse };
+	for (size_t i = 0; i < G_N_ELEMENTS(blocked); i++)
+		if (frame->shares[blocked[i]] && frame->shares[blocked[i]][column] > 0.3F)
+			return (Pen){ cause_colour(frame->theme, blocked[i]), 2, sparse };
 	return (Pen){ frame->theme->muted, sparse ? 1 : 2, sparse };
 }
 
 static bool
-is_open(const Frame *frame, int edge)
+is_open(const FigureFrame *frame, int edge)
 {
-	const Connection *connection = frame->layout->connection;
+	const PlotConnection *connection = frame->layout->connection;
 
 	return frame->edges_ns[MIN(edge + 1, frame->n_columns)] >= connection->begin_ns &&
 	       frame->edges_ns[MAX(edge - 1, 0)] <= connection->end_ns;
 }
 
 static void
-draw_staircases(const Sequence *sequence)
+draw_staircases(const SequencePanel *sequence)
 {
-	const Frame *frame = sequence->frame;
+	const FigureFrame *frame = sequence->frame;
 	const Table *acks = &sequence->stream->acks;
 	g_autofree double *acked = g_new(double, frame->n_columns + 1);
 	g_autofree double *limits = g_new(double, frame->n_columns + 1);
@@ -106,9 +100,9 @@ draw_staircases(const Sequence *sequence)
 }
 
 static void
-draw_bytes_sent(const Sequence *sequence)
+draw_bytes_sent(const SequencePanel *sequence)
 {
-	const Frame *frame = sequence->frame;
+	const FigureFrame *frame = sequence->frame;
 	const Table *packets = &sequence->stream->packets;
 	g_autofree double *heights = g_new(double, frame->n_columns + 1);
 	g_autofree size_t *rows = frame_rows(frame, packets, PACKET_TIME);
@@ -116,7 +110,7 @@ draw_bytes_sent(const Sequence *sequence)
 	for (int i = 0; i <= frame->n_columns; i++) {
 		heights[i] = is_open(frame, i)
 		                     ? axis_pixel(sequence->y,
-		                                  value_before(packets, PACKET_HIGH, rows[i]))
+		                                  table_before(packets, PACKET_HIGH, rows[i]))
 		                     : NAN;
 	}
 	frame_draw_curve(frame, heights, sequence->pens, frame->n_columns);
@@ -124,7 +118,7 @@ draw_bytes_sent(const Sequence *sequence)
 
 /* A line with a bar at each end. */
 static void
-add_bar(const Sequence *sequence, double x, int64_t end, int64_t length)
+add_bar(const SequencePanel *sequence, double x, int64_t end, int64_t length)
 {
 	double top = axis_pixel(sequence->y, end), bottom = axis_pixel(sequence->y, end - length);
 
@@ -135,30 +129,33 @@ add_bar(const Sequence *sequence, double x, int64_t end, int64_t length)
 }
 
 static void
-draw_packets(const Sequence *sequence, Rows rows)
+draw_packets(const SequencePanel *sequence, Rows rows)
 {
 	const Table *packets = &sequence->stream->packets;
 
 	for (size_t row = rows.first; row < rows.end; row++)
-		add_bar(sequence, frame_x(sequence->frame, table_get(packets, PACKET_TIME, row)),
-		        table_get(packets, PACKET_HIGH, row) - table_get(packets, PACKET_LAG, row),
-		        table_get(packets, PACKET_LENGTH, row));
-	canvas_fill(sequence->canvas, sequence->frame->theme->ink);
+		if (!frame_hides(sequence->frame, table_get(packets, PACKET_TIME, row)))
+			add_bar(sequence,
+			        frame_x(sequence->frame, table_get(packets, PACKET_TIME, row)),
+			        table_get(packets, PACKET_HIGH, row) -
+			                table_get(packets, PACKET_LAG, row),
+			        table_get(packets, PACKET_LENGTH, row));
+	canvas_fill(sequence->canvas, sequence->frame->theme->foreground);
 }
 
 /* A request takes the colour of what follows it, and an answer that of what it ends. */
 static Colour
-arrow_colour(const Sequence *sequence, double x)
+arrow_colour(const SequencePanel *sequence, double x)
 {
 	const Theme *theme = sequence->frame->theme;
 	double beside = x + (sequence->direction == TRACE_TO_SERVER ? 1 : -1);
 	Colour colour = sequence->pens[frame_column_at(sequence->frame, beside)].colour;
 
-	return colour == theme->muted ? theme->ink : colour;
+	return colour == theme->muted ? theme->foreground : colour;
 }
 
 static void
-draw_arrows(const Sequence *sequence, Rows rows)
+draw_arrows(const SequencePanel *sequence, Rows rows)
 {
 	const Table *messages = &sequence->stream->messages;
 	double last_x = -INFINITY, last_tip = INFINITY;
@@ -170,8 +167,9 @@ draw_arrows(const Sequence *sequence, Rows rows)
 		double tail =
 			axis_pixel(sequence->y, end - table_get(messages, MESSAGE_LENGTH, row));
 
-		/* Heads any closer would merge into a smear. */
-		if (x - last_x < 8 && last_tip - tip < 7)
+		/* Arrowheads any closer would overlap. */
+		if ((x - last_x < 8 && last_tip - tip < 7) ||
+		    frame_hides(sequence->frame, table_get(messages, MESSAGE_TIME, row)))
 			continue;
 		last_x = x;
 		last_tip = tip;
@@ -185,10 +183,11 @@ draw_arrows(const Sequence *sequence, Rows rows)
 
 /* One that is above or below the view is marked at its edge. */
 static void
-draw_incidents(const Sequence *sequence, Incident kind)
+draw_incidents(const SequencePanel *sequence, Incident kind)
 {
-	const Frame *frame = sequence->frame;
-	const Table *table = &frame->layout->connection->lane.incidents[kind][sequence->direction];
+	const FigureFrame *frame = sequence->frame;
+	const Table *table =
+		&frame->layout->connection->states.incidents[kind][sequence->direction];
 	Rows rows = table_between(table, INCIDENT_TIME, frame->begin_ns, frame->end_ns);
 
 	for (size_t row = rows.first; row < rows.end;
@@ -198,6 +197,8 @@ draw_incidents(const Sequence *sequence, Incident kind)
 		double y =
 			axis_pixel(sequence->y, end) + MARKER_LIFT * ((int)kind - INCIDENT_ERROR);
 
+		if (frame_hides(frame, table_get(table, INCIDENT_TIME, row)))
+			continue;
 		add_bar(sequence, x, end, table_get(table, INCIDENT_LENGTH, row));
 		canvas_fill(sequence->canvas,
 		            kind == INCIDENT_GAP ? frame->theme->accent : frame->theme->alarm);
@@ -208,7 +209,8 @@ draw_incidents(const Sequence *sequence, Incident kind)
 
 /* The rows that lie within both axes. */
 static Rows
-rows_in_view(const Sequence *sequence, const Table *table, size_t time_column, size_t end_column)
+rows_in_view(const SequencePanel *sequence, const Table *table, size_t time_column,
+             size_t end_column)
 {
 	Range range = sequence->y->range;
 	Rows rows = table_between(table, time_column, sequence->frame->begin_ns,
@@ -222,25 +224,29 @@ rows_in_view(const Sequence *sequence, const Table *table, size_t time_column, s
 }
 
 static void
-draw_heading(const Sequence *sequence)
+draw_heading(const SequencePanel *sequence)
 {
-	const Frame *frame = sequence->frame;
+	const FigureFrame *frame = sequence->frame;
 	const Table *packets = &sequence->stream->packets, *acks = &sequence->stream->acks;
 	Rows rows = table_between(packets, PACKET_TIME, frame->begin_ns, frame->end_ns);
 	size_t ack = table_search(acks, ACK_TIME, frame->end_ns, 0);
-	double bytes = value_before(packets, PACKET_HIGH, rows.end) -
-	               value_before(packets, PACKET_HIGH, rows.first);
+	double bytes = table_before(packets, PACKET_HIGH, rows.end) -
+	               table_before(packets, PACKET_HIGH, rows.first);
+	bool paused = spans_covered(&frame->timeline->pauses, frame->begin_ns, frame->end_ns);
 	g_autoptr(GString) note = g_string_new(NULL);
 
-	g_string_printf(note, "%s %s · %s in ",
-	                sequence->direction == TRACE_TO_SERVER ? "from" : "to",
-	                frame->layout->connection->label, quantity_bytes(bytes).text);
-	describe_count(note, rows.end - rows.first, "packet");
+	g_string_printf(note, "%s %s · ", sequence->direction == TRACE_TO_SERVER ? "from" : "to",
+	                frame->layout->connection->label);
+	g_string_append_printf(note, "%s%s in ", paused ? "at least " : "",
+	                       quantity_bytes(bytes).text);
+	describe_count(note, rows.end - rows.first, "packet", false);
 	g_string_append_printf(note, " · %s",
 	                       quantity_rate(8 * bytes / range_span(frame->layout->x.range)).text);
-	if (ack && value_before(acks, ACK_WINDOW, ack) >= 0)
+	if (paused && rows.first == rows.end)
+		g_string_assign(note, "n/a: the recording was paused");
+	if (ack && table_before(acks, ACK_WINDOW, ack) >= 0)
 		g_string_append_printf(note, " · window %s",
-		                       quantity_bytes(value_before(acks, ACK_WINDOW, ack)).text);
+		                       quantity_bytes(table_before(acks, ACK_WINDOW, ack)).text);
 	frame_draw_heading(frame, PANEL_REQUESTS + sequence->direction,
 	                   sequence->direction == TRACE_TO_SERVER ? "Requests"
 	                                                          : "Replies and events",
@@ -248,13 +254,14 @@ draw_heading(const Sequence *sequence)
 }
 
 void
-sequence_draw(const Frame *frame, TraceDirection direction)
+sequence_draw(const FigureFrame *frame, TraceDirection direction)
 {
-	const Stream *stream = &frame->layout->connection->streams[direction];
+	const StreamTables *stream = &frame->layout->connection->streams[direction];
 	g_autofree Pen *pens = g_new0(Pen, frame->n_columns);
 	Panel panel = PANEL_REQUESTS + direction;
-	Sequence sequence = { frame, frame->canvas, direction, stream, &frame->layout->y[panel],
-		              pens };
+	SequencePanel sequence = {
+		frame, frame->canvas, direction, stream, &frame->layout->y[panel], pens
+	};
 	Rows packets = rows_in_view(&sequence, &stream->packets, PACKET_TIME, PACKET_HIGH);
 	Rows messages = rows_in_view(&sequence, &stream->messages, MESSAGE_TIME, MESSAGE_END);
 	bool sparse = (packets.end - packets.first) * PIXELS_PER_PACKET <
@@ -280,7 +287,7 @@ sequence_draw(const Frame *frame, TraceDirection direction)
 
 /* A join runs along from the request until its answer comes, and then drops to it. */
 void
-sequence_draw_joins(const Frame *frame)
+sequence_draw_joins(const FigureFrame *frame)
 {
 	const Layout *layout = frame->layout;
 	const Axis *above = &layout->y[PANEL_REQUESTS], *below = &layout->y[PANEL_REPLIES];
@@ -290,20 +297,23 @@ sequence_draw_joins(const Frame *frame)
 	if (rows.end - rows.first > MAX_JOINS)
 		return;
 	canvas_clip(frame->canvas, (Box){ layout->x.from, above->to, layout->x.to, below->from });
-	for (Spot answer = { layout->connection, TRACE_TO_CLIENT, rows.first };
+	for (MessageRef answer = { layout->connection, TRACE_TO_CLIENT, rows.first };
 	     answer.row < rows.end; answer.row++) {
-		Spot request = spot_partner(answer);
+		MessageRef request = message_ref_partner(answer);
 
-		if (!request.connection)
+		if (!request.connection ||
+		    frame_hides(frame, message_ref_get(request, MESSAGE_TIME)) ||
+		    frame_hides(frame, message_ref_get(answer, MESSAGE_TIME)))
 			continue;
 
-		double x = frame_x(frame, spot_get(answer, MESSAGE_TIME));
-		double from = axis_pixel(above, spot_get(request, MESSAGE_END));
-		double to = axis_pixel(below, spot_get(answer, MESSAGE_END));
+		double x = frame_x(frame, message_ref_get(answer, MESSAGE_TIME));
+		double from = axis_pixel(above, message_ref_get(request, MESSAGE_END));
+		double to = axis_pixel(below, message_ref_get(answer, MESSAGE_END));
 
 		if (from <= above->from)
-			canvas_rule(frame->canvas, frame_x(frame, spot_get(request, MESSAGE_TIME)),
-			            from, x, from, 1);
+			canvas_rule(frame->canvas,
+			            frame_x(frame, message_ref_get(request, MESSAGE_TIME)), from, x,
+			            from, 1);
 		canvas_rule(frame->canvas, x, fmin(from, above->from), x, above->from, 1);
 		canvas_rule(frame->canvas, x, below->to, x, fmax(to, below->to), 1);
 	}

@@ -7,10 +7,11 @@ enum {
 	MARKER_SPACING = 5,
 };
 
-/* `filled` holds the share of each column that earlier holds have taken. With `always`, no share is
- * too small to show. */
+/* `filled` holds the share of each column that earlier causes have taken. With `always`, no share
+ * is too small to show. */
 static void
-stack_hold(const Frame *frame, const Strip *strip, const float *shares, float *filled, bool always)
+stack_cause(const FigureFrame *frame, const Strip *strip, const float *shares, float *filled,
+            bool always)
 {
 	double scale = frame->canvas->scale, rows = (strip->bottom - strip->top) * scale;
 	Box run = { 0 };
@@ -33,34 +34,30 @@ stack_hold(const Frame *frame, const Strip *strip, const float *shares, float *f
 }
 
 static void
-draw_holds(const Frame *frame, const Strip *strip, const Lane *lane)
+draw_states(const FigureFrame *frame, const Strip *strip, const StateLog *states)
 {
 	g_autofree float *filled = g_new0(float, frame->n_columns);
-	const Shares *shares = &frame->shares;
-	Shares own = { 0 };
 
-	if (lane != &frame->layout->connection->lane) {
-		shares_init(&own, frame, lane);
-		shares = &own;
+	for (BlockCause cause = 0; cause < BLOCK_CAUSES; cause++) {
+		bool known = states == &frame->layout->connection->states;
+		g_autofree float *own = known ? NULL : frame_shares(frame, &states->blocked[cause]);
+		const float *shares = known ? frame->shares[cause] : own;
+
+		if (shares)
+			stack_cause(frame, strip, shares, filled, cause == BLOCKED_ROUND_TRIP);
+		canvas_fill(frame->canvas, cause_colour(frame->theme, cause));
 	}
-	for (Hold hold = 0; hold < HOLDS; hold++) {
-		if (!shares->of[hold])
-			continue;
-		stack_hold(frame, strip, shares->of[hold], filled, hold == HOLD_ROUND_TRIP);
-		canvas_fill(frame->canvas, hold_colour(frame->theme, hold));
-	}
-	shares_clear(&own);
 }
 
 /* Each kind has a height of its own, so that none covers another however far out the view is. */
 static void
-draw_incidents(const Frame *frame, const Strip *strip, const Lane *lane, Incident kind)
+draw_incidents(const FigureFrame *frame, const Strip *strip, const StateLog *states, Incident kind)
 {
 	double pitch = (strip->bottom - strip->top) / INCIDENTS,
 	       y = strip->bottom - (kind + 0.5) * pitch;
 
 	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
-		const Table *table = &lane->incidents[kind][direction];
+		const Table *table = &states->incidents[kind][direction];
 		Rows rows = table_between(table, INCIDENT_TIME, frame->begin_ns, frame->end_ns);
 
 		for (size_t row = rows.first; row < rows.end;
@@ -72,37 +69,39 @@ draw_incidents(const Frame *frame, const Strip *strip, const Lane *lane, Inciden
 	}
 }
 
-/* While recording was paused, nobody knows the state. */
+/* While recording was paused, the state is unknown. */
 static void
-draw_pauses(const Frame *frame, Box life)
+draw_pauses(const FigureFrame *frame, Box life)
 {
-	const Table *marks = &frame->timeline->marks;
-	g_autofree size_t *rows = frame_rows(frame, marks, MARK_TIME);
+	const Table *pauses = &frame->timeline->pauses;
 
-	for (int i = 0; i < frame->n_columns; i++) {
-		Box column = { frame_column_x(frame, i), life.top, frame_column_x(frame, i + 1),
-			       life.bottom };
+	for (size_t row = table_search(pauses, SPAN_END, frame->begin_ns, 0); row < pauses->length;
+	     row = frame_skip(frame, pauses, SPAN_END, row, 1)) {
+		Box box = { fmax(frame_x(frame, table_get(pauses, SPAN_BEGIN, row)), life.left),
+			    life.top,
+			    fmin(frame_x(frame, table_get(pauses, SPAN_END, row)), life.right),
+			    life.bottom };
 
-		if (rows[i + 1] && table_get(marks, MARK_PAUSED, rows[i + 1] - 1) &&
-		    column.right > life.left && column.left < life.right)
-			canvas_crisp_box(frame->canvas, column);
+		if (box.left < box.right)
+			canvas_crisp_box(frame->canvas, box);
 	}
 	canvas_fill(frame->canvas, pause_colour(frame->theme));
 }
 
 static void
-draw_strip(const Frame *frame, const Strip *strip)
+draw_strip(const FigureFrame *frame, const Strip *strip)
 {
-	const Connection *connection = strip->connection;
-	const Lane *lane = connection ? &connection->lane : frame->timeline->lane;
+	const PlotConnection *connection = strip->connection;
+	const StateLog *states = connection ? &connection->states : frame->timeline->states;
 	bool current = connection == frame->layout->connection;
 	Box box = { frame->layout->x.from, strip->top, frame->layout->x.to, strip->bottom };
 	Box life = box;
 
 	canvas_clip(frame->canvas, (Box){ 4, 0, box.left, frame->canvas->height });
-	type_draw(frame->canvas, current ? FONT_BOLD : FONT_PLAIN,
-	          current ? frame->theme->ink : frame->theme->muted, box.left - 8,
-	          (box.top + box.bottom) / 2, ALIGN_RIGHT, connection ? connection->label : "all");
+	canvas_text(frame->canvas, current ? FONT_BOLD : FONT_PLAIN,
+	            current ? frame->theme->foreground : frame->theme->muted, box.left - 8,
+	            (box.top + box.bottom) / 2, ALIGN_RIGHT,
+	            connection ? connection->label : "all");
 
 	canvas_clip(frame->canvas, box);
 	if (connection) {
@@ -111,15 +110,14 @@ draw_strip(const Frame *frame, const Strip *strip)
 	}
 	canvas_crisp_box(frame->canvas, life);
 	canvas_fill(frame->canvas, frame->theme->panel);
-	draw_holds(frame, strip, lane);
-	if (frame->timeline->has_pauses)
-		draw_pauses(frame, life);
+	draw_states(frame, strip, states);
+	draw_pauses(frame, life);
 	for (Incident kind = 0; kind < INCIDENTS; kind++)
-		draw_incidents(frame, strip, lane, kind);
+		draw_incidents(frame, strip, states, kind);
 }
 
 void
-strips_draw(const Frame *frame, size_t n_open)
+strips_draw(const FigureFrame *frame, size_t n_open)
 {
 	const Layout *layout = frame->layout;
 	size_t n_shown = layout->n_strips - !layout->strips[0].connection;

@@ -17,17 +17,20 @@ static const char *const kind_names[] = {
 };
 
 void
-describe_count(GString *out, uint64_t count, const char *noun)
+describe_count(GString *out, uint64_t count, const char *noun, bool incomplete)
 {
-	g_string_append_printf(out, "%s %s%s", quantity_count(count).text, noun,
-	                       count == 1 ? "" : "s");
+	g_string_append(out, !incomplete ? "" : count ? "at least " : "n/a");
+	if (count || !incomplete)
+		g_string_append(out, quantity_count(count).text);
+	if (noun)
+		g_string_append_printf(out, " %s%s", noun, count == 1 ? "" : "s");
 }
 
 char *
-describe_briefly(const Timeline *timeline, Spot spot, bool detail)
+describe_briefly(const Timeline *timeline, MessageRef ref, bool detail)
 {
-	TraceMessage message = timeline_message(timeline, spot);
-	const char *subject = detail ? timeline_subject(timeline, spot) : NULL;
+	TraceMessage message = timeline_message(timeline, ref);
+	const char *subject = detail ? timeline_subject(timeline, ref) : NULL;
 	GString *out = g_string_new(message.name->text);
 
 	if (message.kind == TRACE_ERROR)
@@ -46,54 +49,55 @@ atom_name(const void *report, uint32_t atom)
 }
 
 static void
-append_wait(GString *out, const Report *report, Spot spot, Hold hold, size_t row)
+append_wait(GString *out, const Report *report, MessageRef ref, BlockCause cause, size_t row)
 {
-	const Table *waits = &spot.connection->lane.holds[hold];
-	double wait_s = (table_get(waits, SPAN_END, row) - table_get(waits, SPAN_BEGIN, row)) / 1e9;
+	const Table *waits = &ref.connection->states.blocked[cause];
+	double wait_s = span_length(waits, row) / 1e9;
 	g_autofree char *site = report_call_site(report, table_get(waits, WAIT_STACK, row));
 
 	g_string_append_printf(out, "\n%s: waited %s",
-	                       hold == HOLD_ROUND_TRIP ? "Round trip" : "Event wait",
+	                       cause == BLOCKED_ROUND_TRIP ? "Round trip" : "Event wait",
 	                       quantity_time(wait_s).text);
 	if (site)
 		g_string_append_printf(out, "\nCalled from %s", site);
 }
 
 static void
-append_timing(GString *out, const Report *report, Spot spot)
+append_timing(GString *out, const Report *report, MessageRef ref)
 {
-	Spot partner = spot_partner(spot);
+	MessageRef partner = message_ref_partner(ref);
 	size_t row;
 
-	if (spot_wait(spot, HOLD_ROUND_TRIP, &row)) {
-		append_wait(out, report, spot, HOLD_ROUND_TRIP, row);
+	if (message_ref_wait(ref, BLOCKED_ROUND_TRIP, &row)) {
+		append_wait(out, report, ref, BLOCKED_ROUND_TRIP, row);
 	} else if (partner.connection) {
-		int64_t delay_ns = spot_get(partner, MESSAGE_TIME) - spot_get(spot, MESSAGE_TIME);
+		int64_t delay_ns =
+			message_ref_get(partner, MESSAGE_TIME) - message_ref_get(ref, MESSAGE_TIME);
 
 		g_string_append_printf(out, "\nAnswered in %s, with no round trip of its own",
 		                       quantity_time(ABS(delay_ns) / 1e9).text);
 	}
-	if (spot_wait(spot, HOLD_EVENT_WAIT, &row))
-		append_wait(out, report, spot, HOLD_EVENT_WAIT, row);
+	if (message_ref_wait(ref, BLOCKED_EVENT_WAIT, &row))
+		append_wait(out, report, ref, BLOCKED_EVENT_WAIT, row);
 }
 
 char *
-describe_message(const Timeline *timeline, Spot spot)
+describe_message(const Timeline *timeline, MessageRef ref)
 {
-	TraceMessage message = timeline_message(timeline, spot);
+	TraceMessage message = timeline_message(timeline, ref);
 	GString *out = g_string_new(NULL);
 
 	g_string_printf(out, "%s %s", message.name->text, kind_names[message.kind]);
 	if (message.request)
 		g_string_append_printf(out, " from %s", message.request->text);
-	g_string_append_printf(out, "\n%s at %.6f s\n", spot.connection->label,
+	g_string_append_printf(out, "\n%s at %.6f s\n", ref.connection->label,
 	                       timeline_seconds(timeline, message.time_ns));
-	describe_count(out, message.length, "byte");
+	describe_count(out, message.length, "byte", false);
 	g_string_append_printf(out, ", sequence number %s",
 	                       message.flags & TRACE_MESSAGE_UNNUMBERED
 	                               ? "unknown"
 	                               : quantity_count(message.x_seq).text);
-	append_timing(out, timeline->report, spot);
+	append_timing(out, timeline->report, ref);
 	if (message.flags & TRACE_MESSAGE_REPEAT)
 		g_string_append(out, "\nThe same question got the same answer before");
 	if (message.flags & TRACE_MESSAGE_SENT)
@@ -112,11 +116,15 @@ describe_totals(const Report *report)
 {
 	GString *out = g_string_new(quantity_time(report->duration_s).text);
 
-	describe_count(g_string_append(out, " · "), report->round_trips, "round trip");
-	describe_count(g_string_append(out, " · "), report->requests, "request");
-	describe_count(g_string_append(out, " · "), report->events, "event");
-	describe_count(g_string_append(out, " · "), report->errors, "error");
-	describe_count(g_string_append(out, " · "), report->connections->len, "connection");
+	describe_count(g_string_append(out, " · "), report->round_trips, "round trip",
+	               report->waits_missing);
+	describe_count(g_string_append(out, " · "), report->requests, "request",
+	               report->undecoded_bytes);
+	describe_count(g_string_append(out, " · "), report->events, "event",
+	               report->undecoded_bytes);
+	describe_count(g_string_append(out, " · "), report->errors, "error",
+	               report->undecoded_bytes);
+	describe_count(g_string_append(out, " · "), report->connections->len, "connection", false);
 	return g_string_free(out, false);
 }
 
@@ -146,10 +154,15 @@ describe_range(const Report *report, Range range)
 
 	g_string_printf(out, "%.6f s to %.6f s\n", range.low, range.high);
 	g_string_append_printf(out, "Length\t%s\n", quantity_time(range_span(range)).text);
-	g_string_append_printf(out, "Requests\t%s\n", quantity_count(report->requests).text);
-	g_string_append_printf(out, "Round trips\t%s\t%s\n",
-	                       quantity_count(report->round_trips).text,
-	                       quantity_time(report->all.block_reply_s).text);
+	describe_count(g_string_append(out, "Requests\t"), report->requests, NULL,
+	               report->undecoded_bytes);
+	describe_count(g_string_append(out, "\nRound trips\t"), report->round_trips, NULL,
+	               report->waits_missing);
+	g_string_append_printf(out, "\t%s\n",
+	                       quantity_time(report->waits_missing && !report->round_trips
+	                                             ? NAN
+	                                             : report->all.block_reply_s)
+	                               .text);
 	for (unsigned i = 0; i < report->by_request->len && listed < MAX_REQUESTS_LISTED; i++) {
 		const ReportTraffic *traffic = &g_array_index(report->by_request, ReportTraffic, i);
 

@@ -4,17 +4,18 @@
 #include "netplot/model/timeline.h"
 
 /* "InternAtom", or in `detail`, "InternAtom WM_STATE". */
-char *describe_briefly(const Timeline *timeline, Spot spot, bool detail);
+char *describe_briefly(const Timeline *timeline, MessageRef ref, bool detail);
 
 /* Several lines: name, size, sequence number, wait, arguments and call site. */
-char *describe_message(const Timeline *timeline, Spot spot);
+char *describe_message(const Timeline *timeline, MessageRef ref);
 
 /* One line on the whole trace. */
 char *describe_totals(const Report *report);
 
-/* Several lines: traffic, bandwidth, time in each state and round trips by request. A tab parts
- * each name from its figures. */
+/* Several lines: traffic, bandwidth, time in each state and round trips by request. A tab
+ * separates each name from its figures. */
 char *describe_range(const Report *report, Range range);
 
-/* "1 error", "4,918 round trips". */
-void describe_count(GString *out, uint64_t count, const char *noun);
+/* "1 error", "4,918 round trips". An `incomplete` count is "at least 3", or "n/a" in place of 0.
+ * `noun` may be NULL. */
+void describe_count(GString *out, uint64_t count, const char *noun, bool incomplete);

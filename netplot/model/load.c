@@ -3,29 +3,40 @@
  * Searches need columns that never fall. A damaged trace may break that, so every such value goes
  * through rise(). */
 #include "common/cli.h"
-#include "netplot/model/timeline.h"
+#include "netplot/model/typing.h"
+
+/* The memory is that of the connections' tables and texts. Merging them adds up to as much again.
+ */
+enum {
+	MAX_RECORDS = 60000000,
+	MAX_CONNECTIONS = 250000,
+	MAX_BYTES = 1000000000,
+};
 
 /* A connection being read, with the latest row of each of its tables. */
 typedef struct {
-	Connection *connection;
-	uint32_t index;
-	int64_t spans[HOLDS][WAIT_COLUMNS];
+	PlotConnection *connection;
+	int64_t spans[BLOCK_CAUSES][WAIT_COLUMNS];
 	struct {
 		int64_t packet[PACKET_COLUMNS], ack[ACK_COLUMNS], message[MESSAGE_COLUMNS];
 	} streams[TRACE_DIRECTIONS];
-} Reading;
+} ConnectionLoad;
 
 typedef struct {
 	Timeline *timeline;
-	GHashTable *readings; /* TraceConnection.id -> Reading */
-	Reading *latest;
-	GHashTable *texts; /* text -> its index */
-	int64_t mark[MARK_COLUMNS];
-	bool pausing; /* see add_mark() */
-	int64_t pause_ns;
+	GPtrArray *readings; /* a ConnectionLoad for each connection, NULL once it has closed */
+	GHashTable *texts;   /* text -> its index */
+	GArray *keys;        /* KeyEvent */
+	int64_t mark_ns;
+	int64_t pause_ns;  /* when the pause in progress began, or 0 */
+	bool pause_listed; /* whether it is among the marks yet */
+	SpanJoiner pauses;
+	size_t n_records;
+	int64_t other_bytes; /* what to add to table_bytes_allocated() for this timeline's memory */
+	const char *limit;   /* the one that was passed, or NULL */
 	InputProgress progress;
 	void *progress_data;
-} Loader;
+} TimelineLoad;
 
 static int64_t
 rise(int64_t *cell, int64_t value)
@@ -41,7 +52,7 @@ bounded(uint64_t value)
 }
 
 static void
-for_each_stream_table(Connection *connection, void (*apply)(Table *))
+for_each_stream_table(PlotConnection *connection, void (*apply)(Table *))
 {
 	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
 		apply(&connection->streams[direction].packets);
@@ -53,10 +64,10 @@ for_each_stream_table(Connection *connection, void (*apply)(Table *))
 static void
 connection_free(void *data)
 {
-	Connection *connection = data;
+	PlotConnection *connection = data;
 
 	for_each_stream_table(connection, table_clear);
-	lane_clear(&connection->lane);
+	state_log_clear(&connection->states);
 	round_trips_clear(&connection->round_trips);
 	g_free(connection->label);
 	g_free(connection);
@@ -65,50 +76,51 @@ connection_free(void *data)
 static void
 reading_finish(void *data)
 {
-	Reading *reading = data;
+	ConnectionLoad *reading = data;
 
+	if (!reading)
+		return;
 	for_each_stream_table(reading->connection, table_seal);
-	lane_seal(&reading->connection->lane);
+	state_log_seal(&reading->connection->states);
 	g_free(reading);
 }
 
-static Reading *
-reading_for(Loader *loader, const TraceConnection *source)
+/* Ids count up from 1 as connections open. */
+static ConnectionLoad *
+reading_for(const TimelineLoad *loader, const TraceConnection *source)
 {
-	if (!loader->latest || loader->latest->connection->id != source->id)
-		loader->latest =
-			g_hash_table_lookup(loader->readings, GUINT_TO_POINTER(source->id));
-	return loader->latest;
+	return source && source->id <= loader->readings->len
+	               ? loader->readings->pdata[source->id - 1]
+	               : NULL;
 }
 
 static void
-open_connection(Loader *loader, const TraceRecord *record)
+open_connection(TimelineLoad *loader, const TraceRecord *record)
 {
-	Connection *connection = g_new0(Connection, 1);
-	Reading *reading = g_new0(Reading, 1);
+	PlotConnection *connection = g_new0(PlotConnection, 1);
+	ConnectionLoad *reading = g_new0(ConnectionLoad, 1);
 
 	connection->begin_ns = connection->end_ns = record->time_ns;
-	connection->round_trips.waits = &connection->lane.holds[HOLD_ROUND_TRIP];
+	connection->round_trips.waits = &connection->states.blocked[BLOCKED_ROUND_TRIP];
 	reading->connection = connection;
 	connection->id = record->connection->id;
-	reading->index = loader->timeline->connections->len;
+
 	g_ptr_array_add(loader->timeline->connections, connection);
-	g_hash_table_insert(loader->readings, GUINT_TO_POINTER(connection->id), reading);
-	loader->latest = reading;
+	g_ptr_array_add(loader->readings, reading);
 }
 
 static void
-add_incident(Reading *reading, Incident kind, TraceDirection direction, int64_t end,
+add_incident(ConnectionLoad *reading, Incident kind, TraceDirection direction, int64_t end,
              uint64_t length)
 {
-	Connection *connection = reading->connection;
+	PlotConnection *connection = reading->connection;
 	int64_t row[INCIDENT_COLUMNS] = { connection->end_ns, end, bounded(length) };
 
-	table_append(&connection->lane.incidents[kind][direction], row, INCIDENT_COLUMNS);
+	table_append(&connection->states.incidents[kind][direction], row, INCIDENT_COLUMNS);
 }
 
 static void
-add_ack(Reading *reading, const TracePacket *packet)
+add_ack(ConnectionLoad *reading, const TracePacket *packet)
 {
 	int64_t *row = reading->streams[!packet->direction].ack;
 	Table *acks = &reading->connection->streams[!packet->direction].acks;
@@ -125,7 +137,7 @@ add_ack(Reading *reading, const TracePacket *packet)
 }
 
 static void
-add_packet(Loader *loader, Reading *reading, const TracePacket *packet)
+add_packet(TimelineLoad *loader, ConnectionLoad *reading, const TracePacket *packet)
 {
 	int64_t *row = reading->streams[packet->direction].packet;
 	int64_t end = bounded(packet->offset) + packet->length;
@@ -147,7 +159,7 @@ add_packet(Loader *loader, Reading *reading, const TracePacket *packet)
 }
 
 static unsigned
-intern_text(Loader *loader, const char *text)
+intern_text(TimelineLoad *loader, const char *text)
 {
 	GPtrArray *texts = loader->timeline->texts;
 	unsigned index = GPOINTER_TO_UINT(g_hash_table_lookup(loader->texts, text));
@@ -155,13 +167,14 @@ intern_text(Loader *loader, const char *text)
 	if (index)
 		return index;
 	index = texts->len;
+	loader->other_bytes += (int64_t)strlen(text) + 64;
 	g_ptr_array_add(texts, g_strdup(text));
 	g_hash_table_insert(loader->texts, texts->pdata[index], GUINT_TO_POINTER(index));
 	return index;
 }
 
 static void
-add_message(Loader *loader, Reading *reading, const TraceMessage *message)
+add_message(TimelineLoad *loader, ConnectionLoad *reading, const TraceMessage *message)
 {
 	TraceDirection direction = trace_message_direction(message);
 	int64_t *row = reading->streams[direction].message;
@@ -181,41 +194,61 @@ add_message(Loader *loader, Reading *reading, const TraceMessage *message)
 	for (unsigned i = 0; i < message->n_args; i++)
 		row[MESSAGE_ARGS + i] = message->args[i];
 	table_append(&reading->connection->streams[direction].messages, row, MESSAGE_COLUMNS);
+	typing_note(loader->keys, message);
 	if (message->kind == TRACE_ERROR)
 		add_incident(reading, INCIDENT_ERROR, direction, row[MESSAGE_END], message->length);
 }
 
 static void
-append_mark(Loader *loader, TraceMarkKind mark, int64_t time_ns)
+append_mark(TimelineLoad *loader, TraceMarkKind mark, int64_t time_ns)
 {
-	rise(&loader->mark[MARK_TIME], time_ns);
-	loader->mark[MARK_KIND] = mark;
-	if (mark != TRACE_MARK_USER)
-		loader->mark[MARK_PAUSED] = mark == TRACE_MARK_PAUSE;
-	loader->timeline->has_pauses |= mark == TRACE_MARK_PAUSE;
-	table_append(&loader->timeline->marks, loader->mark, MARK_COLUMNS);
+	table_append(&loader->timeline->marks, (int64_t[]){ rise(&loader->mark_ns, time_ns), mark },
+	             MARK_COLUMNS);
 }
 
-/* A pause waits for a mark of another kind. Without one it only ended a recording, as xcaplab's
- * does, and any traffic that follows is another file's. */
+/* A pause is shown only once a mark of another kind follows. A last pause only ends a recording, as
+ * in xcaplab's, and any traffic after it is another file's. */
 static void
-add_mark(Loader *loader, TraceMarkKind mark, int64_t time_ns)
+add_mark(TimelineLoad *loader, TraceMarkKind mark, int64_t time_ns)
 {
-	if (loader->pausing && mark != TRACE_MARK_PAUSE)
+	if (mark == TRACE_MARK_PAUSE) {
+		loader->pause_ns = MAX(time_ns, loader->mark_ns);
+		loader->pause_listed = false;
+		return;
+	}
+	if (loader->pause_ns && !loader->pause_listed)
 		append_mark(loader, TRACE_MARK_PAUSE, loader->pause_ns);
-	loader->pausing = mark == TRACE_MARK_PAUSE;
-	if (loader->pausing)
-		loader->pause_ns = time_ns;
-	else
-		append_mark(loader, mark, time_ns);
+	append_mark(loader, mark, time_ns);
+	if (loader->pause_ns)
+		span_joiner_add(&loader->pauses, loader->pause_ns, loader->mark_ns);
+	loader->pause_listed = true;
+	if (mark == TRACE_MARK_RESUME)
+		loader->pause_ns = 0;
+}
+
+static bool
+is_within_limits(TimelineLoad *loader)
+{
+	if (loader->n_records > MAX_RECORDS)
+		loader->limit = "60 million messages and packets";
+	else if (loader->timeline->connections->len > MAX_CONNECTIONS)
+		loader->limit = "250,000 connections";
+	else if (table_bytes_allocated() + loader->other_bytes +
+	                 (int64_t)(2 * sizeof(KeyEvent) * loader->keys->len) >
+	         MAX_BYTES)
+		loader->limit = "1 GB in memory";
+	return !loader->limit;
 }
 
 static void
 on_record(void *data, const TraceRecord *record)
 {
-	Loader *loader = data;
-	Reading *reading = record->connection ? reading_for(loader, record->connection) : NULL;
+	TimelineLoad *loader = data;
+	ConnectionLoad *reading = reading_for(loader, record->connection);
 
+	if (!is_within_limits(loader))
+		return;
+	loader->n_records += record->kind == TRACE_MESSAGE || record->kind == TRACE_PACKET;
 	if (record->connection && record->kind == TRACE_OPEN) {
 		open_connection(loader, record);
 	} else if (record->kind == TRACE_MARK) {
@@ -233,54 +266,59 @@ on_record(void *data, const TraceRecord *record)
 		             record->extent.length);
 	} else if (record->kind == TRACE_CLOSE) {
 		rise(&reading->connection->end_ns, record->time_ns);
-		g_hash_table_remove(loader->readings, GUINT_TO_POINTER(reading->connection->id));
-		loader->latest = NULL;
+		g_clear_pointer(&loader->readings->pdata[reading->connection->id - 1],
+		                reading_finish);
 	}
 }
 
 static void
-add_span(Reading *reading, Hold hold, int64_t begin_ns, int64_t end_ns, size_t n_columns)
+add_span(ConnectionLoad *reading, BlockCause cause, int64_t begin_ns, int64_t end_ns,
+         size_t n_columns)
 {
-	int64_t *row = reading->spans[hold];
+	int64_t *row = reading->spans[cause];
 
 	row[SPAN_BEGIN] = rise(&row[SPAN_END], begin_ns);
 	row[SPAN_TOTAL] += rise(&row[SPAN_END], end_ns) - row[SPAN_BEGIN];
-	table_append(&reading->connection->lane.holds[hold], row, n_columns);
+	table_append(&reading->connection->states.blocked[cause], row, n_columns);
 }
 
-/* The relay sees no windows, so it cannot tell the two apart. */
+/* The relay sees no TCP windows, so all its blocked sends count as congested. */
 static void
 on_span(void *loader, const Span *span)
 {
 	bool closed =
 		span->state != STATE_CONGESTED && span->connection->flags & TRACE_CONNECTION_TCP;
-	Hold hold = closed ? HOLD_WINDOW_CLOSED : HOLD_CONGESTED;
+	BlockCause cause = closed ? BLOCKED_WINDOW_CLOSED : BLOCKED_CONGESTED;
 
-	if (span->state != STATE_IDLE)
-		add_span(reading_for(loader, span->connection), hold + span->direction,
+	if (span->state != STATE_IDLE && is_within_limits(loader))
+		add_span(reading_for(loader, span->connection), cause + span->direction,
 		         span->begin_ns, span->end_ns, SPAN_COLUMNS);
 }
 
 static void
 on_wait(void *loader, const Wait *wait)
 {
-	Reading *reading = reading_for(loader, wait->connection);
-	Hold hold = wait->kind == WAIT_EVENT ? HOLD_EVENT_WAIT : HOLD_ROUND_TRIP;
-	int64_t *row = reading->spans[hold];
+	if (!is_within_limits(loader))
+		return;
+
+	ConnectionLoad *reading = reading_for(loader, wait->connection);
+	BlockCause cause = wait->kind == WAIT_EVENT ? BLOCKED_EVENT_WAIT : BLOCKED_ROUND_TRIP;
+	int64_t *row = reading->spans[cause];
 
 	row[WAIT_NAME] = wait->request ? wait->request->id + 1 : 0;
 	rise(&row[WAIT_X_SEQ], bounded(wait->x_seq));
 	row[WAIT_STACK] = wait->stack_id;
-	row[WAIT_CONNECTION] = reading->index;
-	add_span(reading, hold, wait->begin_ns, wait->end_ns, WAIT_COLUMNS);
+	row[WAIT_CONNECTION] = reading->connection->id - 1;
+	add_span(reading, cause, wait->begin_ns, wait->end_ns, WAIT_COLUMNS);
 }
 
 static bool
 on_progress(void *data, double progress)
 {
-	Loader *loader = data;
+	TimelineLoad *loader = data;
 
-	return !loader->progress || loader->progress(loader->progress_data, progress);
+	return !loader->limit &&
+	       (!loader->progress || loader->progress(loader->progress_data, progress));
 }
 
 /* Gives each connection its part of the report, and a label. */
@@ -296,44 +334,36 @@ name_connections(Timeline *timeline)
 		g_hash_table_insert(reports, GUINT_TO_POINTER(report->id), report);
 	}
 	for (unsigned i = 0; i < timeline->connections->len; i++) {
-		Connection *connection = timeline->connections->pdata[i];
+		PlotConnection *connection = timeline->connections->pdata[i];
 		const ReportConnection *report =
 			g_hash_table_lookup(reports, GUINT_TO_POINTER(connection->id));
 
 		connection->report = report ?: &timeline->report->all;
-		connection->label = connection->report->program
-		                            ? g_strdup_printf("#%u %s", connection->id,
-		                                              connection->report->program)
-		                            : g_strdup_printf("#%u", connection->id);
+		connection->label = g_strchomp(g_strdup_printf("#%u %s", connection->id,
+		                                               connection->report->program ?: ""));
 	}
-}
-
-static void
-copy_wait(void *table, const int64_t *row)
-{
-	table_append(table, row, WAIT_COLUMNS);
 }
 
 static void
 merge_connections(Timeline *timeline)
 {
 	size_t count = timeline->connections->len;
-	g_autofree const Lane **lanes = g_new(const Lane *, count);
+	g_autofree const StateLog **logs = g_new(const StateLog *, count);
 	g_autofree const Table **waits = g_new(const Table *, count);
 
 	for (size_t i = 0; i < count; i++) {
-		Connection *connection = timeline->connections->pdata[i];
+		PlotConnection *connection = timeline->connections->pdata[i];
 
-		timeline->lane = lanes[i] = &connection->lane;
+		timeline->states = logs[i] = &connection->states;
 		timeline->round_trips = &connection->round_trips;
 		waits[i] = connection->round_trips.waits;
 	}
 	if (count > 1) {
-		lane_unite(&timeline->merged.lane, lanes, count);
-		table_merge(waits, count, SPAN_END, copy_wait, &timeline->merged.waits);
+		state_log_unite(&timeline->merged.states, logs, count);
+		table_merge(waits, count, SPAN_END, table_copy_row, &timeline->merged.waits);
 		table_seal(&timeline->merged.waits);
 		timeline->merged.round_trips.waits = &timeline->merged.waits;
-		timeline->lane = &timeline->merged.lane;
+		timeline->states = &timeline->merged.states;
 		timeline->round_trips = &timeline->merged.round_trips;
 	}
 	round_trips_index(timeline->round_trips);
@@ -346,14 +376,14 @@ find_extent(const Timeline *timeline)
 	int64_t end_ns = timeline->report->origin_ns;
 
 	for (unsigned i = 0; i < timeline->connections->len; i++) {
-		const Connection *connection = timeline->connections->pdata[i];
+		const PlotConnection *connection = timeline->connections->pdata[i];
 
 		for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
 			rise(&end_ns,
 			     table_last(&connection->streams[direction].packets, PACKET_TIME));
 			for (Incident kind = 0; kind < INCIDENTS; kind++)
 				rise(&end_ns,
-				     table_last(&connection->lane.incidents[kind][direction],
+				     table_last(&connection->states.incidents[kind][direction],
 				                INCIDENT_TIME));
 		}
 	}
@@ -378,10 +408,14 @@ Timeline *
 timeline_load(Input *input, InputProgress progress, void *data, GError **error)
 {
 	g_autoptr(Timeline) timeline = g_new0(Timeline, 1);
-	Loader loader = {
+	g_autoptr(GArray) keys = g_array_new(false, false, sizeof(KeyEvent));
+	TimelineLoad loader = {
 		.timeline = timeline,
-		.readings = g_hash_table_new_full(NULL, NULL, NULL, reading_finish),
+		.readings = g_ptr_array_new_with_free_func(reading_finish),
 		.texts = g_hash_table_new(g_str_hash, g_str_equal),
+		.keys = keys,
+		.pauses = { &timeline->pauses },
+		.other_bytes = -table_bytes_allocated(),
 		.progress = progress,
 		.progress_data = data,
 	};
@@ -397,17 +431,26 @@ timeline_load(Input *input, InputProgress progress, void *data, GError **error)
 	timeline->texts = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(timeline->texts, NULL);
 	timeline->report = analysis_run(input, &options, error);
-	g_hash_table_unref(loader.readings);
+	g_ptr_array_unref(loader.readings);
 	g_hash_table_unref(loader.texts);
 	if (!timeline->report)
 		return NULL;
+	if (loader.limit) {
+		fail(error,
+		     "%s is beyond netplot's limit of %s; use xcapanalyse, or record in parts with "
+		     "xcap --rotate-size",
+		     input_label(input), loader.limit);
+		return NULL;
+	}
 	if (timeline->connections->len == 0) {
 		explain_emptiness(input, timeline->report->caveats, error);
 		return NULL;
 	}
 	table_seal(&timeline->marks);
+	span_joiner_finish(&loader.pauses);
 	name_connections(timeline);
 	merge_connections(timeline);
+	typing_find_runs(timeline, keys);
 	timeline->extent = find_extent(timeline);
 	return g_steal_pointer(&timeline);
 }
@@ -419,8 +462,10 @@ timeline_free(Timeline *timeline)
 		return;
 	round_trips_clear(&timeline->merged.round_trips);
 	table_clear(&timeline->merged.waits);
-	lane_clear(&timeline->merged.lane);
+	state_log_clear(&timeline->merged.states);
 	table_clear(&timeline->marks);
+	table_clear(&timeline->pauses);
+	table_clear(&timeline->typing);
 	g_ptr_array_unref(timeline->connections);
 	g_ptr_array_unref(timeline->texts);
 	report_free(timeline->report);

@@ -7,8 +7,8 @@ enum {
 
 typedef struct {
 	int64_t time_ns;
-	Spot spot;
-} Place;
+	MessageRef ref;
+} SearchPosition;
 
 typedef struct {
 	const Timeline *timeline;
@@ -16,40 +16,40 @@ typedef struct {
 	bool *names;         /* which match */
 	const char *subject; /* the last one tried, since loops repeat theirs */
 	bool subject_matches;
-	Place from;
-	int sense;                /* 1 forwards, -1 backwards */
-	Place nearest, outermost; /* the first ahead, and the first of all */
+	SearchPosition from;
+	int sense;                         /* 1 forwards, -1 backwards */
+	SearchPosition nearest, outermost; /* the first ahead, and the first of all */
 	size_t ahead, total;
-} Scan;
+} SearchScan;
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int
-compare_places(Place a, Place b)
+compare_places(SearchPosition a, SearchPosition b)
 {
-	if (a.time_ns != b.time_ns || !a.spot.connection || !b.spot.connection)
+	if (a.time_ns != b.time_ns || !a.ref.connection || !b.ref.connection)
 		return COMPARE(a.time_ns, b.time_ns);
-	return COMPARE(a.spot.connection->id, b.spot.connection->id)
-	               ?: COMPARE(a.spot.direction, b.spot.direction)
-	               ?: COMPARE(a.spot.row, b.spot.row);
+	return COMPARE(a.ref.connection->id, b.ref.connection->id)
+	               ?: COMPARE(a.ref.direction, b.ref.direction)
+	               ?: COMPARE(a.ref.row, b.ref.row);
 }
 
 static void
-keep_first(const Scan *scan, Place *first, Place place)
+keep_first(const SearchScan *scan, SearchPosition *first, SearchPosition place)
 {
-	if (!first->spot.connection || scan->sense * compare_places(place, *first) < 0)
+	if (!first->ref.connection || scan->sense * compare_places(place, *first) < 0)
 		*first = place;
 }
 
 static bool
-matches(Scan *scan, Spot spot)
+matches(SearchScan *scan, MessageRef ref)
 {
 	const char *subject;
 
-	if (scan->names[spot_get(spot, MESSAGE_NAME)] &&
-	    spot_get(spot, MESSAGE_KIND) != TRACE_REPLY)
+	if (scan->names[message_ref_get(ref, MESSAGE_NAME)] &&
+	    message_ref_get(ref, MESSAGE_KIND) != TRACE_REPLY)
 		return true;
-	subject = timeline_subject(scan->timeline, spot);
+	subject = timeline_subject(scan->timeline, ref);
 	if (subject && subject != scan->subject) {
 		scan->subject = subject;
 		scan->subject_matches = strcasestr(subject, scan->wanted);
@@ -58,15 +58,15 @@ matches(Scan *scan, Spot spot)
 }
 
 static void
-scan_stream(Scan *scan, const Connection *connection, TraceDirection direction)
+scan_stream(SearchScan *scan, const PlotConnection *connection, TraceDirection direction)
 {
 	size_t length = connection->streams[direction].messages.length;
 
-	for (Spot spot = { connection, direction, 0 }; spot.row < length; spot.row++) {
-		if (!matches(scan, spot))
+	for (MessageRef ref = { connection, direction, 0 }; ref.row < length; ref.row++) {
+		if (!matches(scan, ref))
 			continue;
 
-		Place place = { spot_get(spot, MESSAGE_TIME), spot };
+		SearchPosition place = { message_ref_get(ref, MESSAGE_TIME), ref };
 
 		scan->total++;
 		keep_first(scan, &scan->outermost, place);
@@ -77,19 +77,19 @@ scan_stream(Scan *scan, const Connection *connection, TraceDirection direction)
 	}
 }
 
-Match
-timeline_search(const Timeline *timeline, const char *query, Spot from, double from_s,
+SearchMatch
+timeline_search(const Timeline *timeline, const char *query, MessageRef from, double from_s,
                 bool backwards)
 {
 	const TraceNames *names = timeline->report->names;
 	g_autofree char *wanted = g_strstrip(g_strdup(query));
 	g_autofree bool *name_matches = g_new0(bool, trace_names_count(names) + 1);
-	Scan scan = { timeline, wanted, name_matches, .from.spot = from,
-		      .sense = backwards ? -1 : 1 };
+	SearchScan scan = { timeline, wanted, name_matches, .from.ref = from,
+		            .sense = backwards ? -1 : 1 };
 
 	if (!*wanted)
-		return (Match){ 0 };
-	scan.from.time_ns = from.connection ? spot_get(from, MESSAGE_TIME)
+		return (SearchMatch){ 0 };
+	scan.from.time_ns = from.connection ? message_ref_get(from, MESSAGE_TIME)
 	                                    : timeline_ns(timeline, from_s) - scan.sense;
 	for (uint32_t id = 0; id < trace_names_count(names); id++)
 		name_matches[id] = strcasestr(trace_names_get(names, id)->text, wanted);
@@ -101,18 +101,18 @@ timeline_search(const Timeline *timeline, const char *query, Spot from, double f
 		scan.nearest = scan.outermost;
 		scan.ahead = scan.total;
 	}
-	return (Match){ scan.nearest.spot, backwards ? scan.ahead : scan.total - scan.ahead + 1,
-		        scan.total };
+	return (SearchMatch){ scan.nearest.ref,
+		              backwards ? scan.ahead : scan.total - scan.ahead + 1, scan.total };
 }
 
 Range
-timeline_surroundings(const Timeline *timeline, Spot spot)
+timeline_surroundings(const Timeline *timeline, MessageRef ref)
 {
-	const Table *packets = &spot.connection->streams[spot.direction].packets;
-	int64_t time_ns = spot_get(spot, MESSAGE_TIME), before_ns = 0, after_ns = 0;
+	const Table *packets = &ref.connection->streams[ref.direction].packets;
+	int64_t time_ns = message_ref_get(ref, MESSAGE_TIME), before_ns = 0, after_ns = 0;
 	size_t row = table_search(packets, PACKET_TIME, time_ns, 0);
 	double middle = timeline_seconds(timeline, time_ns);
-	Spot partner = spot_partner(spot);
+	MessageRef partner = message_ref_partner(ref);
 	int64_t reach_ns;
 
 	if (row < packets->length) {
@@ -124,6 +124,6 @@ timeline_surroundings(const Timeline *timeline, Spot spot)
 	/* The nearer side sets the scale, so that a long silence beside it does not. */
 	reach_ns = before_ns && after_ns ? MIN(before_ns, after_ns) : MAX(before_ns, after_ns);
 	if (partner.connection)
-		reach_ns = MAX(reach_ns, 2 * ABS(spot_get(partner, MESSAGE_TIME) - time_ns));
+		reach_ns = MAX(reach_ns, 2 * ABS(message_ref_get(partner, MESSAGE_TIME) - time_ns));
 	return range_pad((Range){ middle - reach_ns / 1e9, middle + reach_ns / 1e9 }, 1e-4, 0);
 }

@@ -4,15 +4,15 @@
 #include "netplot/model/timeline.h"
 
 typedef struct {
-	Spot spot;            /* none if nothing matches */
+	MessageRef ref;       /* none if nothing matches */
 	size_t number, total; /* "3 of 212" */
-} Match;
+} SearchMatch;
 
 /* The first match after `from`, or the last before it, going round at the ends. With no `from`, it
  * starts at `from_s`. A message matches if its name, or the atom, colour or font that it names,
  * contains `query` in any letter case. A reply is found through its request. */
-Match timeline_search(const Timeline *timeline, const char *query, Spot from, double from_s,
-                      bool backwards);
+SearchMatch timeline_search(const Timeline *timeline, const char *query, MessageRef from,
+                            double from_s, bool backwards);
 
 /* A range of time that shows a message among its neighbours. */
-Range timeline_surroundings(const Timeline *timeline, Spot spot);
+Range timeline_surroundings(const Timeline *timeline, MessageRef ref);

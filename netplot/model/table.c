@@ -3,11 +3,13 @@
 
 #include <stdbool.h>
 
-enum {
-	CACHE_LINE = 64,
-	PREFETCH_AHEAD = 8,
-	PREFETCH_COLUMNS = 3, /* a time, and what a frame plots against it */
-};
+static _Thread_local int64_t allocated;
+
+int64_t
+table_bytes_allocated(void)
+{
+	return allocated;
+}
 
 /* Arrays here double, so they are full exactly when their length is a power of two. */
 static bool
@@ -47,6 +49,7 @@ pack_pending(Table *table)
 	}
 
 	bytes = g_malloc0(size);
+	allocated += (int64_t)(size + 2 * n_columns * sizeof(TableSlice));
 	for (size_t column = 0; column < n_columns; column++) {
 		TableSlice slice = slices[column];
 
@@ -67,6 +70,8 @@ table_append(Table *table, const int64_t *row, size_t n_columns)
 
 	if (table->length < TABLE_BLOCK && is_full(index))
 		table->pending = g_renew(int64_t, table->pending, MAX(2 * index, 1) * n_columns);
+	if (table->length < TABLE_BLOCK)
+		allocated += (int64_t)(2 * n_columns * sizeof(*row));
 	table->n_columns = n_columns;
 	memcpy(table->pending + index * n_columns, row, n_columns * sizeof(*row));
 	if (++table->length % TABLE_BLOCK == 0)
@@ -83,6 +88,7 @@ table_seal(Table *table)
 	if (table->length % TABLE_BLOCK)
 		pack_pending(table);
 	g_clear_pointer(&table->pending, g_free);
+	allocated -= (int64_t)(2 * MIN(table->length, TABLE_BLOCK) * n_columns * sizeof(int64_t));
 
 	g_autofree TableSlice *by_block = table->slices;
 
@@ -103,42 +109,31 @@ table_clear(Table *table)
 	*table = (Table){ 0 };
 }
 
-/* The last block from `block` on that starts below `value`. */
-static size_t
-search_blocks(const TableSlice *slices, size_t n_blocks, int64_t value, size_t block)
+size_t
+table_search_roughly(const Table *table, size_t column, int64_t value, size_t start, int64_t slack)
 {
-	size_t step = 1;
+	if (start >= table->length)
+		return table->length;
 
+	size_t n_blocks = table_count_blocks(table), block = start / TABLE_BLOCK, step = 1,
+	       below = 0;
+	const TableSlice *slices = table->slices + column * n_blocks;
+
+	/* Finds the last block that starts below `value`, in steps that grow and then shrink. */
 	for (; block + step < n_blocks && slices[block + step].base < value; step *= 2)
 		block += step;
 	for (step /= 2; step; step /= 2)
 		if (block + step < n_blocks && slices[block + step].base < value)
 			block += step;
-	return block;
-}
-
-size_t
-table_search(const Table *table, size_t column, int64_t value, size_t start)
-{
-	if (start >= table->length)
-		return table->length;
-
-	const TableSlice *slices = table_column(table, column);
-
-	if ((start ? table_get(table, column, start) : slices->base) >= value)
+	if (slices[block].base >= value)
 		return start;
-
-	size_t block = search_blocks(slices, table_count_blocks(table), value, start / TABLE_BLOCK);
-	size_t below = 0, n_rows = MIN(table->length - block * TABLE_BLOCK, TABLE_BLOCK);
-
-	for (size_t offset = 0; offset < n_rows * slices[block].width; offset += CACHE_LINE)
-		__builtin_prefetch(slices[block].bytes + offset);
-	for (size_t step = TABLE_BLOCK / 2; step; step /= 2) {
-		size_t probe = MIN(below + step, n_rows - 1);
+	/* Rows are read only if they must be: in a large table, each read misses the cache. */
+	for (step = TABLE_BLOCK / 2; step && slices[block].base < value - slack; step /= 2) {
+		size_t probe = MIN(below + step, table->length - 1 - block * TABLE_BLOCK);
 
 		below = table_slice_get(&slices[block], probe) < value ? probe : below;
 	}
-	return block * TABLE_BLOCK + below + 1;
+	return MAX(block * TABLE_BLOCK + below + 1, start);
 }
 
 Rows
@@ -149,80 +144,17 @@ table_between(const Table *table, size_t column, int64_t low, int64_t high)
 	return (Rows){ first, table_search(table, column, high + 1, first) };
 }
 
-/* Where `value` would be if the rows of its block were evenly spaced. */
-static size_t
-guess_row(const TableSlice *slices, size_t n_blocks, size_t block, int64_t value)
-{
-	double low = (double)slices[block].base, share = 0;
-
-	if (block + 1 < n_blocks && (double)value > low)
-		share = ((double)value - low) / ((double)slices[block + 1].base - low);
-	return block * TABLE_BLOCK + (size_t)(share * (TABLE_BLOCK - 1));
-}
-
-static void
-prefetch_row(const Table *table, size_t row)
-{
-	for (size_t column = 0; column < MIN(table->n_columns, PREFETCH_COLUMNS); column++) {
-		const TableSlice *slice = &table_column(table, column)[row / TABLE_BLOCK];
-
-		__builtin_prefetch(slice->bytes + row % TABLE_BLOCK * slice->width);
-	}
-}
-
-/* The searches go in step and never branch, so the processor overlaps their waits for memory.
- * Those waits are all that makes a large table slower than a small one, so a guess is tried first.
- */
-size_t *
-table_search_many(const Table *table, size_t column, const int64_t *values, size_t n, int64_t slack)
-{
-	size_t *rows = g_new0(size_t, n), n_blocks = table_count_blocks(table);
-
-	if (table->length == 0)
-		return rows;
-
-	const TableSlice *slices = table_column(table, column);
-	g_autofree size_t *unsettled = g_new0(size_t, n);
-	size_t n_unsettled = 0;
-
-	for (size_t i = 0, block = 0; i < n; i++) {
-		block = search_blocks(slices, n_blocks, values[i], block);
-		rows[i] = guess_row(slices, n_blocks, block, values[i] - slack / 2);
-	}
-	for (size_t i = 0; i < n; i++) {
-		prefetch_row(table, rows[MIN(i + PREFETCH_AHEAD, n - 1)]);
-
-		int64_t value = table_get(table, column, rows[i]);
-		bool missed = (value >= values[i]) | (value < values[i] - slack);
-
-		unsettled[n_unsettled] = i;
-		n_unsettled += missed;
-		rows[i] -= missed * (rows[i] % TABLE_BLOCK);
-	}
-	for (size_t step = TABLE_BLOCK / 2; step; step /= 2) {
-		for (size_t j = 0; j < n_unsettled; j++) {
-			size_t i = unsettled[j], probe = MIN(rows[i] + step, table->length - 1);
-
-			rows[i] +=
-				(probe - rows[i]) * (table_get(table, column, probe) < values[i]);
-		}
-	}
-	for (size_t i = 0; i < n; i++)
-		rows[i] += slices->base < values[i];
-	return rows;
-}
-
 typedef struct {
 	const Table *table;
 	size_t row;
 	int64_t key;
-} Cursor;
+} MergeCursor;
 
 static void
-sift_down(Cursor *heap, size_t length, size_t parent)
+sift_down(MergeCursor *heap, size_t length, size_t parent)
 {
 	for (size_t child; (child = 2 * parent + 1) < length; parent = child) {
-		Cursor displaced = heap[parent];
+		MergeCursor displaced = heap[parent];
 
 		child += child + 1 < length && heap[child + 1].key < heap[child].key;
 		if (displaced.key <= heap[child].key)
@@ -233,15 +165,22 @@ sift_down(Cursor *heap, size_t length, size_t parent)
 }
 
 void
+table_copy_row(void *table, const int64_t *row, size_t n_columns)
+{
+	table_append(table, row, n_columns);
+}
+
+void
 table_merge(const Table *const *tables, size_t n_tables, size_t column, TableVisitor visit,
             void *data)
 {
-	g_autofree Cursor *heap = g_new(Cursor, n_tables);
+	g_autofree MergeCursor *heap = g_new(MergeCursor, n_tables);
 	size_t length = 0;
 
 	for (size_t i = 0; i < n_tables; i++)
 		if (tables[i]->length)
-			heap[length++] = (Cursor){ tables[i], 0, table_get(tables[i], column, 0) };
+			heap[length++] =
+				(MergeCursor){ tables[i], 0, table_get(tables[i], column, 0) };
 	for (size_t i = length / 2; i-- > 0;)
 		sift_down(heap, length, i);
 
@@ -250,7 +189,7 @@ table_merge(const Table *const *tables, size_t n_tables, size_t column, TableVis
 
 		for (size_t i = 0; i < heap->table->n_columns; i++)
 			row[i] = table_get(heap->table, i, heap->row);
-		visit(data, row);
+		visit(data, row, heap->table->n_columns);
 		if (++heap->row < heap->table->length)
 			heap->key = table_get(heap->table, column, heap->row);
 		else

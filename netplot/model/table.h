@@ -31,19 +31,16 @@ typedef struct {
 void table_append(Table *table, const int64_t *row, size_t n_columns);
 void table_seal(Table *table);
 void table_clear(Table *table);
+/* The memory of all the tables that this thread has filled, even if since cleared. */
+int64_t table_bytes_allocated(void);
 
 static inline int64_t
 table_slice_get(const TableSlice *slice, size_t index)
 {
-	static const uint64_t masks[] = {
-		0,          0xff,         0xffff,         0xffffff,
-		0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
-		UINT64_MAX
-	};
-	uint64_t word;
+	uint64_t word, mask = slice->width ? UINT64_MAX >> (64 - 8 * slice->width) : 0;
 
 	memcpy(&word, slice->bytes + index * slice->width, sizeof(word));
-	return (int64_t)((uint64_t)slice->base + (GUINT64_FROM_LE(word) & masks[slice->width]));
+	return (int64_t)((uint64_t)slice->base + (GUINT64_FROM_LE(word) & mask));
 }
 
 static inline size_t
@@ -52,34 +49,38 @@ table_count_blocks(const Table *table)
 	return (table->length + TABLE_BLOCK - 1) / TABLE_BLOCK;
 }
 
-/* A slice for each block. */
-static inline const TableSlice *
-table_column(const Table *table, size_t column)
-{
-	return table->slices + column * table_count_blocks(table);
-}
-
 static inline int64_t
 table_get(const Table *table, size_t column, size_t row)
 {
-	return table_slice_get(&table_column(table, column)[row / TABLE_BLOCK], row % TABLE_BLOCK);
+	return table_slice_get(
+		&table->slices[column * table_count_blocks(table) + row / TABLE_BLOCK],
+		row % TABLE_BLOCK);
+}
+
+/* The value in the row before `row`, or 0 if there is none. */
+static inline int64_t
+table_before(const Table *table, size_t column, size_t row)
+{
+	return row ? table_get(table, column, row - 1) : 0;
 }
 
 /* 0 for an empty table. */
 static inline int64_t
 table_last(const Table *table, size_t column)
 {
-	return table->length ? table_get(table, column, table->length - 1) : 0;
+	return table_before(table, column, table->length);
 }
 
 /* The first row from `start` on whose value is at least `value`, or the table's length. The column
- * must never fall. An answer near `start` comes soonest. */
-size_t table_search(const Table *table, size_t column, int64_t value, size_t start);
+ * must never fall. The answer may be that for a value up to `slack` lower, which is faster. */
+size_t table_search_roughly(const Table *table, size_t column, int64_t value, size_t start,
+                            int64_t slack);
 
-/* The same for each of `n` values that never fall, much sooner than one by one. An answer may be
- * that of a value up to `slack` lower, which is sooner still. The caller frees the rows. */
-size_t *table_search_many(const Table *table, size_t column, const int64_t *values, size_t n,
-                          int64_t slack);
+static inline size_t
+table_search(const Table *table, size_t column, int64_t value, size_t start)
+{
+	return table_search_roughly(table, column, value, start, 0);
+}
 
 typedef struct {
 	size_t first, end;
@@ -88,7 +89,10 @@ typedef struct {
 /* The rows with values from `low` to `high` inclusive. */
 Rows table_between(const Table *table, size_t column, int64_t low, int64_t high);
 
-typedef void (*TableVisitor)(void *data, const int64_t *row);
+typedef void (*TableVisitor)(void *data, const int64_t *row, size_t n_columns);
+
+/* The TableVisitor that appends each row to a table. */
+void table_copy_row(void *table, const int64_t *row, size_t n_columns);
 
 /* Visits the rows of all the tables, in the order of a column that never falls in any. */
 void table_merge(const Table *const *tables, size_t n_tables, size_t column, TableVisitor visit,

@@ -1,4 +1,4 @@
-/* Questions put to a trace in memory. */
+/* Queries on a trace in memory. */
 #include "netplot/model/timeline.h"
 
 #include <math.h>
@@ -25,17 +25,17 @@ timeline_wait_name(const Timeline *timeline, uint32_t name)
 }
 
 static double
-time_held(const Lane *lane, int64_t begin_ns, int64_t end_ns)
+time_blocked(const StateLog *states, int64_t begin_ns, int64_t end_ns)
 {
 	double total_ns = 0;
 
-	for (Hold hold = 0; hold < HOLDS; hold++)
-		total_ns += spans_covered(&lane->holds[hold], begin_ns, end_ns);
+	for (BlockCause cause = 0; cause < BLOCK_CAUSES; cause++)
+		total_ns += spans_covered(&states->blocked[cause], begin_ns, end_ns);
 	return total_ns;
 }
 
 static double
-packets_sent(const Connection *connection, int64_t begin_ns, int64_t end_ns)
+packets_sent(const PlotConnection *connection, int64_t begin_ns, int64_t end_ns)
 {
 	Rows rows = table_between(&connection->streams[TRACE_TO_SERVER].packets, PACKET_TIME,
 	                          begin_ns, end_ns);
@@ -44,23 +44,23 @@ packets_sent(const Connection *connection, int64_t begin_ns, int64_t end_ns)
 }
 
 size_t
-timeline_rank(const Timeline *timeline, Range range, Connection **busiest, size_t limit,
+timeline_rank(const Timeline *timeline, Range range, PlotConnection **busiest, size_t limit,
               size_t *n_open)
 {
 	int64_t begin_ns = timeline_ns(timeline, range.low),
 		end_ns = timeline_ns(timeline, range.high);
-	bool any_held = time_held(timeline->lane, begin_ns, end_ns) > 0;
+	bool any_blocked = time_blocked(timeline->states, begin_ns, end_ns) > 0;
 	g_autofree double *scores = g_new(double, limit);
 
 	*n_open = 0;
 	for (unsigned i = 0; i < timeline->connections->len; i++) {
-		Connection *connection = timeline->connections->pdata[i];
+		PlotConnection *connection = timeline->connections->pdata[i];
 
 		if (connection->end_ns < begin_ns || connection->begin_ns > end_ns)
 			continue;
 
-		double score = any_held ? time_held(&connection->lane, begin_ns, end_ns)
-		                        : packets_sent(connection, begin_ns, end_ns);
+		double score = any_blocked ? time_blocked(&connection->states, begin_ns, end_ns)
+		                           : packets_sent(connection, begin_ns, end_ns);
 		size_t place = MIN(*n_open, limit);
 
 		++*n_open;
@@ -78,15 +78,15 @@ timeline_rank(const Timeline *timeline, Range range, Connection **busiest, size_
 	return MIN(*n_open, limit);
 }
 
-Connection *
+PlotConnection *
 timeline_find_connection(const Timeline *timeline, const char *name)
 {
-	Connection *best = NULL;
+	PlotConnection *best = NULL;
 	uint64_t id = 0;
 
 	g_ascii_string_to_unsigned(name, 10, 1, UINT32_MAX, &id, NULL);
 	for (unsigned i = 0; i < timeline->connections->len; i++) {
-		Connection *connection = timeline->connections->pdata[i];
+		PlotConnection *connection = timeline->connections->pdata[i];
 		const ReportConnection *report = connection->report;
 
 		if (connection->id == id)
@@ -99,87 +99,87 @@ timeline_find_connection(const Timeline *timeline, const char *name)
 }
 
 TraceMessage
-timeline_message(const Timeline *timeline, Spot spot)
+timeline_message(const Timeline *timeline, MessageRef ref)
 {
 	const TraceNames *names = timeline->report->names;
-	int64_t request = spot_get(spot, MESSAGE_REQUEST);
+	int64_t request = message_ref_get(ref, MESSAGE_REQUEST);
 	TraceMessage message = {
-		.time_ns = spot_get(spot, MESSAGE_TIME),
-		.x_seq = spot_get(spot, MESSAGE_X_SEQ),
-		.length = spot_get(spot, MESSAGE_LENGTH),
-		.end_offset = spot_get(spot, MESSAGE_END),
-		.name = trace_names_get(names, spot_get(spot, MESSAGE_NAME)),
+		.time_ns = message_ref_get(ref, MESSAGE_TIME),
+		.x_seq = message_ref_get(ref, MESSAGE_X_SEQ),
+		.length = message_ref_get(ref, MESSAGE_LENGTH),
+		.end_offset = message_ref_get(ref, MESSAGE_END),
+		.name = trace_names_get(names, message_ref_get(ref, MESSAGE_NAME)),
 		.request = request ? trace_names_get(names, request - 1) : NULL,
-		.text = timeline->texts->pdata[spot_get(spot, MESSAGE_TEXT)],
-		.kind = spot_get(spot, MESSAGE_KIND),
-		.flags = spot_get(spot, MESSAGE_FLAGS),
-		.n_args = spot_get(spot, MESSAGE_N_ARGS),
+		.text = timeline->texts->pdata[message_ref_get(ref, MESSAGE_TEXT)],
+		.kind = message_ref_get(ref, MESSAGE_KIND),
+		.flags = message_ref_get(ref, MESSAGE_FLAGS),
+		.n_args = message_ref_get(ref, MESSAGE_N_ARGS),
 	};
 
 	for (unsigned i = 0; i < message.n_args; i++)
-		message.args[i] = spot_get(spot, MESSAGE_ARGS + i);
+		message.args[i] = message_ref_get(ref, MESSAGE_ARGS + i);
 	return message;
 }
 
 const char *
-timeline_subject(const Timeline *timeline, Spot spot)
+timeline_subject(const Timeline *timeline, MessageRef ref)
 {
-	const char *text = timeline->texts->pdata[spot_get(spot, MESSAGE_TEXT)];
+	const char *text = timeline->texts->pdata[message_ref_get(ref, MESSAGE_TEXT)];
 	const TraceArgs *args;
 
-	if (text || spot_get(spot, MESSAGE_KIND) == TRACE_REPLY)
+	if (text || message_ref_get(ref, MESSAGE_KIND) == TRACE_REPLY)
 		return text;
-	args = &trace_names_get(timeline->report->names, spot_get(spot, MESSAGE_NAME))->args;
-	for (int64_t i = 0, n_args = spot_get(spot, MESSAGE_N_ARGS); i < n_args; i++)
+	args = &trace_names_get(timeline->report->names, message_ref_get(ref, MESSAGE_NAME))->args;
+	for (int64_t i = 0, n_args = message_ref_get(ref, MESSAGE_N_ARGS); i < n_args; i++)
 		if (args->types[i] == TRACE_ARG_ATOM)
-			return report_atom(timeline->report, spot_get(spot, MESSAGE_ARGS + i));
+			return report_atom(timeline->report,
+			                   message_ref_get(ref, MESSAGE_ARGS + i));
 	return NULL;
 }
 
 static bool
-can_pair(Spot spot)
+can_pair(MessageRef ref)
 {
-	return spot_get(spot, MESSAGE_KIND) != TRACE_EVENT &&
-	       !(spot_get(spot, MESSAGE_FLAGS) & TRACE_MESSAGE_UNNUMBERED);
+	return message_ref_get(ref, MESSAGE_KIND) != TRACE_EVENT &&
+	       !(message_ref_get(ref, MESSAGE_FLAGS) & TRACE_MESSAGE_UNNUMBERED);
 }
 
-static Spot
-find_numbered(const Connection *connection, TraceDirection direction, int64_t x_seq)
+static MessageRef
+find_numbered(const PlotConnection *connection, TraceDirection direction, int64_t x_seq)
 {
 	Rows rows = table_between(&connection->streams[direction].messages, MESSAGE_X_SEQ, x_seq,
 	                          x_seq);
-	Spot spot = { connection, direction, rows.first };
+	MessageRef ref = { connection, direction, rows.first };
 
-	for (; spot.row < MIN(rows.end, rows.first + MAX_EVENTS_BEFORE_ANSWER); spot.row++)
-		if (can_pair(spot))
-			return spot;
-	return (Spot){ 0 };
+	for (; ref.row < MIN(rows.end, rows.first + MAX_EVENTS_BEFORE_ANSWER); ref.row++)
+		if (can_pair(ref))
+			return ref;
+	return (MessageRef){ 0 };
 }
 
-Spot
+MessageRef
 timeline_wait_request(const Timeline *timeline, const Table *waits, size_t row)
 {
 	if (!table_get(waits, WAIT_NAME, row))
-		return (Spot){ 0 };
+		return (MessageRef){ 0 };
 	return find_numbered(timeline->connections->pdata[table_get(waits, WAIT_CONNECTION, row)],
 	                     TRACE_TO_SERVER, table_get(waits, WAIT_X_SEQ, row));
 }
 
-Spot
-spot_partner(Spot spot)
+MessageRef
+message_ref_partner(MessageRef ref)
 {
-	if (!can_pair(spot))
-		return (Spot){ 0 };
-	return find_numbered(spot.connection, !spot.direction, spot_get(spot, MESSAGE_X_SEQ));
+	if (!can_pair(ref))
+		return (MessageRef){ 0 };
+	return find_numbered(ref.connection, !ref.direction, message_ref_get(ref, MESSAGE_X_SEQ));
 }
 
 bool
-spot_wait(Spot spot, Hold hold, size_t *row)
+message_ref_wait(MessageRef ref, BlockCause cause, size_t *row)
 {
-	const Table *waits = &spot.connection->lane.holds[hold];
-	int64_t x_seq = spot_get(spot, MESSAGE_X_SEQ);
+	const Table *waits = &ref.connection->states.blocked[cause];
+	int64_t x_seq = message_ref_get(ref, MESSAGE_X_SEQ);
 
 	*row = table_search(waits, WAIT_X_SEQ, x_seq, 0);
-	return can_pair(spot) && *row < waits->length &&
-	       table_get(waits, WAIT_X_SEQ, *row) == x_seq;
+	return can_pair(ref) && *row < waits->length && table_get(waits, WAIT_X_SEQ, *row) == x_seq;
 }

@@ -4,7 +4,7 @@
 
 #include "analyse/analysis.h"
 #include "netplot/draw/axis.h"
-#include "netplot/model/lane.h"
+#include "netplot/model/states.h"
 
 /* Packets that bear data. */
 enum {
@@ -40,38 +40,38 @@ enum {
 
 enum {
 	MARK_TIME,
-	MARK_KIND,   /* a TraceMark */
-	MARK_PAUSED, /* whether traffic is left out from here on */
+	MARK_KIND, /* a TraceMarkKind */
 	MARK_COLUMNS,
 };
 
 typedef struct {
 	Table packets, acks, messages;
-} Stream;
+} StreamTables;
 
 typedef struct {
 	uint32_t id; /* as in reports */
 	char *label; /* "#2 xterm" */
 	const ReportConnection *report;
 	int64_t begin_ns, end_ns;
-	Stream streams[TRACE_DIRECTIONS];
-	Lane lane;
+	StreamTables streams[TRACE_DIRECTIONS];
+	StateLog states;
 	RoundTrips round_trips;
-} Connection;
+} PlotConnection;
 
 typedef struct {
 	Report *report;
-	GPtrArray *connections; /* Connection */
+	GPtrArray *connections; /* PlotConnection */
 	GPtrArray *texts;       /* names of atoms, colours and the like; the first is NULL */
 	Table marks;
+	Table pauses, typing; /* spans: while recording was paused, and runs of typing */
 	Range extent;
-	bool has_acks, has_pauses;
+	bool has_acks;
 
-	/* Of all connections together. A lone connection lends its own. */
-	const Lane *lane;
+	/* Of all connections together. With only one, these point into it. */
+	const StateLog *states;
 	RoundTrips *round_trips;
 	struct {
-		Lane lane;
+		StateLog states;
 		Table waits;
 		RoundTrips round_trips;
 	} merged;
@@ -79,12 +79,13 @@ typedef struct {
 
 /* One message. With no connection, none. */
 typedef struct {
-	const Connection *connection;
+	const PlotConnection *connection;
 	TraceDirection direction;
 	size_t row;
-} Spot;
+} MessageRef;
 
-/* `progress` may be NULL. If it stops the reading, the timeline holds what was read. */
+/* `progress` may be NULL. If it stops the reading, the timeline holds what was read. A trace beyond
+ * the limits is refused. */
 Timeline *timeline_load(Input *input, InputProgress progress, void *data, GError **error);
 void timeline_free(Timeline *timeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timeline, timeline_free)
@@ -97,31 +98,31 @@ timeline_seconds(const Timeline *timeline, int64_t time_ns)
 
 int64_t timeline_ns(const Timeline *timeline, double seconds);
 
-/* What to call a WAIT_NAME. */
+/* The text of a WAIT_NAME. */
 const char *timeline_wait_name(const Timeline *timeline, uint32_t name);
 
 /* Fills `busiest` with the connections that were held up longest in the range, longest first, or
  * if none was, with those that sent most packets. Returns how many it filled. `*n_open` gets the
  * number open at some time in the range. */
-size_t timeline_rank(const Timeline *timeline, Range range, Connection **busiest, size_t limit,
+size_t timeline_rank(const Timeline *timeline, Range range, PlotConnection **busiest, size_t limit,
                      size_t *n_open);
 
 /* The connection with this id, or the busiest of the program with this name, or NULL. */
-Connection *timeline_find_connection(const Timeline *timeline, const char *name);
+PlotConnection *timeline_find_connection(const Timeline *timeline, const char *name);
 
 static inline int64_t
-spot_get(Spot spot, size_t column)
+message_ref_get(MessageRef ref, size_t column)
 {
-	return table_get(&spot.connection->streams[spot.direction].messages, column, spot.row);
+	return table_get(&ref.connection->streams[ref.direction].messages, column, ref.row);
 }
 
-TraceMessage timeline_message(const Timeline *timeline, Spot spot);
+TraceMessage timeline_message(const Timeline *timeline, MessageRef ref);
 /* The text that a message bears, or else the name of its first atom, or NULL. */
-const char *timeline_subject(const Timeline *timeline, Spot spot);
+const char *timeline_subject(const Timeline *timeline, MessageRef ref);
 
 /* The request that a row of waits waited on, if the trace holds it. */
-Spot timeline_wait_request(const Timeline *timeline, const Table *waits, size_t row);
+MessageRef timeline_wait_request(const Timeline *timeline, const Table *waits, size_t row);
 /* The request that a reply or error answers, or a request's first answer. */
-Spot spot_partner(Spot spot);
+MessageRef message_ref_partner(MessageRef ref);
 /* Finds the wait that a request, or the request of an answer, caused. */
-bool spot_wait(Spot spot, Hold hold, size_t *row);
+bool message_ref_wait(MessageRef ref, BlockCause cause, size_t *row);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "netplot/draw/type.h"
+#include "netplot/draw/text.h"
 #include "netplot/figure/figure.h"
 #include "netplot/model/describe.h"
 
@@ -12,10 +12,12 @@ static const Theme *
 current_theme(const Area *area)
 {
 	GtkStyleContext *style = gtk_widget_get_style_context(area->widget);
-	GdkRGBA ink;
+	GdkRGBA foreground;
 
-	gtk_style_context_get_color(style, gtk_style_context_get_state(style), &ink);
-	return area->theme ?: ink.red + ink.green + ink.blue > 1.5 ? &theme_dark : &theme_light;
+	gtk_style_context_get_color(style, gtk_style_context_get_state(style), &foreground);
+	return area->theme
+	               ?: foreground.red + foreground.green + foreground.blue > 1.5 ? &theme_dark
+	                                                                            : &theme_light;
 }
 
 static void
@@ -112,25 +114,25 @@ draw_card(Canvas *canvas, Area *area)
 	const Layout *layout = &area->layout;
 	double x = area->pointer_x, y = area->pointer_y, ring_x, ring_y;
 	char *text = NULL;
-	Spot spot = { 0 };
+	MessageRef ref = { 0 };
 
 	if (area->has_pointer)
-		text = timeline ? figure_describe(timeline, layout, x, y, &spot)
+		text = timeline ? figure_describe(timeline, layout, x, y, &ref)
 		                : describe_point(layout, x, y);
 	if (!text && figure_locate(timeline, layout, area->view.focus, &x, &y)) {
-		spot = area->view.focus;
-		text = describe_message(timeline, spot);
+		ref = area->view.focus;
+		text = describe_message(timeline, ref);
 	}
 	if (text && g_strcmp0(text, area->card) != 0)
 		g_debug("card: %s", text);
 	g_free(area->card);
 	area->card = text;
 
-	for (int i = 0; i < 2 && spot.connection; i++, spot = spot_partner(spot))
-		if (figure_locate(timeline, layout, spot, &ring_x, &ring_y))
+	for (int i = 0; i < 2 && ref.connection; i++, ref = message_ref_partner(ref))
+		if (figure_locate(timeline, layout, ref, &ring_x, &ring_y))
 			draw_ring(canvas, ring_x, ring_y);
 	if (text)
-		type_card(canvas, x, y, text);
+		canvas_card(canvas, x, y, text);
 }
 
 static gboolean
@@ -191,13 +193,13 @@ area_show(Area *area, Document *document, View view)
 	area->document = document;
 	area->view = view;
 	area->drag.kind = DRAG_NONE;
-	area->nudging = false;
+	area->stepping = false;
 	g_array_set_size(area->history, 0);
 	area_select(area, (Range){ 0 });
 	area_refresh(area);
 }
 
-/* Doubles, or else the trace's nanoseconds and bytes, run out below some span. */
+/* Keeps a range wider than `least`, and than the precision of a double. */
 static Range
 limit_span(Range range, double least)
 {
@@ -233,7 +235,7 @@ area_zoom(Area *area, Zoom zoom)
 {
 	area_layout(area);
 	g_array_append_val(area->history, area->view.zoom);
-	area->nudging = false;
+	area->stepping = false;
 	area_set_zoom(area, zoom);
 }
 
@@ -245,7 +247,7 @@ area_back(Area *area)
 	area->view.zoom =
 		history->len ? g_array_index(history, Zoom, history->len - 1) : (Zoom){ 0 };
 	g_array_set_size(history, MAX(history->len, 1) - 1);
-	area->nudging = false;
+	area->stepping = false;
 	area_refresh(area);
 }
 
@@ -256,14 +258,14 @@ scale_about(Range range, double factor, double fixed)
 		        fixed + (range.high - fixed) * factor };
 }
 
-/* Steps can come faster than frames, so the zoom is trusted over the layout where it can be. */
+/* Wheel steps can come faster than frames, so the zoom may be newer than the layout. */
 static Axis
 present_x(Area *area)
 {
 	Axis x = area->layout.x;
 
 	x.range = area->view.zoom.x;
-	return area->nudging && range_is_set(x.range) ? x : area_layout(area)->x;
+	return area->stepping && range_is_set(x.range) ? x : area_layout(area)->x;
 }
 
 /* The zoom, with the heights that fitted the data now held where they are. */
@@ -297,11 +299,11 @@ area_scale(Area *area, double factor, double x, double y)
 	}
 	if (factor > 1 && range_span(zoom.x) >= range_span(area->layout.whole))
 		zoom = (Zoom){ 0 };
-	if (area->nudging)
+	if (area->stepping)
 		area_set_zoom(area, zoom);
 	else
 		area_zoom(area, zoom);
-	area->nudging = true;
+	area->stepping = true;
 }
 
 void

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
 	void (*selected)(void *data, Range range); /* not set, when the selection ends */
-	void (*strip_clicked)(void *data, const Connection *connection);
+	void (*strip_clicked)(void *data, const PlotConnection *connection);
 	void *data;
 } AreaListener;
 
@@ -35,7 +35,7 @@ typedef struct {
 	const Theme *theme; /* NULL to follow GTK's */
 	View view;
 	GArray *history; /* Zoom */
-	bool nudging;    /* the last zoom was a small step, which the next small step continues */
+	bool stepping;   /* the last zoom was a small step, which the next small step continues */
 	Range selection;
 
 	cairo_surface_t *image; /* of the view; NULL when out of date */

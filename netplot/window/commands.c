@@ -9,27 +9,27 @@ typedef enum {
 
 typedef struct {
 	const char *action;
-	const char *keys; /* parted by spaces */
+	const char *keys; /* separated by spaces */
 	const char *group, *title;
-	void (*run)(Window *window, int argument);
+	void (*run)(MainWindow *window, int argument);
 	int argument;
 	Needs needs;
-} Command;
+} WindowCommand;
 
 static void
-back(Window *window, int unused)
+back(MainWindow *window, int unused)
 {
 	area_back(window->area);
 }
 
 static void
-reset(Window *window, int unused)
+reset(MainWindow *window, int unused)
 {
 	area_zoom(window->area, (Zoom){ 0 });
 }
 
 static void
-zoom(Window *window, int direction)
+zoom(MainWindow *window, int direction)
 {
 	const Axis *x = &area_layout(window->area)->x;
 
@@ -37,31 +37,31 @@ zoom(Window *window, int direction)
 }
 
 static void
-pan_across(Window *window, int direction)
+pan_across(MainWindow *window, int direction)
 {
 	area_pan(window->area, direction * 0.2, 0);
 }
 
 static void
-pan_up(Window *window, int direction)
+pan_up(MainWindow *window, int direction)
 {
 	area_pan(window->area, 0, direction * 0.2);
 }
 
 static void
-find(Window *window, int unused)
+find(MainWindow *window, int unused)
 {
 	gtk_widget_grab_focus(window_part(window, "search"));
 }
 
 static void
-measure(Window *window, int unused)
+measure(MainWindow *window, int unused)
 {
 	area_select(window->area, area_layout(window->area)->x.range);
 }
 
 static void
-copy(Window *window, int unused)
+copy(MainWindow *window, int unused)
 {
 	if (window->statistics)
 		gtk_clipboard_set_text(gtk_clipboard_get(GDK_SELECTION_CLIPBOARD),
@@ -69,7 +69,7 @@ copy(Window *window, int unused)
 }
 
 static void
-cancel(Window *window, int unused)
+cancel(MainWindow *window, int unused)
 {
 	if (gtk_widget_has_focus(window->area->widget)) {
 		window->area->drag.kind = DRAG_NONE;
@@ -80,7 +80,7 @@ cancel(Window *window, int unused)
 }
 
 static void
-toggle_panel(Window *window, int panel)
+toggle_panel(MainWindow *window, int panel)
 {
 	View *view = &window->area->view;
 
@@ -90,7 +90,7 @@ toggle_panel(Window *window, int panel)
 }
 
 static void
-toggle_sidebar(Window *window, int unused)
+toggle_sidebar(MainWindow *window, int unused)
 {
 	GtkWidget *sidebar = window_part(window, "sidebar");
 
@@ -98,7 +98,7 @@ toggle_sidebar(Window *window, int unused)
 }
 
 static void
-toggle_theme(Window *window, int unused)
+toggle_theme(MainWindow *window, int unused)
 {
 	Area *area = window->area;
 
@@ -108,26 +108,14 @@ toggle_theme(Window *window, int unused)
 }
 
 static void
-open_files(Window *window, int unused)
-{
-	dialog_open(window);
-}
-
-static void
-save(Window *window, int unused)
-{
-	dialog_save(window);
-}
-
-static void
-quit(Window *window, int unused)
+quit(MainWindow *window, int unused)
 {
 	gtk_main_quit();
 }
 
-static void show_shortcuts(Window *window, int unused);
+static void show_shortcuts(MainWindow *window, int unused);
 
-static const Command commands[] = {
+static const WindowCommand commands[] = {
 	{ "zoom-in", "plus equal KP_Add", "View", "Zoom in", zoom, 1, NEEDS_DOCUMENT },
 	{ "zoom-out", "minus KP_Subtract", "View", "Zoom out", zoom, -1, NEEDS_DOCUMENT },
 	{ "left", "Left", "View", "Pan to earlier", pan_across, -1, NEEDS_DOCUMENT },
@@ -150,8 +138,8 @@ static const Command commands[] = {
 	{ "replies", "4", "Show or hide", "Replies and events", toggle_panel, PANEL_REPLIES,
 	  NEEDS_TRACE },
 	{ "sidebar", "F9", "Show or hide", "Sidebar", toggle_sidebar, 0, NEEDS_DOCUMENT },
-	{ "open", "<Ctrl>o", "General", "Open", open_files, 0, NEEDS_NOTHING },
-	{ "save", "<Ctrl>s", "General", "Save a picture", save, 0, NEEDS_DOCUMENT },
+	{ "open", "<Ctrl>o", "General", "Open", dialog_open, 0, NEEDS_NOTHING },
+	{ "save", "<Ctrl>s", "General", "Save a picture", dialog_save, 0, NEEDS_DOCUMENT },
 	{ "theme", "d", "General", "Light or dark", toggle_theme, 0, NEEDS_DOCUMENT },
 	{ "shortcuts", "question F1 <Ctrl>question", "General", "Keys and gestures", show_shortcuts,
 	  0, NEEDS_NOTHING },
@@ -178,7 +166,7 @@ add_group(GtkContainer *section, const char *title)
 }
 
 static GtkWidget *
-shortcuts_new(const Window *window)
+shortcuts_new(const MainWindow *window)
 {
 	GtkContainer *dialog =
 		g_object_new(GTK_TYPE_SHORTCUTS_WINDOW, "transient-for", window->toplevel,
@@ -206,16 +194,16 @@ shortcuts_new(const Window *window)
 	return GTK_WIDGET(dialog);
 }
 
-/* It is kept, since GTK leaves parts of a destroyed one to trip over the next change of theme. */
+/* The window is reused: once one is destroyed, GTK warns at the next change of theme. */
 static void
-show_shortcuts(Window *window, int unused)
+show_shortcuts(MainWindow *window, int unused)
 {
 	window->shortcuts = window->shortcuts ?: shortcuts_new(window);
 	gtk_widget_show(window->shortcuts);
 }
 
 static GActionGroup *
-actions_of(const Window *window)
+actions_of(const MainWindow *window)
 {
 	return gtk_widget_get_action_group(GTK_WIDGET(window->toplevel), "win");
 }
@@ -241,12 +229,12 @@ matches(const char *keys, const GdkEventKey *event)
 
 /* The search box and the lists get their own keys first, except those that work the search. */
 static gboolean
-on_key(GtkWidget *widget, GdkEventKey *event, Window *window)
+on_key(GtkWidget *widget, GdkEventKey *event, MainWindow *window)
 {
 	bool in_search = gtk_widget_has_focus(window_part(window, "search"));
 
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-		const Command *command = &commands[i];
+		const WindowCommand *command = &commands[i];
 		bool typed = event->length && g_ascii_isprint(*event->string);
 		bool reserved = in_search && !typed &&
 		                (command->run == find_step || command->run == cancel);
@@ -261,22 +249,22 @@ on_key(GtkWidget *widget, GdkEventKey *event, Window *window)
 }
 
 static void
-on_action(GSimpleAction *action, GVariant *parameter, Window *window)
+on_action(GSimpleAction *action, GVariant *parameter, MainWindow *window)
 {
-	const Command *command = g_object_get_data(G_OBJECT(action), "command");
+	const WindowCommand *command = g_object_get_data(G_OBJECT(action), "command");
 
 	command->run(window, command->argument);
 }
 
 void
-commands_update(Window *window)
+commands_update(MainWindow *window)
 {
 	Needs met = !window->document            ? NEEDS_NOTHING
 	            : window->document->timeline ? NEEDS_TRACE
 	                                         : NEEDS_DOCUMENT;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-		const Command *command = &commands[i];
+		const WindowCommand *command = &commands[i];
 		GSimpleAction *action = G_SIMPLE_ACTION(g_action_map_lookup_action(
 			G_ACTION_MAP(actions_of(window)), command->action));
 
@@ -290,7 +278,7 @@ commands_update(Window *window)
 }
 
 void
-commands_connect(Window *window)
+commands_connect(MainWindow *window)
 {
 	g_autoptr(GSimpleActionGroup) actions = g_simple_action_group_new();
 

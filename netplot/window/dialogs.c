@@ -15,12 +15,12 @@ add_filter(GtkFileChooser *chooser, const char *name, const char *patterns)
 }
 
 void
-dialog_open(Window *window)
+dialog_open(MainWindow *window, int unused)
 {
 	g_autoptr(GtkFileChooserNative) dialog = gtk_file_chooser_native_new(
 		"Open", window->toplevel, GTK_FILE_CHOOSER_ACTION_OPEN, NULL, NULL);
 	GtkFileChooser *chooser = GTK_FILE_CHOOSER(dialog);
-	g_autoptr(GPtrArray) paths = g_ptr_array_new_null_terminated(1, g_free, true);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GSList) names = NULL;
 
 	add_filter(chooser, "Traces, captures and plots",
@@ -33,12 +33,13 @@ dialog_open(Window *window)
 	names = gtk_file_chooser_get_filenames(chooser);
 	for (GSList *name = names; name; name = name->next)
 		g_ptr_array_add(paths, name->data);
-	if (paths->len)
+	g_ptr_array_add(paths, NULL);
+	if (names)
 		window_load(window, (const char *const *)paths->pdata);
 }
 
 static bool
-save_as(Window *window, const char *path, GError **error)
+save_as(MainWindow *window, const char *path, GError **error)
 {
 	Picture picture = window->area->picture;
 
@@ -50,7 +51,7 @@ save_as(Window *window, const char *path, GError **error)
 }
 
 void
-dialog_save(Window *window)
+dialog_save(MainWindow *window, int unused)
 {
 	g_autoptr(GtkFileChooserNative) dialog =
 		gtk_file_chooser_native_new("Save as PNG, SVG, PDF or XPL", window->toplevel,

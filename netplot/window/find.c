@@ -4,17 +4,17 @@
 
 /* Zooms in to a match, or only pans if the view is already near enough to tell messages apart. */
 static void
-bring_into_view(Window *window, Spot spot, bool first)
+bring_into_view(MainWindow *window, MessageRef ref, bool first)
 {
 	Area *area = window->area;
 	const Timeline *timeline = window->document->timeline;
-	Range near = timeline_surroundings(timeline, spot), now = area_layout(area)->x.range;
-	double time_s = timeline_seconds(timeline, spot_get(spot, MESSAGE_TIME));
+	Range near = timeline_surroundings(timeline, ref), now = area_layout(area)->x.range;
+	double time_s = timeline_seconds(timeline, message_ref_get(ref, MESSAGE_TIME));
 
-	if (area->view.connection && area->view.connection != spot.connection)
+	if (area->view.connection && area->view.connection != ref.connection)
 		sidebar_choose_connection(window, NULL);
-	area->view.focus = spot;
-	area->view.panels |= 1U << (PANEL_REQUESTS + spot.direction);
+	area->view.focus = ref;
+	area->view.panels |= 1U << (PANEL_REQUESTS + ref.direction);
 	area->has_pointer = false;
 	commands_update(window);
 	if (range_span(now) < 4 * range_span(near) && range_span(now) > range_span(near) / 4)
@@ -28,13 +28,13 @@ bring_into_view(Window *window, Spot spot, bool first)
 }
 
 void
-find_step(Window *window, int direction)
+find_step(MainWindow *window, int direction)
 {
 	const char *query = gtk_entry_get_text(window_part(window, "search"));
 	Area *area = window->area;
 	Range range = area_layout(area)->x.range;
-	Match match = timeline_search(window->document->timeline, query, area->view.focus,
-	                              direction > 0 ? range.low : range.high, direction < 0);
+	SearchMatch match = timeline_search(window->document->timeline, query, area->view.focus,
+	                                    direction > 0 ? range.low : range.high, direction < 0);
 	g_autofree char *count = g_strdup_printf("%s of %s", quantity_count(match.number).text,
 	                                         quantity_count(match.total).text);
 	const char *outcome = match.total ? count : *query ? "No match" : "";
@@ -42,25 +42,25 @@ find_step(Window *window, int direction)
 	gtk_label_set_text(window_part(window, "matches"), outcome);
 	g_debug("search: %s", outcome);
 	if (match.total)
-		bring_into_view(window, match.spot, !area->view.focus.connection);
+		bring_into_view(window, match.ref, !area->view.focus.connection);
 }
 
 static void
-on_changed(Window *window)
+on_changed(MainWindow *window)
 {
-	window->area->view.focus = (Spot){ 0 };
+	window->area->view.focus = (MessageRef){ 0 };
 	gtk_label_set_text(window_part(window, "matches"), "");
 	gtk_widget_queue_draw(window->area->widget);
 }
 
 static void
-on_activate(Window *window)
+on_activate(MainWindow *window)
 {
 	find_step(window, 1);
 }
 
 void
-find_connect(Window *window)
+find_connect(MainWindow *window)
 {
 	g_signal_connect_swapped(window_part(window, "search"), "changed", G_CALLBACK(on_changed),
 	                         window);

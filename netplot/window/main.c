@@ -2,14 +2,14 @@
 #include <stdlib.h>
 
 #include "common/cli.h"
-#include "netplot/draw/type.h"
+
 #include "netplot/window/window.h"
 
 int
 main(int argc, char **argv)
 {
-	Options options;
-	Window *window;
+	PlotOptions options;
+	MainWindow *window;
 	int status;
 
 	options_parse(&options, argc, argv);
@@ -21,11 +21,9 @@ main(int argc, char **argv)
 		        "plot.png");
 		return EXIT_FAILURE;
 	}
-	type_prepare(TYPE_FOR_DESKTOP);
 	window = window_new(&options);
 	gtk_main();
 	status = window->status;
 	window_free(window);
-	type_wait();
 	return status;
 }

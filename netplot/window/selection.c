@@ -9,12 +9,12 @@ typedef struct {
 	Document *document;
 	Range range;
 	char *connection; /* an id, or NULL for all */
-} Job;
+} MeasureJob;
 
 static void
 job_free(void *data)
 {
-	Job *job = data;
+	MeasureJob *job = data;
 
 	document_unref(job->document);
 	g_free(job->connection);
@@ -39,7 +39,7 @@ add_row(GtkGrid *grid, int row, const char *line)
 }
 
 static void
-show_lines(Window *window, const char *text)
+show_lines(MainWindow *window, const char *text)
 {
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	GtkGrid *grid = window_part(window, "statistics");
@@ -56,7 +56,7 @@ on_measured(GObject *source, GAsyncResult *result, void *data)
 {
 	g_autoptr(GError) error = NULL;
 	char *text = g_task_propagate_pointer(G_TASK(result), &error);
-	Window *window = data;
+	MainWindow *window = data;
 
 	if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
 		return;
@@ -77,7 +77,7 @@ is_wanted(void *cancellable, double progress)
 static void
 measure_in_thread(GTask *task, void *source, void *data, GCancellable *cancellable)
 {
-	const Job *job = data;
+	const MeasureJob *job = data;
 	const char *connections[] = { job->connection, NULL };
 	AnalysisOptions options = {
 		.from = { .kind = BOUND_TIME, .time_ns = llround(job->range.low * 1e9) },
@@ -97,20 +97,20 @@ measure_in_thread(GTask *task, void *source, void *data, GCancellable *cancellab
 void
 selection_measure(void *data, Range range)
 {
-	Window *window = data;
-	const Connection *connection = window->area->view.connection;
+	MainWindow *window = data;
+	const PlotConnection *connection = window->area->view.connection;
 	GCancellable *cancellable = window_restart(&window->measuring);
 	g_autoptr(GTask) task = NULL;
-	Job *job;
+	MeasureJob *job;
 
 	g_clear_pointer(&window->statistics, g_free);
 	show_lines(window, range_is_set(range) ? "Measuring…" : "");
 	if (!range_is_set(range))
 		return;
 	gtk_widget_show(window_part(window, "sidebar"));
-	job = g_new(Job, 1);
-	*job = (Job){ document_ref(window->document), range,
-		      connection ? g_strdup_printf("%u", connection->id) : NULL };
+	job = g_new(MeasureJob, 1);
+	*job = (MeasureJob){ document_ref(window->document), range,
+		             connection ? g_strdup_printf("%u", connection->id) : NULL };
 	task = g_task_new(NULL, cancellable, on_measured, window);
 	g_task_set_task_data(task, job, job_free);
 	g_task_run_in_thread(task, measure_in_thread);

@@ -38,7 +38,7 @@ finding_row(const Report *report, const ReportFinding *finding)
 }
 
 static void
-fill_findings(Window *window, const Report *report)
+fill_findings(MainWindow *window, const Report *report)
 {
 	g_autofree char *link = link_to_string(&report->cost_link);
 	g_autofree char *title = g_strdup_printf("Findings, costed at %s", link);
@@ -52,23 +52,24 @@ fill_findings(Window *window, const Report *report)
 }
 
 static void
-add_choice(Window *window, const char *name, const char *note)
+add_choice(MainWindow *window, const char *name, const char *note)
 {
 	gtk_list_store_insert_with_values(window_part(window, "choices"), NULL, -1, 0, name, 1,
 	                                  note, -1);
 }
 
 static void
-add_connection(Window *window, const char *name, const ReportConnection *report)
+add_connection(MainWindow *window, const char *name, const ReportConnection *report)
 {
 	g_autoptr(GString) note = g_string_new(NULL);
 
-	describe_count(note, report->round_trips, "round trip");
+	describe_count(note, report->round_trips, "round trip",
+	               window->document->timeline->report->waits_missing);
 	add_choice(window, name, note->str);
 }
 
 static void
-select_choice(Window *window, int index)
+select_choice(MainWindow *window, int index)
 {
 	g_autoptr(GtkTreePath) path = gtk_tree_path_new_from_indices(index, -1);
 
@@ -76,9 +77,9 @@ select_choice(Window *window, int index)
 }
 
 void
-sidebar_choose_connection(void *data, const Connection *connection)
+sidebar_choose_connection(void *data, const PlotConnection *connection)
 {
-	Window *window = data;
+	MainWindow *window = data;
 	unsigned index;
 
 	select_choice(window,
@@ -89,7 +90,7 @@ sidebar_choose_connection(void *data, const Connection *connection)
 
 /* Zooms to a connection's life, if the view would show little or none of it. */
 static void
-bring_connection_into_view(Area *area, const Connection *connection)
+bring_connection_into_view(Area *area, const PlotConnection *connection)
 {
 	const Timeline *timeline = area->document->timeline;
 	Range life = { timeline_seconds(timeline, connection->begin_ns),
@@ -101,11 +102,11 @@ bring_connection_into_view(Area *area, const Connection *connection)
 }
 
 static void
-on_choice(GtkTreeView *list, Window *window)
+on_choice(GtkTreeView *list, MainWindow *window)
 {
 	g_autoptr(GtkTreePath) path = NULL;
 	Area *area = window->area;
-	Connection *connection;
+	PlotConnection *connection;
 	int index;
 
 	if (!window->document)
@@ -136,7 +137,7 @@ on_choice(GtkTreeView *list, Window *window)
 }
 
 static void
-fill_choices(Window *window)
+fill_choices(MainWindow *window)
 {
 	const Document *document = window->document;
 	const Timeline *timeline = document->timeline;
@@ -144,7 +145,7 @@ fill_choices(Window *window)
 	if (timeline) {
 		add_connection(window, "All", &timeline->report->all);
 		for (unsigned i = 0; i < timeline->connections->len; i++) {
-			const Connection *connection = timeline->connections->pdata[i];
+			const PlotConnection *connection = timeline->connections->pdata[i];
 
 			add_connection(window, connection->label, connection->report);
 		}
@@ -159,7 +160,7 @@ fill_choices(Window *window)
 }
 
 void
-sidebar_fill(Window *window)
+sidebar_fill(MainWindow *window)
 {
 	const Timeline *timeline = window->document->timeline;
 	GtkWidget *scroller = window_part(window, "choices_scroller");
@@ -167,7 +168,7 @@ sidebar_fill(Window *window)
 	GtkListStore *choices = window_part(window, "choices");
 	unsigned n_rows = timeline ? timeline->connections->len + 1 : window->document->pages->len;
 
-	/* Apart from its view, the store reports no cursor moving through the old rows. */
+	/* Detached while it is cleared, so that the view emits no cursor-changed. */
 	gtk_tree_view_set_model(list, NULL);
 	gtk_list_store_clear(choices);
 	gtk_tree_view_set_model(list, GTK_TREE_MODEL(choices));
@@ -185,7 +186,7 @@ sidebar_fill(Window *window)
 }
 
 static void
-on_finding(GtkListBox *list, GtkListBoxRow *row, Window *window)
+on_finding(GtkListBox *list, GtkListBoxRow *row, MainWindow *window)
 {
 	const ReportFinding *finding =
 		&g_array_index(window->document->timeline->report->findings, ReportFinding,
@@ -200,7 +201,7 @@ on_finding(GtkListBox *list, GtkListBoxRow *row, Window *window)
 }
 
 void
-sidebar_connect(Window *window)
+sidebar_connect(MainWindow *window)
 {
 	g_signal_connect(window_part(window, "findings"), "row-activated", G_CALLBACK(on_finding),
 	                 window);

@@ -14,12 +14,12 @@ enum {
 };
 
 typedef struct {
-	Window *window;
+	MainWindow *window;
 	char **paths;
 	GCancellable *cancellable;
 	int progress; /* atomic */
 	unsigned timer;
-} Load;
+} LoadJob;
 
 GCancellable *
 window_restart(GCancellable **job)
@@ -30,7 +30,7 @@ window_restart(GCancellable **job)
 }
 
 void
-window_tell(Window *window, GtkMessageType type, const char *message)
+window_tell(MainWindow *window, GtkMessageType type, const char *message)
 {
 	g_autofree char *valid = g_utf8_make_valid(message, -1);
 
@@ -63,13 +63,13 @@ window_empty(GtkContainer *container)
 }
 
 static void
-show_page(Window *window, const char *name)
+show_page(MainWindow *window, const char *name)
 {
 	gtk_stack_set_visible_child_name(window_part(window, "stack"), name);
 }
 
 static void
-tell_caveats(Window *window, const GPtrArray *caveats)
+tell_caveats(MainWindow *window, const GPtrArray *caveats)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
@@ -80,7 +80,7 @@ tell_caveats(Window *window, const GPtrArray *caveats)
 }
 
 static void
-show_document(Window *window, Document *document, View view)
+show_document(MainWindow *window, Document *document, View view)
 {
 	const Timeline *timeline = document->timeline;
 	g_autofree char *totals = timeline ? describe_totals(timeline->report) : NULL;
@@ -110,7 +110,7 @@ show_document(Window *window, Document *document, View view)
 /* Files that were named in a terminal fail there, like those of any command. A desktop has no
  * terminal, so the window stays. */
 static void
-show_failure(Window *window, const GError *error)
+show_failure(MainWindow *window, const GError *error)
 {
 	g_autofree char *message = text_printable(error->message, -1);
 	const char *launcher = g_getenv("GIO_LAUNCHED_DESKTOP_FILE_PID");
@@ -128,8 +128,8 @@ static void
 on_loaded(GObject *source, GAsyncResult *result, void *data)
 {
 	static const char *const no_paths[] = { NULL };
-	Load *load = data;
-	Window *window = load->window;
+	LoadJob *load = data;
+	MainWindow *window = load->window;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Document) document = g_task_propagate_pointer(G_TASK(result), &error);
 	View view;
@@ -140,7 +140,7 @@ on_loaded(GObject *source, GAsyncResult *result, void *data)
 			show_document(window, document, view);
 		else
 			show_failure(window, error);
-		window->options = (Options){ .paths = no_paths, .panels = ALL_PANELS };
+		window->options = (PlotOptions){ .paths = no_paths, .panels = ALL_PANELS };
 	}
 	g_strfreev(load->paths);
 	g_object_unref(load->cancellable);
@@ -150,7 +150,7 @@ on_loaded(GObject *source, GAsyncResult *result, void *data)
 static bool
 on_progress(void *data, double progress)
 {
-	Load *load = data;
+	LoadJob *load = data;
 
 	g_atomic_int_set(&load->progress, (int)(progress * PROGRESS_STEPS));
 	return !g_cancellable_is_cancelled(load->cancellable);
@@ -159,7 +159,7 @@ on_progress(void *data, double progress)
 static gboolean
 show_progress(void *data)
 {
-	Load *load = data;
+	LoadJob *load = data;
 
 	if (!g_cancellable_is_cancelled(load->cancellable))
 		gtk_progress_bar_set_fraction(window_part(load->window, "progress"),
@@ -171,7 +171,7 @@ show_progress(void *data)
 static void
 load_in_thread(GTask *task, void *source, void *data, GCancellable *cancellable)
 {
-	Load *load = data;
+	LoadJob *load = data;
 	GError *error = NULL;
 	Document *document =
 		document_open((const char *const *)load->paths, true, on_progress, load, &error);
@@ -182,13 +182,15 @@ load_in_thread(GTask *task, void *source, void *data, GCancellable *cancellable)
 		g_task_return_error(task, error);
 }
 
-static void
-start_loading(Window *window, const char *const *paths)
+void
+window_load(MainWindow *window, const char *const *paths)
 {
-	Load *load = g_new0(Load, 1);
+	LoadJob *load = g_new0(LoadJob, 1);
 	g_autofree char *path = g_canonicalize_filename(paths[0], NULL);
 	g_autoptr(GTask) task = NULL;
 
+	gtk_progress_bar_set_fraction(window_part(window, "progress"), 0);
+	show_page(window, "loading");
 	g_free(window->folder);
 	window->folder = g_path_get_dirname(path);
 	load->window = window;
@@ -198,14 +200,6 @@ start_loading(Window *window, const char *const *paths)
 	task = g_task_new(NULL, load->cancellable, on_loaded, load);
 	g_task_set_task_data(task, load, NULL);
 	g_task_run_in_thread(task, load_in_thread);
-}
-
-void
-window_load(Window *window, const char *const *paths)
-{
-	gtk_progress_bar_set_fraction(window_part(window, "progress"), 0);
-	show_page(window, "loading");
-	start_loading(window, paths);
 }
 
 static void
@@ -228,16 +222,15 @@ on_close(GtkWidget *widget, GdkEvent *event, void *data)
 	return true;
 }
 
-Window *
-window_new(const Options *options)
+MainWindow *
+window_new(const PlotOptions *options)
 {
-	Window *window = g_new0(Window, 1);
+	MainWindow *window = g_new0(MainWindow, 1);
 	const Theme *theme = options->picture.theme;
 
 	window->options = *options;
 	window->folder = g_get_current_dir();
-	if (options->paths[0])
-		start_loading(window, options->paths);
+
 	if (theme)
 		window_prefer_theme(theme);
 	add_style();
@@ -256,6 +249,8 @@ window_new(const Options *options)
 	commands_connect(window);
 	sidebar_connect(window);
 	find_connect(window);
+	if (options->paths[0])
+		window_load(window, options->paths);
 	gtk_widget_show_all(GTK_WIDGET(window->toplevel));
 	show_page(window, options->paths[0] ? "loading" : "empty");
 	return window;
@@ -269,7 +264,7 @@ window_prefer_theme(const Theme *theme)
 }
 
 void
-window_free(Window *window)
+window_free(MainWindow *window)
 {
 	g_cancellable_cancel(window->loading);
 	g_cancellable_cancel(window->measuring);

@@ -9,28 +9,28 @@ typedef struct {
 	GtkWindow *toplevel;
 	GtkWidget *shortcuts; /* NULL until first shown */
 	Area *area;
-	Document *document; /* NULL until one is open */
-	Options options;    /* for the next document */
+	Document *document;  /* NULL until one is open */
+	PlotOptions options; /* for the next document */
 	GCancellable *loading, *measuring;
 	char *statistics; /* of the selection, or NULL */
 	char *folder;     /* of the file opened last, where the file choosers start */
 	int status;       /* for the program to exit with */
-} Window;
+} MainWindow;
 
-Window *window_new(const Options *options);
-void window_free(Window *window);
+MainWindow *window_new(const PlotOptions *options);
+void window_free(MainWindow *window);
 
 /* An object of window.ui. */
 static inline void *
-window_part(const Window *window, const char *id)
+window_part(const MainWindow *window, const char *id)
 {
 	return gtk_builder_get_object(window->builder, id);
 }
 
 /* Loads files in the background, and then shows them. */
-void window_load(Window *window, const char *const *paths);
+void window_load(MainWindow *window, const char *const *paths);
 /* Shows a message above the plot, until it is closed. */
-void window_tell(Window *window, GtkMessageType type, const char *message);
+void window_tell(MainWindow *window, GtkMessageType type, const char *message);
 void window_prefer_theme(const Theme *theme);
 /* Plain text, with a style class of window.css. */
 GtkWidget *window_label(const char *text, const char *style, float align);
@@ -39,22 +39,22 @@ void window_empty(GtkContainer *container);
 GCancellable *window_restart(GCancellable **job);
 
 /* commands.c: keys, buttons and menu items. */
-void commands_connect(Window *window);
+void commands_connect(MainWindow *window);
 /* Brings the menu into line with the document and view. */
-void commands_update(Window *window);
+void commands_update(MainWindow *window);
 
 /* dialogs.c: the file choosers. */
-void dialog_open(Window *window);
-void dialog_save(Window *window);
+void dialog_open(MainWindow *window, int unused);
+void dialog_save(MainWindow *window, int unused);
 
 /* sidebar.c: findings, and connections or pages. */
-void sidebar_connect(Window *window);
-void sidebar_fill(Window *window);
-void sidebar_choose_connection(void *window, const Connection *connection);
+void sidebar_connect(MainWindow *window);
+void sidebar_fill(MainWindow *window);
+void sidebar_choose_connection(void *window, const PlotConnection *connection);
 
 /* selection.c: the statistics of a range. */
 void selection_measure(void *window, Range range);
 
 /* find.c: search. */
-void find_connect(Window *window);
-void find_step(Window *window, int direction);
+void find_connect(MainWindow *window);
+void find_step(MainWindow *window, int direction);

@@ -2,8 +2,8 @@
  * skipped. */
 #include <math.h>
 
-#include "netplot/draw/type.h"
-#include "netplot/xpl/page.h"
+#include "netplot/draw/text.h"
+#include "netplot/xpl/xpl.h"
 
 enum {
 	SEEN_BITS = 16,
@@ -45,17 +45,18 @@ static const struct {
 
 typedef struct {
 	Canvas *canvas;
-	GArray *kept[XPL_COLOURS]; /* XplItem, in pixels */
-	GArray *texts;             /* the same */
+	const XplPlot *plot;
+	Axis x, y;
+	GArray *kept[XPL_COLOURS], *texts; /* indices of the items to draw */
 	uint64_t *seen; /* fingerprints of recent items, each in the slot that it hashes to */
-} Sieve;
+} XplDrawing;
 
 /* xplot's colours suit a black screen; these are their likes in the theme. */
 static Colour
 colour_of(const Theme *theme, unsigned number)
 {
 	const Colour colours[XPL_COLOURS] = {
-		theme->ink,        theme->series[2], theme->alarm,     theme->round_trip,
+		theme->foreground, theme->series[2], theme->alarm,     theme->round_trip,
 		theme->congested,  theme->accent,    theme->series[1], theme->window_closed,
 		theme->event_wait, theme->window,
 	};
@@ -70,11 +71,24 @@ mix(uint64_t hash, double pixel, double scale)
 	       (uint64_t)(int64_t)CLAMP(pixel * scale, -1e18, 1e18);
 }
 
-static void
-sieve_item(Sieve *sieve, XplItem item)
+static XplItem
+item_in_pixels(const XplDrawing *drawing, uint32_t index)
 {
-	Box near = box_grow(sieve->canvas->clip, REACH);
-	double scale = sieve->canvas->scale;
+	XplItem item = g_array_index(drawing->plot->items, XplItem, index);
+
+	item.x1 = axis_pixel(&drawing->x, item.x1);
+	item.x2 = axis_pixel(&drawing->x, item.x2);
+	item.y1 = axis_pixel(&drawing->y, item.y1);
+	item.y2 = axis_pixel(&drawing->y, item.y2);
+	return item;
+}
+
+static void
+keep_if_visible(XplDrawing *drawing, uint32_t index)
+{
+	XplItem item = item_in_pixels(drawing, index);
+	Box near = box_grow(drawing->canvas->clip, REACH);
+	double scale = drawing->canvas->scale;
 	uint64_t hash = 1 + item.shape * XPL_COLOURS + item.colour;
 
 	if (MAX(item.x1, item.x2) < near.left || MIN(item.x1, item.x2) > near.right ||
@@ -82,31 +96,27 @@ sieve_item(Sieve *sieve, XplItem item)
 		return;
 	hash = mix(mix(hash, item.x1, scale), item.y1, scale);
 	hash = mix(mix(mix(hash, item.x2, scale), item.y2, scale), 0, 0);
-	if (sieve->seen[hash >> (64 - SEEN_BITS)] == hash)
+	if (drawing->seen[hash >> (64 - SEEN_BITS)] == hash)
 		return;
-	sieve->seen[hash >> (64 - SEEN_BITS)] = hash;
-	g_array_append_val(item.shape >= XPL_ATEXT ? sieve->texts : sieve->kept[item.colour], item);
+	drawing->seen[hash >> (64 - SEEN_BITS)] = hash;
+	g_array_append_val(item.shape >= XPL_ATEXT ? drawing->texts : drawing->kept[item.colour],
+	                   index);
 }
 
 static void
-sieve_plot(Sieve *sieve, const XplPlot *plot, Axis x, Axis y)
+find_visible(XplDrawing *drawing)
 {
+	const XplPlot *plot = drawing->plot;
+
 	for (unsigned i = 0; i < plot->chunks->len; i++) {
 		const XplBounds *chunk = &g_array_index(plot->chunks, XplBounds, i);
 
-		if (chunk->x.low > x.range.high || chunk->x.high < x.range.low ||
-		    chunk->y.low > y.range.high || chunk->y.high < y.range.low)
+		if (!range_overlaps(chunk->x, drawing->x.range) ||
+		    !range_overlaps(chunk->y, drawing->y.range))
 			continue;
 		for (unsigned j = i * XPL_CHUNK; j < MIN((i + 1) * XPL_CHUNK, plot->items->len);
-		     j++) {
-			XplItem item = g_array_index(plot->items, XplItem, j);
-
-			item.x1 = axis_pixel(&x, item.x1);
-			item.x2 = axis_pixel(&x, item.x2);
-			item.y1 = axis_pixel(&y, item.y1);
-			item.y2 = axis_pixel(&y, item.y2);
-			sieve_item(sieve, item);
-		}
+		     j++)
+			keep_if_visible(drawing, j);
 	}
 }
 
@@ -136,17 +146,21 @@ add_glyph(Canvas *canvas, bool slanted, XplShape shape, double x, double y)
 }
 
 static void
-draw_strokes(Canvas *canvas, const GArray *items, Colour colour, bool slanted)
+draw_strokes(const XplDrawing *drawing, int number, bool slanted)
 {
-	for (unsigned i = 0; i < items->len; i++) {
-		const XplItem *item = &g_array_index(items, XplItem, i);
+	Canvas *canvas = drawing->canvas;
+	const GArray *items = drawing->kept[number];
+	Colour colour = colour_of(canvas->theme, number);
 
-		if (item->shape <= XPL_DLINE)
-			add_stroke(canvas, slanted, item->x1, item->y1, item->x2, item->y2);
-		if (item->shape == XPL_DLINE)
-			add_glyph(canvas, slanted, XPL_DOT, item->x2, item->y2);
-		add_glyph(canvas, slanted, item->shape == XPL_DLINE ? XPL_DOT : item->shape,
-		          item->x1, item->y1);
+	for (unsigned i = 0; i < items->len; i++) {
+		XplItem item = item_in_pixels(drawing, g_array_index(items, uint32_t, i));
+
+		if (item.shape <= XPL_DLINE)
+			add_stroke(canvas, slanted, item.x1, item.y1, item.x2, item.y2);
+		if (item.shape == XPL_DLINE)
+			add_glyph(canvas, slanted, XPL_DOT, item.x2, item.y2);
+		add_glyph(canvas, slanted, item.shape == XPL_DLINE ? XPL_DOT : item.shape, item.x1,
+		          item.y1);
 		if ((i + 1) % BATCH && i + 1 < items->len)
 			continue;
 		if (slanted)
@@ -160,28 +174,28 @@ void
 xpl_plot_draw(Canvas *canvas, const XplPlot *plot, const Axis *x, const Axis *y)
 {
 	g_autofree uint64_t *seen = g_new0(uint64_t, 1 << SEEN_BITS);
-	g_autoptr(GArray) texts = g_array_new(false, false, sizeof(XplItem));
-	Sieve sieve = { .canvas = canvas, .texts = texts, .seen = seen };
+	g_autoptr(GArray) texts = g_array_new(false, false, sizeof(uint32_t));
+	XplDrawing drawing = { canvas, plot, *x, *y, .texts = texts, .seen = seen };
 
 	for (int colour = 0; colour < XPL_COLOURS; colour++)
-		sieve.kept[colour] = g_array_new(false, false, sizeof(XplItem));
-	sieve_plot(&sieve, plot, *x, *y);
+		drawing.kept[colour] = g_array_new(false, false, sizeof(uint32_t));
+	find_visible(&drawing);
 
 	/* Red, for retransmissions, goes on top. */
 	for (int i = 0; i < XPL_COLOURS; i++) {
 		int colour = (i + 3) % XPL_COLOURS;
 
-		draw_strokes(canvas, sieve.kept[colour], colour_of(canvas->theme, colour), false);
-		draw_strokes(canvas, sieve.kept[colour], colour_of(canvas->theme, colour), true);
-		g_array_unref(sieve.kept[colour]);
+		draw_strokes(&drawing, colour, false);
+		draw_strokes(&drawing, colour, true);
+		g_array_unref(drawing.kept[colour]);
 	}
-	canvas_clip(canvas, box_grow(canvas->clip, TYPE_HEIGHT));
+	canvas_clip(canvas, box_grow(canvas->clip, LINE_HEIGHT));
 	for (unsigned i = 0; i < texts->len; i++) {
-		const XplItem *item = &g_array_index(texts, XplItem, i);
+		XplItem item = item_in_pixels(&drawing, g_array_index(texts, uint32_t, i));
 
-		type_label_at(canvas, colour_of(canvas->theme, item->colour),
-		              item->x1 + text_places[item->shape].dx,
-		              item->y1 + text_places[item->shape].dy,
-		              text_places[item->shape].align, plot->texts->str + item->text);
+		canvas_label_at(canvas, colour_of(canvas->theme, item.colour),
+		                item.x1 + text_places[item.shape].dx,
+		                item.y1 + text_places[item.shape].dy, text_places[item.shape].align,
+		                plot->texts->str + item.text);
 	}
 }

@@ -2,110 +2,95 @@
 #include "netplot/xpl/export.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "common/cli.h"
 #include "common/output.h"
-
-enum {
-	BUFFER_SIZE = 1 << 18,
-	LINE_SIZE = 128,
-};
+#include "netplot/model/typing.h"
 
 typedef struct {
 	FILE *file;
 	const Timeline *timeline;
-	const Connection *connection;
+	const PlotConnection *connection;
+	Range zoom;
 	int64_t begin_ns, end_ns;
 	unsigned n_plots;
-} Export;
+} XplExport;
 
 typedef struct {
 	int64_t time_ns, y;
-} Point;
+} XplPoint;
 
-/* Writes leftwards from `end`, and returns the start. With printf, an export takes thrice as long.
- */
-static char *
-prepend_number(char *end, char before, uint64_t number, int least_digits)
+static void
+put(XplExport *export, const char *command, const XplPoint *points, int n_points)
 {
-	for (; number || least_digits > 0; number /= 10, least_digits--)
-		*--end = (char)('0' + number % 10);
-	*--end = before;
-	return end;
+	fputs(command, export->file);
+	for (int i = 0; i < n_points; i++)
+		fprintf(export->file, " %" PRId64 ".%06" PRId64 " %" PRId64,
+		        MAX(points[i].time_ns, 0) / 1000000000,
+		        MAX(points[i].time_ns, 0) / 1000 % 1000000, MAX(points[i].y, 0));
+	fputc('\n', export->file);
 }
 
 static void
-put(Export *export, const char *command, const Point *points, int n_points)
+put_line(XplExport *export, XplPoint from, XplPoint to)
 {
-	char line[LINE_SIZE], *at = line + sizeof(line);
-
-	*--at = '\n';
-	for (int i = n_points - 1; i >= 0; i--) {
-		uint64_t time_us = MAX(points[i].time_ns, 0) / 1000;
-
-		at = prepend_number(at, ' ', MAX(points[i].y, 0), 1);
-		at = prepend_number(at, '.', time_us % 1000000, 6);
-		at = prepend_number(at, ' ', time_us / 1000000, 1);
-	}
-	at -= strlen(command);
-	memcpy(at, command, strlen(command)); // NOLINT(bugprone-not-null-terminated-result)
-	fwrite_unlocked(at, 1, line + sizeof(line) - at, export->file);
-}
-
-static void
-put_line(Export *export, Point from, Point to)
-{
-	put(export, "line", (Point[]){ from, to }, 2);
+	put(export, "line", (XplPoint[]){ from, to }, 2);
 }
 
 /* A colour, or the text of the command before. */
 static void
-put_word(Export *export, const char *word)
+put_word(XplExport *export, const char *word)
 {
-	fputs_unlocked(word, export->file);
-	fputc_unlocked('\n', export->file);
+	fprintf(export->file, "%s\n", word);
 }
 
 static void
-begin_plot(Export *export, const char *title, const char *subject, const char *y_label)
+begin_plot(XplExport *export, const char *title, const char *subject, const char *y_label)
 {
 	fprintf(export->file, "%stimeval double\ntitle\n%s %s\nxlabel\ntime\nylabel\n%s\n",
 	        export->n_plots++ ? "new_plotter\n" : "", title, subject, y_label);
 }
 
-static Rows
-rows_in_range(const Export *export, const Table *table, size_t time_column)
+/* Moves `*row` on to one that lies in the range and not in a hidden run of typing, if any does. */
+static bool
+next_shown(const XplExport *export, const Table *table, size_t time_column, size_t *row)
 {
-	return table_between(table, time_column, export->begin_ns, export->end_ns);
+	*row = table_search(table, time_column, export->begin_ns, *row);
+	for (; *row < table->length && table_get(table, time_column, *row) <= export->end_ns;
+	     ++*row)
+		if (typing_hidden_at(export->timeline, export->zoom,
+		                     table_get(table, time_column, *row)) < 0)
+			return true;
+	return false;
 }
 
 static void
-put_staircase(Export *export, const Table *acks, bool with_window)
+put_staircase(XplExport *export, const Table *acks, bool with_window)
 {
-	Rows rows = rows_in_range(export, acks, ACK_TIME);
-	Point last = { .y = -1 };
+	XplPoint last = { .y = -1 };
 
 	put_word(export, with_window ? "yellow" : "green");
-	for (size_t row = rows.first; row < rows.end; row++) {
+	for (size_t row = 0; next_shown(export, acks, ACK_TIME, &row); row++) {
 		int64_t window = with_window ? table_get(acks, ACK_WINDOW, row) : 0;
-		Point next = { table_get(acks, ACK_TIME, row),
-			       table_get(acks, ACK_OFFSET, row) + window };
+		XplPoint next = { table_get(acks, ACK_TIME, row),
+			          table_get(acks, ACK_OFFSET, row) + window };
 
 		if (window < 0)
 			continue;
 		if (last.y >= 0) {
-			put_line(export, last, (Point){ next.time_ns, last.y });
-			put_line(export, (Point){ next.time_ns, last.y }, next);
+			put_line(export, last, (XplPoint){ next.time_ns, last.y });
+			put_line(export, (XplPoint){ next.time_ns, last.y }, next);
 		}
 		last = next;
 	}
 }
 
 static void
-put_bar(Export *export, Point end, int64_t length)
+put_bar(XplExport *export, XplPoint end, int64_t length)
 {
-	Point start = { end.time_ns, end.y - length };
+	XplPoint start = { end.time_ns, end.y - length };
 
 	put_line(export, start, end);
 	put(export, "htick", &start, 1);
@@ -113,73 +98,64 @@ put_bar(Export *export, Point end, int64_t length)
 }
 
 static void
-put_packets(Export *export, const Table *packets)
+put_packets(XplExport *export, const Table *packets)
 {
-	Rows rows = rows_in_range(export, packets, PACKET_TIME);
-
 	put_word(export, "white");
-	for (size_t row = rows.first; row < rows.end; row++)
+	for (size_t row = 0; next_shown(export, packets, PACKET_TIME, &row); row++)
 		put_bar(export,
-		        (Point){ table_get(packets, PACKET_TIME, row),
-		                 table_get(packets, PACKET_HIGH, row) -
-		                         table_get(packets, PACKET_LAG, row) },
+		        (XplPoint){ table_get(packets, PACKET_TIME, row),
+		                    table_get(packets, PACKET_HIGH, row) -
+		                            table_get(packets, PACKET_LAG, row) },
 		        table_get(packets, PACKET_LENGTH, row));
 }
 
 static const char *
-state_colour(const Lane *lane, Spot spot)
+state_colour(const StateLog *states, MessageRef ref)
 {
-	static const struct {
-		Hold hold;
-		const char *colour;
-	} states[] = { { HOLD_WINDOW_CLOSED, "magenta" }, { HOLD_CONGESTED, "orange" } };
-	int64_t time_ns = spot_get(spot, MESSAGE_TIME);
+	const Table *closed = &states->blocked[BLOCKED_WINDOW_CLOSED + ref.direction];
+	const Table *congested = &states->blocked[BLOCKED_CONGESTED + ref.direction];
 	size_t row;
 
-	if (spot_get(spot, MESSAGE_KIND) == TRACE_ERROR)
+	if (message_ref_get(ref, MESSAGE_KIND) == TRACE_ERROR)
 		return "red";
-	for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
-		const Table *spans = &lane->holds[states[i].hold + spot.direction];
-
-		row = table_search(spans, SPAN_END, time_ns, 0);
-		if (row < spans->length && table_get(spans, SPAN_BEGIN, row) <= time_ns)
-			return states[i].colour;
-	}
-	return spot_wait(spot, HOLD_ROUND_TRIP, &row) ? "blue" : "white";
+	if (spans_find(closed, message_ref_get(ref, MESSAGE_TIME)) < closed->length)
+		return "magenta";
+	if (spans_find(congested, message_ref_get(ref, MESSAGE_TIME)) < congested->length)
+		return "orange";
+	return message_ref_wait(ref, BLOCKED_ROUND_TRIP, &row) ? "blue" : "white";
 }
 
 static void
-put_messages(Export *export, TraceDirection direction)
+put_messages(XplExport *export, TraceDirection direction)
 {
-	const Connection *connection = export->connection;
-	Rows rows = rows_in_range(export, &connection->streams[direction].messages, MESSAGE_TIME);
+	const PlotConnection *connection = export->connection;
+	const Table *messages = &connection->streams[direction].messages;
 	const char *colour = NULL;
 
-	for (Spot spot = { connection, direction, rows.first }; spot.row < rows.end; spot.row++) {
-		Point tip = { spot_get(spot, MESSAGE_TIME), spot_get(spot, MESSAGE_END) };
-		const char *wanted = state_colour(&connection->lane, spot);
+	for (size_t row = 0; next_shown(export, messages, MESSAGE_TIME, &row); row++) {
+		MessageRef ref = { connection, direction, row };
+		XplPoint tip = { message_ref_get(ref, MESSAGE_TIME),
+			         message_ref_get(ref, MESSAGE_END) };
+		const char *wanted = state_colour(&connection->states, ref);
 
 		if (wanted != colour)
 			put_word(export, colour = wanted);
-		put_line(export, (Point){ tip.time_ns, tip.y - spot_get(spot, MESSAGE_LENGTH) },
+		put_line(export,
+		         (XplPoint){ tip.time_ns, tip.y - message_ref_get(ref, MESSAGE_LENGTH) },
 		         tip);
 		put(export, "uarrow", &tip, 1);
 		put(export, "ltext", &tip, 1);
-		put_word(export, trace_names_get(export->timeline->report->names,
-		                                 spot_get(spot, MESSAGE_NAME))
-		                         ->text);
+		put_word(export, timeline_message(export->timeline, ref).name->text);
 	}
 }
 
 static void
-put_incidents(Export *export, const Table *incidents, const char *colour, const char *label)
+put_incidents(XplExport *export, const Table *incidents, const char *colour, const char *label)
 {
-	Rows rows = rows_in_range(export, incidents, INCIDENT_TIME);
-
 	put_word(export, colour);
-	for (size_t row = rows.first; row < rows.end; row++) {
-		Point end = { table_get(incidents, INCIDENT_TIME, row),
-			      table_get(incidents, INCIDENT_END, row) };
+	for (size_t row = 0; next_shown(export, incidents, INCIDENT_TIME, &row); row++) {
+		XplPoint end = { table_get(incidents, INCIDENT_TIME, row),
+			         table_get(incidents, INCIDENT_END, row) };
 
 		put_bar(export, end, table_get(incidents, INCIDENT_LENGTH, row));
 		put(export, "atext", &end, 1);
@@ -188,10 +164,10 @@ put_incidents(Export *export, const Table *incidents, const char *colour, const 
 }
 
 static void
-put_sequence(Export *export, TraceDirection direction)
+put_sequence(XplExport *export, TraceDirection direction)
 {
-	const Connection *connection = export->connection;
-	const Stream *stream = &connection->streams[direction];
+	const PlotConnection *connection = export->connection;
+	const StreamTables *stream = &connection->streams[direction];
 
 	begin_plot(export, direction == TRACE_TO_SERVER ? "Requests from" : "Replies and events to",
 	           connection->label, "bytes");
@@ -199,23 +175,24 @@ put_sequence(Export *export, TraceDirection direction)
 	put_staircase(export, &stream->acks, true);
 	put_packets(export, &stream->packets);
 	put_messages(export, direction);
-	put_incidents(export, &connection->lane.incidents[INCIDENT_RETRANSMISSION][direction],
+	put_incidents(export, &connection->states.incidents[INCIDENT_RETRANSMISSION][direction],
 	              "red", "R");
-	put_incidents(export, &connection->lane.incidents[INCIDENT_GAP][direction], "purple",
+	put_incidents(export, &connection->states.incidents[INCIDENT_GAP][direction], "purple",
 	              "gap");
 }
 
 static void
-put_round_trips(Export *export, const Table *waits, const char *subject)
+put_round_trips(XplExport *export, const Table *waits, const char *subject)
 {
-	Rows rows = rows_in_range(export, waits, SPAN_END);
-
-	begin_plot(export, "Round trips of", subject, "round trips");
+	begin_plot(export,
+	           export->timeline->report->waits_missing ? "Some of the round trips of"
+	                                                   : "Round trips of",
+	           subject, "round trips");
 	put_word(export, "blue");
-	for (size_t row = rows.first; row < rows.end; row++) {
-		Point begin = { table_get(waits, SPAN_BEGIN, row), (int64_t)row + 1 };
+	for (size_t row = 0; next_shown(export, waits, SPAN_END, &row); row++) {
+		XplPoint begin = { table_get(waits, SPAN_BEGIN, row), (int64_t)row + 1 };
 
-		put_line(export, begin, (Point){ table_get(waits, SPAN_END, row), begin.y });
+		put_line(export, begin, (XplPoint){ table_get(waits, SPAN_END, row), begin.y });
 		put(export, "ltext", &begin, 1);
 		put_word(export,
 		         timeline_wait_name(export->timeline, table_get(waits, WAIT_NAME, row)));
@@ -223,7 +200,7 @@ put_round_trips(Export *export, const Table *waits, const char *subject)
 }
 
 static void
-put_plots(Export *export, const View *view)
+put_plots(XplExport *export, const View *view)
 {
 	if (view->panels & 1 << PANEL_ROUND_TRIPS && view->connection)
 		put_round_trips(export, view->connection->round_trips.waits,
@@ -233,6 +210,8 @@ put_plots(Export *export, const View *view)
 	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++)
 		if (view->panels & 1 << (PANEL_REQUESTS + direction))
 			put_sequence(export, direction);
+	if (export->timeline->typing.length)
+		put_word(export, "; Runs of typing are left out, unless the range asked for one.");
 	put_word(export, "go");
 }
 
@@ -240,8 +219,7 @@ bool
 xpl_export(const Timeline *timeline, const View *view, const char *path, GError **error)
 {
 	Range range = range_is_set(view->zoom.x) ? view->zoom.x : timeline->extent;
-	Connection *busiest = timeline->connections->pdata[0];
-	g_autofree char *buffer = g_malloc(BUFFER_SIZE);
+	PlotConnection *busiest = timeline->connections->pdata[0];
 	size_t n_open;
 	bool failed;
 	int fd;
@@ -253,11 +231,13 @@ xpl_export(const Timeline *timeline, const View *view, const char *path, GError 
 		return false;
 	timeline_rank(timeline, range, &busiest, 1, &n_open);
 
-	Export export = { fdopen(fd, "w"), timeline, view->connection ?: busiest,
-		          timeline_ns(timeline, range.low),
-		          .end_ns = timeline_ns(timeline, range.high) };
+	XplExport export = { fdopen(fd, "w"),
+		             timeline,
+		             view->connection ?: busiest,
+		             view->zoom.x,
+		             timeline_ns(timeline, range.low),
+		             .end_ns = timeline_ns(timeline, range.high) };
 
-	setvbuf(export.file, buffer, _IOFBF, BUFFER_SIZE);
 	put_plots(&export, view);
 	failed = ferror(export.file);
 	if (fclose(export.file) != 0 || failed)

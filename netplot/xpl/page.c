@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "netplot/draw/type.h"
+#include "netplot/draw/text.h"
 
 enum {
 	MARGIN = 16,
@@ -16,8 +16,7 @@ static bool
 can_join(const XplPage *page, const XplPlot *plot)
 {
 	return page->n_plots < PANELS && page->plots[0]->x.unit == UNIT_CLOCK &&
-	       plot->x.unit == UNIT_CLOCK && plot->bounds.x.low <= page->x.high &&
-	       plot->bounds.x.high >= page->x.low;
+	       plot->x.unit == UNIT_CLOCK && range_overlaps(plot->bounds.x, page->x);
 }
 
 static Range
@@ -63,7 +62,7 @@ fit_y(const XplPlot *plot, Range x)
 	for (unsigned i = 0; i < plot->chunks->len; i++) {
 		const XplBounds *chunk = &g_array_index(plot->chunks, XplBounds, i);
 
-		if (chunk->x.low > x.high || chunk->x.high < x.low)
+		if (!range_overlaps(chunk->x, x))
 			continue;
 		if (chunk->x.low >= x.low && chunk->x.high <= x.high) {
 			y = unite(y, chunk->y);
@@ -98,7 +97,8 @@ draw_caption(Canvas *canvas, const XplAxis *axis, double x, double y, double ali
 		axis->units ? g_strdup_printf("%s (%s)", axis->label ?: "", axis->units)
 			    : g_strdup(axis->label ?: "");
 
-	return type_draw(canvas, FONT_PLAIN, canvas->theme->muted, x, y, align, g_strchug(caption));
+	return canvas_text(canvas, FONT_PLAIN, canvas->theme->muted, x, y, align,
+	                   g_strchug(caption));
 }
 
 static void
@@ -135,8 +135,8 @@ xpl_page_draw(Canvas *canvas, Box box, const XplPage *page, const Zoom *zoom, La
 		double caption_width;
 
 		canvas_clip(canvas, box);
-		type_draw(canvas, FONT_BOLD, canvas->theme->ink, area.left, area.top - 28,
-		          ALIGN_LEFT, plot->title ?: "");
+		canvas_text(canvas, FONT_BOLD, canvas->theme->foreground, area.left, area.top - 28,
+		            ALIGN_LEFT, plot->title ?: "");
 		caption_width =
 			draw_caption(canvas, &plot->y, area.left, area.top - 11, ALIGN_LEFT);
 		if (lowest)

@@ -14,6 +14,3 @@ typedef struct {
 GArray *xpl_paginate(const Xpl *xpl);
 
 void xpl_page_draw(Canvas *canvas, Box box, const XplPage *page, const Zoom *zoom, Layout *layout);
-
-/* Draws the items between two axes. */
-void xpl_plot_draw(Canvas *canvas, const XplPlot *plot, const Axis *x, const Axis *y);

@@ -6,7 +6,9 @@
  *           | TEXT X Y [COLOUR] newline text | CAPTION newline text
  *
  * Each command has a line of its own, and a line that starts with ";" is a comment. */
+#include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -16,185 +18,137 @@
 
 enum {
 	MAX_WORDS = 7,
-	MAX_WORD = 64,
+	MAX_QUOTED = 64, /* bytes of a word in an error message */
 	MAX_EXACT_DIGITS = 18,
 	YEAR_S = 365 * 86400,
+
+	/* All but the first are for all the files together, and keep memory under 1.5 GB. */
+	MAX_LINE_BYTES = 4096,
+	MAX_LINES = 25000000,
+	MAX_BYTES = 1000000000,
+	MAX_TEXT_BYTES = 200000000,
+	MAX_PLOTS = 10000,
 };
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const double max_coordinate = 1e150;
 
-typedef struct {
-	const char *start;
-	size_t length;
-} Word;
-
-#define WORD(text)                                                                                 \
-	{                                                                                          \
-		text, sizeof(text) - 1                                                             \
-	}
-
-/* The commonest first. */
-static const struct {
-	Word name;
-	XplShape shape;
-} shapes[] = {
-	{ WORD("line"), XPL_LINE },       { WORD("dot"), XPL_DOT },
-	{ WORD("uarrow"), XPL_UARROW },   { WORD("darrow"), XPL_DARROW },
-	{ WORD("diamond"), XPL_DIAMOND }, { WORD("utick"), XPL_UTICK },
-	{ WORD("dtick"), XPL_DTICK },     { WORD("ltick"), XPL_LTICK },
-	{ WORD("rtick"), XPL_RTICK },     { WORD("htick"), XPL_HTICK },
-	{ WORD("vtick"), XPL_VTICK },     { WORD("larrow"), XPL_LARROW },
-	{ WORD("rarrow"), XPL_RARROW },   { WORD("dline"), XPL_DLINE },
-	{ WORD("."), XPL_DOT },           { WORD("x"), XPL_X },
-	{ WORD("+"), XPL_PLUS },          { WORD("plus"), XPL_PLUS },
-	{ WORD("box"), XPL_BOX },         { WORD("invisible"), XPL_INVISIBLE },
-	{ WORD("atext"), XPL_ATEXT },     { WORD("btext"), XPL_BTEXT },
-	{ WORD("ctext"), XPL_CTEXT },     { WORD("ltext"), XPL_LTEXT },
-	{ WORD("rtext"), XPL_RTEXT },
+/* Each list ends with NULL. The shapes are in the order of XplShape, and then other names. */
+static const char *const shapes[] = {
+	"line",  "dline", "dot",   "x",     "plus",   "box",    "diamond", "utick",  "dtick",
+	"ltick", "rtick", "htick", "vtick", "uarrow", "darrow", "larrow",  "rarrow", "invisible",
+	"atext", "btext", "ctext", "ltext", "rtext",  ".",      "+",       NULL
 };
-
-static const Word colours[XPL_COLOURS] = {
-	WORD("white"),  WORD("green"),  WORD("red"),     WORD("blue"), WORD("yellow"),
-	WORD("purple"), WORD("orange"), WORD("magenta"), WORD("pink"), WORD("gray20"),
-};
-
-static const struct {
-	Word name;
-	Unit unit;
-} types[] = {
-	{ WORD("double"), UNIT_NUMBER },  { WORD("signed"), UNIT_COUNT },
-	{ WORD("unsigned"), UNIT_COUNT }, { WORD("timeval"), UNIT_CLOCK },
-	{ WORD("dtime"), UNIT_SECONDS },
-};
+static const char *const colours[] = { "white",  "green",   "red",  "blue",   "yellow", "purple",
+	                               "orange", "magenta", "pink", "gray20", NULL };
+static const char *const captions[] = { "title", "xlabel", "ylabel", "xunits", "yunits", NULL };
+static const char *const types[] = { "double", "signed", "unsigned", "timeval", "dtime", NULL };
+static const AxisUnit type_units[] = { UNIT_NUMBER, UNIT_COUNT, UNIT_COUNT, UNIT_CLOCK,
+	                               UNIT_SECONDS };
 
 typedef struct {
-	const char *next, *end;
-	XplSource source; /* NULL if there is no more */
-	void *source_data;
-	GString *buffer; /* of the source's bytes */
+	gzFile file;
 	size_t line_number;
-	Word line, words[MAX_WORDS];
+	char line[MAX_LINE_BYTES + 2], *words[MAX_WORDS];
 	int n_words;
 	Xpl *xpl;
 	XplPlot *plot; /* NULL until its types are read */
 	uint8_t colour;
-	GError **error;
-} Parser;
+	GError *error; /* the first */
+} XplParser;
 
-static bool
-word_is(Word word, Word other)
+/* The word's place in the list, or -1. */
+static int
+find(const char *const *list, const char *word)
 {
-	return word.length == other.length && *word.start == *other.start &&
-	       memcmp(word.start, other.start, word.length) == 0;
+	for (int i = 0; list[i]; i++)
+		if (*list[i] == *word && g_str_equal(list[i], word))
+			return i;
+	return -1;
 }
 
-#define IS(word, text) word_is(word, (Word)WORD(text))
-
+/* `word` may be NULL. */
 static bool
-reject(const Parser *parser, Word word, const char *complaint)
+reject(XplParser *parser, const char *word, const char *complaint)
 {
-	g_autofree char *shown = text_printable(word.start, MIN(word.length, MAX_WORD));
+	g_autofree char *shown = word ? text_printable(word, strnlen(word, MAX_QUOTED)) : NULL;
 
-	return fail(parser->error, "line %zu: \"%s\" %s", parser->line_number, shown, complaint);
-}
-
-/* Reads on as far as the end of the next line, which spoils any Word. */
-static const char *
-find_line_end(Parser *parser)
-{
-	const char *end;
-
-	for (size_t searched = 0; !(end = memchr(parser->next + searched, '\n',
-	                                         parser->end - parser->next - searched));) {
-		if (!parser->source)
-			return parser->end;
-		g_string_erase(parser->buffer, 0, parser->next - parser->buffer->str);
-		searched = parser->buffer->len;
-		if (!parser->source(parser->source_data, parser->buffer))
-			parser->source = NULL;
-		parser->next = parser->buffer->str;
-		parser->end = parser->next + parser->buffer->len;
-	}
-	return end;
+	return !parser->error &&
+	       fail(&parser->error, "line %zu: %s%s%s%s", MAX(parser->line_number, 1),
+	            word ? "\"" : "", shown ?: "", word ? "\" " : "", complaint);
 }
 
 static bool
-read_line(Parser *parser)
+read_line(XplParser *parser)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
-	const char *end = find_line_end(parser), *start = parser->next;
+	Xpl *xpl = parser->xpl;
+	size_t length;
 
-	if (start == parser->end)
+	if (!gzgets(parser->file, parser->line, sizeof(parser->line)))
 		return false;
-	if (parser->line_number == 0 && end - start >= 3 && memcmp(start, byte_order_mark, 3) == 0)
-		start += 3;
-	parser->next = end + (end < parser->end);
-	parser->line = (Word){ start, end - start - (end > start && end[-1] == '\r') };
 	parser->line_number++;
-	return true;
-}
-
-static bool
-is_blank(char c)
-{
-	return c == ' ' || c == '\t' || c == '\r';
+	length = strlen(parser->line);
+	xpl->n_bytes += length;
+	if (length > MAX_LINE_BYTES)
+		return reject(parser, NULL, "longer than the limit of 4096 bytes");
+	if ((!length || parser->line[length - 1] != '\n') && !gzeof(parser->file))
+		return reject(parser, NULL, "holds a zero byte; save the file as ASCII or UTF-8");
+	if (++xpl->n_lines > MAX_LINES || xpl->n_bytes > MAX_BYTES)
+		return reject(parser, NULL, "beyond the limit of 25 million lines or 1 GB");
+	if (xpl->n_text_bytes > MAX_TEXT_BYTES)
+		return reject(parser, NULL, "beyond the limit of 200 MB of labels");
+	return xpl->plots->len <= MAX_PLOTS ||
+	       reject(parser, NULL, "beyond the limit of 10,000 plots");
 }
 
 /* Reads the next line that has a command, as words. */
 static bool
-read_command(Parser *parser)
+read_command(XplParser *parser)
 {
-	while (read_line(parser)) {
-		const char *at = parser->line.start, *end = at + parser->line.length;
+	for (parser->n_words = 0; !parser->n_words && read_line(parser);) {
+		char *rest = parser->line, *word;
 
-		for (parser->n_words = 0; parser->n_words < MAX_WORDS; parser->n_words++) {
-			const char *start;
-
-			while (at < end && is_blank(*at))
-				at++;
-			if (at == end || *at == ';')
-				break;
-			for (start = at; at < end && !is_blank(*at);)
-				at++;
-			parser->words[parser->n_words] = (Word){ start, at - start };
-		}
-		if (parser->n_words)
-			return true;
+		if (*rest == *BYTE_ORDER_MARK && g_str_has_prefix(rest, BYTE_ORDER_MARK))
+			rest += strlen(BYTE_ORDER_MARK);
+		while (parser->n_words < MAX_WORDS && (word = strtok_r(rest, " \t\r\n", &rest)) &&
+		       *word != ';')
+			parser->words[parser->n_words++] = word;
 	}
-	return false;
+	return parser->n_words;
 }
 
 static char *
-read_text(Parser *parser)
+read_text(XplParser *parser)
 {
+	char *text;
+
 	if (!read_line(parser)) {
-		fail(parser->error, "line %zu: this command needs its text on the next line",
-		     parser->line_number);
+		reject(parser, NULL, "this command needs its text on the next line");
 		return NULL;
 	}
-	return g_strchomp(text_printable(parser->line.start, parser->line.length));
+	text = text_printable(g_strchomp(parser->line), -1);
+	parser->xpl->n_text_bytes += strlen(text);
+	return text;
 }
 
 /* Plain decimals, in two parts, since a double cannot hold both 1970 and a nanosecond. */
 static bool
-split_decimal(Word word, double *whole, double *fraction)
+split_decimal(const char *word, double *whole, double *fraction)
 {
-	const char *at = word.start + (*word.start == '-'), *end = word.start + word.length;
-	const char *first = at;
-	int64_t digits = 0, denominator = 1, sign = *word.start == '-' ? -1 : 1;
+	const char *at = word + (*word == '-'), *first = at;
+	int64_t digits = 0, denominator = 1, sign = *word == '-' ? -1 : 1;
 
-	for (; at < end && at - first < MAX_EXACT_DIGITS && *at >= '0' && *at <= '9'; at++)
+	for (; at - first < MAX_EXACT_DIGITS && *at >= '0' && *at <= '9'; at++)
 		digits = digits * 10 + (*at - '0');
-	if (at == first || (at < end && *at != '.'))
+	if (at == first || (*at && *at++ != '.'))
 		return false;
 	*whole = (double)(sign * digits);
-	digits = 0;
-	for (first = at += at < end;
-	     at < end && at - first < MAX_EXACT_DIGITS && *at >= '0' && *at <= '9';
+	for (first = at, digits = 0; at - first < MAX_EXACT_DIGITS && *at >= '0' && *at <= '9';
 	     at++, denominator *= 10)
 		digits = digits * 10 + (*at - '0');
 	*fraction = (double)(sign * digits) / (double)denominator;
-	return at == end;
+	return !*at;
 }
 
 /* Times within a year of 1970 are taken for times since a start, as tcptrace -zx writes them. */
@@ -210,17 +164,16 @@ midnight_before(double seconds)
 }
 
 static bool
-parse_number(Parser *parser, Word word, Unit unit, double *number)
+parse_number(XplParser *parser, const char *word, AxisUnit unit, double *number)
 {
 	double whole = 0, fraction = 0;
 
 	if (!split_decimal(word, &whole, &fraction)) {
-		g_autofree char *copy = g_strndup(word.start, word.length);
 		char *end;
 
-		whole = g_ascii_strtod(copy, &end);
+		whole = g_ascii_strtod(word, &end);
 		fraction = 0;
-		if (end != copy + word.length || isnan(whole))
+		if (*end || isnan(whole))
 			return reject(parser, word, "is not a number; write it like 1234.5");
 		if (fabs(whole) > max_coordinate)
 			return reject(parser, word, "is beyond 1e150, too large to plot");
@@ -235,23 +188,13 @@ parse_number(Parser *parser, Word word, Unit unit, double *number)
 	return true;
 }
 
-/* By name, or by number, of which those past the last go round. */
-static bool
-find_colour(Word word, uint8_t *colour)
+/* By name or number. As in xplot, any other is the first, white. */
+static uint8_t
+parse_colour(const char *word)
 {
-	size_t digits = 0;
+	long colour = g_ascii_isdigit(*word) ? strtol(word, NULL, 10) : find(colours, word);
 
-	for (int i = 0; i < XPL_COLOURS; i++) {
-		if (word_is(word, colours[i])) {
-			*colour = i;
-			return true;
-		}
-	}
-	while (digits < word.length && g_ascii_isdigit(word.start[digits]))
-		digits++;
-	if (digits == word.length)
-		*colour = word.start[digits - 1] - '0';
-	return digits == word.length;
+	return colour >= 0 && colour < XPL_COLOURS ? colour : 0;
 }
 
 static void
@@ -279,17 +222,17 @@ add_item(XplPlot *plot, const XplItem *item)
 }
 
 static bool
-parse_point(Parser *parser, const Word *words, double *x, double *y)
+parse_point(XplParser *parser, char *const *words, double *x, double *y)
 {
 	return parse_number(parser, words[0], parser->plot->x.unit, x) &&
 	       parse_number(parser, words[1], parser->plot->y.unit, y);
 }
 
 static bool
-parse_shape(Parser *parser, XplShape shape)
+parse_shape(XplParser *parser, XplShape shape)
 {
 	XplItem item = { .shape = shape, .colour = parser->colour };
-	const Word *words = parser->words;
+	char *const *words = parser->words;
 	int needed = shape <= XPL_DLINE ? 5 : 3;
 
 	if (parser->n_words != needed && parser->n_words != needed + 1)
@@ -302,8 +245,8 @@ parse_shape(Parser *parser, XplShape shape)
 	item.y2 = item.y1;
 	if (shape <= XPL_DLINE && !parse_point(parser, words + 3, &item.x2, &item.y2))
 		return false;
-	if (parser->n_words > needed && !find_colour(words[needed], &item.colour))
-		return reject(parser, words[needed], "is not one of xplot's colours");
+	if (parser->n_words > needed)
+		item.colour = parse_colour(words[needed]);
 	if (shape >= XPL_ATEXT) {
 		g_autofree char *text = read_text(parser);
 
@@ -316,128 +259,111 @@ parse_shape(Parser *parser, XplShape shape)
 	return true;
 }
 
-static char **
-find_caption(XplPlot *plot, Word word)
+static bool
+parse_caption(XplParser *parser, int caption)
 {
-	const struct {
-		Word name;
-		char **text;
-	} captions[] = {
-		{ WORD("title"), &plot->title },    { WORD("xlabel"), &plot->x.label },
-		{ WORD("ylabel"), &plot->y.label }, { WORD("xunits"), &plot->x.units },
-		{ WORD("yunits"), &plot->y.units },
-	};
+	XplPlot *plot = parser->plot;
+	char **texts[] = { &plot->title, &plot->x.label, &plot->y.label, &plot->x.units,
+		           &plot->y.units };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(captions); i++)
-		if (word_is(word, captions[i].name))
-			return captions[i].text;
-	return NULL;
+	g_free(*texts[caption]);
+	*texts[caption] = read_text(parser);
+	return *texts[caption];
 }
 
+/* Starts a plot. As in xplot, its types may be given again, but not changed. */
 static bool
-parse_command(Parser *parser)
+parse_types(XplParser *parser)
 {
-	Word command = parser->words[0];
-	char **caption;
+	int x = find(types, parser->words[0]),
+	    y = parser->n_words == 2 ? find(types, parser->words[1]) : -1;
+	XplPlot *plot = parser->plot;
 
-	if (parser->n_words == 1 && find_colour(command, &parser->colour))
-		return true;
-	for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++)
-		if (word_is(command, shapes[i].name))
-			return parse_shape(parser, shapes[i].shape);
-	if (IS(command, "aspect_ratio")) {
-		if (parser->n_words != 2)
-			return reject(parser, command, "takes one number");
-		return parse_number(parser, parser->words[1], UNIT_NUMBER,
-		                    &parser->plot->aspect_ratio);
-	}
-	caption = find_caption(parser->plot, command);
-	if (!caption)
-		return reject(parser, command, "is not an xplot command or colour");
-	g_free(*caption);
-	*caption = read_text(parser);
-	return *caption;
-}
-
-static bool
-find_type(Word word, Unit *unit)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-		*unit = types[i].unit;
-		if (word_is(word, types[i].name))
-			return true;
-	}
-	return false;
-}
-
-static bool
-parse_types(Parser *parser)
-{
-	XplPlot plot = { .bounds = no_bounds };
-
-	if (parser->n_words != 2 || !find_type(parser->words[0], &plot.x.unit) ||
-	    !find_type(parser->words[1], &plot.y.unit))
-		return reject(parser, parser->line,
+	if (x < 0 || y < 0)
+		return reject(parser, NULL,
 		              "should name two coordinate types: double, signed, unsigned, timeval "
 		              "or dtime");
-	plot.items = g_array_new(false, false, sizeof(XplItem));
-	plot.chunks = g_array_new(false, false, sizeof(XplBounds));
-	plot.texts = g_string_new(NULL);
-	parser->plot = g_memdup2(&plot, sizeof(plot));
+	if (plot)
+		return (plot->x.unit == type_units[x] && plot->y.unit == type_units[y]) ||
+		       reject(parser, NULL,
+		              "changes the coordinate types; put new_plotter before it");
+	plot = parser->plot = g_new(XplPlot, 1);
+	*plot = (XplPlot){ .x.unit = type_units[x], .y.unit = type_units[y], .bounds = no_bounds };
+	plot->items = g_array_new(false, false, sizeof(XplItem));
+	plot->chunks = g_array_new(false, false, sizeof(XplBounds));
+	plot->texts = g_string_new(NULL);
 	parser->colour = 0;
-	g_ptr_array_add(parser->xpl->plots, parser->plot);
+	g_ptr_array_add(parser->xpl->plots, plot);
 	return true;
 }
 
 static bool
-parse_file(Parser parser, Xpl *xpl, GError **error)
+parse_command(XplParser *parser)
 {
-	unsigned n_before = xpl->plots->len;
-	bool ended = false;
-	Unit unit;
+	const char *command = parser->words[0];
+	int found = find(shapes, command);
 
-	parser.xpl = xpl;
-	parser.error = error;
+	if (found >= 0)
+		return parse_shape(parser, found < XPL_SHAPES ? found
+		                           : *command == '.'  ? XPL_DOT
+		                                              : XPL_PLUS);
+	if (parser->n_words == 1 &&
+	    (find(colours, command) >= 0 || !command[strspn(command, "0123456789")])) {
+		parser->colour = parse_colour(command);
+		return true;
+	}
+	if (find(captions, command) >= 0)
+		return parse_caption(parser, find(captions, command));
+	if (find(types, command) >= 0)
+		return parse_types(parser);
+	if (!g_str_equal(command, "aspect_ratio"))
+		return reject(parser, command, "is not an xplot command or colour");
+	if (parser->n_words != 2)
+		return reject(parser, command, "takes one number");
+	return parse_number(parser, parser->words[1], UNIT_NUMBER, &parser->plot->aspect_ratio);
+}
+
+bool
+xpl_read(Xpl *xpl, gzFile file, GError **error)
+{
+	XplParser parser = { file, .xpl = xpl };
+	unsigned n_before = xpl->plots->len;
+	bool ended = false, complete;
+	int status;
+
 	while (read_command(&parser)) {
-		Word command = parser.words[0];
+		bool new_plotter = g_str_equal(parser.words[0], "new_plotter");
 
 		/* Only another file, joined on, may follow "go". */
-		if (ended && !IS(command, "new_plotter") && !find_type(command, &unit))
+		if (ended && !new_plotter && find(types, parser.words[0]) < 0)
 			break;
-		ended = IS(command, "go");
-		if (ended || IS(command, "new_plotter"))
+		ended = g_str_equal(parser.words[0], "go");
+		if (ended || new_plotter)
 			parser.plot = NULL;
 		else if (!(parser.plot ? parse_command(&parser) : parse_types(&parser)))
-			return false;
+			break;
 	}
-	return xpl->plots->len > n_before ||
-	       fail(error, "line %zu: the file ends before it names two coordinate types",
-	            MAX(parser.line_number, 1));
+	if (xpl->plots->len == n_before)
+		reject(&parser, NULL, "the file ends before it names two coordinate types");
+	/* A failure to read comes first, since it may have caused any other. */
+	gzerror(file, &status);
+	if (status != Z_OK)
+		fail(error, "%s", status == Z_ERRNO ? g_strerror(errno) : "damaged or cut short");
+	else if (parser.error)
+		fail(error, "%s", parser.error->message);
+	complete = status == Z_OK && !parser.error;
+	g_clear_error(&parser.error);
+	gzclose(file);
+	return complete;
 }
 
 bool
-xpl_parse(Xpl *xpl, const char *bytes, size_t length, GError **error)
+xpl_has_magic(const char *start)
 {
-	return parse_file((Parser){ .next = bytes, .end = bytes + length }, xpl, error);
-}
-
-bool
-xpl_parse_stream(Xpl *xpl, XplSource source, void *data, GError **error)
-{
-	g_autoptr(GString) buffer = g_string_new(NULL);
-
-	return parse_file((Parser){ buffer->str, buffer->str, source, data, .buffer = buffer }, xpl,
-	                  error);
-}
-
-bool
-xpl_has_magic(const char *bytes, size_t length)
-{
-	Parser parser = { .next = bytes, .end = bytes + length };
-	Unit unit;
-
-	return read_command(&parser) &&
-	       (IS(parser.words[0], "new_plotter") || find_type(parser.words[0], &unit));
+	return g_regex_match_simple(
+		"^(" BYTE_ORDER_MARK
+		")?(\\s|;.*+)*+(new_plotter|double|(un)?signed|timeval|dtime)(\\s|$)",
+		start, G_REGEX_RAW, 0);
 }
 
 static void

@@ -1,6 +1,8 @@
 /* Plots in the language of Tim Shepard's xplot, which tcptrace writes too. */
 #pragma once
 
+#include <zlib.h>
+
 #include "netplot/draw/axis.h"
 
 typedef enum {
@@ -46,7 +48,7 @@ typedef struct {
 } XplBounds;
 
 typedef struct {
-	Unit unit;
+	AxisUnit unit;
 	char *label, *units; /* NULL if not given */
 } XplAxis;
 
@@ -65,20 +67,18 @@ typedef struct {
 	/* Times of day count from this midnight, so that a double holds their microseconds. */
 	int64_t midnight_s;
 	bool has_midnight;
+	size_t n_lines, n_bytes, n_text_bytes; /* read so far, for the limits */
 } Xpl;
 
 Xpl *xpl_new(void);
 void xpl_free(Xpl *xpl);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Xpl, xpl_free)
 
-/* Whether a file that starts with these bytes is in the language. */
-bool xpl_has_magic(const char *bytes, size_t length);
+/* Whether a file that starts with this string is in the language. */
+bool xpl_has_magic(const char *start);
 
-/* Adds the plots of one file. An error starts "line N: ". */
-bool xpl_parse(Xpl *xpl, const char *bytes, size_t length, GError **error);
+/* Adds the plots of one file, and closes it. An error in its text starts "line N: ". */
+bool xpl_read(Xpl *xpl, gzFile file, GError **error);
 
-/* Appends more of a file to `bytes`, or returns false at its end. */
-typedef bool (*XplSource)(void *data, GString *bytes);
-
-/* The same for a file that comes in pieces, and so is never in memory whole. */
-bool xpl_parse_stream(Xpl *xpl, XplSource source, void *data, GError **error);
+/* Draws the items between two axes. */
+void xpl_plot_draw(Canvas *canvas, const XplPlot *plot, const Axis *x, const Axis *y);

@@ -42,7 +42,7 @@ send_message(Author *author, Client *client, TraceMessage message)
 	message.x_seq = client->x_seq += message.kind == TRACE_REQUEST;
 	message.end_offset = client->offsets[trace_message_direction(&message)] += message.length;
 	message.text_length = message.text ? strlen(message.text) : 0;
-	message.n_args = trace_message_args(&message)->count;
+	message.n_args = author->sample.brief ? 0 : trace_message_args(&message)->count;
 	for (unsigned i = 0; i < message.n_args; i++)
 		message.args[i] = (i ? 0 : 0x400000) + g_rand_int_range(author->random, 1, 2000);
 	trace_writer_message(author->writer, client->connection, &message);
@@ -81,6 +81,33 @@ take_turn(Author *author, Client *client, unsigned turn)
 	                                       .request = query,
 	                                       .kind = TRACE_ERROR }
 	                     : (TraceMessage){ .length = 32, .name = query, .kind = TRACE_REPLY });
+}
+
+static void
+send_event(Author *author, Client *client, const char *name)
+{
+	TraceNames *names = trace_writer_names(author->writer);
+	g_autoptr(GRand) random =
+		g_rand_copy(author->random); /* so that events change no later times */
+	Author copy = *author;
+
+	copy.random = random;
+	send_packet(&copy, client, TRACE_TO_CLIENT, 32, 0);
+	send_message(author, client,
+	             (TraceMessage){ .length = 32,
+	                             .kind = TRACE_EVENT,
+	                             .name = trace_names_intern(names, TRACE_NAME_EVENT, name, NULL,
+	                                                        NULL) });
+}
+
+static void
+press_key(Author *author, Client *client, char key)
+{
+	author->time_ns += key == '.' ? 1000000000 : 200000000;
+	if (key == 'A')
+		send_event(author, client, "XKEYBOARD:StateNotify");
+	if (key != '.')
+		send_event(author, client, "XInputExtension:KeyPress");
 }
 
 static uint64_t
@@ -139,7 +166,7 @@ write_trace(Author *author)
 	TraceNames *names = trace_writer_names(author->writer);
 	unsigned n_clients = MAX(author->sample.connections, 1);
 	g_autofree Client *clients = g_new0(Client, n_clients);
-	const char *marks = author->sample.marks;
+	const char *marks = author->sample.marks, *keys = author->sample.keys;
 
 	author->draw = trace_names_intern(names, TRACE_NAME_REQUEST, "PolyFillRectangle",
 	                                  "r:drawable i:x i:y u:width u:height", NULL);
@@ -158,14 +185,24 @@ write_trace(Author *author)
 			trace_writer_client(author->writer, client->connection, 1,
 			                    author->sample.text ?: "app", true);
 		}
+		if (keys && *keys)
+			press_key(author, client, *keys++);
 		take_turn(author, client, turn);
 		if (marks && *marks)
 			set_mark(author, *marks++);
 		if (author->sample.wild_seed)
 			run_wild(author, client);
+		if (author->sample.brief && n_clients > 1)
+			trace_writer_close(author->writer, g_steal_pointer(&client->connection),
+			                   author->time_ns);
 	}
+	if (author->sample.undecoded)
+		trace_writer_extent(
+			author->writer, clients->connection, TRACE_UNDECODED, author->time_ns,
+			(TraceExtent){ TRACE_TO_SERVER, clients->offsets[TRACE_TO_SERVER], 400 });
 	for (unsigned i = 0; i < MIN(n_clients, author->sample.turns); i++)
-		trace_writer_close(author->writer, clients[i].connection, author->time_ns);
+		if (clients[i].connection)
+			trace_writer_close(author->writer, clients[i].connection, author->time_ns);
 }
 
 char *

@@ -16,6 +16,10 @@ typedef struct {
 	unsigned wild_seed; /* unless 0, times, lengths and numbers are absurd and out of order */
 	const char *text;   /* the program's name and the atom's; NULL for plain ones */
 	const char *marks;  /* one a second after each of the first turns: m, p, r, or . for none */
+	const char *keys;   /* a press in each of the first turns: a, or A with a modifier; or . for
+	                       none */
+	bool undecoded;     /* a stretch of requests was lost */
+	bool brief;         /* one connection is open at a time, and messages have no arguments */
 } Sample;
 
 Document *sample_open(Sample sample);

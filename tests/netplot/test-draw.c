@@ -67,7 +67,7 @@ static void
 test_values_show_their_units_and_no_idle_figures(void)
 {
 	static const struct {
-		Unit unit;
+		AxisUnit unit;
 		double value, step;
 		const char *text;
 	} cases[] = {

@@ -1,4 +1,5 @@
 /* The picture of a trace, and the questions that a window asks of it. */
+#include <glib/gstdio.h>
 #include <math.h>
 
 #include "netplot/figure/figure.h"
@@ -18,12 +19,12 @@ test_plot_and_report_agree(void)
 
 	g_assert_cmpuint(timeline->round_trips->waits->length, ==, 1000);
 	g_assert_cmpfloat_with_epsilon(
-		table_last(&timeline->lane->holds[HOLD_ROUND_TRIP], SPAN_TOTAL) / 1e9,
+		table_last(&timeline->states->blocked[BLOCKED_ROUND_TRIP], SPAN_TOTAL) / 1e9,
 		report->all.block_reply_s, 1e-9);
 	g_assert_cmpuint(tallies->len, ==, 2);
 	for (unsigned i = 0; i < tallies->len; i++) {
 		const ReportTraffic *traffic = &g_array_index(report->by_request, ReportTraffic, i);
-		Tally tally = g_array_index(tallies, Tally, i);
+		WaitTotal tally = g_array_index(tallies, WaitTotal, i);
 
 		g_assert_cmpstr(timeline_wait_name(timeline, tally.name), ==, traffic->name->text);
 		g_assert_cmpuint(tally.count, ==, i ? 250 : 750);
@@ -91,22 +92,23 @@ test_search_visits_every_match_in_order(void)
 	g_autoptr(Document) document =
 		sample_open((Sample){ .turns = 200, .connections = 3, .burst = 1 });
 	const Timeline *timeline = document->timeline;
-	Match match = { 0 };
+	SearchMatch match = { 0 };
 
 	for (size_t number = 1; number <= 50; number++) {
-		Match next = timeline_search(timeline, " getPROP", match.spot, 0, false);
+		SearchMatch next = timeline_search(timeline, " getPROP", match.ref, 0, false);
 
 		g_assert_cmpuint(next.number, ==, number);
 		g_assert_cmpuint(next.total, ==, 50);
-		g_assert_cmpuint(next.spot.connection->id, ==, (4 * number - 1) % 3 + 1);
-		g_assert_cmpuint(timeline_search(timeline, "getprop", next.spot, 0, true).number,
-		                 ==, number > 1 ? number - 1 : 50);
+		g_assert_cmpuint(next.ref.connection->id, ==, (4 * number - 1) % 3 + 1);
+		g_assert_cmpuint(timeline_search(timeline, "getprop", next.ref, 0, true).number, ==,
+		                 number > 1 ? number - 1 : 50);
 		match = next;
 	}
-	g_assert_cmpuint(timeline_search(timeline, "getprop", match.spot, 0, false).number, ==, 1);
-	g_assert_cmpuint(timeline_search(timeline, "wm_state", (Spot){ 0 }, 0, false).total, ==,
-	                 150);
-	g_assert_null(timeline_search(timeline, "absent", (Spot){ 0 }, 0, false).spot.connection);
+	g_assert_cmpuint(timeline_search(timeline, "getprop", match.ref, 0, false).number, ==, 1);
+	g_assert_cmpuint(timeline_search(timeline, "wm_state", (MessageRef){ 0 }, 0, false).total,
+	                 ==, 150);
+	g_assert_null(
+		timeline_search(timeline, "absent", (MessageRef){ 0 }, 0, false).ref.connection);
 }
 
 static void
@@ -115,11 +117,11 @@ test_search_finds_the_atom_that_a_label_shows(void)
 	/* Properties are chosen at random, so a few are WM_NAME and the like, which X predefines.
 	 */
 	g_autoptr(Document) document = sample_open((Sample){ .turns = 8000, .text = "other" });
-	Match match = timeline_search(document->timeline, "wm_", (Spot){ 0 }, 0, false);
+	SearchMatch match = timeline_search(document->timeline, "wm_", (MessageRef){ 0 }, 0, false);
 	g_autofree char *label = NULL;
 
 	g_assert_cmpuint(match.total, >, 0);
-	label = describe_briefly(document->timeline, match.spot, true);
+	label = describe_briefly(document->timeline, match.ref, true);
 	g_assert_true(g_str_has_prefix(label, "GetProperty WM_"));
 }
 
@@ -128,7 +130,7 @@ test_hovering_tells_the_wait_and_call_site(void)
 {
 	g_autoptr(Document) document = sample_open((Sample){ .turns = 20000 });
 	const Timeline *timeline = document->timeline;
-	Spot request = { timeline->connections->pdata[0], TRACE_TO_SERVER, 12344 }, found;
+	MessageRef request = { timeline->connections->pdata[0], TRACE_TO_SERVER, 12344 }, found;
 	g_autofree char *text = NULL;
 	Layout layout;
 	double x, y;
@@ -162,7 +164,7 @@ test_any_view_shows_its_own_range(void)
 			            &theme_dark };
 		Layout layout;
 		cairo_surface_t *image;
-		Spot spot;
+		MessageRef ref;
 
 		if (trial % 3 == 0)
 			view.zoom.y[PANEL_REQUESTS] = (Range){ 20000, 20002 + trial * trial };
@@ -173,7 +175,7 @@ test_any_view_shows_its_own_range(void)
 		for (int y = 0; y < picture.height; y += 7)
 			g_free(figure_describe(document->timeline, &layout,
 			                       g_rand_int_range(random, 0, picture.width), y,
-			                       &spot));
+			                       &ref));
 		cairo_surface_destroy(image);
 	}
 }
@@ -186,24 +188,110 @@ test_absurd_traces_keep_their_order(void)
 			sample_open((Sample){ 40, 3, 1, true, .wild_seed = seed });
 		const Timeline *timeline = document->timeline;
 		const Table *waits = timeline->round_trips->waits;
-		Match match = timeline_search(timeline, "o", (Spot){ 0 }, 0, seed % 2);
+		SearchMatch match = timeline_search(timeline, "o", (MessageRef){ 0 }, 0, seed % 2);
 		View view = { .panels = ALL_PANELS };
 		Layout layout;
-		Spot spot;
+		MessageRef ref;
 
 		for (size_t row = 1; row < waits->length; row++)
 			g_assert_cmpint(table_get(waits, SPAN_END, row - 1), <=,
 			                table_get(waits, SPAN_END, row));
 		if (match.total && seed % 3)
-			view.zoom.x = timeline_surroundings(timeline, match.spot);
+			view.zoom.x = timeline_surroundings(timeline, match.ref);
 		cairo_surface_destroy(sample_render(document, view, &layout));
 		g_assert_true(range_is_set(layout.x.range) &&
 		              range_is_set(layout.y[PANEL_REQUESTS].range));
 		for (int y = 0; y < 1080; y += 5)
-			g_free(figure_describe(timeline, &layout, 960, y, &spot));
+			g_free(figure_describe(timeline, &layout, 960, y, &ref));
 		g_assert_true(document_export(document, &view, &(Picture){ .format = FORMAT_XPL },
 		                              "/dev/null", NULL));
 	}
+}
+
+static char *
+exported(const Document *document, PictureFormat format, Range zoom)
+{
+	g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+	g_autofree char *path = g_build_filename(folder, "plot", NULL);
+	Document untitled = { "", .timeline = document->timeline };
+	View view = { .zoom.x = zoom, .panels = ALL_PANELS };
+	char *text = NULL;
+
+	g_assert_true(document_export(
+		&untitled, &view, &(Picture){ format, 1280, 800, 1, &theme_light }, path, NULL));
+	g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
+	g_unlink(path);
+	g_rmdir(folder);
+	/* Cairo numbers each SVG surface anew. */
+	return format == FORMAT_SVG
+	               ? memmove(text, strstr(text, "<rect"), strlen(strstr(text, "<rect")) + 1)
+	               : text;
+}
+
+/* Two recordings differ only in which keys were shifted. So must their files, and only if zoomed.
+ */
+static void
+test_files_show_typing_only_as_a_whole(void)
+{
+	static const struct {
+		Range zoom;
+		bool shown;
+	} cases[] = {
+		{ { 0, 0 }, false }, { { 0, 99 }, false }, { { 1, 12 }, false }, { { 6, 8 }, true }
+	};
+	g_autoptr(Document) first = sample_open((Sample){ 20, 2, .keys = "......aAaaAaaa......" });
+	g_autoptr(Document) second = sample_open((Sample){ 20, 2, .keys = "......aaaAaaAa......" });
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		for (int xpl = 0; xpl < 2; xpl++) {
+			g_autofree char *a =
+				exported(first, xpl ? FORMAT_XPL : FORMAT_SVG, cases[i].zoom);
+			g_autofree char *b =
+				exported(second, xpl ? FORMAT_XPL : FORMAT_SVG, cases[i].zoom);
+
+			g_assert_cmpint(!g_str_equal(a, b), ==, cases[i].shown);
+			g_assert_cmpint(strstr(a, "KeyPress") != NULL, ==, cases[i].shown);
+			g_assert_nonnull(strstr(a, "InternAtom"));
+		}
+	}
+}
+
+static void
+test_shortcuts_are_not_typing(void)
+{
+	g_autoptr(Document) document =
+		sample_open((Sample){ 24, .keys = "aa....aaa.a....a....aAa." });
+
+	g_assert_cmpuint(document->timeline->typing.length, ==, 2);
+}
+
+static void
+test_typing_lasts_until_the_program_catches_up(void)
+{
+	g_autoptr(Document) document = sample_open((Sample){ 300, .keys = "aaa" });
+	const Timeline *timeline = document->timeline;
+
+	g_assert_cmpfloat(timeline->extent.high, >, 6);
+	g_assert_cmpint(typing_hidden_at(timeline, (Range){ 0 },
+	                                 timeline_ns(timeline, timeline->extent.high)),
+	                ==, 0);
+}
+
+static void
+test_unknown_is_never_zero(void)
+{
+	g_autoptr(Document) lossy = sample_open((Sample){ 8, .undecoded = true });
+	g_autoptr(Document) paused = sample_open((Sample){ 4, .marks = ".pr." });
+	g_autofree char *whole = exported(lossy, FORMAT_SVG, (Range){ 0 });
+	g_autofree char *pause = exported(paused, FORMAT_SVG, (Range){ 2.3, 2.7 });
+	g_autofree char *range = describe_range(lossy->timeline->report, (Range){ 0, 1 });
+
+	g_assert_nonnull(
+		strstr(whole, "at least 8 round trips · at least 8 requests · n/a events"));
+	g_assert_nonnull(strstr(whole, ">at least 8 in view<"));
+	g_assert_nonnull(strstr(range, "Round trips\tat least 8\t"));
+	g_assert_nonnull(strstr(pause, ">n/a in view<"));
+	g_assert_null(strstr(pause, "0 packets"));
 }
 
 int
@@ -223,5 +311,11 @@ main(int argc, char **argv)
 	g_test_add_func("/figure/any-view-shows-its-own-range", test_any_view_shows_its_own_range);
 	g_test_add_func("/figure/absurd-traces-keep-their-order",
 	                test_absurd_traces_keep_their_order);
+	g_test_add_func("/figure/files-show-typing-only-as-a-whole",
+	                test_files_show_typing_only_as_a_whole);
+	g_test_add_func("/figure/shortcuts-are-not-typing", test_shortcuts_are_not_typing);
+	g_test_add_func("/figure/unknown-is-never-zero", test_unknown_is_never_zero);
+	g_test_add_func("/figure/typing-lasts-until-the-program-catches-up",
+	                test_typing_lasts_until_the_program_catches_up);
 	return g_test_run();
 }

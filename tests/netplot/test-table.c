@@ -1,5 +1,5 @@
 /* Packed tables against plain arrays. */
-#include "netplot/model/lane.h"
+#include "netplot/model/states.h"
 
 static const size_t lengths[] = { 0, 1, 2, 127, 128, 129, 256, 1000, 5000 };
 
@@ -60,55 +60,45 @@ test_search_agrees_with_a_scan(void)
 			while (row < table.length && table_get(&table, 0, row) < wanted)
 				row++;
 			g_assert_cmpuint(table_search(&table, 0, wanted, start), ==, row);
-		}
-		for (int64_t from = -1; from < value + 2; from += 97) {
-			const int64_t wanted[] = { from, from, from + 1, from + 50, from + 400 };
-			g_autofree size_t *rows =
-				table_search_many(&table, 0, wanted, G_N_ELEMENTS(wanted), 0);
-			g_autofree size_t *rough =
-				table_search_many(&table, 0, wanted, G_N_ELEMENTS(wanted), 60);
-
-			for (size_t j = 0; j < G_N_ELEMENTS(wanted); j++) {
-				g_assert_cmpuint(rows[j], ==,
-				                 table_search(&table, 0, wanted[j], 0));
-				g_assert_cmpuint(rough[j], <=, rows[j]);
-				g_assert_cmpuint(rough[j], >=,
-				                 table_search(&table, 0, wanted[j] - 60, 0));
-			}
+			g_assert_cmpuint(table_search_roughly(&table, 0, wanted, start, 60), <=,
+			                 row);
+			g_assert_cmpuint(table_search_roughly(&table, 0, wanted, start, 60), >=,
+			                 table_search(&table, 0, wanted - 60, start));
 		}
 		table_clear(&table);
 	}
 }
 
 static void
-test_united_lanes_count_each_moment_once(void)
+test_united_logs_count_each_moment_once(void)
 {
 	enum {
-		LANES = 7,
+		LOGS = 7,
 		MOMENTS = 20000
 	};
 	g_autoptr(GRand) random = g_rand_new_with_seed(3);
 	g_autofree bool *held = g_new0(bool, MOMENTS);
-	Lane lanes[LANES] = { 0 }, all = { 0 };
-	const Lane *pointers[LANES];
+	StateLog logs[LOGS] = { 0 }, all = { 0 };
+	const StateLog *pointers[LOGS];
 	int64_t covered = 0;
 
-	for (int i = 0; i < LANES; i++) {
+	for (int i = 0; i < LOGS; i++) {
 		for (int64_t span[SPAN_COLUMNS] = { 0 }; span[SPAN_END] < MOMENTS - 200;) {
 			span[SPAN_BEGIN] = span[SPAN_END] + g_rand_int_range(random, 0, 150);
 			span[SPAN_END] = span[SPAN_BEGIN] + g_rand_int_range(random, 0, 30);
 			memset(held + span[SPAN_BEGIN], true, span[SPAN_END] - span[SPAN_BEGIN]);
-			table_append(&lanes[i].holds[HOLD_CONGESTED], span, SPAN_COLUMNS);
+			table_append(&logs[i].blocked[BLOCKED_CONGESTED], span, SPAN_COLUMNS);
 		}
-		lane_seal(&lanes[i]);
-		pointers[i] = &lanes[i];
+		state_log_seal(&logs[i]);
+		pointers[i] = &logs[i];
 	}
-	lane_unite(&all, pointers, LANES);
+	state_log_unite(&all, pointers, LOGS);
 	for (int moment = 0; moment < MOMENTS; covered += held[moment++])
-		g_assert_cmpint(spans_covered(&all.holds[HOLD_CONGESTED], 0, moment), ==, covered);
-	lane_clear(&all);
-	for (int i = 0; i < LANES; i++)
-		lane_clear(&lanes[i]);
+		g_assert_cmpint(spans_covered(&all.blocked[BLOCKED_CONGESTED], 0, moment), ==,
+		                covered);
+	state_log_clear(&all);
+	for (int i = 0; i < LOGS; i++)
+		state_log_clear(&logs[i]);
 }
 
 int
@@ -118,7 +108,7 @@ main(int argc, char **argv)
 	g_test_add_func("/table/values-of-every-width-come-back",
 	                test_values_of_every_width_come_back);
 	g_test_add_func("/table/search-agrees-with-a-scan", test_search_agrees_with_a_scan);
-	g_test_add_func("/table/united-lanes-count-each-moment-once",
-	                test_united_lanes_count_each_moment_once);
+	g_test_add_func("/table/united-logs-count-each-moment-once",
+	                test_united_logs_count_each_moment_once);
 	return g_test_run();
 }

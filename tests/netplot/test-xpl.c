@@ -1,5 +1,6 @@
 /* Reading xplot's language. */
 #include "tests/netplot/sample.h"
+#include "tests/netplot/xpl-bytes.h"
 
 static const char grammar[] = "; a comment\n"
 			      "new_plotter\n"
@@ -10,6 +11,7 @@ static const char grammar[] = "; a comment\n"
 			      "s\n"
 			      "\n"
 			      "red\n"
+			      "timeval unsigned\n"
 			      "line 1798902928.272904 4294967295 1798902928.272905 7\n"
 			      "\t. 1798902929 1e3 3\n"
 			      "ltext 1798902930.5 -0.25 green \n"
@@ -17,7 +19,8 @@ static const char grammar[] = "; a comment\n"
 			      "new_plotter\n"
 			      "dtime double\n"
 			      "aspect_ratio 1.5\n"
-			      "dline -1.5 .5 +2 3\n"
+			      "blue\n"
+			      "dline -1.5 .5 +2 3 mauve\n"
 			      "go\n"
 			      "anything\n";
 
@@ -27,26 +30,14 @@ item_of(const Xpl *xpl, unsigned plot, unsigned item)
 	return &g_array_index(((XplPlot *)xpl->plots->pdata[plot])->items, XplItem, item);
 }
 
-static bool
-read_one_byte(void *data, GString *bytes)
-{
-	const char **text = data;
-
-	if (!**text)
-		return false;
-	g_string_append_c(bytes, *(*text)++);
-	return true;
-}
-
 static void
-check_reading(const char *text, bool streamed)
+check_grammar(const char *text)
 {
 	g_autoptr(Xpl) xpl = xpl_new();
 	const XplPlot *first;
 
-	g_assert_true(xpl_has_magic(text, strlen(text)));
-	g_assert_true(streamed ? xpl_parse_stream(xpl, read_one_byte, &text, NULL)
-	                       : xpl_parse(xpl, text, strlen(text), NULL));
+	g_assert_true(xpl_has_magic(text));
+	g_assert_true(xpl_parse(xpl, text, strlen(text), NULL));
 	g_assert_cmpuint(xpl->plots->len, ==, 2);
 	first = xpl->plots->pdata[0];
 	g_assert_cmpstr(first->title, ==, "  go <b>&");
@@ -66,13 +57,6 @@ check_reading(const char *text, bool streamed)
 }
 
 static void
-check_grammar(const char *text)
-{
-	check_reading(text, false);
-	check_reading(text, true);
-}
-
-static void
 test_grammar_reads_alike_from_any_editor(void)
 {
 	g_autoptr(GString) text = g_string_new(grammar);
@@ -88,12 +72,13 @@ test_errors_name_their_line(void)
 {
 	static const char *const cases[][2] = {
 		{ "", "line 1: the file ends" },
-		{ "\ndouble float\n", "line 2: \"double float\" should name two" },
+		{ "\ndouble float\n", "line 2: should name two" },
 		{ "double double\nline 1 2 3\n", "line 2: \"line\" takes X Y X Y" },
 		{ "double double\r\n\r\ndot 1,5 2\r\n", "line 3: \"1,5\" is not a number" },
 		{ "double double\ndot nan 2\n", "line 2: \"nan\" is not a number" },
 		{ "double double\ndot 1e999 2\n", "line 2: \"1e999\" is beyond" },
-		{ "double double\ndot 1 2 mauve\n", "line 2: \"mauve\" is not one of" },
+		{ "double double\nmauve\n", "line 2: \"mauve\" is not an xplot command or colour" },
+		{ "double double\ntimeval double\n", "line 2: changes the coordinate types" },
 		{ "double double\natext 1 2\nx\n\x1b[2J\n",
 		  "line 4: \"\\x1b[2J\" is not an xplot" },
 		{ "double double\ntitle", "line 2: this command needs its text" },
@@ -118,7 +103,7 @@ test_damaged_files_are_drawn_or_refused(void)
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	int drawn = 0;
 
-	for (int trial = 0; trial < 1500; trial++) {
+	for (int trial = 0; trial < 2500; trial++) {
 		size_t length = g_rand_int_range(random, 1, sizeof(grammar));
 		g_autofree char *bytes = g_memdup2(grammar, length);
 		g_autoptr(Xpl) xpl = xpl_new();

@@ -185,6 +185,19 @@ def test_bad_input_gets_one_message_and_displaces_nothing(args, status, complain
     assert Path("a.png").read_text() == "older"
 
 
+@pytest.mark.skipif(not shutil.which("update-mime-database"), reason="no shared-mime-info")
+def test_installing_registers_the_type_of_traces(tmp_path):
+    data = Path(__file__).parents[2] / "netplot" / "data"
+    for folder in "mime/packages", "applications":
+        Path("share", folder).mkdir(parents=True)
+    shutil.copy(data / "xcap.xml", "share/mime/packages")
+    prefix = {**os.environ, "MESON_INSTALL_PREFIX": str(tmp_path)}
+    subprocess.run([data / "register", "share"], env=prefix | {"DESTDIR": "/staged"}, check=True)
+    assert not Path("share/mime/globs2").exists()
+    subprocess.run([data / "register", "share"], env=prefix | {"DESTDIR": ""}, check=True)
+    assert "application/x-xcap:*.xcap" in Path("share/mime/globs2").read_text()
+
+
 def test_without_a_display_or_a_window_it_suggests_a_picture():
     assert "-o plot.png" in run("netplot", SERIAL, status=1).stderr
     alone = shutil.copy(BUILD / "netplot", Path.cwd())

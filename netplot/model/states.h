@@ -1,4 +1,4 @@
-/* What held up one connection, or any of them, and what went wrong on it. */
+/* When one connection, or any of them, was blocked; its errors, retransmissions and gaps. */
 #pragma once
 
 #include "netplot/model/table.h"
@@ -6,12 +6,12 @@
 
 /* The first four come in pairs, to which a TraceDirection is added. */
 typedef enum {
-	HOLD_WINDOW_CLOSED = 0,
-	HOLD_CONGESTED = 2,
-	HOLD_ROUND_TRIP = 4,
-	HOLD_EVENT_WAIT,
-	HOLDS,
-} Hold;
+	BLOCKED_WINDOW_CLOSED = 0,
+	BLOCKED_CONGESTED = 2,
+	BLOCKED_ROUND_TRIP = 4,
+	BLOCKED_EVENT_WAIT,
+	BLOCK_CAUSES,
+} BlockCause;
 
 enum {
 	SPAN_BEGIN,
@@ -41,15 +41,36 @@ enum {
 };
 
 typedef struct {
-	Table holds[HOLDS]; /* spans in order, which never overlap */
+	Table blocked[BLOCK_CAUSES]; /* spans in order, which never overlap */
 	Table incidents[INCIDENTS][TRACE_DIRECTIONS];
-} Lane;
+} StateLog;
 
-void lane_seal(Lane *lane);
-void lane_clear(Lane *lane);
+void state_log_seal(StateLog *states);
+void state_log_clear(StateLog *states);
 
-/* Fills `all` with every incident of the lanes, and the spans during which any was held. */
-void lane_unite(Lane *all, const Lane *const *lanes, size_t n_lanes);
+/* Fills `all` with every incident of the logs, and the spans during which any was blocked. */
+void state_log_unite(StateLog *all, const StateLog *const *logs, size_t n_logs);
+
+/* Appends a span that begins no earlier than the one before; any that overlap or touch are joined.
+ */
+typedef struct {
+	Table *spans;
+	bool open;
+	int64_t span[SPAN_COLUMNS];
+} SpanJoiner;
+
+void span_joiner_add(SpanJoiner *joiner, int64_t begin_ns, int64_t end_ns);
+/* Seals the table. */
+void span_joiner_finish(SpanJoiner *joiner);
+
+static inline int64_t
+span_length(const Table *spans, size_t row)
+{
+	return table_get(spans, SPAN_END, row) - table_get(spans, SPAN_BEGIN, row);
+}
+
+/* The row of the span that holds this moment, or else the table's length. */
+size_t spans_find(const Table *spans, int64_t time_ns);
 
 /* The time that the spans cover before `time_ns`; `row` is the first that does not end before it.
  */
@@ -62,7 +83,7 @@ spans_covered_at(const Table *spans, int64_t time_ns, size_t row)
 	       MAX(time_ns, table_get(spans, SPAN_BEGIN, row));
 }
 
-/* The time that they cover between two moments. */
+/* The time that the spans cover between two moments. */
 int64_t spans_covered(const Table *spans, int64_t begin_ns, int64_t end_ns);
 
 /* Round trips in the order of their ends, indexed so that any run can be counted by request. */
@@ -75,13 +96,13 @@ typedef struct {
 	uint32_t name; /* a WAIT_NAME */
 	size_t count;
 	int64_t wait_ns;
-} Tally;
+} WaitTotal;
 
 /* For sorting, the longest wait first. */
 int tally_compare(const void *a, const void *b);
 
 void round_trips_index(RoundTrips *trips);
 void round_trips_clear(RoundTrips *trips);
-Tally round_trips_tally(RoundTrips *trips, uint32_t name, Rows rows);
-/* A Tally for each request that occurs, the longest wait first. */
+WaitTotal round_trips_tally(RoundTrips *trips, uint32_t name, Rows rows);
+/* A WaitTotal for each request that occurs, the longest wait first. */
 GArray *round_trips_tally_all(RoundTrips *trips, Rows rows);

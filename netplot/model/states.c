@@ -1,5 +1,5 @@
-/* What held up a connection, with running totals so that no question needs a scan. */
-#include "netplot/model/lane.h"
+/* When a connection was blocked, with running totals so that no query needs a scan. */
+#include "netplot/model/states.h"
 
 enum {
 	INDEX_ROW,
@@ -8,85 +8,91 @@ enum {
 };
 
 static void
-for_each_table(Lane *lane, void (*apply)(Table *))
+for_each_table(StateLog *states, void (*apply)(Table *))
 {
-	for (Hold hold = 0; hold < HOLDS; hold++)
-		apply(&lane->holds[hold]);
+	for (BlockCause cause = 0; cause < BLOCK_CAUSES; cause++)
+		apply(&states->blocked[cause]);
 	for (Incident kind = 0; kind < INCIDENTS; kind++)
 		for (int direction = 0; direction < TRACE_DIRECTIONS; direction++)
-			apply(&lane->incidents[kind][direction]);
+			apply(&states->incidents[kind][direction]);
 }
 
 void
-lane_seal(Lane *lane)
+state_log_seal(StateLog *states)
 {
-	for_each_table(lane, table_seal);
+	for_each_table(states, table_seal);
 }
 
 void
-lane_clear(Lane *lane)
+state_log_clear(StateLog *states)
 {
-	for_each_table(lane, table_clear);
-}
-
-typedef struct {
-	Table *spans;
-	bool open;
-	int64_t span[SPAN_COLUMNS];
-} Union;
-
-static void
-union_flush(Union *united)
-{
-	if (!united->open)
-		return;
-	united->span[SPAN_TOTAL] += united->span[SPAN_END] - united->span[SPAN_BEGIN];
-	table_append(united->spans, united->span, SPAN_COLUMNS);
+	for_each_table(states, table_clear);
 }
 
 static void
-union_add(void *data, const int64_t *span)
+append_open_span(SpanJoiner *joiner)
 {
-	Union *united = data;
-
-	if (united->open && span[SPAN_BEGIN] <= united->span[SPAN_END]) {
-		united->span[SPAN_END] = MAX(united->span[SPAN_END], span[SPAN_END]);
+	if (!joiner->open)
 		return;
+	joiner->span[SPAN_TOTAL] += joiner->span[SPAN_END] - joiner->span[SPAN_BEGIN];
+	table_append(joiner->spans, joiner->span, SPAN_COLUMNS);
+}
+
+void
+span_joiner_add(SpanJoiner *joiner, int64_t begin_ns, int64_t end_ns)
+{
+	if (!joiner->open || begin_ns > joiner->span[SPAN_END]) {
+		append_open_span(joiner);
+		joiner->span[SPAN_BEGIN] = joiner->span[SPAN_END] = begin_ns;
+		joiner->open = true;
 	}
-	union_flush(united);
-	united->span[SPAN_BEGIN] = span[SPAN_BEGIN];
-	united->span[SPAN_END] = span[SPAN_END];
-	united->open = true;
-}
-
-static void
-copy_incident(void *table, const int64_t *row)
-{
-	table_append(table, row, INCIDENT_COLUMNS);
+	joiner->span[SPAN_END] = MAX(joiner->span[SPAN_END], end_ns);
 }
 
 void
-lane_unite(Lane *all, const Lane *const *lanes, size_t n_lanes)
+span_joiner_finish(SpanJoiner *joiner)
 {
-	g_autofree const Table **tables = g_new(const Table *, n_lanes);
+	append_open_span(joiner);
+	table_seal(joiner->spans);
+}
 
-	for (Hold hold = 0; hold < HOLDS; hold++) {
-		Union united = { .spans = &all->holds[hold] };
+static void
+join_span(void *joiner, const int64_t *span, size_t n_columns)
+{
+	span_joiner_add(joiner, span[SPAN_BEGIN], span[SPAN_END]);
+}
 
-		for (size_t i = 0; i < n_lanes; i++)
-			tables[i] = &lanes[i]->holds[hold];
-		table_merge(tables, n_lanes, SPAN_BEGIN, union_add, &united);
-		union_flush(&united);
+void
+state_log_unite(StateLog *all, const StateLog *const *logs, size_t n_logs)
+{
+	g_autofree const Table **tables = g_new(const Table *, n_logs);
+
+	for (BlockCause cause = 0; cause < BLOCK_CAUSES; cause++) {
+		SpanJoiner joiner = { .spans = &all->blocked[cause] };
+
+		for (size_t i = 0; i < n_logs; i++)
+			tables[i] = &logs[i]->blocked[cause];
+		table_merge(tables, n_logs, SPAN_BEGIN, join_span, &joiner);
+		span_joiner_finish(&joiner);
 	}
 	for (Incident kind = 0; kind < INCIDENTS; kind++) {
 		for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
-			for (size_t i = 0; i < n_lanes; i++)
-				tables[i] = &lanes[i]->incidents[kind][direction];
-			table_merge(tables, n_lanes, INCIDENT_TIME, copy_incident,
+			for (size_t i = 0; i < n_logs; i++)
+				tables[i] = &logs[i]->incidents[kind][direction];
+			table_merge(tables, n_logs, INCIDENT_TIME, table_copy_row,
 			            &all->incidents[kind][direction]);
 		}
 	}
-	lane_seal(all);
+	state_log_seal(all);
+}
+
+size_t
+spans_find(const Table *spans, int64_t time_ns)
+{
+	size_t row = table_search(spans, SPAN_END, time_ns, 0);
+
+	return row < spans->length && table_get(spans, SPAN_BEGIN, row) <= time_ns ? row
+	                                                                           : spans->length;
 }
 
 int64_t
@@ -120,7 +126,7 @@ round_trips_index(RoundTrips *trips)
 			g_array_set_size(trips->by_name, name + 1);
 		}
 		total = &g_array_index(totals, int64_t, name);
-		*total += table_get(waits, SPAN_END, row) - table_get(waits, SPAN_BEGIN, row);
+		*total += span_length(waits, row);
 		table_append(&g_array_index(trips->by_name, Table, name),
 		             (int64_t[]){ [INDEX_ROW] = row, [INDEX_TOTAL] = *total },
 		             INDEX_COLUMNS);
@@ -135,13 +141,7 @@ round_trips_clear(RoundTrips *trips)
 	g_clear_pointer(&trips->by_name, g_array_unref);
 }
 
-static int64_t
-total_before(const Table *index, size_t row)
-{
-	return row ? table_get(index, INDEX_TOTAL, row - 1) : 0;
-}
-
-Tally
+WaitTotal
 round_trips_tally(RoundTrips *trips, uint32_t name, Rows rows)
 {
 	const Table *index;
@@ -150,14 +150,15 @@ round_trips_tally(RoundTrips *trips, uint32_t name, Rows rows)
 	round_trips_index(trips);
 	index = &g_array_index(trips->by_name, Table, name);
 	found = table_between(index, INDEX_ROW, rows.first, (int64_t)rows.end - 1);
-	return (Tally){ name, found.end - found.first,
-		        total_before(index, found.end) - total_before(index, found.first) };
+	return (WaitTotal){ name, found.end - found.first,
+		            table_before(index, INDEX_TOTAL, found.end) -
+		                    table_before(index, INDEX_TOTAL, found.first) };
 }
 
 int
 tally_compare(const void *a, const void *b)
 {
-	const Tally *first = a, *second = b;
+	const WaitTotal *first = a, *second = b;
 
 	return (first->wait_ns < second->wait_ns) - (first->wait_ns > second->wait_ns);
 }
@@ -165,11 +166,11 @@ tally_compare(const void *a, const void *b)
 GArray *
 round_trips_tally_all(RoundTrips *trips, Rows rows)
 {
-	GArray *tallies = g_array_new(false, false, sizeof(Tally));
+	GArray *tallies = g_array_new(false, false, sizeof(WaitTotal));
 
 	round_trips_index(trips);
 	for (uint32_t name = 0; name < trips->by_name->len; name++) {
-		Tally tally = round_trips_tally(trips, name, rows);
+		WaitTotal tally = round_trips_tally(trips, name, rows);
 
 		if (tally.count)
 			g_array_append_val(tallies, tally);
