@@ -14,6 +14,7 @@
 static const int caught_signals[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 
 struct Command {
+	Controls *controls;
 	CommandEnded ended;
 	void *data;
 	unsigned watch;
@@ -34,7 +35,7 @@ on_signal(int number, siginfo_t *info, void *context)
 	if (number == SIGCHLD) {
 		eventfd_write(child_ended_fd, 1);
 	} else {
-		interrupted = true;
+		interrupted |= number != SIGHUP;
 		if (running_pid > 0 && !from_keyboard)
 			kill(running_pid, number);
 	}
@@ -69,6 +70,7 @@ reap_children(int fd, GIOCondition condition, void *data)
 		if (pid != running_pid)
 			continue;
 		running_pid = 0;
+		controls_mark(command->controls, TRACE_MARK_EXIT);
 		command->ended(command->data,
 		               WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 	}
@@ -114,7 +116,8 @@ spawn_remedy(const char *program, int problem)
 }
 
 Command *
-command_start(char **argv, char **envp, CommandEnded ended, void *data, GError **error)
+command_start(char **argv, char **envp, Controls *controls, CommandEnded ended, void *data,
+              GError **error)
 {
 	g_assert(child_ended_fd < 0);
 	child_ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -125,11 +128,13 @@ command_start(char **argv, char **envp, CommandEnded ended, void *data, GError *
 
 	g_autoptr(Command) command = g_new0(Command, 1);
 
+	command->controls = controls;
 	command->ended = ended;
 	command->data = data;
 	command->watch = g_unix_fd_add(child_ended_fd, G_IO_IN, reap_children, command);
 	interrupted = false;
 	catch_signals(command);
+	controls_mark(controls, TRACE_MARK_LAUNCH);
 
 	int problem = spawn(argv, envp);
 

@@ -1,7 +1,9 @@
 /* Flushing, rotation, marks and the status line of a live recording. */
 #include "capture/controls.h"
 
+#include <errno.h>
 #include <glib-unix.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 
@@ -9,7 +11,10 @@
 
 enum {
 	TICK_MS = 200,
+	TICK_NS = TICK_MS * 1000000,
 };
+
+static const int job_signals[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT };
 
 typedef struct {
 	int64_t time_ns;
@@ -25,9 +30,87 @@ struct Controls {
 	unsigned sources[3];
 };
 
+/* Times on the monotonic clock, shared with the signal handler. */
+static struct {
+	_Atomic int64_t ticked_ns, stopping_ns;   /* the second is 0 unless we are about to stop */
+	_Atomic int64_t stopped_ns, continued_ns; /* of a stop not yet marked, or 0 */
+} job;
+
+/* SIGSTOP cannot be caught. It shows as a SIGCONT long after the last tick. */
+static void
+on_job_signal(int number)
+{
+	int saved_errno = errno;
+	int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
+
+	if (number != SIGCONT) {
+		struct sigaction ours;
+
+		job.stopping_ns = now_ns;
+		sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, &ours);
+		raise(number);
+		sigaction(number, &ours, NULL);
+	} else if (job.stopping_ns || now_ns - job.ticked_ns > 2 * (int64_t)TICK_NS) {
+		job.stopped_ns = MAX(job.stopping_ns, job.ticked_ns);
+		job.stopping_ns = 0;
+		job.ticked_ns = job.continued_ns = now_ns;
+	}
+	errno = saved_errno;
+}
+
+static void
+catch_job_signals(void)
+{
+	const struct sigaction action = { .sa_handler = on_job_signal,
+		                          .sa_flags = SA_RESTART | SA_NODEFER };
+
+	job.ticked_ns = clock_read_ns(CLOCK_MONOTONIC);
+	for (size_t i = 0; i < G_N_ELEMENTS(job_signals); i++) {
+		struct sigaction previous;
+
+		/* The command must inherit a signal that is ignored. */
+		sigaction(job_signals[i], NULL, &previous);
+		if (previous.sa_handler != SIG_IGN)
+			sigaction(job_signals[i], &action, NULL);
+	}
+}
+
+static void
+queue_mark(Controls *controls, int64_t time_ns, TraceMarkKind mark)
+{
+	PendingMark *pending = g_new(PendingMark, 1);
+
+	*pending = (PendingMark){ time_ns, mark };
+	g_queue_push_tail(&controls->marks, pending);
+}
+
+static void
+queue_stop(Controls *controls)
+{
+	const LiveClock *clock = &controls->recording->clock;
+
+	if (G_LIKELY(!job.continued_ns))
+		return;
+	queue_mark(controls, live_clock_convert(clock, job.stopped_ns), TRACE_MARK_STOP);
+	queue_mark(controls, live_clock_convert(clock, atomic_exchange(&job.continued_ns, 0)),
+	           TRACE_MARK_CONTINUE);
+}
+
+void
+controls_mark(Controls *controls, TraceMarkKind mark)
+{
+	int64_t now_ns = live_clock_now(&controls->recording->clock);
+
+	queue_stop(controls);
+	queue_mark(controls, now_ns, mark);
+	job.ticked_ns = clock_read_ns(CLOCK_MONOTONIC);
+	controls_advance(controls, now_ns - controls->lag_ns);
+}
+
 void
 controls_advance(Controls *controls, int64_t time_ns)
 {
+	queue_stop(controls);
 	while (controls->marks.head &&
 	       ((PendingMark *)controls->marks.head->data)->time_ns <= time_ns) {
 		g_autofree PendingMark *pending = g_queue_pop_head(&controls->marks);
@@ -70,7 +153,9 @@ tick(void *data)
 {
 	Controls *controls = data;
 
-	controls_advance(controls, g_get_real_time() * 1000 - controls->lag_ns);
+	job.ticked_ns = clock_read_ns(CLOCK_MONOTONIC);
+	job.stopping_ns = 0; /* a process group without a shell is not stopped */
+	controls_advance(controls, live_clock_now(&controls->recording->clock) - controls->lag_ns);
 	recording_flush(controls->recording);
 	recording_rotate(controls->recording);
 	show_status(controls);
@@ -80,10 +165,7 @@ tick(void *data)
 static void
 set_mark(Controls *controls, TraceMarkKind mark, const char *announcement)
 {
-	PendingMark pending = { g_get_real_time() * 1000, mark };
-
-	g_queue_push_tail(&controls->marks, g_memdup2(&pending, sizeof(pending)));
-	controls_advance(controls, pending.time_ns - controls->lag_ns);
+	controls_mark(controls, mark);
 	hide_status(controls);
 	if (!controls->recording->options->quiet)
 		cli_say("%s", announcement);
@@ -119,6 +201,8 @@ controls_new(Recording *recording, int64_t lag_ns)
 	controls->sources[0] = g_timeout_add(TICK_MS, tick, controls);
 	controls->sources[1] = g_unix_signal_add(SIGUSR1, on_mark_signal, controls);
 	controls->sources[2] = g_unix_signal_add(SIGUSR2, on_pause_signal, controls);
+	if (recording->options->command)
+		catch_job_signals();
 	recording_flush(recording);
 	return controls;
 }

@@ -11,5 +11,8 @@ Controls *controls_new(Recording *recording, int64_t lag_ns);
 void controls_free(Controls *controls);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Controls, controls_free)
 
-/* Writes the marks that were set by this time. Call it ahead of each packet that lags. */
+/* Sets a mark at this moment. */
+void controls_mark(Controls *controls, TraceMarkKind mark);
+
+/* Writes the marks that were set by this time. Call it ahead of each packet. */
 void controls_advance(Controls *controls, int64_t time_ns);

@@ -14,15 +14,13 @@ relay_command(const Options *options)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Recording) recording =
 		recording_new(options, options->local ? "relay-local" : "relay", &error);
-	RelayOptions relay = { .argv = options->command, .local = options->local };
 	Controls *controls;
 	int status = 0;
 
 	if (!recording)
 		return cli_failure(error);
-	relay.stacks = recording->stacks;
 	controls = controls_new(recording, 0);
-	if (!relay_run(recording->recorder, &relay, &status, &error))
+	if (!relay_run(recording, controls, &status, &error))
 		recording_fail(recording, error);
 	controls_free(controls);
 	return recording_finish(recording, status);

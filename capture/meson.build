@@ -15,6 +15,7 @@ capture_sources = files(
   'file/merge.c',
   'file/savefile.c',
   'file/sequel.c',
+  'files.c',
   'libpcap.c',
   'live/sniff.c',
   'live/tap.c',
@@ -27,7 +28,6 @@ capture_sources = files(
   'options.c',
   'privileges.c',
   'recording.c',
-  'rotation.c',
   'spool.c',
 )
 capture_dependencies = [

@@ -7,9 +7,7 @@
 #include <unistd.h>
 
 #include "capture/privileges.h"
-#include "capture/rotation.h"
 #include "common/cli.h"
-#include "common/output.h"
 #include "common/quantity.h"
 
 static bool
@@ -21,26 +19,18 @@ writes_to_stdout(const Options *options)
 static const char *
 label(const Recording *recording)
 {
-	return writes_to_stdout(recording->options) ? "standard output" : recording->path;
+	return writes_to_stdout(recording->options) ? "standard output" : recording->files.path;
 }
 
 static int
 open_next_file(Recording *recording, GError **error)
 {
 	const Options *options = recording->options;
-	int fd;
+	int fd = trace_files_open_next(&recording->files, options, error);
 
-	g_free(recording->path);
-	recording->path = options_rotate(options)
-	                          ? rotation_path(options->output, ++recording->number)
-	                          : g_strdup(options->output);
 	recording->opened_us = g_get_monotonic_time();
-	recording->displaced = g_file_test(recording->path, G_FILE_TEST_IS_REGULAR);
-	fd = output_open(recording->path, error);
 	if (fd >= 0 && !writes_to_stdout(options))
 		privileges_hand_over(fd);
-	if (fd >= 0 && options->keep && recording->number > (unsigned)options->keep)
-		rotation_delete_up_to(options->output, recording->number - options->keep);
 	return fd;
 }
 
@@ -50,6 +40,8 @@ write_infos(Recording *recording, const char *source)
 	const Options *options = recording->options;
 
 	trace_writer_info(recording->writer, TRACE_INFO_SOURCE, source);
+	if (options->stacks)
+		trace_writer_info(recording->writer, TRACE_INFO_STACKS, "yes");
 	if (options->command) {
 		g_autofree char *program = g_path_get_basename(options->command[0]);
 
@@ -113,20 +105,12 @@ start(Recording *recording, int fd, const char *source, GError **error)
 	return !options->stacks || recording->stacks;
 }
 
-/* Takes back a trace in which nothing could be recorded, lest a second try displace a good one. */
+/* Takes back a trace in which nothing could be recorded. */
 static void
 withdraw(const Recording *recording)
 {
-	g_autofree char *old = g_strconcat(recording->path, ".old", NULL);
-	struct stat status;
-
-	if (writes_to_stdout(recording->options) || lstat(recording->path, &status) < 0 ||
-	    !S_ISREG(status.st_mode))
-		return;
-	if (recording->displaced)
-		rename(old, recording->path);
-	else
-		unlink(recording->path);
+	if (!writes_to_stdout(recording->options))
+		trace_files_withdraw(&recording->files);
 }
 
 Recording *
@@ -137,9 +121,8 @@ recording_new(const Options *options, const char *source, GError **error)
 
 	recording->options = options;
 	recording->dropped = -1;
-	if (options_rotate(options))
-		recording->number = recording->earlier_files =
-			rotation_last_number(options->output);
+	if (!options->interface)
+		recording->clock = live_clock_steady();
 	fd = open_next_file(recording, error);
 	if (fd < 0)
 		return NULL;
@@ -159,7 +142,7 @@ recording_free(Recording *recording)
 	g_clear_pointer(&recording->recorder, recorder_free);
 	g_clear_pointer(&recording->writer, trace_writer_free);
 	g_clear_pointer(&recording->spool, spool_finish);
-	g_free(recording->path);
+	trace_files_clear(&recording->files);
 	g_free(recording);
 }
 
@@ -199,6 +182,7 @@ recording_rotate(Recording *recording)
 		recording_fail(recording, error);
 	else if (recording->dropped >= 0)
 		trace_writer_caveat(recording->writer, TRACE_CAVEAT_DROPPED, 0);
+	trace_files_prune(&recording->files, options->keep);
 }
 
 void
@@ -241,15 +225,19 @@ print_summary(const Recording *recording)
 {
 	const Options *options = recording->options;
 	g_autofree char *description = recording_describe(recording);
-	unsigned n_files = recording->number - recording->earlier_files;
+	unsigned n_files = recording->files.n_opened;
 
 	if (!options->quiet && n_files > 1)
-		cli_say("wrote %u files, up to %s: %s", n_files, recording->path, description);
+		cli_say("wrote %u files, up to %s: %s", n_files, recording->files.path,
+		        description);
 	else if (!options->quiet)
 		cli_say("wrote %s: %s", label(recording), description);
 	if (options->interface && recording->dropped > 0)
 		cli_say("the kernel dropped %s packets; try a larger --buffer, or a --filter",
 		        quantity_count(recording->dropped).text);
+	if (!options->quiet && recording->files.kept &&
+	    !recorder_totals(recording->recorder)->messages)
+		cli_say("the earlier trace is kept as %s.old", recording->files.path);
 	/* The relay gives reasons of its own. */
 	if (!recorder_totals(recording->recorder)->connections &&
 	    (options->interface || options->captures))
@@ -278,6 +266,7 @@ recording_finish(Recording *recording, int status)
 		recording_fail(recording, error);
 	if (recording->failed && !recorder_totals(recording->recorder)->connections)
 		withdraw(recording);
+	trace_files_prune(&recording->files, recording->options->keep);
 	if (recording->failed)
 		return status ? status : EXIT_FAILURE;
 	print_summary(recording);

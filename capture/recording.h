@@ -1,7 +1,8 @@
 /* One run of xcap, whatever its source: the trace files, the recorder and the closing summary. */
 #pragma once
 
-#include "capture/options.h"
+#include "capture/clock.h"
+#include "capture/files.h"
 #include "capture/spool.h"
 #include "capture/stacks/stacks.h"
 
@@ -14,11 +15,9 @@ typedef struct {
 	int64_t dropped; /* -1 while unknown */
 	bool failed;     /* and the user has been told why */
 
-	char *path;        /* of the present file */
-	bool displaced;    /* it has pushed another aside */
-	int64_t opened_us; /* on the monotonic clock */
-	unsigned number,
-		earlier_files; /* in a rotation: its number, and the last of earlier runs */
+	LiveClock clock;
+	TraceFiles files;
+	int64_t opened_us; /* of the present file, on the monotonic clock */
 } Recording;
 
 /* Creates the trace. A live recording then gives up its privileges. */

@@ -136,8 +136,8 @@ start_command(Sniff *sniff, GError **error)
 
 	if (recording->stacks)
 		environment = stacks_environment(recording->stacks, environment);
-	return command_start(recording->options->command, environment, on_command_ended, sniff,
-	                     error);
+	return command_start(recording->options->command, environment, sniff->controls,
+	                     on_command_ended, sniff, error);
 }
 
 static void

@@ -6,8 +6,8 @@
 #include "capture/relay/bridge.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/epoll.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "capture/relay/channel.h"
@@ -37,7 +37,7 @@ struct BridgeEnd {
 };
 
 struct Bridge {
-	const BridgeContext *context;
+	BridgeContext *context;
 	BridgeEnd client, server;
 	uint32_t pid;
 	char *program;
@@ -47,24 +47,9 @@ struct Bridge {
 };
 
 static int64_t
-clock_ns(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
-int64_t
-bridge_epoch(void)
-{
-	return clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
-}
-
-static int64_t
 now_ns(const Bridge *bridge)
 {
-	return bridge->context->epoch_ns + clock_ns(CLOCK_MONOTONIC);
+	return live_clock_now(&bridge->context->recording->clock);
 }
 
 /* A socket with nothing to wait for leaves the set, which would report its hang-up for ever. */
@@ -136,17 +121,18 @@ record(BridgeEnd *from, int64_t time_ns, const uint8_t *bytes, size_t length)
 		                     .length = length,
 		                     .direction = from->direction };
 
+	controls_advance(context->controls, time_ns);
 	if (!bridge->connection) {
-		bridge->connection = recorder_open(context->recorder,
+		bridge->connection = recorder_open(context->recording->recorder,
 		                                   &(RecorderEnds){ .from_start = true }, time_ns);
-		if (context->stacks)
-			stacks_follow(context->stacks, bridge->connection, bridge->client.fd,
-			              bridge->pid, bridge->program);
+		if (context->recording->stacks)
+			stacks_follow(context->recording->stacks, bridge->connection,
+			              bridge->client.fd, bridge->pid, bridge->program);
 		else
 			recorder_client(bridge->connection, bridge->pid, bridge->program, false);
 	}
-	if (context->stacks)
-		stacks_drain(context->stacks);
+	if (context->recording->stacks)
+		stacks_drain(context->recording->stacks);
 	recorder_packet(bridge->connection, &packet);
 	recorder_data(bridge->connection, from->direction, time_ns, bytes, length);
 	from->offset += length;
@@ -177,7 +163,7 @@ gather_setup(Bridge *bridge, int64_t time_ns, const uint8_t *bytes, size_t lengt
 	g_autoptr(GByteArray) out = g_byte_array_new();
 	uint8_t *requests = first->data + setup_length;
 
-	if (!bridge->context->local) {
+	if (!bridge->context->recording->options->local) {
 		bridge->remote = remote_new(x11_is_little_endian(first->data[0]));
 		remote_alter_requests(bridge->remote, requests, first->len - setup_length);
 	}
@@ -192,8 +178,9 @@ receive(BridgeEnd *from)
 {
 	Bridge *bridge = from->bridge;
 	uint8_t *bytes = bridge->context->buffer;
-	ssize_t length = channel_receive(from->fd, bytes, BRIDGE_READ_SIZE,
-	                                 bridge->context->local ? &from->fds : NULL);
+	ssize_t length =
+		channel_receive(from->fd, bytes, BRIDGE_READ_SIZE,
+	                        bridge->context->recording->options->local ? &from->fds : NULL);
 
 	if (length < 0 && errno == EAGAIN)
 		return;
@@ -235,6 +222,18 @@ bridge_end_serve(BridgeEnd *end, uint32_t events)
 		set_state(peer, FLOW_OPEN);
 }
 
+void
+bridge_drain_if_closed(Bridge *bridge)
+{
+	struct pollfd client = { .fd = bridge->client.fd };
+
+	if (poll(&client, 1, 0) <= 0)
+		return;
+	do
+		bridge_end_serve(&bridge->client, EPOLLHUP);
+	while (bridge->client.state == FLOW_OPEN);
+}
+
 bool
 bridge_end_is_client(const BridgeEnd *end)
 {
@@ -256,11 +255,10 @@ end_clear(BridgeEnd *end)
 {
 	channel_fds_clear(&end->fds);
 	g_byte_array_unref(end->held);
-	close(end->fd);
 }
 
 Bridge *
-bridge_new(const BridgeContext *context, int client_fd, int server_fd, uint32_t pid)
+bridge_new(BridgeContext *context, int client_fd, int server_fd, uint32_t pid)
 {
 	Bridge *bridge = g_new0(Bridge, 1);
 
@@ -282,12 +280,18 @@ bridge_free(Bridge *bridge)
 	set_state(&bridge->client, FLOW_ENDED);
 	set_state(&bridge->server, FLOW_ENDED);
 	if (bridge->connection) {
-		if (bridge->context->stacks)
-			stacks_unfollow(bridge->context->stacks, bridge->connection);
+		if (bridge->context->recording->stacks)
+			stacks_unfollow(bridge->context->recording->stacks, bridge->connection);
 		recorder_close(bridge->connection, now_ns(bridge));
 	}
 	end_clear(&bridge->client);
 	end_clear(&bridge->server);
+	close(bridge->client.fd);
+	/* Kept, so that the relay can see when the server has taken the close. */
+	shutdown(bridge->server.fd, SHUT_WR);
+	if (bridge->context->closing_fd >= 0)
+		close(bridge->context->closing_fd);
+	bridge->context->closing_fd = bridge->server.fd;
 	g_clear_pointer(&bridge->setup, g_byte_array_unref);
 	g_free(bridge->remote);
 	g_free(bridge->program);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <glib-unix.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
@@ -17,6 +18,8 @@
 
 enum {
 	MAX_EVENTS = 64,
+	RESERVED_FDS = 14,   /* for the trace's next file, /proc, and refusing a client */
+	CLOSE_WAIT_MS = 250, /* for the server to take its last client's close */
 	/* Traffic is served in bursts, so that a message does not cost a turn of the main loop. */
 	BURST_US = 5000,
 	BURST_PAUSE_MS = 5,
@@ -28,18 +31,20 @@ enum {
 	LINGER_TICK_MS = 20,
 	FIRST_CONNECTION_US = 10 * G_USEC_PER_SEC,
 	NEXT_CONNECTION_US = 2 * G_USEC_PER_SEC,
-	LAST_WORDS_US = G_USEC_PER_SEC,
+	GRACE_US = G_USEC_PER_SEC,
 	EXPLAIN_LINGERING_US = G_USEC_PER_SEC / 2,
 };
 
 typedef struct {
-	const RelayOptions *options;
+	char **argv;
 	RealDisplay real;
+	const PrivateDisplay *display;
+	int fd_limit;
 	BridgeContext context;
 	GPtrArray *bridges;
 	GArray *sources; /* ids in the main context */
 	Command *command;
-	bool connected, refused, explained, ended, stopped;
+	bool connected, refused_user, refused_excess, explained, ended, stopped;
 	int status;
 	int64_t spin_from_us;
 	int64_t ended_us,
@@ -55,18 +60,25 @@ free_finished_bridges(Relay *relay)
 	}
 }
 
-/* Clients first: what they have sent was sent before they could see what the server has. */
-static void
-serve_events(const struct epoll_event *events, int count)
+/* Clients first: what they have sent was sent before they could see what the server has. Returns
+ * whether a listening socket, whose events have no data, is among them. */
+static bool
+serve_events(Relay *relay, const struct epoll_event *events, int count)
 {
+	bool listener_ready = false;
+
 	for (int i = 0; i < count; i++) {
-		if (bridge_end_is_client(events[i].data.ptr))
+		if (!events[i].data.ptr)
+			listener_ready = true;
+		else if (bridge_end_is_client(events[i].data.ptr))
 			bridge_end_serve(events[i].data.ptr, events[i].events);
 	}
 	for (int i = 0; i < count; i++) {
-		if (!bridge_end_is_client(events[i].data.ptr))
+		if (events[i].data.ptr && !bridge_end_is_client(events[i].data.ptr))
 			bridge_end_serve(events[i].data.ptr, events[i].events);
 	}
+	free_finished_bridges(relay);
+	return listener_ready;
 }
 
 /* The server takes every connection for ours, so that identity is lent to no other user. */
@@ -79,48 +91,79 @@ admit(Relay *relay, int fd, uint32_t *pid)
 	*pid = peer.pid;
 	if (peer.uid == geteuid())
 		return true;
-	if (!relay->refused)
+	if (!relay->refused_user)
 		cli_say("refused a connection from user %u; only your own programs are relayed",
 		        peer.uid);
-	relay->refused = true;
+	relay->refused_user = true;
 	return false;
 }
 
-static gboolean
-accept_client(int listener, GIOCondition condition, void *data)
+static bool
+has_room(Relay *relay)
 {
-	Relay *relay = data;
-	int client_fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	/* All the descriptors below the epoll set's were in use before it. */
+	if (relay->context.epoll_fd + 2 * (int)relay->bridges->len + RESERVED_FDS < relay->fd_limit)
+		return true;
+	if (!relay->refused_excess)
+		cli_say("refused a connection: %u are open, and each takes two of the %d "
+		        "descriptors "
+		        "allowed; raise ulimit -n",
+		        relay->bridges->len, relay->fd_limit);
+	relay->refused_excess = true;
+	return false;
+}
+
+/* A server resets when its last client leaves, and drops whoever has just connected. So a close
+ * that came before a connection must reach the server before it. */
+static void
+pass_on_closes(Relay *relay)
+{
+	struct pollfd closing = { .events = POLLRDHUP };
+
+	for (unsigned i = 0; i < relay->bridges->len; i++)
+		bridge_drain_if_closed(relay->bridges->pdata[i]);
+	free_finished_bridges(relay);
+	closing.fd = relay->context.closing_fd;
+	if (closing.fd < 0)
+		return;
+	/* Over TCP that would cost a round trip, which the program alone would not have spent. */
+	if (relay->bridges->len == 0 && relay->real.address.storage.ss_family == AF_UNIX)
+		(void)TEMP_FAILURE_RETRY(poll(&closing, 1, CLOSE_WAIT_MS));
+	close(closing.fd);
+	relay->context.closing_fd = -1;
+}
+
+static bool
+connect_client(Relay *relay, int client_fd)
+{
 	uint32_t pid;
 
-	if (client_fd < 0)
-		return G_SOURCE_CONTINUE;
-	if (!admit(relay, client_fd, &pid)) {
-		close(client_fd);
-		return G_SOURCE_CONTINUE;
-	}
+	pass_on_closes(relay);
+	if (!admit(relay, client_fd, &pid) || !has_room(relay))
+		return false;
 
 	int server_fd = real_display_connect(&relay->real);
 
 	relay->connected = true;
 	if (server_fd < 0) {
 		cli_say("cannot reach display %s: %s", g_getenv("DISPLAY"), g_strerror(errno));
-		close(client_fd);
-		return G_SOURCE_CONTINUE;
+		return false;
 	}
 	g_ptr_array_add(relay->bridges, bridge_new(&relay->context, client_fd, server_fd, pid));
-	return G_SOURCE_CONTINUE;
+	return true;
 }
 
-/* A client that knocks is an event without data, which ends the burst. */
-static bool
-has_newcomer(const struct epoll_event *events, int count)
+/* The listening sockets are edge-triggered, so a failure to accept cannot make us spin. */
+static void
+accept_clients(Relay *relay)
 {
-	for (int i = 0; i < count; i++) {
-		if (!events[i].data.ptr)
-			return true;
+	for (int i = 0; i < PRIVATE_DISPLAY_SOCKETS && relay->display->fds[i] >= 0; i++) {
+		for (int fd; (fd = accept4(relay->display->fds[i], NULL, NULL,
+		                           SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;) {
+			if (!connect_client(relay, fd))
+				close(fd);
+		}
 	}
-	return false;
 }
 
 /* To be woken takes longer than a near server takes to answer, so we look for a moment before we
@@ -152,15 +195,15 @@ serve_burst(int epoll_fd, GIOCondition condition, void *data)
 	Relay *relay = data;
 	int64_t deadline_us = g_get_monotonic_time() + BURST_US;
 
-	while (relay->bridges->len > 0 && g_get_monotonic_time() < deadline_us) {
+	do {
 		struct epoll_event events[MAX_EVENTS];
 		int count = await_traffic(relay, events);
 
-		if (count <= 0 || has_newcomer(events, count))
+		if (count <= 0)
 			break;
-		serve_events(events, count);
-		free_finished_bridges(relay);
-	}
+		if (serve_events(relay, events, count))
+			accept_clients(relay);
+	} while (relay->bridges->len > 0 && g_get_monotonic_time() < deadline_us);
 	return G_SOURCE_CONTINUE;
 }
 
@@ -214,7 +257,7 @@ is_needed(Relay *relay)
 
 	/* The user has stopped the command: the others, told at the same time, may just finish. */
 	if (relay->stopped)
-		return application && now_us - relay->ended_us < LAST_WORDS_US;
+		return application && now_us - relay->ended_us < GRACE_US;
 	if (application)
 		relay->needed_us = now_us;
 	else if (relay->status != 0 || now_us - relay->needed_us > patience_us ||
@@ -226,7 +269,7 @@ is_needed(Relay *relay)
 
 		cli_say("%s has ended, but %s is still running; Ctrl-C ends the recording and its "
 		        "display",
-		        relay->options->argv[0], name ? name : "something it started");
+		        relay->argv[0], name ? name : "something it started");
 		relay->explained = true;
 	}
 	return true;
@@ -235,7 +278,7 @@ is_needed(Relay *relay)
 static void
 explain_silence(const Relay *relay)
 {
-	const char *program = relay->options->argv[0];
+	const char *program = relay->argv[0];
 
 	if (relay->status != 0) {
 		cli_say("%s ended with status %d and never connected to the display", program,
@@ -249,51 +292,50 @@ explain_silence(const Relay *relay)
 }
 
 /* Each client takes two descriptors. The command keeps the limit that it was started with. */
-static void
+static int
 raise_descriptor_limit(void)
 {
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+	getrlimit(RLIMIT_NOFILE, &limit);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	return sysconf(_SC_OPEN_MAX);
 }
 
 static void
-attach(Relay *relay, const PrivateDisplay *display)
+attach(Relay *relay)
 {
 	int epoll_fd = relay->context.epoll_fd;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(display->fds) && display->fds[i] >= 0; i++) {
-		keep_source(relay, g_unix_fd_add(display->fds[i], G_IO_IN, accept_client, relay));
-		epoll_ctl(epoll_fd, EPOLL_CTL_ADD, display->fds[i],
-		          &(struct epoll_event){ .events = EPOLLIN });
-	}
+	for (int i = 0; i < PRIVATE_DISPLAY_SOCKETS && relay->display->fds[i] >= 0; i++)
+		epoll_ctl(epoll_fd, EPOLL_CTL_ADD, relay->display->fds[i],
+		          &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 	keep_source(relay, g_unix_fd_add(epoll_fd, G_IO_IN, serve_burst, relay));
 }
 
 static bool
-run_command(Relay *relay, const PrivateDisplay *display, GError **error)
+run_command(Relay *relay, GError **error)
 {
-	const RelayOptions *options = relay->options;
+	const PrivateDisplay *display = relay->display;
+	Stacks *stacks = relay->context.recording->stacks;
 	g_autofree char *name =
 		relay->real.screen ? g_strdup_printf(":%d.%d", display->number, relay->real.screen)
 				   : g_strdup_printf(":%d", display->number);
 	g_auto(GStrv) envp =
 		wayland_disable(g_environ_setenv(g_get_environ(), "DISPLAY", name, TRUE));
 
-	if (options->stacks)
-		envp = stacks_environment(options->stacks, envp);
+	if (stacks)
+		envp = stacks_environment(stacks, envp);
 
 	/* The command's orphans become our children, so that we can tell when none is left. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	relay->command = command_start(options->argv, envp, on_command_ended, relay, error);
+	relay->command = command_start(relay->argv, envp, relay->context.controls, on_command_ended,
+	                               relay, error);
 	if (!relay->command)
 		return false;
 
-	raise_descriptor_limit();
-	attach(relay, display);
+	relay->fd_limit = raise_descriptor_limit();
+	attach(relay);
 	while (is_needed(relay))
 		g_main_context_iteration(NULL, TRUE);
 	if (!relay->connected)
@@ -306,9 +348,9 @@ run_command(Relay *relay, const PrivateDisplay *display, GError **error)
 }
 
 bool
-relay_run(Recorder *recorder, const RelayOptions *options, int *status, GError **error)
+relay_run(Recording *recording, Controls *controls, int *status, GError **error)
 {
-	Relay relay = { .options = options };
+	Relay relay = { .argv = recording->options->command };
 
 	if (!real_display_find(&relay.real, g_getenv("DISPLAY"), error))
 		return false;
@@ -327,21 +369,23 @@ relay_run(Recorder *recorder, const RelayOptions *options, int *status, GError *
 	g_autofree uint8_t *buffer = g_malloc(BRIDGE_READ_SIZE);
 
 	relay.context = (BridgeContext){
-		.recorder = recorder,
-		.stacks = options->stacks,
+		.recording = recording,
+		.controls = controls,
 		.authority = authority,
-		.local = options->local,
 		.epoll_fd = epoll_fd,
-		.epoch_ns = bridge_epoch(),
+		.closing_fd = -1,
 		.buffer = buffer,
 	};
+	relay.display = display;
 	relay.bridges = g_ptr_array_new_with_free_func((GDestroyNotify)bridge_free);
 	relay.sources = g_array_new(FALSE, FALSE, sizeof(unsigned));
 
-	bool started = run_command(&relay, display, error);
+	bool started = run_command(&relay, error);
 
 	g_array_unref(relay.sources);
 	g_ptr_array_unref(relay.bridges);
+	if (relay.context.closing_fd >= 0)
+		close(relay.context.closing_fd);
 	close(epoll_fd);
 	*status = relay.status;
 	return started;

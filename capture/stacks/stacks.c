@@ -185,6 +185,7 @@ stacks_drain(Stacks *stacks)
 
 	cli_say("fell behind the command; waits from here on have no call stacks");
 	stacks->overrun = true;
+	trace_writer_caveat(recorder_writer(stacks->recorder), TRACE_CAVEAT_WAITS_LOST, 1);
 	for (unsigned i = 0; i < stacks->clients->len; i++)
 		describe(stacks, stacks->clients->pdata[i]);
 }

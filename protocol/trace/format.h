@@ -37,6 +37,7 @@ typedef enum {
 	TAG_SLEEP,
 	TAG_HOLD,
 	TAG_COMPRESSION,
+	TAG_FILE,
 	TAG_MESSAGE = 0x40,
 	TAG_PACKET = 0x80,
 } Tag;

@@ -14,6 +14,8 @@ trace_reader_new(TraceSource source)
 	reader->names = trace_names_new();
 	reader->by_file_id = g_hash_table_new(NULL, NULL);
 	reader->strings = g_ptr_array_new_with_free_func(g_free);
+	reader->stack_sizes = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+	reader->notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	reader->frames = frames_new(source);
 	return reader;
 }
@@ -27,6 +29,8 @@ trace_reader_free(TraceReader *reader)
 		connection_free(g_queue_pop_head_link(&reader->connections)->data);
 	g_clear_pointer(&reader->closed, connection_free);
 	frames_free(reader->frames);
+	g_array_unref(reader->stack_sizes);
+	g_hash_table_unref(reader->notes);
 	g_ptr_array_unref(reader->strings);
 	g_hash_table_unref(reader->by_file_id);
 	trace_names_unref(reader->names);
@@ -189,12 +193,9 @@ static Step
 enter_file(TraceReader *reader)
 {
 	g_array_set_size(reader->file_names, 0);
-	if (!reader->continues) {
-		reader->stack_base = reader->last_stack_id;
-		reader->server_base = reader->last_server_id;
-	}
-	reader->joined |= reader->last_id && !reader->in_file && !reader->continues;
-	reader->continues = false;
+	reader->n_notes_in_file = 0;
+	reader->rotation.unchecked = true;
+	reader->rotation.cut = reader->in_file;
 	return leave_file(reader, true);
 }
 
@@ -217,11 +218,20 @@ next_frame(TraceReader *reader, Step *step, GError **error)
 		*step = STEP_NOTHING;
 		return true;
 	case FRAME_DAMAGE:
+		/* A file whose start is lost is taken for the one that was to follow. */
+		if (reader->rotation.unchecked && reader->rotation.continues) {
+			reader->rotation.unchecked = reader->rotation.continues = false;
+			reader->rotation.number++;
+		}
 		*step = STEP_DAMAGE;
 		return true;
 	case FRAME_END:
 		reader->time_ns = MAX((int64_t)reader->time_ns, reader->record.time_ns);
 		*step = leave_file(reader, false);
+		if (*step == STEP_NOTHING && reader->rotation.continues) {
+			reader->rotation.continues = false;
+			*step = yield_caveat(reader, TRACE_CAVEAT_FILES_MISSING);
+		}
 		if (*step == STEP_NOTHING && reader->connections.head)
 			*step = reader_close_connection(reader, reader->connections.head->data);
 		return *step == STEP_RECORD;
@@ -258,5 +268,9 @@ trace_reader_next(TraceReader *reader, GError **error)
 		}
 		if (step == STEP_RECORD)
 			return &reader->record;
+		if (step == STEP_REFUSED) {
+			g_propagate_error(error, g_steal_pointer(&reader->refusal));
+			return NULL;
+		}
 	}
 }

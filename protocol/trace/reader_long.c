@@ -1,4 +1,6 @@
 /* Decodes the long records: all but packets and messages. */
+#include "common/cli.h"
+#include "common/quantity.h"
 #include "protocol/trace/reader_state.h"
 
 static uint64_t
@@ -38,6 +40,14 @@ take_optional_string(TraceReader *reader, Cursor *cursor)
 	return *text ? text : NULL;
 }
 
+static Step
+refuse(TraceReader *reader, unsigned limit, const char *what)
+{
+	fail(&reader->refusal, "the trace has more than %s %s, which is the limit",
+	     quantity_count(limit).text, what);
+	return STEP_REFUSED;
+}
+
 static void
 select_connection(TraceReader *reader, Connection *connection)
 {
@@ -56,6 +66,9 @@ set_server_id(TraceReader *reader, TraceConnection *public, uint32_t written)
 static Step
 open_connection(TraceReader *reader, uint32_t file_id, TraceConnection public)
 {
+	if (reader->connections.length == TRACE_MAX_OPEN_CONNECTIONS)
+		return refuse(reader, TRACE_MAX_OPEN_CONNECTIONS, "connections open at once");
+
 	Connection *connection = g_new0(Connection, 1);
 
 	connection->public = public;
@@ -238,6 +251,8 @@ read_wait(TraceReader *reader, Cursor *payload)
 	reader->record.wait.x_seq = reader->selected->expected.x_seq + unfold(take_number(payload));
 	reader->record.wait.stack_id = take_stack_id(reader, payload);
 	reader->record.wait.thread = take_added_number(payload);
+	if (reader->last_stack_id > TRACE_MAX_STACKS)
+		return refuse(reader, TRACE_MAX_STACKS, "call stacks");
 	return yield(reader, TRACE_WAIT, reader->selected);
 }
 
@@ -272,6 +287,8 @@ read_mark(TraceReader *reader, Cursor *payload)
 	const char *name =
 		payload->at < payload->end ? take_optional_string(reader, payload) : NULL;
 
+	if (++reader->n_marks > TRACE_MAX_MARKS)
+		return refuse(reader, TRACE_MAX_MARKS, "marks");
 	reader->record.mark = (TraceMark){ kind, name };
 	return kind < TRACE_MARK_KINDS ? yield(reader, TRACE_MARK, NULL) : STEP_NOTHING;
 }
@@ -289,8 +306,21 @@ read_stack(TraceReader *reader, Cursor *payload)
 	uint32_t id = take_stack_id(reader, payload);
 	uint64_t n_frames = take_number(payload);
 
-	if (n_frames > TRACE_MAX_FRAMES)
+	if (n_frames > TRACE_MAX_FRAMES || overran(payload))
 		return STEP_DAMAGE;
+	if (reader->last_stack_id > TRACE_MAX_STACKS)
+		return refuse(reader, TRACE_MAX_STACKS, "call stacks");
+
+	/* Each file of a rotation repeats the stacks, and those count once. */
+	g_array_set_size(reader->stack_sizes, reader->last_stack_id + 1);
+
+	uint32_t *counted = &g_array_index(reader->stack_sizes, uint32_t, id);
+	uint32_t size = MAX(*counted, payload->end - payload->at);
+
+	reader->stack_bytes += size - *counted;
+	*counted = size;
+	if (reader->stack_bytes >> 20 >= TRACE_MAX_STACK_MIB)
+		return refuse(reader, TRACE_MAX_STACK_MIB, "MiB of call stacks");
 	for (TraceFrame *frame = reader->stack; frame < reader->stack + n_frames; frame++) {
 		frame->function = take_optional_string(reader, payload);
 		frame->file = take_optional_string(reader, payload);
@@ -300,6 +330,45 @@ read_stack(TraceReader *reader, Cursor *payload)
 	}
 	reader->record.stack = (TraceStack){ id, n_frames, reader->stack };
 	return yield(reader, TRACE_STACK, NULL);
+}
+
+static Step
+read_info(TraceReader *reader, Cursor *payload)
+{
+	TraceInfo *info = &reader->record.info;
+
+	info->key = take_string(reader, payload);
+	info->value = take_string(reader, payload);
+	g_hash_table_add(reader->notes, g_strconcat(info->key, "\n", info->value, NULL));
+	if (++reader->n_notes_in_file > TRACE_MAX_NOTES ||
+	    g_hash_table_size(reader->notes) > TRACE_MAX_NOTES)
+		return refuse(reader, TRACE_MAX_NOTES, "notes");
+	return yield(reader, TRACE_INFO, NULL);
+}
+
+/* Judges from a file's first record, after its time, how many files are missing before it.
+ *
+ * A later file of a rotation starts at the time at which the one before it ended, and gives its
+ * number. Release 0.1.0 wrote no number, but a first file has no time before its first note. */
+static uint64_t
+count_missing_files(TraceReader *reader, Tag tag, Cursor payload)
+{
+	bool expected = reader->rotation.continues;
+	bool adjoins = expected && reader->time_ns == reader->rotation.end_ns;
+	bool later = tag == TAG_FILE || (tag == TAG_INFO && reader->time_ns) || adjoins;
+	uint64_t next = reader->rotation.number + 1;
+	uint64_t number = tag == TAG_FILE ? (uint32_t)take_number(&payload) : 0;
+	bool same_recording =
+		later && (expected || reader->rotation.cut) && (tag != TAG_FILE || number >= next);
+
+	reader->rotation.unchecked = reader->rotation.continues = false;
+	reader->rotation.number = number;
+	if (!same_recording) {
+		reader->stack_base = reader->last_stack_id;
+		reader->joined |= reader->last_id && !reader->rotation.cut;
+		return expected + MAX(number, later);
+	}
+	return tag == TAG_FILE ? number - next : expected && !adjoins;
 }
 
 static Step
@@ -355,13 +424,13 @@ read_payload(TraceReader *reader, Tag tag, Cursor *payload)
 		record->caveat.count = take_number(payload);
 		return kind < TRACE_CAVEAT_KINDS ? yield(reader, TRACE_CAVEAT, NULL) : STEP_NOTHING;
 	case TAG_INFO:
-		record->info.key = take_string(reader, payload);
-		record->info.value = take_string(reader, payload);
-		return yield(reader, TRACE_INFO, NULL);
+		return read_info(reader, payload);
 	case TAG_END:
 		reader->in_file = false;
-		reader->continues = take_number(payload);
+		reader->rotation.continues = take_number(payload);
+		reader->rotation.end_ns = reader->time_ns;
 		break;
+	case TAG_FILE:
 	case TAG_MESSAGE:
 	case TAG_PACKET:
 		break;
@@ -381,8 +450,18 @@ reader_long_record(TraceReader *reader, Tag tag)
 	if (reader->strings->len)
 		g_ptr_array_set_size(reader->strings, 0);
 
+	if (reader->rotation.unchecked && tag != TAG_TIME) {
+		uint64_t missing = count_missing_files(reader, tag, payload);
+
+		reader->record.caveat = (TraceCaveat){ TRACE_CAVEAT_FILES_MISSING, missing };
+		if (missing)
+			return yield(reader, TRACE_CAVEAT, NULL);
+	}
+
 	Step step = read_payload(reader, tag, &payload);
 
+	if (step == STEP_REFUSED)
+		return step;
 	if (step == STEP_AGAIN)
 		return STEP_RECORD;
 	reader->cursor.at = payload.end;

@@ -27,6 +27,7 @@ typedef enum {
 	STEP_AGAIN, /* a record, after which the same bytes are to be read once more */
 	STEP_NOTHING,
 	STEP_DAMAGE,
+	STEP_REFUSED, /* see `refusal` */
 } Step;
 
 struct TraceReader {
@@ -43,8 +44,20 @@ struct TraceReader {
 	uint32_t last_id;
 	uint32_t stack_base, last_stack_id;   /* keep the stacks of joined recordings apart */
 	uint32_t server_base, last_server_id; /* and their servers */
-	bool in_file, continues;
-	bool joined;        /* another recording has begun, though it may hold only notes */
+	bool in_file;
+	bool joined; /* another recording has begun, though it may hold only notes */
+	struct {
+		bool unchecked;  /* the present file has yet to be compared with the one before */
+		bool continues;  /* that one said that another follows */
+		bool cut;        /* that one had no end record */
+		uint64_t end_ns; /* of that one */
+		uint64_t number; /* in its recording, from 0 */
+	} rotation;
+	GArray *stack_sizes; /* uint32_t, by id: the largest record so far */
+	uint64_t stack_bytes;
+	GHashTable *notes;
+	unsigned n_notes_in_file, n_marks;
+	GError *refusal;
 	GPtrArray *strings; /* of the present record */
 	TraceFrame stack[TRACE_MAX_FRAMES];
 	Frames *frames;

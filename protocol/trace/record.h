@@ -19,6 +19,12 @@ typedef enum {
 enum {
 	TRACE_DIRECTIONS = 2,
 	TRACE_MAX_FRAMES = 64,
+	/* The reader refuses a trace beyond these. */
+	TRACE_MAX_OPEN_CONNECTIONS = 100000,
+	TRACE_MAX_STACKS = 200000,
+	TRACE_MAX_STACK_MIB = 256, /* of all distinct stacks */
+	TRACE_MAX_NOTES = 10000,   /* distinct ones, and any in one file */
+	TRACE_MAX_MARKS = 500000,
 };
 
 typedef enum {

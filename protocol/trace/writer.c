@@ -245,6 +245,8 @@ trace_writer_rotate(TraceWriter *writer, int fd, const char *label, GError **err
 	sink_free(writer->sink);
 	writer->sink = sink_new(fd, label);
 	g_array_set_size(writer->name_states, 0);
+	writer_prepare(writer, NULL);
+	ADD_RECORD(writer, TAG_FILE, ++writer->file_number);
 
 	for (unsigned i = 0; i < writer->standing->len; i++) {
 		size_t size;

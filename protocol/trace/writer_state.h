@@ -30,7 +30,8 @@ struct TraceWriter {
 	TraceNames *names;
 	GQueue connections;
 	uint32_t last_id;
-	GPtrArray *standing; /* GBytes: the records that each file of a rotation repeats */
+	uint32_t file_number; /* in a rotation, from 0 */
+	GPtrArray *standing;  /* GBytes: the records that each file of a rotation repeats */
 	Sink *sink;
 };
 

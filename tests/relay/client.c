@@ -191,6 +191,23 @@ share(xcb_connection_t *x, int count)
 	free(reply);
 }
 
+/* Prints how many of its connections failed. Only one is open at a time. */
+static int
+reopen(int count)
+{
+	int failed = 0;
+
+	for (int i = 0; i < count; i++) {
+		xcb_connection_t *x = xcb_connect(NULL, NULL);
+
+		ask_focus(x);
+		failed += xcb_connection_has_error(x) != 0;
+		xcb_disconnect(x);
+	}
+	printf("%d\n", failed);
+	return 0;
+}
+
 /* Says that it is connected, and goes on when standard input ends. */
 static void
 paused(xcb_connection_t *x, int count)
@@ -213,6 +230,10 @@ client_run(const char *scenario, int count)
 		{ "overtaken", overtaken }, { "flood", flood },       { "share", share },
 		{ "paused", paused },
 	};
+
+	if (strcmp(scenario, "reopen") == 0)
+		return reopen(count);
+
 	xcb_connection_t *x = xcb_connect(NULL, NULL);
 
 	for (size_t i = 0; i < sizeof(scenarios) / sizeof(*scenarios); i++) {

@@ -1,5 +1,6 @@
 executable('test-remote', 'remote.c', '../../capture/relay/remote.c', dependencies: common)
 executable('test-notes', 'notes.c', '../../capture/stacks/notes.c', dependencies: common)
+executable('records', 'records.c', dependencies: trace)
 
 # The client stands for other people's programs, so it has no sanitiser and always has its lines.
 relay_client = {

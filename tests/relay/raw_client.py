@@ -1,5 +1,6 @@
 """X clients that write their own bytes. Usage: raw_client.py SCENARIO [ARGUMENT]."""
 
+import contextlib
 import os
 import select
 import socket
@@ -66,6 +67,19 @@ def crowd(count):
     for client in [ready() for _ in range(int(count))]:
         client.sendall(GET_INPUT_FOCUS)
         assert len(receive(client, 32)) == 32
+
+
+def excess(count):
+    """Prints how many connections were served, and checks that room comes back."""
+    served = []
+    for _ in range(int(count)):
+        with contextlib.suppress(ConnectionError, struct.error):
+            served.append(ready())
+    served.pop().close()
+    for client in [*served, ready()]:
+        client.sendall(GET_INPUT_FOCUS)
+        assert len(receive(client, 32)) == 32
+    print(len(served) + 1)
 
 
 def grabbed(count):

@@ -1,31 +1,20 @@
 """Recording a command through the relay."""
 
-import contextlib
 import fcntl
 import json
 import os
 import resource
 import select
 import signal
+import socket
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from recorded import CLIENT, RAW, recording
 from support import BUILD, analyse, run
 
-CLIENT = BUILD / "tests" / "relay" / "client"
-RAW = (sys.executable, Path(__file__).with_name("raw_client.py"))
 NOBODY = 65534
-
-
-@contextlib.contextmanager
-def recording(trace, *command):
-    """Yields xcap once a `paused` client has connected."""
-    pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
-    with subprocess.Popen([BUILD / "xcap", "-o", trace, "--", *command], **pipes) as xcap:
-        assert xcap.stdout.readline() == b"connected\n"
-        yield xcap
 
 
 def test_counts_round_trips_and_claims_no_windows(record, trace):
@@ -72,6 +61,32 @@ def test_unusual_clients_are_served(record, trace, scenario):
 def test_many_connections_at_once(record, trace):
     record(*RAW, "crowd", 200)
     assert len(analyse(trace)["connections"]) == 200
+
+
+def test_clients_beyond_the_descriptor_limit_are_refused(record):
+    def limit_descriptors():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (63, 63))
+
+    result = record(*RAW, "excess", 50, preexec_fn=limit_descriptors)
+    assert 15 <= int(result.stdout) < 32
+    assert result.stderr.count("raise ulimit -n") == 1
+
+
+def test_a_close_reaches_a_server_that_resets_before_the_next_connection(record, monkeypatch):
+    words = ["Xvfb", "-displayfd", "1", "-screen", "0", "64x64x24", "-extension", "GLX"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            monkeypatch.setenv("DISPLAY", f":{int(server.stdout.readline())}")
+            assert record(CLIENT, "reopen", 20).stdout == "0\n"
+        finally:
+            server.terminate()
+
+
+@pytest.mark.parametrize("form", ["{}", "{}.0", "unix:{}"])
+def test_the_display_may_be_a_sockets_path(record, trace, server, monkeypatch, form):
+    monkeypatch.setenv("DISPLAY", form.format(f"/tmp/.X11-unix/X{server}"))
+    record(CLIENT, "serial", 5)
+    assert analyse(trace)["replies"] == 5
 
 
 def test_back_pressure_is_block_send(record, trace):
@@ -145,6 +160,17 @@ def test_stays_for_an_application_that_the_command_only_launched(trace):
     assert analyse(trace)["replies"] == 9
 
 
+@pytest.mark.parametrize("rest", ["", "wait"])
+def test_a_hang_up_leaves_a_detached_program_its_display(trace, rest):
+    script = f'exec 3<&0; setsid "{CLIENT}" paused 9 <&3 & {rest}'
+    with recording(trace, "sh", "-c", script, process_group=0) as xcap:
+        xcap.stderr.close()
+        os.killpg(xcap.pid, signal.SIGHUP)
+        with pytest.raises(subprocess.TimeoutExpired):
+            xcap.wait(timeout=1.2 if rest else 0.2)
+    assert analyse(trace)["replies"] == 9
+
+
 def test_does_not_stay_for_a_desktop_service(trace, tmp_path):
     service = tmp_path / "dbus-launch"
     service.symlink_to(CLIENT)
@@ -198,7 +224,16 @@ def test_steers_toolkits_from_wayland(record, monkeypatch):
         monkeypatch.setenv(name, "wayland")
     output = record("env").stdout.splitlines()
     assert {"GDK_BACKEND=x11", "QT_QPA_PLATFORM=xcb", "XDG_SESSION_TYPE=x11"} <= set(output)
-    assert "WAYLAND_DISPLAY=wayland" not in output
+    assert {"WAYLAND_DISPLAY=wayland-none", "DISABLE_WAYLAND=1"} <= set(output)
+
+
+def test_names_no_wayland_socket_unless_one_could_be_found(record, monkeypatch, tmp_path):
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    assert "WAYLAND_DISPLAY" not in record("env").stdout
+    with socket.socket(socket.AF_UNIX) as compositor:
+        compositor.bind(str(tmp_path / "wayland-0"))
+        assert "WAYLAND_DISPLAY=wayland-none" in record("env").stdout
 
 
 def test_explains_a_command_that_never_connects(record):
@@ -209,6 +244,7 @@ def test_explains_a_command_that_never_connects(record):
     ("display", "message"),
     [
         ("", "DISPLAY is not set"),
+        ("/no/such/socket", "No such file"),
         ("nonsense", "is not like :0"),
         pytest.param(":1999", "cannot reach display :1999", marks=pytest.mark.sniffs),
     ],

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -172,6 +173,82 @@ test_rotated_files_read_together_and_alone(void)
 }
 
 static void
+test_missing_files_are_counted(void)
+{
+	static const struct {
+		const char *files;
+		unsigned missing;
+	} cases[] = {
+		{ "01234", 0 }, { "0134", 1 }, { "04", 3 },  { "234", 2 },
+		{ "012", 1 },   { "13", 3 },   { "010", 2 }, { "0123401234", 0 },
+	};
+	int fds[5];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+		fds[i] = memfd_create("file", 0);
+	g_ptr_array_unref(write_trace(fds, G_N_ELEMENTS(fds), 1));
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		int joined = memfd_create("joined", 0);
+
+		for (const char *file = cases[i].files; *file; file++)
+			sendfile(joined, fds[*file - '0'], &(off_t){ 0 }, 1 << 20);
+
+		g_auto(Contents) contents = read_trace(&joined, 1);
+
+		g_assert_cmpuint(contents.caveats[TRACE_CAVEAT_FILES_MISSING], ==,
+		                 cases[i].missing);
+	}
+}
+
+static void
+write_excess(TraceWriter *writer, TraceRecordKind kind, unsigned count)
+{
+	for (unsigned i = 1; i <= count; i++) {
+		if (kind == TRACE_OPEN)
+			trace_writer_open(writer, i, 0, 0, 0, 1);
+		else if (kind == TRACE_STACK)
+			trace_writer_stack(writer, &(TraceStack){ .id = i });
+		else if (kind == TRACE_MARK)
+			trace_writer_mark(writer, i, (TraceMark){ 0 });
+		else
+			trace_writer_info(writer, "key", "value");
+	}
+	g_assert_true(trace_writer_finish(writer, NULL));
+}
+
+static void
+test_limits_are_reached_and_then_refused(void)
+{
+	static const struct {
+		TraceRecordKind kind;
+		unsigned limit;
+		const char *words;
+	} cases[] = {
+		{ TRACE_OPEN, TRACE_MAX_OPEN_CONNECTIONS, "100,000 connections" },
+		{ TRACE_STACK, TRACE_MAX_STACKS, "200,000 call stacks" },
+		{ TRACE_MARK, TRACE_MAX_MARKS, "500,000 marks" },
+		{ TRACE_INFO, TRACE_MAX_NOTES, "10,000 notes" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		int fd = memfd_create("trace", 0);
+		g_autoptr(TraceWriter) writer = trace_writer_new(dup(fd), "test");
+		Descriptors files = { &fd, 1 };
+		g_autoptr(TraceReader) reader =
+			trace_reader_new((TraceSource){ descriptors_read, &files });
+		g_autoptr(GError) error = NULL;
+		unsigned count = 0;
+
+		write_excess(writer, cases[i].kind, cases[i].limit + 1);
+		lseek(fd, 0, SEEK_SET);
+		for (const TraceRecord *record; (record = trace_reader_next(reader, &error));)
+			count += record->kind == cases[i].kind;
+		g_assert_cmpuint(count, ==, cases[i].limit);
+		g_assert_nonnull(strstr(error->message, cases[i].words));
+	}
+}
+
+static void
 test_a_cut_anywhere_keeps_whole_frames(void)
 {
 	int fd = memfd_create("trace", 0);
@@ -262,6 +339,8 @@ int
 main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/trace/missing-files", test_missing_files_are_counted);
+	g_test_add_func("/trace/limits", test_limits_are_reached_and_then_refused);
 	g_test_add_func("/trace/rotated-files", test_rotated_files_read_together_and_alone);
 	g_test_add_func("/trace/cut-anywhere", test_a_cut_anywhere_keeps_whole_frames);
 	g_test_add_func("/trace/corruption", test_corruption_costs_one_frame);
