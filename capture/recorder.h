@@ -6,6 +6,8 @@
 #pragma once
 
 #include "protocol/trace/writer.h"
+#include "protocol/x11/model/server.h"
+#include "protocol/x11/wire/message.h"
 
 typedef struct Recorder Recorder;
 typedef struct RecorderConnection RecorderConnection;
@@ -23,6 +25,7 @@ typedef struct {
 
 typedef struct {
 	uint64_t connections, packets, messages, undecoded_bytes; /* of X alone */
+	uint64_t unanswered; /* attempts to connect to a display's port */
 } RecorderTotals;
 
 /* Displays 0 to 999: sshd looks no further. */
@@ -39,6 +42,31 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
 TraceWriter *recorder_writer(Recorder *recorder);
 const RecorderTotals *recorder_totals(const Recorder *recorder);
+
+/* Otherwise the trace keeps only the names that are public (recorder/public_names.h). */
+void recorder_keep_all_names(Recorder *recorder);
+
+typedef struct {
+	uint32_t id;       /* as in the trace */
+	X11Server *server; /* up to date with the message */
+} RecorderClient;
+
+/* Gets what the trace does not keep. Any function may be NULL; what is passed lasts for the call.
+ */
+typedef struct {
+	size_t max_bytes; /* of each message and setup */
+	void (*setup)(void *data, const RecorderClient *client, X11Direction direction,
+	              int64_t time_ns, Slice bytes);
+	void (*message)(void *data, const RecorderClient *client, const X11Message *message);
+	/* Bytes that the capture `lost`, or else that belong to no message. */
+	void (*gap)(void *data, const RecorderClient *client, X11Direction direction,
+	            int64_t time_ns, uint64_t length, bool lost);
+	void (*close)(void *data, const RecorderClient *client, int64_t time_ns);
+	void *data;
+} RecorderSink;
+
+/* At most one, before the first connection. */
+void recorder_add_sink(Recorder *recorder, RecorderSink sink);
 
 /* An extension's codes as a server gave them, for clients whose own queries are not seen. */
 void recorder_assume_extension(Recorder *recorder, uint16_t server_port, const char *name,

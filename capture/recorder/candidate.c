@@ -13,26 +13,26 @@ candidate_clear(Candidate *candidate)
 	g_clear_pointer(&candidate->backlog, g_array_unref);
 }
 
-static Verdict
+static CandidateVerdict
 judge_by_port(const RecorderEnds *ends, bool *swap)
 {
 	*swap = !ends->from_start && !is_display_port(ends->server.port);
-	return is_display_port(*swap ? ends->client.port : ends->server.port) ? VERDICT_SUSPECT
+	return is_display_port(*swap ? ends->client.port : ends->server.port) ? VERDICT_POSSIBLE
 	                                                                      : VERDICT_FOREIGN;
 }
 
-static Verdict
-judge_opening(Slice opening, const RecorderEnds *ends, TraceDirection direction, bool *swap)
+static CandidateVerdict
+judge_start(Slice start, const RecorderEnds *ends, TraceDirection direction, bool *swap)
 {
 	bool from_server = direction == TRACE_TO_CLIENT;
 	uint16_t port = from_server ? ends->server.port : ends->client.port;
 
-	if (x11_client_setup_length(&opening)) {
+	if (x11_client_setup_length(&start)) {
 		*swap = from_server;
 		return VERDICT_X;
 	}
 	/* The server's half has less to know it by, so it must also come from the right end. */
-	if (x11_server_setup_length(&opening, false) &&
+	if (x11_server_setup_length(&start, false) &&
 	    (ends->from_start ? from_server : is_display_port(port))) {
 		*swap = !from_server;
 		return VERDICT_X;
@@ -40,28 +40,28 @@ judge_opening(Slice opening, const RecorderEnds *ends, TraceDirection direction,
 	return ends->from_start ? VERDICT_FOREIGN : judge_by_port(ends, swap);
 }
 
-Verdict
+CandidateVerdict
 candidate_judge(Candidate *candidate, const RecorderEnds *ends, TraceDirection direction,
                 const uint8_t *bytes, uint64_t length, bool *swap)
 {
-	Opening *opening = &candidate->openings[direction];
-	uint32_t have = opening->have;
-	Verdict verdict;
+	StreamStart *start = &candidate->starts[direction];
+	uint32_t have = start->have;
+	CandidateVerdict verdict;
 
-	if (bytes && opening->skipped == 0) {
-		if (x11_gather((X11Chunk){ bytes, length, have }, 0, opening->bytes, &have,
-		               sizeof(opening->bytes)))
-			return judge_opening((Slice){ opening->bytes, have, false }, ends,
-			                     direction, swap);
-		opening->have = have;
+	if (bytes && start->skipped == 0) {
+		if (x11_gather((X11Chunk){ bytes, length, have }, 0, start->bytes, &have,
+		               sizeof(start->bytes)))
+			return judge_start((Slice){ start->bytes, have, false }, ends, direction,
+			                   swap);
+		start->have = have;
 		return VERDICT_PENDING;
 	}
 
 	/* On any port, the server's half of the setup may yet make up for the client's. */
 	verdict = judge_by_port(ends, swap);
-	if (verdict == VERDICT_SUSPECT || !ends->from_start || direction == TRACE_TO_CLIENT)
+	if (verdict == VERDICT_POSSIBLE || !ends->from_start || direction == TRACE_TO_CLIENT)
 		return verdict;
-	opening->skipped += length;
+	start->skipped += length;
 	return VERDICT_PENDING;
 }
 
@@ -73,7 +73,7 @@ candidate_sample(Candidate *candidate, const uint8_t *bytes, uint64_t length)
 	*(bytes ? &candidate->captured_bytes : &candidate->lost_bytes) += length;
 	for (size_t i = 0; bytes && i < MIN(length, SAMPLE_SIZE); i++)
 		n_filler += bytes[i] == 0 || bytes[i] == UINT8_MAX;
-	candidate->has_filler |= n_filler >= LEAST_FILLER;
+	candidate->looks_binary |= n_filler >= LEAST_FILLER;
 }
 
 /* A short segment that is pushed ends a write, and X's writes end a multiple of 4 apart. */
@@ -92,13 +92,24 @@ note_write(Candidate *candidate, const TracePacket *packet)
 }
 
 void
-candidate_hold(Candidate *candidate, const Held *held)
+candidate_hold(Candidate *candidate, const HeldRecord *held)
 {
 	if (!candidate->backlog)
-		candidate->backlog = g_array_sized_new(false, false, sizeof(Held), 4);
+		candidate->backlog = g_array_sized_new(false, false, sizeof(HeldRecord), 4);
 	g_array_append_vals(candidate->backlog, held, 1);
-	if (held->kind == TRACE_PACKET)
-		note_write(candidate, &held->packet);
+	if (held->kind != TRACE_PACKET)
+		return;
+	note_write(candidate, &held->packet);
+	if (held->packet.direction == TRACE_TO_SERVER && held->packet.flags & TRACE_PACKET_SYN)
+		candidate->n_syns++;
+	else
+		candidate->n_other_packets++;
+}
+
+bool
+candidate_was_unanswered(const Candidate *candidate)
+{
+	return candidate->n_syns > 1 && candidate->n_other_packets == 0;
 }
 
 unsigned

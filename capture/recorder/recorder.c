@@ -2,18 +2,20 @@
  *
  *     PENDING --> RECORDING       a setup opens one of its streams
  *        |  \        ^
- *        |   SUSPECT-+            on a display's port: messages are found, or nothing is against it
+ *        |  POSSIBLE-+            on a display's port: messages are found, or it may well be X
  *        v    |
  *     FOREIGN<+
  */
 #include "capture/recorder.h"
 
 #include "capture/recorder/candidate.h"
+#include "capture/recorder/model_feed.h"
 #include "capture/recorder/servers.h"
-#include "protocol/x11/framer.h"
+#include "capture/recorder/trace_sink.h"
+#include "protocol/x11/wire/framer.h"
 
 enum {
-	MAX_HELD = 1024,           /* records in waiting, for one connection */
+	MAX_HELD = 1024,           /* records held back, for one connection */
 	MAX_HELD_IN_ALL = 1 << 19, /* beyond which each may have only MIN_HELD */
 	MIN_HELD = 16,
 	MAX_EARLY_WAITS = 1 << 20,
@@ -21,15 +23,16 @@ enum {
 
 typedef enum {
 	CONNECTION_PENDING,
-	CONNECTION_SUSPECT,
+	CONNECTION_POSSIBLE,
 	CONNECTION_RECORDING,
 	CONNECTION_FOREIGN,
-} ConnectionState;
+} RecorderState;
 
 struct Recorder {
-	TraceWriter *writer;
+	TraceSink sink;
+	RecorderSink further_sink;
 	X11Context context;
-	Servers *servers;
+	RecorderServers *servers;
 	RecorderWatcher watcher;
 	RecorderTotals totals;
 	unsigned n_held;
@@ -37,17 +40,17 @@ struct Recorder {
 
 struct RecorderConnection {
 	Recorder *recorder;
-	ConnectionState state;
+	RecorderState state;
 	bool swapped; /* the caller's directions are the reverse of the true ones */
 	RecorderEnds ends;
 	int64_t opened_ns;
 	uint64_t offsets[TRACE_DIRECTIONS]; /* in the caller's directions */
 	Candidate candidate;
 
-	X11Codes *codes;
+	RecorderServer *server;
 	X11Framer *framer;
-	TraceConnection *trace;
-	bool named;
+	TraceSinkConnection sink;
+	ModelFeed model_feed;
 	uint64_t last_request;
 	GArray *early_waits; /* of TraceWait, in order of request; or NULL */
 	unsigned n_released; /* of those */
@@ -58,9 +61,9 @@ recorder_new(TraceWriter *writer)
 {
 	Recorder *recorder = g_new0(Recorder, 1);
 
-	recorder->writer = writer;
+	trace_sink_init(&recorder->sink, writer);
 	recorder->servers = servers_new();
-	x11_context_init(&recorder->context, trace_writer_names(writer));
+	x11_context_init(&recorder->context, true);
 	return recorder;
 }
 
@@ -70,6 +73,7 @@ recorder_free(Recorder *recorder)
 	if (!recorder)
 		return;
 	x11_context_clear(&recorder->context);
+	trace_sink_clear(&recorder->sink);
 	servers_free(recorder->servers);
 	g_free(recorder);
 }
@@ -77,13 +81,27 @@ recorder_free(Recorder *recorder)
 TraceWriter *
 recorder_writer(Recorder *recorder)
 {
-	return recorder->writer;
+	return recorder->sink.writer;
 }
 
 const RecorderTotals *
 recorder_totals(const Recorder *recorder)
 {
 	return &recorder->totals;
+}
+
+void
+recorder_keep_all_names(Recorder *recorder)
+{
+	g_clear_pointer(&recorder->sink.public_names, public_names_free);
+	trace_writer_info(recorder->sink.writer, "names", "all");
+}
+
+void
+recorder_add_sink(Recorder *recorder, RecorderSink sink)
+{
+	recorder->further_sink = sink;
+	recorder->context.max_bytes = sink.max_bytes;
 }
 
 void
@@ -97,11 +115,11 @@ recorder_assume_extension(Recorder *recorder, uint16_t server_port, const char *
                           uint8_t first_event, uint8_t first_error)
 {
 	X11Catalogue *catalogue = recorder->context.catalogue;
-	X11Grant grant = { x11_catalogue_extension(catalogue, name, strlen(name)), first_event,
-		           first_error };
+	X11ExtensionCodes given = { x11_catalogue_extension(catalogue, name, strlen(name)),
+		                    first_event, first_error };
 
 	x11_catalogue_learn(catalogue, servers_assumed(recorder->servers, server_port), major,
-	                    grant);
+	                    given);
 }
 
 /* Maps the caller's direction to the true one, and back. */
@@ -110,6 +128,18 @@ orient(const RecorderConnection *connection, TraceDirection direction)
 {
 	return direction ^ connection->swapped;
 }
+
+/* Calls the further sink, if it has that function. */
+#define TELL_SINK(connection, function, ...)                                                       \
+	do {                                                                                       \
+		const RecorderSink *sink = &(connection)->recorder->further_sink;                  \
+                                                                                                   \
+		if (sink->function)                                                                \
+			sink->function(sink->data,                                                 \
+			               &(RecorderClient){ (connection)->sink.trace->id,            \
+			                                  (connection)->server->model },           \
+			               __VA_ARGS__);                                               \
+	} while (0)
 
 static void
 write_packet(RecorderConnection *connection, const TracePacket *packet)
@@ -123,11 +153,11 @@ write_packet(RecorderConnection *connection, const TracePacket *packet)
 		packet = &reversed;
 	}
 	recorder->totals.packets++;
-	trace_writer_packet(recorder->writer, connection->trace, packet);
+	trace_writer_packet(recorder->sink.writer, connection->sink.trace, packet);
 }
 
 static void
-write_held(RecorderConnection *connection, const Held *held)
+write_held(RecorderConnection *connection, const HeldRecord *held)
 {
 	Recorder *recorder = connection->recorder;
 	TraceExtent extent;
@@ -140,7 +170,10 @@ write_held(RecorderConnection *connection, const Held *held)
 	extent.direction = orient(connection, extent.direction);
 	if (held->kind == TRACE_UNDECODED)
 		recorder->totals.undecoded_bytes += extent.length;
-	trace_writer_extent(recorder->writer, connection->trace, held->kind, held->time_ns, extent);
+	trace_writer_extent(recorder->sink.writer, connection->sink.trace, held->kind,
+	                    held->time_ns, extent);
+	TELL_SINK(connection, gap, (X11Direction)extent.direction, held->time_ns, extent.length,
+	          held->kind == TRACE_HOLE);
 }
 
 static void
@@ -158,13 +191,16 @@ start_recording(RecorderConnection *connection, bool mid_stream)
 	const Candidate *candidate = &connection->candidate;
 
 	connection->state = CONNECTION_RECORDING;
-	connection->trace =
-		trace_writer_open(recorder->writer, connection->opened_ns,
-	                          ends->flags | (mid_stream ? TRACE_CONNECTION_MID_STREAM : 0),
-	                          ends->client.port, ends->server.port, 0);
+	connection->sink.trace = trace_writer_open(
+		recorder->sink.writer, connection->opened_ns,
+		ends->flags | (mid_stream ? TRACE_CONNECTION_MID_STREAM : 0), ends->client.port,
+		ends->server.port, servers_id(recorder->servers, connection->server));
+	if (mid_stream)
+		x11_server_join(connection->server->model, connection->sink.trace->id, 0, 0, NULL,
+		                0);
 	recorder->totals.connections++;
 	for (unsigned i = 0; i < candidate_n_held(candidate); i++)
-		write_held(connection, &g_array_index(candidate->backlog, Held, i));
+		write_held(connection, &g_array_index(candidate->backlog, HeldRecord, i));
 	drop_backlog(connection);
 	if (recorder->watcher.opened && ends->flags & TRACE_CONNECTION_TCP)
 		recorder->watcher.opened(recorder->watcher.data, connection, ends);
@@ -179,27 +215,28 @@ reject(RecorderConnection *connection)
 }
 
 /* No messages have been found, and there is no more waiting for them. The packets are still worth
- * having if X could well have yielded none: most bytes were lost, or the caller has an `excuse`. */
+ * having if X could well have yielded none: most bytes were lost, or some `look_like_x`. */
 static void
-decide_without_proof(RecorderConnection *connection, bool excuse)
+decide_without_proof(RecorderConnection *connection, bool look_like_x)
 {
 	const Candidate *candidate = &connection->candidate;
 
-	if (connection->state == CONNECTION_SUSPECT && !candidate_is_unlike_x(candidate) &&
-	    (excuse || candidate->lost_bytes > candidate->captured_bytes)) {
+	if (connection->state == CONNECTION_POSSIBLE && !candidate_is_unlike_x(candidate) &&
+	    (look_like_x || candidate->lost_bytes > candidate->captured_bytes)) {
 		start_recording(connection, true);
 		return;
 	}
 	if (is_display_port(connection->ends.server.port) ||
 	    is_display_port(connection->ends.client.port))
-		trace_writer_caveat(connection->recorder->writer, TRACE_CAVEAT_UNRECOGNISED, 1);
+		trace_writer_caveat(connection->recorder->sink.writer, TRACE_CAVEAT_UNRECOGNISED,
+		                    1);
 	reject(connection);
 }
 
 static bool
 is_undecided(const RecorderConnection *connection)
 {
-	return connection->state == CONNECTION_PENDING || connection->state == CONNECTION_SUSPECT;
+	return connection->state == CONNECTION_PENDING || connection->state == CONNECTION_POSSIBLE;
 }
 
 static bool
@@ -209,7 +246,7 @@ has_payload(const RecorderConnection *connection)
 }
 
 static void
-hold(RecorderConnection *connection, const Held *held)
+hold(RecorderConnection *connection, const HeldRecord *held)
 {
 	Candidate *candidate = &connection->candidate;
 	unsigned limit = connection->recorder->n_held < MAX_HELD_IN_ALL ? MAX_HELD : MIN_HELD;
@@ -220,11 +257,11 @@ hold(RecorderConnection *connection, const Held *held)
 	candidate_hold(candidate, held);
 	connection->recorder->n_held++;
 	if (candidate_n_held(candidate) > limit)
-		decide_without_proof(connection, candidate->has_filler);
+		decide_without_proof(connection, candidate->looks_binary);
 }
 
 static void
-write_or_hold(RecorderConnection *connection, const Held *held)
+write_or_hold(RecorderConnection *connection, const HeldRecord *held)
 {
 	if (connection->state == CONNECTION_RECORDING)
 		write_held(connection, held);
@@ -242,7 +279,7 @@ release_waits(RecorderConnection *connection)
 
 		if (wait.x_seq > connection->last_request)
 			break;
-		trace_writer_wait(connection->recorder->writer, connection->trace, wait);
+		trace_writer_wait(connection->recorder->sink.writer, connection->sink.trace, wait);
 	}
 	if (connection->n_released > waits->len / 2) {
 		g_array_remove_range(waits, 0, connection->n_released);
@@ -254,13 +291,13 @@ release_waits(RecorderConnection *connection)
 static bool
 accept_proof(RecorderConnection *connection, bool mid_stream)
 {
-	if (G_UNLIKELY(connection->state == CONNECTION_SUSPECT))
+	if (G_UNLIKELY(connection->state == CONNECTION_POSSIBLE))
 		start_recording(connection, mid_stream);
 	return connection->state == CONNECTION_RECORDING;
 }
 
 static void
-on_message(void *data, const TraceMessage *message)
+on_message(void *data, const X11Message *message)
 {
 	RecorderConnection *connection = data;
 	Recorder *recorder = connection->recorder;
@@ -268,8 +305,13 @@ on_message(void *data, const TraceMessage *message)
 	if (!accept_proof(connection, true))
 		return;
 	recorder->totals.messages++;
-	trace_writer_message(recorder->writer, connection->trace, message);
-	if (message->kind == TRACE_REQUEST) {
+	trace_sink_message(&recorder->sink, &connection->sink, message);
+	if (recorder->further_sink.message) {
+		model_feed_message(&connection->model_feed, connection->server->model,
+		                   connection->sink.trace->id, message);
+		TELL_SINK(connection, message, message);
+	}
+	if (message->kind == X11_MESSAGE_REQUEST) {
 		connection->last_request = message->x_seq;
 		if (connection->early_waits && connection->early_waits->len > 0)
 			release_waits(connection);
@@ -277,33 +319,41 @@ on_message(void *data, const TraceMessage *message)
 }
 
 static void
-on_setup(void *data, int64_t time_ns, uint64_t length, const TraceServer *server)
+on_setup(void *data, const X11Setup *setup)
 {
 	RecorderConnection *connection = data;
+	Recorder *recorder = connection->recorder;
 
-	if (accept_proof(connection, server != NULL))
-		trace_writer_setup(connection->recorder->writer, connection->trace, time_ns, length,
-		                   server);
+	if (!accept_proof(connection, setup->server != NULL))
+		return;
+	if (setup->server && setup->server->status == X11_SETUP_ACCEPTED) {
+		servers_accept(recorder->servers, connection->server, connection->sink.trace->id,
+		               setup->server);
+		connection->sink.trace->server_id = connection->server->id;
+	}
+	trace_sink_setup(&recorder->sink, &connection->sink, setup);
+	TELL_SINK(connection, setup, setup->server ? X11_TO_CLIENT : X11_TO_SERVER, setup->time_ns,
+	          setup->bytes);
 }
 
 static void
-on_undecoded(void *data, int64_t time_ns, TraceExtent extent)
+on_undecoded(void *data, X11Direction direction, int64_t time_ns, uint64_t offset, uint64_t length)
 {
 	RecorderConnection *connection = data;
+	TraceExtent extent = { orient(connection, (TraceDirection)direction), offset, length };
 
-	extent.direction = orient(connection, extent.direction);
-	write_or_hold(connection, &(Held){ TRACE_UNDECODED, time_ns, .extent = extent });
+	write_or_hold(connection, &(HeldRecord){ TRACE_UNDECODED, time_ns, .extent = extent });
 }
 
 static void
 start_framing(RecorderConnection *connection)
 {
-	static const X11Sink sink = { on_message, on_setup, on_undecoded };
+	static const X11Sink sink = { NULL, on_message, on_setup, on_undecoded };
 	Recorder *recorder = connection->recorder;
 
-	connection->codes = servers_acquire(recorder->servers, &connection->ends.server);
+	connection->server = servers_acquire(recorder->servers, &connection->ends.server);
 	connection->framer =
-		x11_framer_new(&recorder->context, connection->codes, &sink, connection);
+		x11_framer_new(&recorder->context, &connection->server->codes, &sink, connection);
 }
 
 RecorderConnection *
@@ -326,6 +376,11 @@ recorder_close(RecorderConnection *connection, int64_t time_ns)
 {
 	Recorder *recorder = connection->recorder;
 
+	if (is_display_port(connection->ends.server.port) &&
+	    candidate_was_unanswered(&connection->candidate)) {
+		recorder->totals.unanswered++;
+		trace_writer_caveat(recorder->sink.writer, TRACE_CAVEAT_UNANSWERED, 1);
+	}
 	if (is_undecided(connection) && has_payload(connection))
 		decide_without_proof(connection,
 		                     connection->framer && x11_framer_has_hint(connection->framer));
@@ -333,14 +388,17 @@ recorder_close(RecorderConnection *connection, int64_t time_ns)
 		unsigned n_cut = x11_framer_finish(connection->framer, time_ns);
 
 		if (n_cut > 0)
-			trace_writer_caveat(recorder->writer, TRACE_CAVEAT_MESSAGE_CUT, n_cut);
+			trace_writer_caveat(recorder->sink.writer, TRACE_CAVEAT_MESSAGE_CUT, n_cut);
 		if (recorder->watcher.closing && connection->ends.flags & TRACE_CONNECTION_TCP)
 			recorder->watcher.closing(recorder->watcher.data, connection);
-		trace_writer_close(recorder->writer, connection->trace, time_ns);
+		TELL_SINK(connection, close, time_ns);
+		x11_server_leave(connection->server->model, connection->sink.trace->id);
+		trace_sink_close(&recorder->sink, &connection->sink, time_ns);
 	}
 	drop_backlog(connection);
 	x11_framer_free(connection->framer);
-	g_clear_pointer(&connection->codes, g_rc_box_release);
+	model_feed_clear(&connection->model_feed);
+	g_clear_pointer(&connection->server, server_release);
 	g_clear_pointer(&connection->early_waits, g_array_unref);
 	g_free(connection);
 }
@@ -363,10 +421,18 @@ recorder_packet(RecorderConnection *connection, const TracePacket *packet)
 	if (G_LIKELY(connection->state == CONNECTION_RECORDING))
 		write_packet(connection, packet);
 	else
-		write_or_hold(connection, &(Held){ TRACE_PACKET, .packet = *packet });
+		write_or_hold(connection, &(HeldRecord){ TRACE_PACKET, .packet = *packet });
 }
 
-/* Once the verdict is in, the framer catches up on what the candidate kept. */
+static void
+frame(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
+      const uint8_t *bytes, uint64_t length)
+{
+	x11_framer_feed(connection->framer, (X11Direction)orient(connection, direction), time_ns,
+	                bytes, length);
+}
+
+/* Once there is a verdict, the framer is given the bytes that the candidate kept. */
 static void
 judge(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
       const uint8_t *bytes, uint64_t length)
@@ -374,7 +440,8 @@ judge(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
 	Candidate *candidate = &connection->candidate;
 	RecorderEnds *ends = &connection->ends;
 	bool swap = false;
-	Verdict verdict = candidate_judge(candidate, ends, direction, bytes, length, &swap);
+	CandidateVerdict verdict =
+		candidate_judge(candidate, ends, direction, bytes, length, &swap);
 
 	if (verdict == VERDICT_FOREIGN)
 		reject(connection);
@@ -384,50 +451,29 @@ judge(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
 	connection->swapped = swap;
 	if (swap)
 		*ends = (RecorderEnds){ ends->flags, false, ends->server, ends->client };
-	connection->state = CONNECTION_SUSPECT;
+	connection->state = CONNECTION_POSSIBLE;
 	start_framing(connection);
 	if (verdict == VERDICT_X)
 		start_recording(connection, orient(connection, direction) == TRACE_TO_CLIENT);
 	for (TraceDirection side = 0; side <= TRACE_TO_CLIENT; side++) {
-		const Opening *opening = &candidate->openings[side];
+		const StreamStart *start = &candidate->starts[side];
 
-		x11_framer_data(connection->framer, orient(connection, side), time_ns,
-		                opening->bytes, opening->have);
-		x11_framer_hole(connection->framer, orient(connection, side), time_ns,
-		                opening->skipped);
+		frame(connection, side, time_ns, start->bytes, start->have);
+		frame(connection, side, time_ns, NULL, start->skipped);
 	}
-}
-
-/* `bytes` is NULL for a hole. */
-static void
-feed(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
-     const uint8_t *bytes, uint64_t length)
-{
-	connection->offsets[direction] += length;
-	if (G_UNLIKELY(is_undecided(connection)))
-		candidate_sample(&connection->candidate, bytes, length);
-	if (G_UNLIKELY(connection->state == CONNECTION_PENDING) && length > 0)
-		judge(connection, direction, time_ns, bytes, length);
-	if (connection->state != CONNECTION_SUSPECT && connection->state != CONNECTION_RECORDING)
-		return;
-	if (bytes)
-		x11_framer_data(connection->framer, orient(connection, direction), time_ns, bytes,
-		                length);
-	else
-		x11_framer_hole(connection->framer, orient(connection, direction), time_ns, length);
 }
 
 void
 recorder_data(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
               const uint8_t *bytes, size_t length)
 {
-	const char *program;
-
-	feed(connection, direction, time_ns, bytes, length);
-	if (connection->trace && !connection->named &&
-	    (program = x11_framer_program(connection->framer)))
-		recorder_client(connection, connection->trace->pid, program,
-		                connection->trace->watched);
+	connection->offsets[direction] += length;
+	if (G_UNLIKELY(is_undecided(connection)))
+		candidate_sample(&connection->candidate, bytes, length);
+	if (G_UNLIKELY(connection->state == CONNECTION_PENDING) && length > 0)
+		judge(connection, direction, time_ns, bytes, length);
+	if (connection->state == CONNECTION_POSSIBLE || connection->state == CONNECTION_RECORDING)
+		frame(connection, direction, time_ns, bytes, length);
 }
 
 void
@@ -436,17 +482,17 @@ recorder_hole(RecorderConnection *connection, TraceDirection direction, int64_t 
 {
 	TraceExtent extent = { direction, connection->offsets[direction], length };
 
-	write_or_hold(connection, &(Held){ TRACE_HOLE, time_ns, .extent = extent });
-	feed(connection, direction, time_ns, NULL, length);
+	write_or_hold(connection, &(HeldRecord){ TRACE_HOLE, time_ns, .extent = extent });
+	recorder_data(connection, direction, time_ns, NULL, length);
 }
 
 void
 recorder_stall(RecorderConnection *connection, int64_t begin_ns, TraceStall stall)
 {
 	stall.direction = orient(connection, stall.direction);
-	if (connection->trace)
-		trace_writer_stall(connection->recorder->writer, connection->trace, begin_ns,
-		                   stall);
+	if (connection->sink.trace)
+		trace_writer_stall(connection->recorder->sink.writer, connection->sink.trace,
+		                   begin_ns, stall);
 }
 
 void
@@ -454,11 +500,11 @@ recorder_client(RecorderConnection *connection, uint32_t pid, const char *progra
 {
 	g_autofree char *name = NULL;
 
-	if (!connection->trace)
+	if (!connection->sink.trace)
 		return;
-	name = g_strdup(program ? program : connection->trace->program);
-	connection->named = name != NULL;
-	trace_writer_client(connection->recorder->writer, connection->trace, pid, name, watched);
+	name = g_strdup(program ? program : connection->sink.trace->program);
+	trace_writer_client(connection->recorder->sink.writer, connection->sink.trace, pid, name,
+	                    watched);
 }
 
 void
@@ -469,14 +515,14 @@ recorder_wait(RecorderConnection *connection, uint32_t x_seq, uint32_t stack_id)
 	GArray *waits;
 	unsigned at;
 
-	if (!connection->trace)
+	if (!connection->sink.trace)
 		return;
 	if (!connection->early_waits)
 		connection->early_waits = g_array_new(false, false, sizeof(TraceWait));
 	waits = connection->early_waits;
 	if (waits->len == MAX_EARLY_WAITS) {
-		if (connection->trace->watched)
-			recorder_client(connection, connection->trace->pid, NULL, false);
+		if (connection->sink.trace->watched)
+			recorder_client(connection, connection->sink.trace->pid, NULL, false);
 		return;
 	}
 

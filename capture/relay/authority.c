@@ -2,8 +2,8 @@
 #include "capture/relay/authority.h"
 
 #include "common/cookie.h"
-#include "protocol/x11/setup.h"
-#include "protocol/x11/wire.h"
+#include "protocol/x11/wire/protocol.h"
+#include "protocol/x11/wire/setup.h"
 
 /* The client's setup: these offsets, then the scheme's name and its data, each padded. */
 enum {

@@ -13,7 +13,6 @@
 #include "capture/relay/channel.h"
 #include "capture/relay/process.h"
 #include "capture/relay/remote.h"
-#include "protocol/x11/wire.h"
 
 typedef enum {
 	FLOW_CONNECTING, /* until the receiver's TCP handshake is over */
@@ -141,13 +140,20 @@ record(BridgeEnd *from, int64_t time_ns, const uint8_t *bytes, size_t length)
 static void
 pass(BridgeEnd *from, int64_t time_ns, const uint8_t *bytes, size_t length)
 {
-	size_t left = send_on(from, bytes, length);
+	Remote *remote = from->bridge->remote;
+	RemoteBytes out =
+		remote ? remote_filter(remote, (X11Direction)from->direction, bytes, length)
+		       : (RemoteBytes){ bytes, bytes, length };
+	size_t left;
 
+	if (out.length == 0)
+		return;
+	left = send_on(from, out.to_send, out.length);
 	if (left > 0) {
-		g_byte_array_append(from->held, bytes + length - left, left);
+		g_byte_array_append(from->held, out.to_send + out.length - left, left);
 		set_state(from, FLOW_STALLED);
 	}
-	record(from, time_ns, bytes, length);
+	record(from, time_ns, out.to_record, out.length);
 }
 
 /* The trace gets the setup as the server does, so that its size is what a network would carry. */
@@ -163,10 +169,8 @@ gather_setup(Bridge *bridge, int64_t time_ns, const uint8_t *bytes, size_t lengt
 	g_autoptr(GByteArray) out = g_byte_array_new();
 	uint8_t *requests = first->data + setup_length;
 
-	if (!bridge->context->recording->options->local) {
-		bridge->remote = remote_new(x11_is_little_endian(first->data[0]));
-		remote_alter_requests(bridge->remote, requests, first->len - setup_length);
-	}
+	if (!bridge->context->recording->options->local)
+		bridge->remote = remote_new();
 	authority_rewrite_setup(bridge->context->authority, first->data, out);
 	g_byte_array_append(out, requests, first->len - setup_length);
 	g_clear_pointer(&bridge->setup, g_byte_array_unref);
@@ -192,17 +196,10 @@ receive(BridgeEnd *from)
 
 	int64_t time_ns = now_ns(bridge);
 
-	if (from == &bridge->server) {
-		pass(from, time_ns, bytes, length);
-		if (bridge->remote)
-			remote_watch_responses(bridge->remote, bytes, length);
-	} else if (bridge->setup) {
+	if (from == &bridge->client && bridge->setup)
 		gather_setup(bridge, time_ns, bytes, length);
-	} else {
-		if (bridge->remote)
-			remote_alter_requests(bridge->remote, bytes, length);
+	else
 		pass(from, time_ns, bytes, length);
-	}
 }
 
 void
@@ -293,7 +290,7 @@ bridge_free(Bridge *bridge)
 		close(bridge->context->closing_fd);
 	bridge->context->closing_fd = bridge->server.fd;
 	g_clear_pointer(&bridge->setup, g_byte_array_unref);
-	g_free(bridge->remote);
+	remote_free(bridge->remote);
 	g_free(bridge->program);
 	g_free(bridge);
 }

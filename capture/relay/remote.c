@@ -1,240 +1,130 @@
 /* Makes a local connection behave as one across a network. */
 #include "capture/relay/remote.h"
 
-#include <glib.h>
 #include <xcb/xproto.h>
 
-#include "protocol/x11/setup.h"
-#include "protocol/x11/wire.h"
-
-typedef enum {
-	UNCONCERNED,
-	BIG_REQUESTS,
-	MIT_SHM,
-	DRI2,
-	DRI3,
-	RANDR,
-	EXTENSIONS,
-} Extension;
-
-static const char *const extension_names[EXTENSIONS] = {
-	[BIG_REQUESTS] = "BIG-REQUESTS",
-	[MIT_SHM] = "MIT-SHM",
-	[DRI2] = "DRI2",
-	[DRI3] = "DRI3",
-	[RANDR] = "RANDR",
-};
-
-/* The 32-bit fields to spoil. Requests that carry a descriptor are not here: the relay drops it,
- * and they fail by themselves. */
-static const struct {
-	Extension extension;
-	uint8_t minor, offset, fill;
-} spoilt_fields[] = {
-	{ MIT_SHM, 1, 8, 0xff }, /* Attach: no such segment, so Access, as over TCP */
-	{ MIT_SHM, 7, 8, 0 },    /* CreateSegment: no size */
-	{ DRI2, 1, 8, 0xff },    /* Connect: no driver of that type */
-	{ DRI3, 1, 8, 0xff },    /* Open: no such provider */
-	{ DRI3, 3, 4, 0 },       /* BufferFromPixmap: no such pixmap */
-	{ DRI3, 5, 4, 0 },       /* FDFromFence: no such drawable */
-	{ DRI3, 8, 4, 0 },       /* BuffersFromPixmap: no such pixmap */
-	{ RANDR, 45, 4, 0 },     /* CreateLease: no such window */
-};
+#include "protocol/x11/wire/framer.h"
 
 enum {
-	HEAD_SIZE = X11_RESPONSE_SIZE, /* which also holds all that we need of a request */
+	NO_SUCH_MINOR = UINT8_MAX,
 };
 
-/* A place in a stream: within a message's head, or `body_left` bytes before the next message. */
-typedef struct {
-	uint8_t head[HEAD_SIZE];
-	unsigned head_length;
-	uint64_t body_left;
-} Place;
+/* What Xorg answers a remote client, from the dispatch functions of Xext/shm.c, dri2ext.c and
+ * dri3_request.c; a lease fails when its descriptor is to be sent. The first row to match decides.
+ */
+static const struct {
+	const char *prefix;
+	uint8_t error;
+} refusals[] = {
+	{ "MIT-SHM:QueryVersion", 0 }, { "MIT-SHM:", XCB_REQUEST },
+	{ "DRI2:QueryVersion", 0 },    { "DRI2:", XCB_REQUEST },
+	{ "DRI3:", XCB_MATCH },        { "RANDR:CreateLease", XCB_ALLOC },
+};
 
 struct Remote {
-	bool little_endian, big_requests, set_up;
-	Place request, response;
-	uint16_t x_seq;
-	uint8_t extension_of[256]; /* by major opcode */
-	struct {
-		bool unanswered;
-		uint16_t x_seq;
-	} queries[EXTENSIONS];
+	X11Context context;
+	X11Codes codes;
+	X11Framer *framer;
+	uint64_t passed[X11_DIRECTIONS]; /* the offset of the first byte not yet given back */
+	GByteArray *held[X11_DIRECTIONS];
+
+	/* Of the present call. */
+	RemoteBytes bytes;
+	GByteArray *joined, *altered; /* or NULL */
 };
 
-Remote *
-remote_new(bool little_endian)
+static uint8_t
+refusal_of(const X11Type *request)
 {
+	for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++)
+		if (*request->name == *refusals[i].prefix &&
+		    g_str_has_prefix(request->name, refusals[i].prefix))
+			return refusals[i].error;
+	return 0;
+}
+
+static void
+on_head(void *data, const X11Message *message)
+{
+	Remote *remote = data;
+	bool is_request = message->kind == X11_MESSAGE_REQUEST;
+	const X11Type *request = is_request ? message->type : message->request;
+	uint8_t error =
+		request && message->opcode >> 8 >= X11_FIRST_MAJOR ? refusal_of(request) : 0;
+	uint8_t *head;
+
+	if (!error)
+		return;
+	if (!remote->altered)
+		remote->altered = g_byte_array_append(g_byte_array_new(), remote->bytes.to_send,
+		                                      remote->bytes.length);
+	head = remote->altered->data + (message->end_offset - message->length -
+	                                remote->passed[is_request ? X11_TO_SERVER : X11_TO_CLIENT]);
+	if (is_request) {
+		head[1] = NO_SUCH_MINOR;
+	} else if (head[1] == XCB_REQUEST) {
+		head[1] = error;
+		head[offsetof(xcb_generic_error_t, minor_code) + !message->bytes.little_endian] =
+			message->opcode & 0xff;
+	}
+}
+
+Remote *
+remote_new(void)
+{
+	static const X11Sink sink = { .head = on_head };
 	Remote *remote = g_new0(Remote, 1);
 
-	remote->little_endian = little_endian;
+	x11_context_init(&remote->context, false);
+	remote->framer = x11_framer_new(&remote->context, &remote->codes, &sink, remote);
 	return remote;
 }
 
-static Slice
-view(const Remote *remote, const uint8_t *bytes, size_t length)
-{
-	return (Slice){ bytes, length, remote->little_endian };
-}
-
-static size_t
-skip_body(Place *place, size_t available)
-{
-	size_t length = MIN(place->body_left, available);
-
-	place->body_left -= length;
-	return length;
-}
-
 static void
-end_head(Place *place, uint64_t message_length)
+end_call(Remote *remote)
 {
-	place->body_left = message_length - place->head_length;
-	place->head_length = 0;
-}
-
-static void
-note_query(Remote *remote, Slice fields)
-{
-	for (Extension extension = BIG_REQUESTS; extension < EXTENSIONS; extension++) {
-		const char *name = extension_names[extension];
-
-		if (slice_has(fields, 4, strlen(name)) && slice_u16(fields, 0) == strlen(name) &&
-		    memcmp(fields.bytes + 4, name, strlen(name)) == 0 &&
-		    !remote->queries[extension].unanswered) {
-			remote->queries[extension].unanswered = true;
-			remote->queries[extension].x_seq = remote->x_seq;
-		}
-	}
-}
-
-static void
-spoil(Extension extension, uint8_t minor, unsigned offset, uint8_t *byte)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(spoilt_fields); i++) {
-		if (spoilt_fields[i].extension == extension && spoilt_fields[i].minor == minor &&
-		    spoilt_fields[i].offset / 4 == offset / 4)
-			*byte = spoilt_fields[i].fill;
-	}
-}
-
-/* Byte by byte, because a head may be cut anywhere and nothing is held back. */
-static void
-take_request_byte(Remote *remote, uint8_t *byte)
-{
-	Place *place = &remote->request;
-
-	place->head[place->head_length++] = *byte;
-
-	Slice head = view(remote, place->head, place->head_length);
-	uint8_t major = slice_u8(head, 0), minor = slice_u8(head, 1);
-	uint32_t words = slice_u16(head, 2);
-	Extension extension = remote->extension_of[major];
-	unsigned header =
-		words == 0 && remote->big_requests ? X11_BIG_REQUEST_HEADER : X11_REQUEST_HEADER;
-
-	if (place->head_length < header)
-		return;
-	if (header == X11_BIG_REQUEST_HEADER)
-		words = slice_u32(head, 4);
-	if (place->head_length > header)
-		spoil(extension, minor, place->head_length - 1 - (header - X11_REQUEST_HEADER),
-		      byte);
-
-	uint64_t length = MAX(4 * (uint64_t)words, header);
-
-	if (place->head_length < MIN(length, HEAD_SIZE))
-		return;
-	remote->x_seq++;
-	if (major == XCB_QUERY_EXTENSION)
-		note_query(remote, slice_part(head, header, HEAD_SIZE));
-	if (extension == BIG_REQUESTS && minor == 0)
-		remote->big_requests = true;
-	end_head(place, length);
-}
-
-/* Passes over the whole requests, from `at` on, that are of no concern: nearly all of them. */
-static uint8_t *
-skip_plain_requests(Remote *remote, uint8_t *at, const uint8_t *end)
-{
-	uint16_t count = 0;
-
-	while (end - at >= X11_REQUEST_HEADER && at[0] != XCB_QUERY_EXTENSION &&
-	       !remote->extension_of[at[0]]) {
-		ptrdiff_t length = 4 * slice_u16(view(remote, at, X11_REQUEST_HEADER), 2);
-
-		if (length == 0 || length > end - at)
-			break;
-		at += length;
-		count++;
-	}
-	remote->x_seq += count;
-	return at;
+	g_clear_pointer(&remote->joined, g_byte_array_unref);
+	g_clear_pointer(&remote->altered, g_byte_array_unref);
 }
 
 void
-remote_alter_requests(Remote *remote, uint8_t *bytes, size_t length)
+remote_free(Remote *remote)
 {
-	const uint8_t *end = bytes + length;
-
-	while (bytes < end) {
-		bytes += skip_body(&remote->request, end - bytes);
-		if (remote->request.head_length == 0)
-			bytes = skip_plain_requests(remote, bytes, end);
-		if (bytes < end)
-			take_request_byte(remote, bytes++);
-	}
+	if (!remote)
+		return;
+	end_call(remote);
+	for (int i = 0; i < X11_DIRECTIONS; i++)
+		g_clear_pointer(&remote->held[i], g_byte_array_unref);
+	x11_framer_free(remote->framer);
+	x11_context_clear(&remote->context);
+	g_free(remote);
 }
 
-static void
-note_reply(Remote *remote, Slice reply)
+RemoteBytes
+remote_filter(Remote *remote, X11Direction direction, const uint8_t *bytes, size_t length)
 {
-	uint16_t x_seq = x11_echo(reply);
-	bool present = slice_u8(reply, 8);
-	uint8_t major = slice_u8(reply, 9);
+	RemoteBytes *all = &remote->bytes;
+	size_t partial;
 
-	for (Extension extension = BIG_REQUESTS; extension < EXTENSIONS; extension++) {
-		if (remote->queries[extension].unanswered &&
-		    remote->queries[extension].x_seq == x_seq) {
-			remote->queries[extension].unanswered = false;
-			if (present)
-				remote->extension_of[major] = extension;
-		}
+	end_call(remote);
+	*all = (RemoteBytes){ bytes, bytes, length };
+	if (remote->held[direction]) {
+		remote->joined = g_byte_array_append(g_steal_pointer(&remote->held[direction]),
+		                                     bytes, length);
+		*all = (RemoteBytes){ remote->joined->data, remote->joined->data,
+			              remote->joined->len };
 	}
-}
+	x11_framer_feed(remote->framer, direction, 0, bytes, length);
 
-/* Returns the length of the message whose head is complete. */
-static uint64_t
-take_response_head(Remote *remote)
-{
-	Slice head = view(remote, remote->response.head, HEAD_SIZE);
-
-	if (!remote->set_up) {
-		remote->set_up = true;
-		return X11_SERVER_SETUP_HEADER + 4 * slice_u16(head, 6);
-	}
-	if (slice_u8(head, 0) == X11_REPLY)
-		note_reply(remote, head);
-	return x11_response_length(head);
-}
-
-void
-remote_watch_responses(Remote *remote, const uint8_t *bytes, size_t length)
-{
-	Place *place = &remote->response;
-
-	for (size_t at = 0; at < length;) {
-		at += skip_body(place, length - at);
-
-		size_t wanted =
-			(remote->set_up ? HEAD_SIZE : X11_SERVER_SETUP_HEADER) - place->head_length;
-		size_t taken = MIN(wanted, length - at);
-
-		memcpy(place->head + place->head_length, bytes + at, taken);
-		place->head_length += taken;
-		at += taken;
-		if (taken == wanted)
-			end_head(place, take_response_head(remote));
-	}
+	partial = x11_framer_partial_head(remote->framer, direction);
+	all->length -= partial;
+	remote->passed[direction] += all->length;
+	if (partial > 0)
+		remote->held[direction] = g_byte_array_append(g_byte_array_new(),
+		                                              all->to_send + all->length, partial);
+	if (remote->altered)
+		all->to_send = remote->altered->data;
+	if (direction == X11_TO_CLIENT)
+		all->to_record = all->to_send;
+	return *all;
 }

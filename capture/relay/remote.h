@@ -2,23 +2,28 @@
  * and no descriptors.
  *
  * The extensions stay visible, as they are to a remote client, which asks the same questions and
- * so makes the same round trips. What fails is the request that would set up the sharing: one of
- * its fields is spoilt on the way, and the server itself gives the error.
+ * so makes the same round trips. A request that a server refuses to remote clients goes to it with
+ * a minor opcode that it lacks. It then sends an error in the right place and with the right
+ * number, and that error is rewritten to the one that a remote client gets.
  *
- * This follows the streams apart from the recorder, whose troubles must not reach the client. */
+ * This has a framer of its own, since the recorder must see only what the client does. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "protocol/x11/wire/message.h"
 
 typedef struct Remote Remote;
 
-/* The result is freed with g_free(). */
-Remote *remote_new(bool little_endian);
+typedef struct {
+	const uint8_t *to_send;
+	const uint8_t *to_record; /* as the client sent or gets them */
+	size_t length;            /* may be 0 */
+} RemoteBytes;
 
-/* Takes what the client sends after its setup, in any pieces, and alters it in place. */
-void remote_alter_requests(Remote *remote, uint8_t *bytes, size_t length);
+Remote *remote_new(void);
+void remote_free(Remote *remote);
 
-/* Takes all that the server sends, to learn the extensions' opcodes. */
-void remote_watch_responses(Remote *remote, const uint8_t *bytes, size_t length);
+/* Takes all of both streams, from their setups on, in any pieces. The start of a message is held
+ * back until there is enough to know it by. The result lasts as long as `bytes`, or until the next
+ * call. */
+RemoteBytes remote_filter(Remote *remote, X11Direction direction, const uint8_t *bytes,
+                          size_t length);

@@ -1,43 +1,25 @@
 subdir('schema')
 
-xcb_proto = dependency('xcb-proto', version: '>= 1.15')
-
-x11_tables = custom_target(
-  'x11-tables',
-  input: 'generate_tables.py',
-  output: 'tables.c',
-  command: [python, '-B', '@INPUT@', xcb_proto.get_variable('xcbincludedir'), '@OUTPUT@'],
-  depend_files: files('allow_list.py', 'xcb_xml.py'),
-)
-
-x11_atoms = custom_target(
-  'x11-atoms',
-  input: 'model/atoms.py',
-  output: 'atoms.inc',
-  command: [python, '@INPUT@', xcb_proto.get_variable('xcbincludedir') / 'xproto.xml'],
-  capture: true,
-)
+x11_dependencies = [x11_schema, dependency('libxxhash')]
 
 x11 = declare_dependency(
   link_with: static_library(
     'x11',
-    x11_atoms,
-    x11_tables,
     files(
-      'catalogue.c',
-      'codes.c',
-      'decoder.c',
-      'framer.c',
+      'model/codes.c',
       'model/server.c',
-      'numbering.c',
-      'renumber.c',
-      'repeats.c',
       'schema/meaning.c',
-      'search.c',
-      'setup.c',
-      'strict.c',
+      'wire/catalogue.c',
+      'wire/decoder.c',
+      'wire/framer.c',
+      'wire/numbering.c',
+      'wire/renumber.c',
+      'wire/repeats.c',
+      'wire/search.c',
+      'wire/setup.c',
+      'wire/strict.c',
     ),
-    dependencies: trace,
+    dependencies: x11_dependencies,
   ),
-  dependencies: trace,
+  dependencies: x11_dependencies,
 )

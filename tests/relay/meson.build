@@ -1,4 +1,3 @@
-executable('test-remote', 'remote.c', '../../capture/relay/remote.c', dependencies: common)
 executable('test-notes', 'notes.c', '../../capture/stacks/notes.c', dependencies: common)
 executable('records', 'records.c', dependencies: trace)
 

@@ -96,13 +96,8 @@ def test_back_pressure_is_block_send(record, trace):
     assert report["connections"][1]["request"]["block_send_s"] > 0.2
 
 
-@pytest.mark.sniffs
-def test_shared_memory_fails_as_it_does_over_tcp(record, server, monkeypatch):
-    relayed = record(CLIENT, "share").stdout
-    monkeypatch.setenv("DISPLAY", f"localhost:{server}")
-    assert relayed.count("error") == 3
-    # Clients tell the codes of the two ways to attach apart, so those must be the same.
-    assert relayed.splitlines()[:2] == run(CLIENT, "share").stdout.splitlines()[:2]
+def test_shared_memory_gets_the_error_that_a_remote_client_gets(record):
+    assert record(CLIENT, "share").stdout == "sysv error 1\nsent error 1\nreceived error 1\n"
 
 
 def test_local_passes_descriptors_both_ways(record):

@@ -31,7 +31,8 @@ rig_open(Rig *rig, uint16_t server_port, bool from_start)
 static void
 log_message(GString *log, const TraceMessage *message)
 {
-	static const char *const flags[] = { "more", "repeat", "sent", "unnumbered", "inferred" };
+	static const char *const flags[] = { "more",     "repeat",      "sent",        "unnumbered",
+		                             "inferred", "override-on", "override-off" };
 
 	g_string_append_printf(log, "%c ", "><*!"[message->kind]);
 	if (!(message->flags & TRACE_MESSAGE_UNNUMBERED))
@@ -88,6 +89,10 @@ note_record(Outcome *outcome, const TraceRecord *record)
 		g_free(record->connection->user_data);
 		outcome->last = *record->connection;
 		outcome->last.program = g_intern_string(outcome->last.program);
+		outcome->last.server.screens = outcome->screens;
+		for (unsigned i = 0; i < outcome->last.server.n_screens; i++)
+			outcome->screens[i] = record->connection->server.screens[i];
+		g_string_append_printf(outcome->servers, "%u ", outcome->last.server_id);
 		break;
 	case TRACE_PACKET:
 		outcome->n_packets++;
@@ -134,6 +139,7 @@ rig_finish(Rig *rig, bool with_log)
 	reader = trace_reader_new((TraceSource){ descriptors_read, &file });
 	outcome->names = trace_names_ref(trace_reader_names(reader));
 	outcome->messages = g_array_new(false, false, sizeof(Seen));
+	outcome->servers = g_string_new(NULL);
 	outcome->log = with_log ? g_string_new(NULL) : NULL;
 	while ((record = trace_reader_next(reader, &error)))
 		note_record(outcome, record);
@@ -148,6 +154,7 @@ outcome_free(Outcome *outcome)
 {
 	trace_names_unref(outcome->names);
 	g_array_unref(outcome->messages);
+	g_string_free(outcome->servers, true);
 	if (outcome->log)
 		g_string_free(outcome->log, true);
 	g_free(outcome);

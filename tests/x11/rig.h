@@ -19,6 +19,8 @@ typedef struct {
 	GArray *messages;     /* of Seen */
 	GString *log;         /* a line for each message and undecoded extent, if asked for */
 	TraceConnection last; /* the last connection to close */
+	X11Screen screens[X11_MAX_SCREENS]; /* of that one */
+	GString *servers;                   /* each connection's server id, in order of closing */
 	unsigned n_connections, n_packets;
 	uint64_t decoded_bytes, undecoded_bytes;
 	uint64_t caveats[TRACE_CAVEAT_KINDS];

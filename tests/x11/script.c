@@ -5,6 +5,8 @@
 
 typedef struct {
 	RecorderConnection *connection;
+	ScriptWriter writer; /* in its place */
+	void *data;
 	ScriptShape shape;
 	TraceDirection direction;
 	uint64_t offsets[TRACE_DIRECTIONS];
@@ -24,6 +26,10 @@ send_packet(Player *player, const uint8_t *bytes, size_t length, bool push)
 	/* A copy of exactly this size lets the sanitiser see a read beyond it. */
 	g_autofree uint8_t *copy = g_memdup2(bytes, length);
 
+	if (player->writer) {
+		player->writer(player->data, player->direction, copy, length);
+		return;
+	}
 	player->offsets[player->direction] += length;
 	recorder_packet(player->connection, &packet);
 	if (bytes)
@@ -87,24 +93,36 @@ play_word(Player *player, const char *word)
 	}
 }
 
-void
-script_play(RecorderConnection *connection, const char *script, ScriptShape shape)
+static void
+play(Player player, const char *script)
 {
 	g_auto(GStrv) lines = g_strsplit(script, "\n", -1);
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
-	Player player = { .connection = connection, .shape = shape, .bytes = bytes };
 
+	player.bytes = bytes;
 	for (char **line = lines; *line && **line; line++) {
 		g_auto(GStrv) words = g_strsplit(*line, " ", -1);
 		unsigned n_words = g_strv_length(words), times = 1;
 
 		if (*words[n_words - 1] == 'x')
 			times = strtoul(words[--n_words] + 1, NULL, 0);
-		player.direction = (**line == '<') != shape.reversed;
+		player.direction = (**line == '<') != player.shape.reversed;
 		while (times-- > 0) {
 			for (unsigned i = 1; i < n_words; i++)
 				play_word(&player, words[i]);
 			flush(&player, true);
 		}
 	}
+}
+
+void
+script_play(RecorderConnection *connection, const char *script, ScriptShape shape)
+{
+	play((Player){ .connection = connection, .shape = shape }, script);
+}
+
+void
+script_write(const char *script, ScriptShape shape, ScriptWriter writer, void *data)
+{
+	play((Player){ .writer = writer, .data = data, .shape = shape }, script);
 }

@@ -29,3 +29,8 @@ typedef struct {
 } ScriptShape;
 
 void script_play(RecorderConnection *connection, const char *script, ScriptShape shape);
+
+/* Gives each packet's bytes to a function instead. */
+typedef void (*ScriptWriter)(void *data, TraceDirection direction, const uint8_t *bytes,
+                             size_t length);
+void script_write(const char *script, ScriptShape shape, ScriptWriter writer, void *data);

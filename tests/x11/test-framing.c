@@ -27,6 +27,39 @@ static const Case cases[] = {
 	  "> 1 24 8:2 7:4 0x50:4 -5:2 6:2 100:2 200:2 +12\n< 12 0 1:2 7:4 1:2 2:2 3:2 4:2 ...\n",
 	  "> 1 CreateWindow 32 wid=7 parent=80 width=100 height=200 x=-5 y=6\n"
 	  "* 1 Expose 32 window=7 width=3 height=4\n" },
+	{ "override-redirect-is-found-in-the-list",
+	  "> 1 24 10:2 7:4 0x50:4 +16 0x202:4 0:4 1:4\n> 2 0 5:2 7:4 0xa00:4 0:4 1:4\n"
+	  "> 2 0 4:2 7:4 0x800:4 1:4\n",
+	  "y=0 override-on\n> 2 ChangeWindowAttributes 20 window=7 override-off\n"
+	  "> 3 ChangeWindowAttributes 16 window=7\n" },
+	{ "a-new-size-is-kept-but-not-a-position",
+	  "> 12 0 6:2 7:4 13:2 0:2 5:4 100:4 200:4\n> 12 0 5:2 7:4 10:2 0:2 5:4 200:4\n",
+	  "> 1 ConfigureWindow 24 window=7 width=100 height=200\n"
+	  "> 2 ConfigureWindow 20 window=7 width=0 height=200\n" },
+	{ "send-event-keeps-the-code-and-a-client-messages-type",
+	  "> 25 0 11:2 7:4 0:4 33 32 0:2 8:4 300:4 +20\n"
+	  "> 25 0 11:2 7:4 0:4 2 38 0:2 8:4 300:4 +20\n",
+	  "> 1 SendEvent 44 destination=7 code=33 type=300\n"
+	  "> 2 SendEvent 44 destination=7 code=2 type=0\n" },
+	{ "a-sent-event-keeps-little",
+	  "< 0xa1 32 0:2 7:4 300:4 9:4 ...\n< 0x9f 0 0:2 0:4 7:4 1:4 31:4 9:4 ...\n"
+	  "< 0x9c 0 0:2 7:4 300:4 ...\n",
+	  "* 0 ClientMessage 32 window=7 type=300 sent\n"
+	  "* 0 SelectionNotify 32 requestor=7 selection=1 sent\n"
+	  "* 0 PropertyNotify 32 window=7 sent\n" },
+	{ "double-buffer-keeps-its-windows",
+	  "> 98 0 6:2 13:2 0:2 'DOUBLE-BUFFER\n< 1 0 1:2 0:4 1 145 ...\n> 145 1 4:2 7:4 8:4 +4\n"
+	  "> 145 3 4:2 1:4 7:4 +4\n> 145 2 2:2 8:4\n",
+	  "AllocateBackBuffer 16 window=7 buffer=8\n> 3 DOUBLE-BUFFER:SwapBuffers 16 window=7\n"
+	  "> 4 DOUBLE-BUFFER:DeallocateBackBuffer 8 buffer=8\n" },
+	{ "only-public-names-are-kept",
+	  "> 16 0 5:2 11:2 0:2 'WM_S0_alice\n> 16 0 4:2 6:2 0:2 'WM_S12\n"
+	  "> 16 0 5:2 10:2 0:2 'WM_S123456\n> 16 0 5:2 10:2 0:2 'ATOM|alice\n"
+	  "> 45 0 6:2 7:4 12:2 0:2 '-*-Courier-*\n> 45 0 6:2 7:4 10:2 0:2 '-*-smith-*\n"
+	  "> 92 0 5:2 7:4 6:2 0:2 'gray85\n> 16 0 4:2 5:2 0:2 'brown\n",
+	  "> 1 InternAtom 20\n> 2 InternAtom 16 'WM_S12'\n> 3 InternAtom 20\n> 4 InternAtom 20\n"
+	  "> 5 OpenFont 24 fid=7 '-*-Courier-*'\n> 6 OpenFont 24 fid=7\n"
+	  "> 7 LookupColor 20 cmap=7 'gray85'\n> 8 InternAtom 16\n" },
 	{ "a-key-event-keeps-only-its-window",
 	  "< 2 38 0:2 99:4 0x50:4 7:4 8:4 1:2 2:2 3:2 4:2 5:2 1 0\n", "* 0 KeyPress 32 event=7\n" },
 	{ "an-error-replaces-the-reply",

@@ -83,11 +83,12 @@ test_setup_describes_the_screen(void)
 
 		g_assert_cmpint(server->status, ==, TRACE_SETUP_ACCEPTED);
 		g_assert_cmphex(server->resource_base | server->resource_mask, ==, 0x3fffff);
-		g_assert_cmphex(server->root, ==, 0x50);
-		g_assert_cmphex(server->default_colormap, ==, 0x20);
-		g_assert_cmphex(server->root_visual, ==, 0x22);
-		g_assert_cmpuint(server->width * server->height, ==, 640 * 480);
-		g_assert_true(server->true_colour);
+		g_assert_cmphex(server->screens[0].root, ==, 0x50);
+		g_assert_cmphex(server->screens[0].default_colormap, ==, 0x20);
+		g_assert_cmphex(server->screens[0].root_visual, ==, 0x22);
+		g_assert_cmpuint(server->screens[0].width * server->screens[0].height, ==,
+		                 640 * 480);
+		g_assert_true(server->screens[0].true_colour);
 	}
 }
 
@@ -123,6 +124,7 @@ test_the_program_is_named_by_wm_class(void)
 	} cases[] = {
 		{ SET(0x200001, 67, 9, 12, "xterm|XTerm|"), "xterm" },
 		{ SET(0x200001, 67, 9, 12, "~/a.txt|Gvim"), "Gvim" },
+		{ SET(0x200001, 67, 9, 12, "alice|XTerm|"), "XTerm" },
 		{ SET(0x200001, 67, 11, 18, "Navigator|firefox|"), "firefox" },
 		{ SET(0x400001, 67, 9, 12, "xterm|XTerm|"), NULL }, /* another client's window */
 		{ SET(0x200001, 39, 9, 12, "xterm|XTerm|"), NULL }, /* a title */
@@ -172,6 +174,46 @@ test_clients_of_one_server_share_its_codes(void)
 	}
 }
 
+/* A server with two screens and no visuals, of which the second is 8 by 6. */
+#define SETUP(release, base)                                                                       \
+	SCRIPT_CLIENT_SETUP "< 1 0 11:2 0:2 28:2 " #release ":4 " #base                            \
+			    ":4 0x1fffff:4 +8 2 +11 0x50:4 +36 0x51:4 +16 8:2 6:2 +16\n"
+
+static void
+test_servers_are_told_apart(void)
+{
+	static const struct {
+		uint16_t port;
+		bool overlaps;
+		const char *second, *ids;
+	} cases[] = {
+		{ 6000, true, SETUP(1, 0x400000), "1 1 " },
+		{ 6001, true, SETUP(1, 0x400000), "2 1 " },
+		{ 6000, false, SETUP(1, 0x400000), "1 1 " }, /* an unseen client kept it up */
+		{ 6000, false, SETUP(1, 0x200000), "1 2 " }, /* it may have reset */
+		{ 6000, true, SETUP(1, 0x200000), "2 1 " },  /* and the close was missed */
+		{ 6000, false, SETUP(2, 0x400000), "1 2 " }, /* another release */
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		Rig rig = rig_new();
+		RecorderConnection *first = rig_open(&rig, 6000, true);
+		g_autoptr(Outcome) outcome = NULL;
+
+		script_play(first, SETUP(1, 0x200000), (ScriptShape){ .segment = 7 });
+		if (!cases[i].overlaps)
+			recorder_close(first, 0);
+		play_client(&rig, cases[i].port, cases[i].second);
+		if (cases[i].overlaps)
+			recorder_close(first, 0);
+		outcome = rig_finish(&rig, false);
+		g_assert_cmpstr(outcome->servers->str, ==, cases[i].ids);
+		g_assert_cmpuint(outcome->last.server.n_screens, ==, 2);
+		g_assert_cmphex(outcome->screens[1].root, ==, 0x51);
+		g_assert_cmpuint(outcome->screens[1].height, ==, 6);
+	}
+}
+
 static void
 test_a_wait_follows_its_request(void)
 {
@@ -201,6 +243,7 @@ main(int argc, char **argv)
 	                test_the_program_is_named_by_wm_class);
 	g_test_add_func("/recognition/clients-of-one-server-share-its-codes",
 	                test_clients_of_one_server_share_its_codes);
+	g_test_add_func("/recognition/servers-are-told-apart", test_servers_are_told_apart);
 	g_test_add_func("/recognition/a-wait-follows-its-request", test_a_wait_follows_its_request);
 	return g_test_run();
 }

@@ -2,11 +2,7 @@
  * back buffers and GLX windows made for it, all of which the server frees with it. */
 #include "protocol/x11/model/server.h"
 
-#include <string.h>
-
-static const char *const predefined_atoms[] = {
-#include "protocol/x11/atoms.inc"
-};
+#include "protocol/x11/schema/schema.h"
 
 typedef struct {
 	uint32_t number, resource_base;
@@ -346,8 +342,15 @@ x11_server_is_true_colour(const X11Server *server, uint32_t colormap)
 const char *
 x11_server_atom(const X11Server *server, uint32_t atom)
 {
-	return atom < G_N_ELEMENTS(predefined_atoms) ? predefined_atoms[atom]
-	                                             : lookup(server->atoms, atom);
+	const char *name = lookup(server->atoms, atom);
+
+	return name ? name : x11_predefined_atom(atom);
+}
+
+unsigned
+x11_server_n_clients(const X11Server *server)
+{
+	return g_hash_table_size(server->clients);
 }
 
 uint32_t

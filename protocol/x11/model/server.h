@@ -53,6 +53,7 @@ uint32_t x11_server_owner(const X11Server *server, uint32_t id);
 bool x11_server_is_true_colour(const X11Server *server, uint32_t colormap);
 /* NULL if unknown. It lasts until the atom is given another name. */
 const char *x11_server_atom(const X11Server *server, uint32_t atom);
+unsigned x11_server_n_clients(const X11Server *server);
 /* The client that has grabbed the server, or 0. */
 uint32_t x11_server_grabber(const X11Server *server);
 /* NULL beyond the last. */

@@ -2,8 +2,11 @@
 #pragma once
 
 #include "common/slice.h"
+#include "protocol/x11/model/codes.h"
 
 enum {
+	X11_DIRECTIONS = 2,
+	X11_HEAD_SIZE = 320, /* a message's head: enough for any fixed part and a name after it */
 	X11_REQUEST_HEADER = 4,
 	X11_BIG_REQUEST_HEADER = 8,
 	X11_RESPONSE_SIZE = 32, /* of every error and classic event, and the least of a reply */
@@ -16,13 +19,8 @@ enum {
 	X11_GENERIC_EVENT = 35,
 	X11_SENT = 0x80,
 
-	/* Where the codes that a server gives to extensions begin. */
-	X11_FIRST_MAJOR = 128,
-	X11_FIRST_EVENT = 64,
-	X11_FIRST_ERROR = 128,
-
 	/* Responses echo only the low 16 bits of a request's number. */
-	X11_ECHO_PERIOD = 1 << 16,
+	X11_SEQ_PERIOD = 1 << 16,
 };
 
 /* From a client's first byte. Xorg takes 'r' and 'R' from proxies, as 'l' and 'B'. */
@@ -66,7 +64,7 @@ x11_event_code(Slice event)
 }
 
 static inline uint16_t
-x11_echo(Slice response)
+x11_short_seq(Slice response)
 {
 	return slice_u16(response, 2);
 }

@@ -1,8 +1,8 @@
 /* The two halves of connection setup. */
 #pragma once
 
-#include "protocol/trace/record.h"
-#include "protocol/x11/chunk.h"
+#include "protocol/x11/wire/chunk.h"
+#include "protocol/x11/wire/message.h"
 
 enum {
 	X11_CLIENT_SETUP_HEADER = 12,
@@ -24,15 +24,12 @@ typedef enum {
 
 /* Picks the parts that matter out of the server's setup as it streams by. All zero to begin. */
 typedef struct {
-	TraceServer server;
-	X11Screen screens[X11_MAX_SCREENS];
-	unsigned screens_left;
-	uint64_t fingerprint; /* the same for every client of one server; 0 if not seen */
+	X11ServerSetup server;
 	X11SetupPart part;
 	uint64_t offset; /* of that part */
-	unsigned depths_left, visuals_left;
+	unsigned screens_left, depths_left, visuals_left;
 	uint32_t have;
 	uint8_t buffer[40];
-} X11Setup;
+} X11SetupReader;
 
-void x11_setup_read(X11Setup *setup, X11Chunk chunk, bool little_endian);
+void x11_setup_read(X11SetupReader *setup, X11Chunk chunk, bool little_endian);

@@ -4,7 +4,7 @@
  * gaps between queries. A run of answers is laid against the queries in each possible position. It
  * must fit only one, and that must end at the last request sent, as it does whenever a client
  * waits. Evenly spaced answers prove nothing, since they would also fit queries that were lost. */
-#include "protocol/x11/renumber.h"
+#include "protocol/x11/wire/renumber.h"
 
 enum {
 	MAX_ANSWERS = 64,
@@ -14,49 +14,50 @@ enum {
 typedef struct {
 	uint64_t length;
 	uint64_t begun; /* the last request sent before it came */
-	uint16_t echo;
-} Answer;
+	uint16_t short_seq;
+} RecentAnswer;
 
-struct X11Echoes {
-	Answer ring[MAX_ANSWERS];
+struct X11RecentAnswers {
+	RecentAnswer ring[MAX_ANSWERS];
 	uint64_t count;
 };
 
 /* From 0, the latest. */
-static const Answer *
-answer_at(const X11Echoes *echoes, unsigned age)
+static const RecentAnswer *
+answer_at(const X11RecentAnswers *answers, unsigned age)
 {
-	return &echoes->ring[(echoes->count - 1 - age) % MAX_ANSWERS];
+	return &answers->ring[(answers->count - 1 - age) % MAX_ANSWERS];
 }
 
 static uint16_t
-gap_before(const X11Echoes *echoes, unsigned age)
+gap_before(const X11RecentAnswers *answers, unsigned age)
 {
-	return answer_at(echoes, age)->echo - answer_at(echoes, age + 1)->echo;
+	return answer_at(answers, age)->short_seq - answer_at(answers, age + 1)->short_seq;
 }
 
 static bool
-is_distinctive(const X11Echoes *echoes)
+is_distinctive(const X11RecentAnswers *answers)
 {
-	return echoes->count >= LEAST_MATCHES && (gap_before(echoes, 0) != gap_before(echoes, 2) ||
-	                                          gap_before(echoes, 1) != gap_before(echoes, 3));
+	return answers->count >= LEAST_MATCHES &&
+	       (gap_before(answers, 0) != gap_before(answers, 2) ||
+	        gap_before(answers, 1) != gap_before(answers, 3));
 }
 
 /* Whether the answers fit if the latest belongs to query `index`. */
 static bool
 answers_fit(const X11Numbering *numbering, uint32_t index)
 {
-	const X11Echoes *echoes = numbering->echoes;
+	const X11RecentAnswers *answers = numbering->answers;
 	uint64_t x_seq = x11_numbering_query(numbering, index)->x_seq;
-	unsigned n_answers = MIN(echoes->count, MAX_ANSWERS), matches = 0;
+	unsigned n_answers = MIN(answers->count, MAX_ANSWERS), matches = 0;
 
 	for (unsigned age = 0; age < n_answers; age++) {
-		const Answer *answer = answer_at(echoes, age);
+		const RecentAnswer *answer = answer_at(answers, age);
 		const X11Query *query = x11_numbering_query(numbering, index);
 		X11Opcode opcode;
 
 		if (age > 0)
-			x_seq -= MIN(x_seq, gap_before(echoes, age - 1));
+			x_seq -= MIN(x_seq, gap_before(answers, age - 1));
 		if (x_seq > answer->begun || query->x_seq > x_seq)
 			return false;
 		if (query->x_seq == x_seq) {
@@ -77,24 +78,27 @@ answers_fit(const X11Numbering *numbering, uint32_t index)
 }
 
 const X11Query *
-x11_renumber_note(X11Numbering *numbering, uint16_t echo, uint64_t length)
+x11_renumber_note(X11Numbering *numbering, uint16_t short_seq, uint64_t length)
 {
-	X11Echoes *echoes = numbering->echoes ?: (numbering->echoes = g_new0(X11Echoes, 1));
-	uint32_t oldest = numbering->n_queries - MIN(numbering->n_queries, X11_RENUMBER_REACH);
-	uint32_t newest = numbering->n_queries - 1;
+	X11RecentAnswers *answers =
+		numbering->answers ?: (numbering->answers = g_new0(X11RecentAnswers, 1));
+	uint32_t oldest =
+		numbering->queries.count - MIN(numbering->queries.count, X11_RENUMBER_REACH);
+	uint32_t newest = numbering->queries.count - 1;
 
-	if (echoes->count > 0 && answer_at(echoes, 0)->echo == echo)
+	if (answers->count > 0 && answer_at(answers, 0)->short_seq == short_seq)
 		return NULL; /* one of a series */
-	echoes->ring[echoes->count++ % MAX_ANSWERS] = (Answer){ length, numbering->begun, echo };
-	if (length == X11_RENUMBER_ERROR || !is_distinctive(echoes))
+	answers->ring[answers->count++ % MAX_ANSWERS] =
+		(RecentAnswer){ length, numbering->begun, short_seq };
+	if (length == X11_RENUMBER_ERROR || !is_distinctive(answers))
 		return NULL;
 
-	if (numbering->n_queries == 0 ||
+	if (numbering->queries.count == 0 ||
 	    x11_numbering_query(numbering, newest)->x_seq != numbering->begun ||
 	    !answers_fit(numbering, newest))
 		return NULL;
-	for (uint32_t rival = newest; rival-- > oldest;)
-		if (answers_fit(numbering, rival))
+	for (uint32_t other_fit = newest; other_fit-- > oldest;)
+		if (answers_fit(numbering, other_fit))
 			return NULL;
 	return x11_numbering_query(numbering, newest);
 }

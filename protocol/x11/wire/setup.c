@@ -1,7 +1,5 @@
 /* The two halves of connection setup: "Connection Setup" in the protocol's encoding appendix. */
-#include "protocol/x11/setup.h"
-
-#include "protocol/x11/wire.h"
+#include "protocol/x11/wire/setup.h"
 
 enum {
 	PROTOCOL_MAJOR = 11,
@@ -60,19 +58,19 @@ x11_server_setup_length(Slice *header, bool order_known)
 	rest = 4 * (uint64_t)slice_u16(*header, 6);
 
 	/* The lengths tell a setup from an error or a reply to request number 11. */
-	if (status == TRACE_SETUP_REFUSED && has_version(*header) &&
+	if (status == X11_SETUP_REFUSED && has_version(*header) &&
 	    (order_known || (rest > 0 && rest == x11_pad(slice_u8(*header, 1)))))
 		return X11_SERVER_SETUP_HEADER + rest;
-	if (status == TRACE_SETUP_ACCEPTED && has_version(*header) &&
+	if (status == X11_SETUP_ACCEPTED && has_version(*header) &&
 	    rest >= part_sizes[X11_SETUP_GENERAL])
 		return X11_SERVER_SETUP_HEADER + rest;
-	if (status == TRACE_SETUP_AUTHENTICATE && order_known)
+	if (status == X11_SETUP_AUTHENTICATE && order_known)
 		return X11_SERVER_SETUP_HEADER + rest;
 	return 0;
 }
 
 static X11SetupPart
-next_in_screen(X11Setup *setup)
+next_in_screen(X11SetupReader *setup)
 {
 	if (setup->visuals_left > 0) {
 		setup->visuals_left--;
@@ -86,33 +84,30 @@ next_in_screen(X11Setup *setup)
 }
 
 static X11SetupPart
-read_part(X11Setup *setup, Slice part)
+read_part(X11SetupReader *setup, Slice part)
 {
-	TraceServer *server = &setup->server;
-	X11Screen *screen = &setup->screens[MAX(server->n_screens, 1) - 1];
+	X11ServerSetup *server = &setup->server;
+	X11Screen *screen = &server->screens[MAX(server->n_screens, 1) - 1];
 
 	switch (setup->part) {
 	case X11_SETUP_GENERAL:
-		if (slice_u8(part, 0) != TRACE_SETUP_ACCEPTED)
+		if (slice_u8(part, 0) != X11_SETUP_ACCEPTED)
 			break;
 		server->resource_base = slice_u32(part, 12);
 		server->resource_mask = slice_u32(part, 16);
-		setup->fingerprint = (uint64_t)slice_u32(part, 8) << 32; /* the release */
+		server->release = slice_u32(part, 8);
 		setup->offset += x11_pad(slice_u16(part, 24)) + FORMAT_SIZE * slice_u8(part, 29);
 		setup->screens_left = MIN(slice_u8(part, 28), X11_MAX_SCREENS);
 		return next_in_screen(setup);
 	case X11_SETUP_SCREEN:
 		setup->screens_left--;
-		server->screens = setup->screens;
-		setup->screens[server->n_screens++] = (X11Screen){
+		server->screens[server->n_screens++] = (X11Screen){
 			.root = slice_u32(part, 0),
 			.default_colormap = slice_u32(part, 4),
 			.width = slice_u16(part, 20),
 			.height = slice_u16(part, 22),
 			.root_visual = slice_u32(part, 32),
 		};
-		/* The root's id depends on which extensions took ids before it. */
-		setup->fingerprint |= setup->screens[0].root;
 		setup->depths_left = slice_u8(part, 39);
 		return next_in_screen(setup);
 	case X11_SETUP_DEPTH:
@@ -129,7 +124,7 @@ read_part(X11Setup *setup, Slice part)
 }
 
 void
-x11_setup_read(X11Setup *setup, X11Chunk chunk, bool little_endian)
+x11_setup_read(X11SetupReader *setup, X11Chunk chunk, bool little_endian)
 {
 	while (setup->part != X11_SETUP_DONE && x11_gather(chunk, setup->offset, setup->buffer,
 	                                                   &setup->have, part_sizes[setup->part])) {

@@ -1,24 +1,24 @@
 /* Judges whether bytes that may lie anywhere in a stream are the start of a message.
  *
- * The chief impostors are pixels, which come in long runs of like words, and tables of small
- * numbers. A header therefore scores only for something that such data seldom has: a length
- * that its fields account for, or an id that was named before. */
-#include "protocol/x11/strict.h"
+ * What most often passes for messages is pixels, which come in long runs of like words, and tables
+ * of small numbers. A header therefore scores only for something that such data seldom has: a
+ * length that its fields account for, or an id that was named before. */
+#include "protocol/x11/wire/strict.h"
 
 enum {
-	MAX_HEADERS = 256, /* a chain this long without proof is going nowhere */
+	MAX_HEADERS = 256, /* a chain this long without proof is given up */
 
 	/* What real servers stay within. */
 	MAX_MAJOR = X11_FIRST_MAJOR + 64,
 	MAX_MINOR = 64,
 	MAX_REPLY = 1 << 30,
 	MAX_GENERIC_EVENT = 1 << 16,
-	MAX_ECHO_STEP = 1 << 13,
+	MAX_SEQ_STEP = 1 << 13,
 	LEAST_CLIENT_ID = 1 << 18,
 	ID_LIMIT = 1 << 29, /* the protocol keeps the top three bits of ids and atoms clear */
 
-	SHADE = 16,         /* how far a channel varies between like pixels */
-	FEW_REQUESTS = 256, /* an echo is unlikely to fall among so few by chance */
+	PIXEL_TOLERANCE = 16, /* how far a channel varies between like pixels */
+	FEW_REQUESTS = 256,   /* a sequence number is unlikely to fall among so few by chance */
 	RECENT_QUERIES = 32,
 };
 
@@ -26,7 +26,7 @@ static uint64_t
 request_length(const X11Decoder *decoder, Slice head)
 {
 	X11Opcode opcode = x11_request_opcode(head);
-	const X11Type *type = x11_request_type(&decoder->vocabulary, opcode);
+	const X11Type *type = x11_request_type(&decoder->codes, opcode);
 	uint64_t length = 4 * (uint64_t)slice_u16(head, 2);
 
 	if (length == 0) {
@@ -62,10 +62,10 @@ response_length(const X11Decoder *decoder, Slice head)
 }
 
 uint64_t
-x11_strict_length(const X11Decoder *decoder, TraceDirection direction, Slice head)
+x11_strict_length(const X11Decoder *decoder, X11Direction direction, Slice head)
 {
-	return direction == TRACE_TO_SERVER ? request_length(decoder, head)
-	                                    : response_length(decoder, head);
+	return direction == X11_TO_SERVER ? request_length(decoder, head)
+	                                  : response_length(decoder, head);
 }
 
 static bool
@@ -74,7 +74,7 @@ looks_like_pixels(Slice head)
 	if (head.length < 12)
 		return head.length == 8 && slice_u32(head, 0) == slice_u32(head, 4);
 	for (size_t i = 4; i < 12; i++)
-		if (ABS(head.bytes[i] - head.bytes[i % 4]) > SHADE)
+		if (ABS(head.bytes[i] - head.bytes[i % 4]) > PIXEL_TOLERANCE)
 			return false;
 	return true;
 }
@@ -107,15 +107,15 @@ note_ids(const X11Decoder *decoder, Slice head, X11Evidence *evidence)
 static bool
 fields_fit(const X11Layout *layout, Slice head, uint64_t length)
 {
-	for (unsigned i = 0; i < layout->n_args; i++) {
-		X11Field field = layout->args[i];
+	for (unsigned i = 0; i < layout->n_fields; i++) {
+		const X11Field *field = x11_layout_field(layout, i);
 
-		if ((field.type == TRACE_ARG_RESOURCE || field.type == TRACE_ARG_ATOM) &&
-		    slice_u32(head, field.offset) >= ID_LIMIT)
+		if ((field->type == X11_FIELD_RESOURCE || field->type == X11_FIELD_ATOM) &&
+		    !field->is_list && slice_u32(head, field->offset) >= ID_LIMIT)
 			return false;
 	}
 	if (layout->measure && layout->size <= head.length)
-		return x11_pad(layout->measure(head)) == length;
+		return x11_pad(x11_layout_measure(layout, head)) == length;
 	return layout->stride == 0 || (length - layout->size) % layout->stride == 0;
 }
 
@@ -124,7 +124,7 @@ judge_request(const X11Decoder *decoder, Slice head, uint64_t length, bool fills
               X11Evidence *evidence)
 {
 	X11Opcode opcode = x11_request_opcode(head);
-	const X11Type *type = x11_request_type(&decoder->vocabulary, opcode);
+	const X11Type *type = x11_request_type(&decoder->codes, opcode);
 	uint8_t narrowed[X11_STRICT_HEAD];
 	bool names_known_id;
 
@@ -136,13 +136,13 @@ judge_request(const X11Decoder *decoder, Slice head, uint64_t length, bool fills
 	}
 	if (type ? !fields_fit(&type->layout, head, length)
 	         : opcode >> 8 >= MAX_MAJOR || (opcode & 0xff) >= MAX_MINOR ||
-	                    x11_major_is_known(&decoder->vocabulary, opcode >> 8))
+	                    x11_major_is_known(&decoder->codes, opcode >> 8))
 		return false;
 
 	names_known_id = note_ids(decoder, head, evidence);
-	/* A bare header could be a pixel, unless it is all that was sent, or the client's habit. */
+	/* A bare header could be a pixel, unless it is all that was sent, or the usual request. */
 	if (length == X11_REQUEST_HEADER)
-		evidence->score += type && (fills_segment || opcode == decoder->flood);
+		evidence->score += type && (fills_segment || opcode == decoder->usual_opcode);
 	else
 		evidence->score +=
 			names_known_id || (type && x11_layout_measure(&type->layout, head));
@@ -153,10 +153,11 @@ judge_request(const X11Decoder *decoder, Slice head, uint64_t length, bool fills
 static bool
 matches_unnumbered_queries(const X11Numbering *numbering, uint16_t gap, uint64_t length)
 {
-	for (uint32_t age = 1; age < MIN(numbering->n_queries, RECENT_QUERIES); age++) {
-		const X11Query *query = x11_numbering_query(numbering, numbering->n_queries - age);
+	for (uint32_t age = 1; age < MIN(numbering->queries.count, RECENT_QUERIES); age++) {
+		const X11Query *query =
+			x11_numbering_query(numbering, numbering->queries.count - age);
 		const X11Query *before =
-			x11_numbering_query(numbering, numbering->n_queries - age - 1);
+			x11_numbering_query(numbering, numbering->queries.count - age - 1);
 
 		if (query->x_seq - before->x_seq == gap && x11_query_fits(query, length))
 			return true;
@@ -165,15 +166,15 @@ matches_unnumbered_queries(const X11Numbering *numbering, uint16_t gap, uint64_t
 }
 
 static bool
-reply_agrees(const X11Numbering *numbering, uint16_t echo, uint64_t length,
+reply_agrees(const X11Numbering *numbering, uint16_t short_seq, uint64_t length,
              const X11Evidence *evidence)
 {
-	const X11Query *query = x11_numbering_find_reply(numbering, echo);
+	const X11Query *query = x11_numbering_find_reply(numbering, short_seq);
 
 	if (query)
 		return x11_query_fits(query, length);
-	return numbering->adrift && evidence->has_reply &&
-	       matches_unnumbered_queries(numbering, echo - evidence->reply_echo, length);
+	return numbering->count_lost && evidence->has_reply &&
+	       matches_unnumbered_queries(numbering, short_seq - evidence->reply_seq, length);
 }
 
 static bool
@@ -184,53 +185,53 @@ event_agrees(const X11Decoder *decoder, Slice head)
 	for (size_t offset = 4; offset < head.length; offset += 4)
 		if (was_requested(decoder, slice_u32(head, offset)))
 			return true;
-	return !numbering->adrift && x11_echo(head) > UINT8_MAX &&
-	       (uint16_t)(numbering->begun - x11_echo(head)) < FEW_REQUESTS;
+	return !numbering->count_lost && x11_short_seq(head) > UINT8_MAX &&
+	       (uint16_t)(numbering->begun - x11_short_seq(head)) < FEW_REQUESTS;
 }
 
 static bool
 judge_response(const X11Decoder *decoder, Slice head, uint64_t length, X11Evidence *evidence)
 {
 	const X11Numbering *numbering = &decoder->numbering;
-	uint16_t echo = x11_echo(head);
+	uint16_t short_seq = x11_short_seq(head);
 
 	if (x11_event_code(head) == X11_KEYMAP_NOTIFY)
-		return evidence->has_echo;
-	if (evidence->has_echo && (uint16_t)(echo - evidence->echo) > MAX_ECHO_STEP)
+		return evidence->has_seq;
+	if (evidence->has_seq && (uint16_t)(short_seq - evidence->short_seq) > MAX_SEQ_STEP)
 		return false;
-	if (!numbering->adrift &&
-	    (uint16_t)(echo - numbering->answered) > numbering->begun - numbering->answered)
+	if (!numbering->count_lost &&
+	    (uint16_t)(short_seq - numbering->answered) > numbering->begun - numbering->answered)
 		return false;
 
 	if (slice_u8(head, 0) == X11_REPLY) {
-		evidence->cross_checks += reply_agrees(numbering, echo, length, evidence);
+		evidence->cross_checks += reply_agrees(numbering, short_seq, length, evidence);
 		evidence->has_reply = true;
-		evidence->reply_echo = echo;
+		evidence->reply_seq = short_seq;
 	} else if (looks_like_pixels(head)) {
 		return false;
 	} else {
 		evidence->cross_checks += event_agrees(decoder, head);
 	}
-	evidence->has_echo = true;
-	evidence->echo = echo;
+	evidence->has_seq = true;
+	evidence->short_seq = short_seq;
 	evidence->score++;
 	return true;
 }
 
 bool
-x11_strict_judge(const X11Decoder *decoder, TraceDirection direction, Slice head, uint64_t length,
+x11_strict_judge(const X11Decoder *decoder, X11Direction direction, Slice head, uint64_t length,
                  bool fills_segment, X11Evidence *evidence)
 {
 	if (++evidence->n_headers > MAX_HEADERS)
 		return false;
-	return direction == TRACE_TO_SERVER
+	return direction == X11_TO_SERVER
 	               ? judge_request(decoder, head, length, fills_segment, evidence)
 	               : judge_response(decoder, head, length, evidence);
 }
 
 bool
-x11_strict_is_proof(TraceDirection direction, const X11Evidence *evidence)
+x11_strict_is_proof(X11Direction direction, const X11Evidence *evidence)
 {
 	return evidence->score >= X11_STRICT_PROOF &&
-	       (direction == TRACE_TO_SERVER || evidence->cross_checks >= X11_STRICT_CROSS_CHECKS);
+	       (direction == X11_TO_SERVER || evidence->cross_checks >= X11_STRICT_CROSS_CHECKS);
 }

@@ -6,10 +6,10 @@
  *       |        STOPPED       LOST
  *       +-----------------------^
  */
-#include "protocol/x11/framer.h"
+#include "protocol/x11/wire/framer.h"
 
-#include "protocol/x11/search.h"
-#include "protocol/x11/setup.h"
+#include "protocol/x11/wire/search.h"
+#include "protocol/x11/wire/setup.h"
 
 enum {
 	/* Enough of a response to tell its length, its name and its request. */
@@ -25,32 +25,33 @@ typedef enum {
 	STREAM_BODY,
 	STREAM_LOST,
 	STREAM_STOPPED, /* nothing that follows is X */
-} StreamState;
+} FramerState;
 
 typedef struct {
-	TraceDirection direction;
-	StreamState state;
+	X11Direction direction;
+	FramerState state;
 	uint64_t offset;    /* of the next chunk */
 	uint64_t start;     /* of the present message; while lost, of the last one */
 	uint64_t end;       /* of the present message, in a body */
 	uint64_t body;      /* where the part of that body not yet passed begins */
 	uint64_t accounted; /* the bytes before this have been reported */
 	bool aligned;       /* `start` is or was a true boundary */
-	unsigned flags;     /* TRACE_MESSAGE_INFERRED, once it has been lost */
+	unsigned flags;     /* X11_MESSAGE_INFERRED, once it has been lost */
 	X11Search *search;
 	uint32_t have;
 	uint8_t head[X11_HEAD_SIZE];
-	X11Draft draft;
-} Stream;
+	X11Message message;
+	GByteArray *kept; /* its bytes, if the sink wants more than the head; or NULL */
+} FramerStream;
 
 struct X11Framer {
 	const X11Sink *sink;
 	void *data;
 	int64_t time_ns;
 	bool order_known, little_endian;
-	Stream streams[TRACE_DIRECTIONS];
+	FramerStream streams[X11_DIRECTIONS];
 	X11Decoder decoder;
-	X11Setup setup;
+	X11SetupReader *setup; /* while the server's is being read */
 };
 
 X11Framer *
@@ -60,7 +61,7 @@ x11_framer_new(X11Context *context, X11Codes *shared, const X11Sink *sink, void 
 
 	framer->sink = sink;
 	framer->data = data;
-	framer->streams[TRACE_TO_CLIENT].direction = TRACE_TO_CLIENT;
+	framer->streams[X11_TO_CLIENT].direction = X11_TO_CLIENT;
 	x11_decoder_init(&framer->decoder, context, shared);
 	return framer;
 }
@@ -70,28 +71,31 @@ x11_framer_free(X11Framer *framer)
 {
 	if (!framer)
 		return;
-	for (int i = 0; i < TRACE_DIRECTIONS; i++)
+	for (int i = 0; i < X11_DIRECTIONS; i++) {
 		g_free(framer->streams[i].search);
+		g_clear_pointer(&framer->streams[i].kept, g_byte_array_unref);
+	}
+	g_free(framer->setup);
 	x11_decoder_clear(&framer->decoder);
 	g_free(framer);
 }
 
 static void
-report_undecoded(X11Framer *framer, Stream *stream, uint64_t end)
+report_undecoded(X11Framer *framer, FramerStream *stream, uint64_t end)
 {
-	TraceExtent extent = { stream->direction, stream->accounted, end - stream->accounted };
+	uint64_t start = stream->accounted;
 
-	if (end <= stream->accounted)
-		return;
-	stream->accounted = end;
-	framer->sink->undecoded(framer->data, framer->time_ns, extent);
+	stream->accounted = MAX(start, end);
+	if (end > start && framer->sink->undecoded)
+		framer->sink->undecoded(framer->data, stream->direction, framer->time_ns, start,
+		                        end - start);
 }
 
 static void
-lose(X11Framer *framer, Stream *stream)
+lose(X11Framer *framer, FramerStream *stream)
 {
 	stream->state = STREAM_LOST;
-	stream->flags = TRACE_MESSAGE_INFERRED;
+	stream->flags = X11_MESSAGE_INFERRED;
 	stream->have = 0;
 	stream->search = x11_search_new(&framer->decoder, stream->direction);
 	x11_decoder_lose(&framer->decoder, stream->direction);
@@ -100,8 +104,8 @@ lose(X11Framer *framer, Stream *stream)
 /* The first `want` bytes of the present message, in place unless they straddle chunks. A chunk
  * without bytes is a hole, before which any `least` of them will do. */
 static inline bool
-view_head(const X11Framer *framer, Stream *stream, X11Chunk chunk, uint32_t want, uint32_t least,
-          Slice *head)
+view_head(const X11Framer *framer, FramerStream *stream, X11Chunk chunk, uint32_t want,
+          uint32_t least, Slice *head)
 {
 	*head = (Slice){ stream->head, want, framer->little_endian };
 	if (G_UNLIKELY(!chunk.bytes)) {
@@ -116,9 +120,9 @@ view_head(const X11Framer *framer, Stream *stream, X11Chunk chunk, uint32_t want
 }
 
 static bool
-begin_setup(X11Framer *framer, Stream *stream, X11Chunk chunk)
+begin_setup(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 {
-	bool is_client = stream->direction == TRACE_TO_SERVER;
+	bool is_client = stream->direction == X11_TO_SERVER;
 	uint32_t size = is_client ? X11_CLIENT_SETUP_HEADER : X11_SERVER_SETUP_HEADER;
 	Slice header;
 
@@ -133,67 +137,109 @@ begin_setup(X11Framer *framer, Stream *stream, X11Chunk chunk)
 	framer->order_known = stream->aligned = true;
 	framer->little_endian = header.little_endian;
 	if (!is_client) {
-		framer->setup.server.status = slice_u8(header, 0);
-		x11_setup_read(&framer->setup, (X11Chunk){ header.bytes, size, 0 },
+		framer->setup = g_new0(X11SetupReader, 1);
+		framer->setup->server.status = slice_u8(header, 0);
+		x11_setup_read(framer->setup, (X11Chunk){ header.bytes, size, 0 },
 		               header.little_endian);
 	}
+	stream->message.bytes = header;
+	stream->body = size;
 	stream->state = STREAM_SETUP_BODY;
 	return true;
 }
 
 static inline void
-next_message(Stream *stream)
+next_message(FramerStream *stream)
 {
 	stream->start = stream->accounted = stream->end;
 	stream->have = 0;
 	stream->state = STREAM_HEAD;
+	if (G_UNLIKELY(stream->kept))
+		g_clear_pointer(&stream->kept, g_byte_array_unref);
 }
 
-static void
-meet_server(X11Framer *framer)
+/* Takes the chunk's part of the body. Returns true if that ends the message. */
+static bool
+take_body(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 {
-	const TraceServer *server = &framer->setup.server;
-	X11Decoder *decoder = &framer->decoder;
+	uint64_t reach = MIN(stream->end, chunk.offset + chunk.length),
+		 count = reach - stream->body;
+	const uint8_t *bytes = chunk.bytes ? chunk.bytes + (stream->body - chunk.offset) : NULL;
+	size_t max_bytes = framer->decoder.context->max_bytes;
+	Slice *so_far = &stream->message.bytes;
 
-	decoder->resource_base = server->resource_base;
-	decoder->resource_mask = server->resource_mask;
-	if (server->n_screens)
-		x11_codes_meet_server(decoder->vocabulary.shared, framer->setup.fingerprint);
-	/* A refusal is the end, and what follows Authenticate is not specified. */
-	if (server->status != TRACE_SETUP_ACCEPTED)
-		for (int i = 0; i < TRACE_DIRECTIONS; i++)
-			framer->streams[i].state = STREAM_STOPPED;
+	if (stream->direction == X11_TO_CLIENT && stream->state == STREAM_BODY)
+		x11_decoder_response_body(&framer->decoder, bytes, count);
+	if (bytes && so_far->length < max_bytes &&
+	    so_far->length + (stream->end - stream->body) == stream->message.size) {
+		if (!stream->kept)
+			stream->kept = g_byte_array_append(g_byte_array_new(), so_far->bytes,
+			                                   so_far->length);
+		g_byte_array_append(stream->kept, bytes, MIN(count, max_bytes - so_far->length));
+		*so_far = (Slice){ stream->kept->data, stream->kept->len, so_far->little_endian };
+	} else if (reach < stream->end && !stream->kept && so_far->bytes != stream->head) {
+		/* The head lies in a chunk that the message outlasts. */
+		so_far->bytes = memcpy(stream->head, so_far->bytes, so_far->length);
+	}
+	stream->body = reach;
+	return reach == stream->end;
 }
 
 static bool
-pass_setup(X11Framer *framer, Stream *stream, X11Chunk chunk)
+pass_setup(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 {
-	bool is_client = stream->direction == TRACE_TO_SERVER;
-	bool ends = stream->end <= chunk.offset + chunk.length;
+	X11SetupReader *reader = stream->direction == X11_TO_CLIENT ? framer->setup : NULL;
 
-	if (!is_client && chunk.bytes) {
-		chunk.length = MIN(chunk.length, stream->end - chunk.offset);
-		x11_setup_read(&framer->setup, chunk, framer->little_endian);
-	}
-	if (!ends)
+	chunk.length = MIN(chunk.length, stream->end - chunk.offset);
+	if (reader && chunk.bytes)
+		x11_setup_read(reader, chunk, framer->little_endian);
+	stream->message.size = stream->end;
+	if (!take_body(framer, stream, chunk))
 		return false;
+	if (framer->sink->setup)
+		framer->sink->setup(framer->data, &(X11Setup){ framer->time_ns, stream->end,
+		                                               stream->message.bytes,
+		                                               reader ? &reader->server : NULL });
 	next_message(stream);
-	if (!is_client)
-		meet_server(framer);
-	framer->sink->setup(framer->data, framer->time_ns, stream->end,
-	                    is_client ? NULL : &framer->setup.server);
+	/* A refusal is the end, and what follows Authenticate is not specified. */
+	if (reader && reader->server.status != X11_SETUP_ACCEPTED)
+		for (int i = 0; i < X11_DIRECTIONS; i++)
+			framer->streams[i].state = STREAM_STOPPED;
+	if (reader)
+		g_clear_pointer(&framer->setup, g_free);
 	return true;
 }
 
-/* Once framing has been inferred, every header must bear it out. */
+static inline void
+begin_body(X11Framer *framer, FramerStream *stream, Slice head, uint64_t length, bool is_big)
+{
+	X11Message *message = &stream->message;
+
+	stream->end = stream->start + length;
+	stream->body = stream->start + head.length;
+	stream->state = STREAM_BODY;
+	message->length = length;
+	message->end_offset = stream->end;
+	message->bytes = is_big ? x11_narrow_request(head, stream->head) : head;
+	message->size = length - (is_big ? X11_BIG_REQUEST_HEADER - X11_REQUEST_HEADER : 0);
+	if (stream->direction == X11_TO_SERVER)
+		x11_decoder_request(&framer->decoder, message);
+	else
+		x11_decoder_response(&framer->decoder, message);
+	message->flags |= stream->flags;
+	if (framer->sink->head)
+		framer->sink->head(framer->data, message);
+}
+
+/* Once framing has been inferred, every header is checked. */
 static inline bool
-is_credible(const X11Framer *framer, const Stream *stream, Slice header)
+is_credible(const X11Framer *framer, const FramerStream *stream, Slice header)
 {
 	return !stream->flags || x11_strict_length(&framer->decoder, stream->direction, header);
 }
 
 static inline bool
-begin_request(X11Framer *framer, Stream *stream, X11Chunk chunk)
+begin_request(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 {
 	uint32_t header_size = X11_REQUEST_HEADER;
 	uint64_t length;
@@ -216,19 +262,12 @@ begin_request(X11Framer *framer, Stream *stream, X11Chunk chunk)
 	}
 	if (!view_head(framer, stream, chunk, MIN(length, X11_HEAD_SIZE), header_size, &head))
 		return false;
-
-	stream->end = stream->start + length;
-	stream->state = STREAM_BODY;
-	if (header_size == X11_BIG_REQUEST_HEADER) {
-		head = x11_narrow_request(head, stream->head);
-		length -= 4;
-	}
-	x11_decoder_request(&framer->decoder, head, length, &stream->draft);
+	begin_body(framer, stream, head, length, header_size == X11_BIG_REQUEST_HEADER);
 	return true;
 }
 
 static inline bool
-begin_response(X11Framer *framer, Stream *stream, X11Chunk chunk)
+begin_response(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 {
 	uint64_t length;
 	Slice head;
@@ -243,43 +282,28 @@ begin_response(X11Framer *framer, Stream *stream, X11Chunk chunk)
 	if (!view_head(framer, stream, chunk, MIN(length, X11_HEAD_SIZE), LEAST_RESPONSE_HEAD,
 	               &head))
 		return false;
-
-	stream->end = stream->start + length;
-	stream->body = stream->start + head.length;
-	stream->state = STREAM_BODY;
-	x11_decoder_response(&framer->decoder, head, length, &stream->draft);
+	begin_body(framer, stream, head, length, false);
 	return true;
 }
 
 static inline bool
-pass_body(X11Framer *framer, Stream *stream, X11Chunk chunk, bool is_response)
+pass_body(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 {
-	uint64_t reach = MIN(stream->end, chunk.offset + chunk.length);
-	TraceMessage *message = &stream->draft.message;
+	X11Message *message = &stream->message;
 
-	if (is_response && stream->body < reach) {
-		x11_decoder_response_body(&framer->decoder,
-		                          chunk.bytes ? chunk.bytes + (stream->body - chunk.offset)
-		                                      : NULL,
-		                          reach - stream->body);
-		stream->body = reach;
-	}
-	if (reach < stream->end)
+	if (stream->body < stream->end && !take_body(framer, stream, chunk))
 		return false;
-
-	if (is_response)
-		x11_decoder_response_end(&framer->decoder, &stream->draft);
+	if (stream->direction == X11_TO_CLIENT)
+		x11_decoder_response_end(&framer->decoder, message);
 	message->time_ns = framer->time_ns;
-	message->length = stream->end - stream->start;
-	message->end_offset = stream->end;
-	message->flags |= stream->flags;
+	if (framer->sink->message)
+		framer->sink->message(framer->data, message);
 	next_message(stream);
-	framer->sink->message(framer->data, message);
 	return true;
 }
 
 static bool
-search_chunk(X11Framer *framer, Stream *stream, X11Chunk chunk)
+search_chunk(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 {
 	X11Boundary boundary = { framer->order_known, framer->little_endian, stream->aligned,
 		                 stream->start };
@@ -296,14 +320,14 @@ search_chunk(X11Framer *framer, Stream *stream, X11Chunk chunk)
 	framer->little_endian = boundary.little_endian;
 	stream->start = boundary.offset;
 	stream->state = STREAM_HEAD;
-	if (stream->direction == TRACE_TO_CLIENT)
+	if (stream->direction == X11_TO_CLIENT)
 		x11_numbering_skip_responses(&framer->decoder.numbering);
 	return true;
 }
 
 /* A search may end beyond its chunk, so the bytes up to its boundary are reported as they come. */
 static inline bool
-reach_head(X11Framer *framer, Stream *stream, X11Chunk chunk)
+reach_head(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 {
 	if (stream->start >= chunk.offset + chunk.length)
 		return false;
@@ -312,23 +336,9 @@ reach_head(X11Framer *framer, Stream *stream, X11Chunk chunk)
 	return true;
 }
 
-/* Most chunks hold nothing but whole requests. This takes those without going round step(). */
-G_GNUC_NO_INLINE __attribute__((flatten)) static void
-pass_requests(X11Framer *framer, X11Chunk chunk)
-{
-	Stream *stream = &framer->streams[TRACE_TO_SERVER];
-
-	if (!chunk.bytes || stream->state != STREAM_HEAD || !reach_head(framer, stream, chunk))
-		return;
-	while (stream->start < chunk.offset + chunk.length &&
-	       begin_request(framer, stream, chunk) && stream->state == STREAM_BODY &&
-	       pass_body(framer, stream, chunk, false))
-		;
-}
-
 /* Returns false when the chunk is used up. */
 static inline bool
-step(X11Framer *framer, Stream *stream, X11Chunk chunk)
+step(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 {
 	bool begun = false;
 
@@ -341,14 +351,13 @@ step(X11Framer *framer, Stream *stream, X11Chunk chunk)
 	case STREAM_HEAD:
 		if (!reach_head(framer, stream, chunk))
 			return false;
-		begun = stream->direction == TRACE_TO_SERVER
-		                ? begin_request(framer, stream, chunk)
-		                : begin_response(framer, stream, chunk);
+		begun = stream->direction == X11_TO_SERVER ? begin_request(framer, stream, chunk)
+		                                           : begin_response(framer, stream, chunk);
 		if (G_UNLIKELY(stream->state != STREAM_BODY))
 			break;
 		G_GNUC_FALLTHROUGH;
 	case STREAM_BODY:
-		return pass_body(framer, stream, chunk, stream->direction == TRACE_TO_CLIENT);
+		return pass_body(framer, stream, chunk);
 	case STREAM_LOST:
 		return search_chunk(framer, stream, chunk);
 	case STREAM_STOPPED:
@@ -360,34 +369,34 @@ step(X11Framer *framer, Stream *stream, X11Chunk chunk)
 }
 
 static bool
-is_decoding(const Stream *stream)
+is_decoding(const FramerStream *stream)
 {
 	return stream->state != STREAM_LOST && stream->state != STREAM_STOPPED;
 }
 
 void
-x11_framer_data(X11Framer *framer, TraceDirection direction, int64_t time_ns, const uint8_t *bytes,
-                size_t length)
+x11_framer_feed(X11Framer *framer, X11Direction direction, int64_t time_ns, const uint8_t *bytes,
+                uint64_t length)
 {
-	Stream *stream = &framer->streams[direction];
+	FramerStream *stream = &framer->streams[direction];
 	X11Chunk chunk = { bytes, length, stream->offset };
 
 	if (length == 0)
 		return;
 	framer->time_ns = time_ns;
 	stream->offset += length;
-	if (direction == TRACE_TO_SERVER)
-		pass_requests(framer, chunk);
 	while (step(framer, stream, chunk))
 		;
 	if (!is_decoding(stream) && stream->offset - stream->accounted >= UNDECODED_STRETCH)
 		report_undecoded(framer, stream, stream->offset);
 }
 
-void
-x11_framer_hole(X11Framer *framer, TraceDirection direction, int64_t time_ns, uint64_t length)
+size_t
+x11_framer_partial_head(const X11Framer *framer, X11Direction direction)
 {
-	x11_framer_data(framer, direction, time_ns, NULL, length);
+	const FramerStream *stream = &framer->streams[direction];
+
+	return stream->state == STREAM_HEAD ? stream->have : 0;
 }
 
 unsigned
@@ -396,8 +405,8 @@ x11_framer_finish(X11Framer *framer, int64_t time_ns)
 	unsigned n_cut = 0;
 
 	framer->time_ns = time_ns;
-	for (int i = 0; i < TRACE_DIRECTIONS; i++) {
-		Stream *stream = &framer->streams[i];
+	for (int i = 0; i < X11_DIRECTIONS; i++) {
+		FramerStream *stream = &framer->streams[i];
 
 		n_cut += is_decoding(stream) && stream->offset > stream->start;
 		report_undecoded(framer, stream, stream->offset);
@@ -405,17 +414,11 @@ x11_framer_finish(X11Framer *framer, int64_t time_ns)
 	return n_cut;
 }
 
-const char *
-x11_framer_program(const X11Framer *framer)
-{
-	return framer->decoder.program[0] ? framer->decoder.program : NULL;
-}
-
 bool
 x11_framer_has_hint(const X11Framer *framer)
 {
-	for (int i = 0; i < TRACE_DIRECTIONS; i++) {
-		const Stream *stream = &framer->streams[i];
+	for (int i = 0; i < X11_DIRECTIONS; i++) {
+		const FramerStream *stream = &framer->streams[i];
 
 		if (stream->search ? x11_search_has_hint(stream->search) : stream->aligned)
 			return true;

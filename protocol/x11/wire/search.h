@@ -1,8 +1,8 @@
 /* Finds a message boundary in a stream whose framing is lost. */
 #pragma once
 
-#include "protocol/x11/chunk.h"
-#include "protocol/x11/strict.h"
+#include "protocol/x11/wire/chunk.h"
+#include "protocol/x11/wire/strict.h"
 
 typedef struct X11Search X11Search;
 
@@ -14,7 +14,7 @@ typedef struct {
 } X11Boundary;
 
 /* Borrows the decoder, and never changes it. Freed with g_free(). */
-X11Search *x11_search_new(const X11Decoder *decoder, TraceDirection direction);
+X11Search *x11_search_new(const X11Decoder *decoder, X11Direction direction);
 
 /* Takes the chunks in order, with gaps where bytes are lost. On success `boundary` is where the
  * next message starts, in this chunk or beyond it. */

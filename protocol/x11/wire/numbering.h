@@ -1,15 +1,15 @@
 /* Numbers a connection's requests, and finds the request that a response speaks of.
  *
- * When requests are lost the numbering is adrift: it counts on, but its numbers are short of the
- * server's by an unknown amount, until the pattern of replies shows how much (renumber.h).
+ * When requests are lost, so is the count. It goes on, but is short of the server's by an unknown
+ * amount, until the pattern of replies shows how much (renumber.h).
  *
  *     1 ... certain | lost | visible ... numbered_from ... begun
  *       numbered              unnumbered    numbered again
  */
 #pragma once
 
-#include "protocol/trace/record.h"
-#include "protocol/x11/codes.h"
+#include "common/ring.h"
+#include "protocol/x11/wire/message.h"
 
 /* A request that awaits its reply. */
 typedef struct {
@@ -17,39 +17,35 @@ typedef struct {
 	uint64_t digest; /* 0 if its answer is not to be compared */
 	const X11Type *type;
 	X11ExtensionId extension; /* that a QueryExtension asks about */
-	uint8_t role;             /* an X11Role */
+	uint8_t framing;          /* an X11Framing */
 	bool inferred;            /* its name is */
 } X11Query;
 
-typedef struct X11Echoes X11Echoes;
+typedef struct X11RecentAnswers X11RecentAnswers;
 
 typedef struct {
 	uint64_t begun;    /* the last request */
 	uint64_t answered; /* the last request that the server has spoken of */
-	bool settled;      /* that request has had its error or its last reply */
+	bool completed;    /* that request has had its error or its last reply */
 
-	bool adrift;
-	bool renumbered;   /* it has been adrift */
-	bool past_certain; /* adrift, and the server has left the numbered requests behind */
+	bool count_lost;
+	bool renumbered;   /* the count was lost and found again */
+	bool past_certain; /* the count is lost, and the server has passed request `certain` */
 	uint64_t certain, visible, numbered_from;
-	X11Echoes *echoes; /* the replies since it went adrift, or NULL */
+	X11RecentAnswers *answers; /* the replies since the count was lost, or NULL */
 
-	/* Rings, whose sizes are powers of two. They grow while `*budget` bytes remain, and then
-	 * forget their oldest entries. */
-	X11Query *queries;
-	uint32_t queries_size, first_query, n_queries;
-	X11Opcode *opcodes; /* of the latest requests */
-	uint32_t opcodes_size;
-	uint64_t first_opcode; /* the request before which they are not known */
+	/* These grow while `*budget` bytes remain, and then forget their oldest entries. */
+	Ring queries;
+	Ring opcodes; /* X11Opcode, of the latest requests up to `begun` */
 	size_t *budget;
 } X11Numbering;
 
-/* Where a response belongs. */
+/* The request that a response speaks of. */
 typedef struct {
 	uint64_t x_seq;
-	unsigned flags;        /* TRACE_MESSAGE_UNNUMBERED and _INFERRED */
+	unsigned flags;        /* X11_MESSAGE_UNNUMBERED and _INFERRED */
 	const X11Query *query; /* of a reply, if known; valid until the numbering next changes */
-} X11Place;
+} X11SeqMatch;
 
 void x11_numbering_init(X11Numbering *numbering, size_t *budget);
 void x11_numbering_clear(X11Numbering *numbering);
@@ -59,18 +55,19 @@ uint64_t x11_numbering_add(X11Numbering *numbering, X11Opcode opcode);
 /* The entry for the request just added, for the caller to fill in. */
 X11Query *x11_numbering_await(X11Numbering *numbering);
 
-X11Place x11_numbering_place_reply(X11Numbering *numbering, uint16_t echo, uint64_t length);
-X11Place x11_numbering_place_error(X11Numbering *numbering, uint16_t echo, X11Opcode opcode);
-X11Place x11_numbering_place_event(X11Numbering *numbering, uint16_t echo);
+X11SeqMatch x11_numbering_place_reply(X11Numbering *numbering, uint16_t short_seq, uint64_t length);
+X11SeqMatch x11_numbering_place_error(X11Numbering *numbering, uint16_t short_seq,
+                                      X11Opcode opcode);
+X11SeqMatch x11_numbering_place_event(X11Numbering *numbering, uint16_t short_seq);
 /* The request last placed will get no further answer. */
-void x11_numbering_settle(X11Numbering *numbering);
+void x11_numbering_complete(X11Numbering *numbering);
 
 void x11_numbering_lose_requests(X11Numbering *numbering);
 /* Responses were lost, up to now. */
 void x11_numbering_skip_responses(X11Numbering *numbering);
 
 /* The numbered query that a reply would answer, or NULL. */
-const X11Query *x11_numbering_find_reply(const X11Numbering *numbering, uint16_t echo);
+const X11Query *x11_numbering_find_reply(const X11Numbering *numbering, uint16_t short_seq);
 /* The index of the first query numbered `x_seq` or later. */
 uint32_t x11_numbering_search(const X11Numbering *numbering, uint64_t x_seq);
 /* False if the request is forgotten, or was not seen. */
@@ -80,8 +77,7 @@ bool x11_numbering_opcode(const X11Numbering *numbering, uint64_t x_seq, X11Opco
 static inline X11Query *
 x11_numbering_query(const X11Numbering *numbering, uint32_t index)
 {
-	return &numbering
-	                ->queries[(numbering->first_query + index) & (numbering->queries_size - 1)];
+	return ring_at(&numbering->queries, X11Query, index);
 }
 
 static inline bool

@@ -1,9 +1,9 @@
 /* Finds a message boundary in a stream whose framing is lost.
  *
  * X has no markers, so each likely place starts a chain: a header, the header where that one says
- * the next message is, and so on. A chain that starts wrongly either breaks or falls in with the
+ * the next message is, and so on. A chain that starts wrongly either breaks or joins the
  * true one, so its end can be trusted but its start cannot. No bytes need keeping, then. */
-#include "protocol/x11/search.h"
+#include "protocol/x11/wire/search.h"
 
 enum {
 	MAX_CHAINS = 12,
@@ -18,25 +18,25 @@ typedef struct {
 	bool little_endian;
 	uint32_t have;
 	uint8_t head[X11_STRICT_HEAD];
-} Chain;
+} SearchChain;
 
 typedef enum {
 	CHAIN_BROKEN,
 	CHAIN_OPEN,
 	CHAIN_PROVED,
-} ChainState;
+} SearchChainState;
 
 struct X11Search {
 	const X11Decoder *decoder;
-	TraceDirection direction;
+	X11Direction direction;
 	uint64_t n_bytes;
 	unsigned best_score;
 	unsigned n_chains;
-	Chain chains[MAX_CHAINS];
+	SearchChain chains[MAX_CHAINS];
 };
 
 X11Search *
-x11_search_new(const X11Decoder *decoder, TraceDirection direction)
+x11_search_new(const X11Decoder *decoder, X11Direction direction)
 {
 	X11Search *search = g_new0(X11Search, 1);
 
@@ -46,23 +46,23 @@ x11_search_new(const X11Decoder *decoder, TraceDirection direction)
 }
 
 static bool
-gather(Chain *chain, X11Chunk chunk, uint32_t want, Slice *head)
+gather(SearchChain *chain, X11Chunk chunk, uint32_t want, Slice *head)
 {
 	*head = (Slice){ chain->head, want, chain->little_endian };
 	return x11_gather(chunk, chain->offset, chain->head, &chain->have, want);
 }
 
 static bool
-gather_header(const X11Search *search, Chain *chain, X11Chunk chunk, Slice *head)
+gather_header(const X11Search *search, SearchChain *chain, X11Chunk chunk, Slice *head)
 {
-	if (search->direction == TRACE_TO_CLIENT)
+	if (search->direction == X11_TO_CLIENT)
 		return gather(chain, chunk, X11_RESPONSE_SIZE, head);
 	return gather(chain, chunk, X11_REQUEST_HEADER, head) &&
 	       (slice_u16(*head, 2) != 0 || gather(chain, chunk, X11_BIG_REQUEST_HEADER, head));
 }
 
-static ChainState
-follow(X11Search *search, Chain *chain, X11Chunk chunk)
+static SearchChainState
+follow(X11Search *search, SearchChain *chain, X11Chunk chunk)
 {
 	Slice head;
 
@@ -90,7 +90,7 @@ follow(X11Search *search, Chain *chain, X11Chunk chunk)
 
 /* Of two chains with like scores, the one that will sooner be put to the test is worth more. */
 static bool
-is_better(const Chain *a, const Chain *b)
+is_better(const SearchChain *a, const SearchChain *b)
 {
 	if (a->evidence.score != b->evidence.score)
 		return a->evidence.score > b->evidence.score;
@@ -98,12 +98,12 @@ is_better(const Chain *a, const Chain *b)
 }
 
 static void
-keep_chain(X11Search *search, const Chain *chain)
+keep_chain(X11Search *search, const SearchChain *chain)
 {
-	Chain *rival = NULL;
+	SearchChain *furthest = NULL;
 
 	for (unsigned i = 0; i < search->n_chains; i++) {
-		Chain *other = &search->chains[i];
+		SearchChain *other = &search->chains[i];
 
 		if (other->offset == chain->offset &&
 		    other->little_endian == chain->little_endian) {
@@ -111,19 +111,19 @@ keep_chain(X11Search *search, const Chain *chain)
 				*other = *chain;
 			return;
 		}
-		/* Lest chains that leapt far ahead crowd out all others, the furthest makes way,
-		 * unless it has come to look promising. */
-		if (other->evidence.score < HINT && (!rival || other->offset > rival->offset))
-			rival = other;
+		/* A false header with a large length stays open for long, so the chain furthest
+		 * ahead is the one to replace, unless it has a good score. */
+		if (other->evidence.score < HINT && (!furthest || other->offset > furthest->offset))
+			furthest = other;
 	}
 	if (search->n_chains < MAX_CHAINS)
 		search->chains[search->n_chains++] = *chain;
-	else if (rival && (chain->offset < rival->offset || is_better(chain, rival)))
-		*rival = *chain;
+	else if (furthest && (chain->offset < furthest->offset || is_better(chain, furthest)))
+		*furthest = *chain;
 }
 
 static bool
-try_chain(X11Search *search, Chain *chain, X11Chunk chunk, X11Boundary *boundary)
+try_chain(X11Search *search, SearchChain *chain, X11Chunk chunk, X11Boundary *boundary)
 {
 	switch (follow(search, chain, chunk)) {
 	case CHAIN_BROKEN:
@@ -146,7 +146,7 @@ try_place(X11Search *search, uint64_t offset, X11Chunk chunk, X11Boundary *bound
 	if (boundary->aligned && (offset - boundary->offset) % 4 != 0)
 		return false;
 	for (int little_endian = 0; little_endian <= 1; little_endian++) {
-		Chain chain = { .offset = offset, .little_endian = little_endian };
+		SearchChain chain = { .offset = offset, .little_endian = little_endian };
 
 		if ((!boundary->order_known || boundary->little_endian == little_endian) &&
 		    try_chain(search, &chain, chunk, boundary))
@@ -164,7 +164,7 @@ x11_search_feed(X11Search *search, X11Chunk chunk, X11Boundary *boundary)
 	/* Those that survive are kept again, at or before the place that they are taken from. */
 	search->n_chains = 0;
 	for (unsigned i = 0; i < n_chains; i++) {
-		Chain chain = search->chains[i];
+		SearchChain chain = search->chains[i];
 
 		if (try_chain(search, &chain, chunk, boundary))
 			return true;

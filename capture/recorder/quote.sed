@@ -1,0 +1,4 @@
+# Makes a C string of a list, without its comments and empty lines.
+/^#/d
+/^$/d
+s/.*/"&\\n"/
