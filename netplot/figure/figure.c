@@ -196,8 +196,8 @@ figure_draw(Canvas *canvas, const Timeline *timeline, const char *title, const V
 	layout->x.to = fmax(layout->x.to, layout->x.from + MIN_PANEL);
 
 	frame_init(&frame, canvas, timeline, view, layout);
-	draw_axes(canvas, layout);
 	ruler_draw(&frame, ruler_y);
+	draw_axes(canvas, layout);
 	if (layout_has(layout, PANEL_REQUESTS) && layout_has(layout, PANEL_REPLIES))
 		sequence_draw_joins(&frame);
 	if (layout_has(layout, PANEL_STATES))

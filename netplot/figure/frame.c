@@ -80,7 +80,7 @@ size_t *
 frame_rows(const FigureFrame *frame, const Table *table, size_t time_column)
 {
 	size_t *rows = g_new0(size_t, frame->n_columns + 1), row = 0;
-	int64_t slack_ns = (frame->end_ns - frame->begin_ns) / frame->n_columns / 2;
+	int64_t slack_ns = (frame->end_ns - frame->begin_ns) / MAX(2 * frame->n_columns, 1);
 
 	for (int i = 0; i <= frame->n_columns; i++)
 		rows[i] = row =

@@ -89,9 +89,7 @@ reading_finish(void *data)
 static ConnectionLoad *
 reading_for(const TimelineLoad *loader, const TraceConnection *source)
 {
-	return source && source->id <= loader->readings->len
-	               ? loader->readings->pdata[source->id - 1]
-	               : NULL;
+	return loader->readings->pdata[source->id - 1];
 }
 
 static void
@@ -244,19 +242,19 @@ static void
 on_record(void *data, const TraceRecord *record)
 {
 	TimelineLoad *loader = data;
-	ConnectionLoad *reading = reading_for(loader, record->connection);
-
 	if (!is_within_limits(loader))
 		return;
 	loader->n_records += record->kind == TRACE_MESSAGE || record->kind == TRACE_PACKET;
-	if (record->connection && record->kind == TRACE_OPEN) {
-		open_connection(loader, record);
-	} else if (record->kind == TRACE_MARK) {
-		if (record->mark.kind <= TRACE_MARK_RESUME)
-			add_mark(loader, record->mark.kind, record->time_ns);
-	} else if (!reading) {
+	if (record->kind == TRACE_MARK && record->mark.kind <= TRACE_MARK_RESUME)
+		add_mark(loader, record->mark.kind, record->time_ns);
+	if (!record->connection)
 		return;
-	} else if (record->kind == TRACE_MESSAGE) {
+	if (record->kind == TRACE_OPEN)
+		open_connection(loader, record);
+
+	ConnectionLoad *reading = reading_for(loader, record->connection);
+
+	if (record->kind == TRACE_MESSAGE) {
 		add_message(loader, reading, &record->message);
 	} else if (record->kind == TRACE_PACKET) {
 		add_packet(loader, reading, &record->packet);

@@ -90,6 +90,8 @@ read_line(XplParser *parser)
 	parser->line_number++;
 	length = strlen(parser->line);
 	xpl->n_bytes += length;
+	if (parser->line_number == 1 && strcspn(parser->line, "\r") + 3 < length)
+		return reject(parser, NULL, "lines end in CR alone; save the file with LF or CRLF");
 	if (length > MAX_LINE_BYTES)
 		return reject(parser, NULL, "longer than the limit of 4096 bytes");
 	if ((!length || parser->line[length - 1] != '\n') && !gzeof(parser->file))

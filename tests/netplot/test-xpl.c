@@ -72,6 +72,7 @@ test_errors_name_their_line(void)
 {
 	static const char *const cases[][2] = {
 		{ "", "line 1: the file ends" },
+		{ "double double\rdot 1 2\r", "line 1: lines end in CR alone" },
 		{ "\ndouble float\n", "line 2: should name two" },
 		{ "double double\nline 1 2 3\n", "line 2: \"line\" takes X Y X Y" },
 		{ "double double\r\n\r\ndot 1,5 2\r\n", "line 3: \"1,5\" is not a number" },
