@@ -1,22 +1,15 @@
-libpcap = dependency('libpcap')
-libpcap_headers = run_command(
-  'objdump', '-p', libpcap.get_variable('libdir') / 'libpcap.so',
-  check: true,
-).stdout()
 capture_config = configuration_data()
-capture_config.set_quoted('LIBPCAP_SONAME', libpcap_headers.split('SONAME')[1].split()[0])
 
 capture_sources = files(
   'command.c',
   'controls.c',
   'extensions.c',
+  'file/continuation.c',
   'file/convert.c',
   'file/feed.c',
   'file/merge.c',
   'file/savefile.c',
-  'file/sequel.c',
   'files.c',
-  'libpcap.c',
   'live/sniff.c',
   'live/tap.c',
   'net/flow.c',
@@ -34,7 +27,7 @@ capture_dependencies = [
   common,
   trace,
   dependency('libcap-ng'),
-  libpcap.partial_dependency(compile_args: true),
+  dependency('libpcap'),
   dependency('libzstd'),
   dependency('xcb'),
   dependency('zlib'),

@@ -63,6 +63,8 @@ read_words(Options *options, int *argc, char ***argv)
 		  "Note the call stack of each of the command's waits", NULL },
 		{ "local", 0, 0, G_OPTION_ARG_NONE, &options->local,
 		  "Let the command use shared memory and DRI3", NULL },
+		{ "keep-names", 0, 0, G_OPTION_ARG_NONE, &options->keep_names,
+		  "Keep all names of atoms and fonts, even private ones", NULL },
 		{ "ask-display", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->displays,
 		  "Ask for extension codes, for clients already running", "DISPLAY" },
 		{ "filter", 'f', 0, G_OPTION_ARG_FILENAME, &options->filter,

@@ -12,7 +12,7 @@ typedef struct {
 	char *output;
 	char **notes; /* KEY=VALUE */
 	char **displays;
-	gboolean quiet, local, stacks;
+	gboolean quiet, local, stacks, keep_names;
 
 	char *filter;
 	gboolean promiscuous;

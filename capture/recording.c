@@ -100,6 +100,8 @@ start(Recording *recording, int fd, const char *source, GError **error)
 	recording->writer = trace_writer_new(fd, label(recording));
 	recording->recorder = recorder_new(recording->writer);
 	write_infos(recording, source);
+	if (options->keep_names)
+		recorder_keep_all_names(recording->recorder);
 	if (options->stacks)
 		recording->stacks = stacks_new(recording->recorder, error);
 	return !options->stacks || recording->stacks;
@@ -238,9 +240,13 @@ print_summary(const Recording *recording)
 	if (!options->quiet && recording->files.kept &&
 	    !recorder_totals(recording->recorder)->messages)
 		cli_say("the earlier trace is kept as %s.old", recording->files.path);
+	if (recorder_totals(recording->recorder)->unanswered)
+		cli_say("a program tried to connect, but the display never answered; check "
+		        "DISPLAY, "
+		        "and any firewall on the way");
 	/* The relay gives reasons of its own. */
-	if (!recorder_totals(recording->recorder)->connections &&
-	    (options->interface || options->captures))
+	else if (!recorder_totals(recording->recorder)->connections &&
+	         (options->interface || options->captures))
 		cli_say("no X traffic was found. A display such as :0 is a Unix socket, which a "
 		        "sniffer cannot see; record such a program with: xcap -- COMMAND");
 }

@@ -17,7 +17,9 @@ xcap - record the X protocol as a trace
 xcap writes a trace for *xcapanalyse*(1) and *netplot*(1): the time, size and
 name of each X message, and the packets that carried it. A trace holds resource
 ids, geometry and the names of extensions, atoms, colours, fonts and programs.
-It holds no addresses, cookies, key codes, text, property values or pixels.
+It holds no addresses, cookies, key codes, text, property values or pixels, and
+only those names of atoms and fonts that are public. It does show the rhythm of
+typing, so keep it private, and send others the report of *xcapanalyse*(1).
 
 ## Recording a command
 
@@ -77,6 +79,11 @@ macOS loopback, or raw IP.
 *--local*
 	Relay everything, shared memory and file descriptors included, to profile
 	local behaviour.
+
+*--keep-names*
+	Keep all names of atoms, extensions, fonts and colours, for private use.
+	They may hold user names, host names and paths. Otherwise a name is kept
+	only if it is well known, or a constant in the command's own files.
 
 *--ask-display* _display_
 	Ask this display for its extension codes, so that the messages of clients

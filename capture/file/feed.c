@@ -22,16 +22,16 @@ enum {
 };
 
 /* Each of these gives up to `length` bytes, and none only at the end. */
-typedef size_t (*Producer)(Feed *feed, uint8_t *out, size_t length);
+typedef size_t (*FeedProducer)(Feed *feed, uint8_t *out, size_t length);
 
 struct Feed {
-	Producer produce; /* NULL at the end */
+	FeedProducer produce; /* NULL at the end */
 	uint8_t *buffer;
 	size_t size, start, end;
 	const char *problem;
 
 	int fd;
-	bool regular, repeatable;
+	bool regular, rereadable;
 	FeedWatcher watcher;
 	Slice memory;
 
@@ -42,7 +42,7 @@ struct Feed {
 };
 
 static Feed *
-feed_new(Producer produce)
+feed_new(FeedProducer produce)
 {
 	Feed *feed = g_new0(Feed, 1);
 
@@ -171,7 +171,7 @@ unpack(Feed *packed)
 
 	feed = feed_new(produce_unpacked);
 	feed->packed = packed;
-	feed->repeatable = packed->repeatable;
+	feed->rereadable = packed->rereadable;
 	if (is_zstd)
 		feed->zstd = ZSTD_createDStream();
 	else
@@ -196,7 +196,7 @@ feed_open(const char *path, FeedWatcher watcher, GError **error)
 	feed->fd = fd;
 	feed->watcher = watcher;
 	feed->regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-	feed->repeatable = feed->regular && !standard;
+	feed->rereadable = feed->regular && !standard;
 	if (!feed->regular)
 		fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
 	return unpack(feed);
@@ -254,7 +254,7 @@ feed_problem(const Feed *feed)
 }
 
 bool
-feed_is_repeatable(const Feed *feed)
+feed_is_rereadable(const Feed *feed)
 {
-	return feed->repeatable;
+	return feed->rereadable;
 }

@@ -30,4 +30,4 @@ void feed_skip(Feed *feed, size_t length);
 /* Why the feed ended before its time, or NULL. */
 const char *feed_problem(const Feed *feed);
 /* Whether opening the path again would give the same bytes. */
-bool feed_is_repeatable(const Feed *feed);
+bool feed_is_rereadable(const Feed *feed);

@@ -2,50 +2,50 @@
  * rotation may have any number of pieces. */
 #include "capture/file/merge.h"
 
-#include "capture/file/sequel.h"
+#include "capture/file/continuation.h"
 #include "capture/net/packet.h"
 #include "common/cli.h"
 
-typedef struct Member {
+typedef struct MergeFile {
 	const char *path;
-	struct Member *sequel; /* goes on where this ends, and is in no queue until then */
-	Savefile *file;        /* NULL while it is closed */
-	Frame frame;           /* the next */
-	unsigned lane;         /* tells apart files that overlap in time */
+	struct MergeFile *continuation; /* goes on where this ends, and is in no queue until then */
+	Savefile *file;                 /* NULL while it is closed */
+	Frame frame;                    /* the next */
+	unsigned source;                /* tells apart files that overlap in time */
 	uint64_t unsupported;
 	int unsupported_type;
-} Member;
+} MergeFile;
 
 struct Merge {
 	FeedWatcher watcher;
 	GQueue pending; /* by the time of the first frame */
 	GQueue active;  /* by the time of the next; the head gave the last frame */
-	unsigned n_lanes;
+	unsigned n_sources;
 	MergeReport report;
 };
 
 static void
 member_free(void *data)
 {
-	for (Member *member = data, *sequel; member; member = sequel) {
-		sequel = member->sequel;
+	for (MergeFile *member = data, *continuation; member; member = continuation) {
+		continuation = member->continuation;
 		savefile_free(member->file);
 		g_free(member);
 	}
 }
 
 static const char *
-member_name(const Member *member)
+member_name(const MergeFile *member)
 {
 	return g_str_equal(member->path, "-") ? "standard input" : member->path;
 }
 
 static bool
-member_open(Member *member, FeedWatcher watcher, bool *repeatable, GError **error)
+member_open(MergeFile *member, FeedWatcher watcher, bool *rereadable, GError **error)
 {
 	Feed *feed = feed_open(member->path, watcher, error);
 
-	*repeatable = feed && feed_is_repeatable(feed);
+	*rereadable = feed && feed_is_rereadable(feed);
 	member->file = feed ? savefile_new(feed, error) : NULL;
 	member->unsupported = 0;
 	if (!member->file)
@@ -54,7 +54,7 @@ member_open(Member *member, FeedWatcher watcher, bool *repeatable, GError **erro
 }
 
 static bool
-member_step(Member *member)
+member_step(MergeFile *member)
 {
 	while (savefile_next(member->file, &member->frame)) {
 		if (packet_link_is_supported(member->frame.link_type))
@@ -69,23 +69,23 @@ member_step(Member *member)
 static int
 compare_members(const void *queued, const void *inserted, void *data)
 {
-	const Member *a = queued, *b = inserted;
+	const MergeFile *a = queued, *b = inserted;
 
 	return a->frame.time_ns <= b->frame.time_ns ? -1 : 1;
 }
 
 static void
-give_way(Merge *merge, Member *member)
+free_and_queue_next(Merge *merge, MergeFile *member)
 {
-	if (member->sequel)
-		g_queue_insert_sorted(&merge->pending, g_steal_pointer(&member->sequel),
+	if (member->continuation)
+		g_queue_insert_sorted(&merge->pending, g_steal_pointer(&member->continuation),
 		                      compare_members, NULL);
 	member_free(member);
 }
 
 /* Notes how the file ended, and frees it. */
 static void
-retire(Merge *merge, Member *member)
+finish_file(Merge *merge, MergeFile *member)
 {
 	MergeReport *report = &merge->report;
 	const char *problem = savefile_problem(member->file);
@@ -107,17 +107,17 @@ retire(Merge *merge, Member *member)
 	}
 	if (dropped >= 0)
 		report->dropped = MAX(report->dropped, 0) + dropped;
-	give_way(merge, member);
+	free_and_queue_next(merge, member);
 }
 
 static bool
 add_member(Merge *merge, const char *path, bool alone, GError **error)
 {
-	Member *member = g_new0(Member, 1);
-	bool repeatable;
+	MergeFile *member = g_new0(MergeFile, 1);
+	bool rereadable;
 
 	member->path = path;
-	if (!member_open(member, merge->watcher, &repeatable, error)) {
+	if (!member_open(member, merge->watcher, &rereadable, error)) {
 		member_free(member);
 		return false;
 	}
@@ -126,66 +126,67 @@ add_member(Merge *merge, const char *path, bool alone, GError **error)
 		bool usable =
 			!member->unsupported || fail(error, "%s: %s", member_name(member), refusal);
 
-		retire(merge, member);
+		finish_file(merge, member);
 		return usable;
 	}
-	if (repeatable && !alone)
+	if (rereadable && !alone)
 		g_clear_pointer(&member->file, savefile_free);
 	g_queue_insert_sorted(&merge->pending, member, compare_members, NULL);
 	return true;
 }
 
 static Savefile *
-reopen(const Member *member)
+reopen(const MergeFile *member)
 {
 	Feed *feed = feed_open(member->path, (FeedWatcher){ 0 }, NULL);
 
 	return feed ? savefile_new(feed, NULL) : NULL;
 }
 
-static Sequel
-judge(const Member *member, const Member *next)
+static Continuation
+judge(const MergeFile *member, const MergeFile *next)
 {
 	g_autoptr(Savefile) file = reopen(member);
 	g_autoptr(Savefile) next_file = reopen(next);
 
-	return file && next_file ? sequel_judge(file, next_file) : SEQUEL_NO;
+	return file && next_file ? continuation_judge(file, next_file) : CONTINUATION_NO;
 }
 
 static int
 compare_names(const void *a, const void *b)
 {
-	return strverscmp((*(Member *const *)a)->path, (*(Member *const *)b)->path);
+	return strverscmp((*(MergeFile *const *)a)->path, (*(MergeFile *const *)b)->path);
 }
 
-/* A rotation numbers its pieces, perhaps in a ring, which we cut at its weakest link. Only files
+/* A rotation numbers its pieces, perhaps in a ring, which we cut where the evidence of a
+ * continuation is weakest. Only files
  * that have been closed can be read twice. */
 static void
-link_sequels(Merge *merge)
+link_continuations(Merge *merge)
 {
 	g_autoptr(GPtrArray) ring = g_ptr_array_new();
-	Sequel weakest = SEQUEL_BY_TCP;
-	Member *last = NULL;
+	Continuation weakest = CONTINUATION_BY_TCP;
+	MergeFile *last = NULL;
 
 	for (GList *link = merge->pending.head; link; link = link->next) {
-		if (!((Member *)link->data)->file)
+		if (!((MergeFile *)link->data)->file)
 			g_ptr_array_add(ring, link->data);
 	}
 	g_ptr_array_sort(ring, compare_names);
 	for (unsigned i = 0; i < ring->len; i++) {
-		Member *member = ring->pdata[i], *next = ring->pdata[(i + 1) % ring->len];
-		Sequel sequel = judge(member, next);
+		MergeFile *member = ring->pdata[i], *next = ring->pdata[(i + 1) % ring->len];
+		Continuation continuation = judge(member, next);
 
-		member->sequel = sequel == SEQUEL_NO ? NULL : next;
-		if (sequel <= weakest) {
-			weakest = sequel;
+		member->continuation = continuation == CONTINUATION_NO ? NULL : next;
+		if (continuation <= weakest) {
+			weakest = continuation;
 			last = member;
 		}
 	}
 	if (last)
-		last->sequel = NULL;
+		last->continuation = NULL;
 	for (unsigned i = 0; i < ring->len; i++)
-		g_queue_remove(&merge->pending, ((Member *)ring->pdata[i])->sequel);
+		g_queue_remove(&merge->pending, ((MergeFile *)ring->pdata[i])->continuation);
 }
 
 Merge *
@@ -200,7 +201,7 @@ merge_open(char **paths, FeedWatcher watcher, GError **error)
 		if (!add_member(merge, *path, !paths[1], error))
 			return NULL;
 	}
-	link_sequels(merge);
+	link_continuations(merge);
 	return g_steal_pointer(&merge);
 }
 
@@ -216,19 +217,19 @@ merge_free(Merge *merge)
 }
 
 static void
-activate(Merge *merge, Member *member)
+activate(Merge *merge, MergeFile *member)
 {
 	g_autoptr(GError) error = NULL;
-	bool closed = !member->file, repeatable;
+	bool closed = !member->file, rereadable;
 
-	if (closed && !member_open(member, merge->watcher, &repeatable, &error)) {
+	if (closed && !member_open(member, merge->watcher, &rereadable, &error)) {
 		merge->report.cut_files++;
 		g_ptr_array_add(merge->report.warnings, g_strdup(error->message));
-		give_way(merge, member);
+		free_and_queue_next(merge, member);
 	} else if (closed && !member_step(member)) {
-		retire(merge, member);
+		finish_file(merge, member);
 	} else {
-		member->lane = merge->active.head ? ++merge->n_lanes : 0;
+		member->source = merge->active.head ? ++merge->n_sources : 0;
 		g_queue_insert_sorted(&merge->active, member, compare_members, NULL);
 	}
 }
@@ -243,10 +244,10 @@ const Frame *
 merge_next(Merge *merge)
 {
 	GQueue *active = &merge->active;
-	Member *first;
+	MergeFile *first;
 
 	if (active->head && !member_step(active->head->data))
-		retire(merge, g_queue_pop_head(active));
+		finish_file(merge, g_queue_pop_head(active));
 	else if (active->head && is_earlier(active->head->next, active->head))
 		g_queue_insert_sorted(active, g_queue_pop_head(active), compare_members, NULL);
 
@@ -255,7 +256,7 @@ merge_next(Merge *merge)
 	if (!active->head)
 		return NULL;
 	first = active->head->data;
-	first->frame.interface |= first->lane << SAVEFILE_INTERFACE_BITS;
+	first->frame.interface |= first->source << SAVEFILE_INTERFACE_BITS;
 	return &first->frame;
 }
 

@@ -34,9 +34,9 @@ typedef struct {
 	uint32_t magic;
 	uint32_t tick_ns;
 	uint32_t record_header;
-} PcapDialect;
+} PcapVariant;
 
-static const PcapDialect pcap_dialects[] = {
+static const PcapVariant pcap_variants[] = {
 	{ 0xa1b2c3d4, 1000, 16 },
 	{ 0xa1b23c4d, 1, 16 },
 	{ 0xa1b2cd34, 1000, 24 }, /* Kuznetzov's, with the interface and protocol added */
@@ -49,14 +49,15 @@ typedef struct {
 	uint32_t tick_ns; /* 0 unless it is a whole number */
 	int64_t offset_s;
 	int64_t dropped;
-} Interface;
+} SavefileInterface;
 
 struct Savefile {
 	Feed *feed;
 	bool little_endian;
 	const char *problem;
 
-	const PcapDialect *pcap; /* NULL for pcapng */
+	const PcapVariant *pcap; /* NULL for pcapng */
+	uint16_t pcap_minor;
 	int link_type;
 
 	GArray *interfaces; /* of the present section */
@@ -116,15 +117,15 @@ take_pcap_header(Savefile *file)
 {
 	Slice header = feed_peek(file->feed, PCAP_HEADER);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(pcap_dialects); i++) {
-		if (!match_magic(file, header, 0, pcap_dialects[i].magic))
+	for (size_t i = 0; i < G_N_ELEMENTS(pcap_variants); i++) {
+		if (!match_magic(file, header, 0, pcap_variants[i].magic))
 			continue;
-		file->pcap = &pcap_dialects[i];
+		file->pcap = &pcap_variants[i];
 		if (header.length < PCAP_HEADER)
 			return false;
-		/* The upper half tells of a frame check sequence, which the IP length leaves out.
-		 */
+		/* The upper half tells of a frame check sequence, which IP leaves out. */
 		file->link_type = (int)(slice_u32(peek(file, PCAP_HEADER), 20) & 0xffff);
+		file->pcap_minor = slice_u16(peek(file, PCAP_HEADER), 6);
 		feed_skip(file->feed, PCAP_HEADER);
 		return true;
 	}
@@ -138,7 +139,7 @@ savefile_new(Feed *feed, GError **error)
 	Slice header = feed_peek(feed, PCAP_HEADER);
 
 	file->feed = feed;
-	file->interfaces = g_array_new(false, false, sizeof(Interface));
+	file->interfaces = g_array_new(false, false, sizeof(SavefileInterface));
 	file->dropped = -1;
 	if (slice_u32(header, 0) == BLOCK_SECTION &&
 	    match_magic(file, header, 8, PCAPNG_BYTE_ORDER))
@@ -175,7 +176,7 @@ take_record(Savefile *file, uint64_t length, Slice *record)
 
 /* Files may have been joined with cat(1). As a time, a magic number would lie after 2055. */
 static void
-skip_joints(Savefile *file)
+skip_further_headers(Savefile *file)
 {
 	while (slice_u32(peek(file, 8), 0) == file->pcap->magic &&
 	       slice_u16(peek(file, 8), 4) == PCAP_MAJOR && take_pcap_header(file))
@@ -185,23 +186,26 @@ skip_joints(Savefile *file)
 static bool
 next_in_pcap(Savefile *file, Frame *frame)
 {
-	skip_joints(file);
+	skip_further_headers(file);
 
 	uint32_t header_length = file->pcap->record_header;
-	uint32_t captured = slice_u32(peek(file, header_length), 8);
-	Slice record;
+	Slice record = peek(file, header_length);
+	uint32_t first = slice_u32(record, 8), second = slice_u32(record, 12);
+	/* Before version 2.3 the two lengths were the other way round, and in it they may be. */
+	bool swapped = file->pcap_minor < 3 || (file->pcap_minor == 3 && first > second);
+	uint32_t captured = swapped ? second : first, length = swapped ? first : second;
 
 	if (!take_record(file, (uint64_t)header_length + captured, &record))
 		return false;
 	/* A file system leaves zeros where a crash kept it from writing. */
-	if (!captured && !slice_u32(record, 12))
+	if (!captured && !length)
 		return damaged(file);
 	*frame = (Frame){
 		.time_ns = (int64_t)slice_u32(record, 0) * SECOND_NS +
 		           (int64_t)slice_u32(record, 4) * file->pcap->tick_ns,
 		.bytes = record.bytes + header_length,
 		.captured = captured,
-		.length = slice_u32(record, 12),
+		.length = length,
 		.link_type = file->link_type,
 	};
 	return true;
@@ -226,7 +230,7 @@ add_interface(Savefile *file, Slice body)
 {
 	Slice option = find_option(body, 8, OPTION_TIME_RESOLUTION);
 	uint8_t resolution = option.length ? slice_u8(option, 0) : 6;
-	Interface interface = {
+	SavefileInterface interface = {
 		.link_type = slice_u16(body, 0),
 		.snap_length = slice_u32(body, 4),
 		.ticks_per_second = 1,
@@ -244,17 +248,18 @@ add_interface(Savefile *file, Slice body)
 	return file->interfaces->len <= MAX_INTERFACES || damaged(file);
 }
 
-static Interface *
+static SavefileInterface *
 find_interface(Savefile *file, uint32_t id)
 {
-	return id < file->interfaces->len ? &g_array_index(file->interfaces, Interface, id) : NULL;
+	return id < file->interfaces->len ? &g_array_index(file->interfaces, SavefileInterface, id)
+	                                  : NULL;
 }
 
 /* Each statistics block counts from the start of the capture. */
 static void
 read_statistics(Savefile *file, Slice body)
 {
-	Interface *interface = find_interface(file, slice_u32(body, 0));
+	SavefileInterface *interface = find_interface(file, slice_u32(body, 0));
 	Slice by_interface = find_option(body, 12, OPTION_INTERFACE_DROPS);
 	Slice by_system = find_option(body, 12, OPTION_SYSTEM_DROPS);
 	int64_t dropped = (int64_t)MIN(slice_u64(by_interface, 0), UINT32_MAX) +
@@ -267,7 +272,7 @@ read_statistics(Savefile *file, Slice body)
 }
 
 static int64_t
-time_of(const Interface *interface, uint64_t ticks)
+time_of(const SavefileInterface *interface, uint64_t ticks)
 {
 	long double tick_ns = (long double)SECOND_NS / interface->ticks_per_second;
 	long double time_ns = ticks * tick_ns + (long double)interface->offset_s * SECOND_NS;
@@ -280,7 +285,7 @@ read_packet(Savefile *file, uint32_t type, Slice body, Frame *frame)
 {
 	bool simple = type == BLOCK_SIMPLE_PACKET;
 	uint32_t id = simple ? 0 : type == BLOCK_PACKET ? slice_u32(body, 0) : slice_u16(body, 0);
-	const Interface *interface = find_interface(file, id);
+	const SavefileInterface *interface = find_interface(file, id);
 	size_t data_at = simple ? 4 : 20;
 	uint32_t length = slice_u32(body, data_at - 4);
 	uint32_t captured = simple ? length : slice_u32(body, 12);

@@ -14,7 +14,7 @@
 #include "common/cli.h"
 
 enum {
-	HOUSEKEEPING_MS = 200,
+	TIMER_MS = 200,
 	HIGHEST_PRIORITY = -20,
 	FLOOD_BYTES_PER_US = 5000,
 	DRAIN_US = 5000,
@@ -87,7 +87,7 @@ on_readable(int fd, GIOCondition condition, void *data)
 
 /* Reading here too is what lets libpcap notice that an interface which went down has gone. */
 static gboolean
-keep_house(void *data)
+on_timer(void *data)
 {
 	Sniff *sniff = data;
 	int64_t read_up_to_ns = now_ns() - TAP_LAG_NS;
@@ -144,7 +144,7 @@ static void
 sniff_until_stopped(Sniff *sniff)
 {
 	const Recording *recording = sniff->recording;
-	unsigned timer = g_timeout_add(HOUSEKEEPING_MS, keep_house, sniff);
+	unsigned timer = g_timeout_add(TIMER_MS, on_timer, sniff);
 	int64_t deadline_us;
 
 	sniff->tap_source = g_unix_fd_add(tap_fd(sniff->tap), G_IO_IN, on_readable, sniff);
@@ -157,7 +157,7 @@ sniff_until_stopped(Sniff *sniff)
 	deadline_us = g_get_monotonic_time() + TAP_LAG_NS / 1000;
 	while (g_get_monotonic_time() < deadline_us) {
 		g_usleep(DRAIN_US);
-		keep_house(sniff);
+		on_timer(sniff);
 	}
 	g_clear_handle_id(&sniff->tap_source, g_source_remove);
 	g_source_remove(timer);

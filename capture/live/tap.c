@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <linux/if_packet.h>
 #include <net/if.h>
+#include <pcap/pcap.h>
 #include <sys/ioctl.h>
 
-#include "capture/libpcap.h"
 #include "capture/net/packet.h"
 #include "common/cli.h"
 
@@ -14,7 +14,6 @@
 #define DEFAULT_FILTER "not udp and not icmp and not arp"
 
 struct Tap {
-	const Libpcap *pcap;
 	pcap_t *handle;
 	const char *name;
 	uint32_t dropped;
@@ -30,7 +29,7 @@ tap_free(Tap *tap)
 	if (!tap)
 		return;
 	if (tap->handle)
-		tap->pcap->close(tap->handle);
+		pcap_close(tap->handle);
 	g_free(tap);
 }
 
@@ -61,21 +60,21 @@ explain_failure(const Tap *tap, int status, GError **error)
 			tap->name);
 	if (status == PCAP_ERROR_IFACE_NOT_UP)
 		return fail(error, "%s is down; bring it up, or choose another with -i", tap->name);
-	return fail(error, "cannot capture on %s: %s", tap->name, tap->pcap->geterr(tap->handle));
+	return fail(error, "cannot capture on %s: %s", tap->name, pcap_geterr(tap->handle));
 }
 
 static bool
 set_filter(Tap *tap, const char *filter, GError **error)
 {
 	struct bpf_program program;
-	int status = tap->pcap->compile(tap->handle, &program, filter, true, PCAP_NETMASK_UNKNOWN);
+	int status = pcap_compile(tap->handle, &program, filter, true, PCAP_NETMASK_UNKNOWN);
 
 	if (status == 0) {
-		status = tap->pcap->setfilter(tap->handle, &program);
-		tap->pcap->freecode(&program);
+		status = pcap_setfilter(tap->handle, &program);
+		pcap_freecode(&program);
 	}
 	return status == 0 || fail(error, "cannot use the filter \"%s\": %s; see pcap-filter(7)",
-	                           filter, tap->pcap->geterr(tap->handle));
+	                           filter, pcap_geterr(tap->handle));
 }
 
 /* Loopback shows each packet going out and coming in. libpcap discards the first copy, but only
@@ -97,21 +96,21 @@ activate(Tap *tap, const Options *options, GError **error)
 	char message[PCAP_ERRBUF_SIZE];
 	int status;
 
-	tap->handle = tap->pcap->create(tap->name, message);
+	tap->handle = pcap_create(tap->name, message);
 	if (!tap->handle)
 		return refuse_unknown_interface(tap, error);
-	tap->pcap->set_promisc(tap->handle, options->promiscuous);
-	tap->pcap->set_timeout(tap->handle, TAP_TIMEOUT_MS);
-	tap->pcap->set_buffer_size(tap->handle, (int)options->buffer_bytes);
-	tap->pcap->set_tstamp_precision(tap->handle, PCAP_TSTAMP_PRECISION_NANO);
-	status = tap->pcap->activate(tap->handle);
-	if (status < 0 || tap->pcap->setnonblock(tap->handle, true, message) < 0)
+	pcap_set_promisc(tap->handle, options->promiscuous);
+	pcap_set_timeout(tap->handle, TAP_TIMEOUT_MS);
+	pcap_set_buffer_size(tap->handle, (int)options->buffer_bytes);
+	pcap_set_tstamp_precision(tap->handle, PCAP_TSTAMP_PRECISION_NANO);
+	status = pcap_activate(tap->handle);
+	if (status < 0 || pcap_setnonblock(tap->handle, true, message) < 0)
 		return explain_failure(tap, status, error);
 
 	/* The second version names the interface, which tells the copies of a packet apart. */
-	if (tap->pcap->datalink(tap->handle) == DLT_LINUX_SLL)
-		tap->pcap->set_datalink(tap->handle, DLT_LINUX_SLL2);
-	tap->frame.link_type = tap->pcap->datalink(tap->handle);
+	if (pcap_datalink(tap->handle) == DLT_LINUX_SLL)
+		pcap_set_datalink(tap->handle, DLT_LINUX_SLL2);
+	tap->frame.link_type = pcap_datalink(tap->handle);
 	if (!packet_link_is_supported(tap->frame.link_type)) {
 		g_autofree char *refusal = packet_link_refusal(tap->frame.link_type);
 
@@ -126,8 +125,7 @@ tap_open(const Options *options, GError **error)
 	g_autoptr(Tap) tap = g_new0(Tap, 1);
 
 	tap->name = options->interface;
-	tap->pcap = libpcap_load(error);
-	if (!tap->pcap || !activate(tap, options, error) ||
+	if (!activate(tap, options, error) ||
 	    !set_filter(tap, options->filter ? options->filter : DEFAULT_FILTER, error))
 		return NULL;
 	ignore_loopback_copies(tap);
@@ -139,7 +137,7 @@ tap_open(const Options *options, GError **error)
 int
 tap_fd(const Tap *tap)
 {
-	return tap->pcap->get_selectable_fd(tap->handle);
+	return pcap_get_selectable_fd(tap->handle);
 }
 
 static void
@@ -163,10 +161,10 @@ tap_read(Tap *tap, int64_t until_ns, TapHandler handler, void *data, GError **er
 	tap->handler = handler;
 	tap->data = data;
 	do
-		n_read = tap->pcap->dispatch(tap->handle, -1, on_packet, (u_char *)tap);
+		n_read = pcap_dispatch(tap->handle, -1, on_packet, (u_char *)tap);
 	while (n_read > 0 && tap->frame.time_ns <= until_ns);
-	return n_read >= 0 || fail(error, "the capture on %s has ended: %s", tap->name,
-	                           tap->pcap->geterr(tap->handle));
+	return n_read >= 0 ||
+	       fail(error, "the capture on %s has ended: %s", tap->name, pcap_geterr(tap->handle));
 }
 
 uint32_t
@@ -175,7 +173,7 @@ tap_take_dropped(Tap *tap)
 	struct pcap_stat statistics;
 	uint32_t before = tap->dropped;
 
-	if (tap->pcap->stats(tap->handle, &statistics) == 0)
+	if (pcap_stats(tap->handle, &statistics) == 0)
 		tap->dropped = statistics.ps_drop;
 	return tap->dropped - before;
 }

@@ -3,12 +3,12 @@
  * A segment that acknowledges bytes which we have not seen means one of two things: the capture
  * lost them, or it has the two directions out of step and they are yet to come. Either way, a
  * reply must not be decoded ahead of its request. So that segment and all after it wait, until
- * the bytes come or the slack runs out and they are declared a hole. */
+ * the bytes come or the wait runs out and they are declared a hole. */
 #include "capture/net/flow.h"
 
 enum {
-	SLACK_NS = 500000000,
-	SLACK_SEGMENTS = 256,
+	MAX_WAIT_NS = 500000000,
+	MAX_WAITING_SEGMENTS = 256,
 	COPY_WITHIN_US = 10000,
 	FAR = 64 << 20, /* further than any window reaches */
 };
@@ -17,7 +17,7 @@ typedef struct {
 	TraceDirection direction;
 	Segment segment;
 	uint8_t bytes[];
-} Waiting;
+} WaitingSegment;
 
 TraceDirection
 flow_guess_direction(const Segment *first)
@@ -32,7 +32,7 @@ flow_guess_direction(const Segment *first)
 }
 
 void
-flow_open(Flow *flow, Recorder *recorder, const Segment *first, size_t *total_held)
+flow_open(TcpFlow *flow, Recorder *recorder, const Segment *first, size_t *total_held)
 {
 	bool to_server = flow_guess_direction(first) == TRACE_TO_SERVER;
 	RecorderEnds ends = {
@@ -42,10 +42,10 @@ flow_open(Flow *flow, Recorder *recorder, const Segment *first, size_t *total_he
 		.server = to_server ? first->ends.destination : first->ends.source,
 	};
 
-	*flow = (Flow){
+	*flow = (TcpFlow){
 		.connection = recorder_open(recorder, &ends, first->time_ns),
 		.time_ns = first->time_ns,
-		.vantage = first->vantage,
+		.capture_point = first->capture_point,
 	};
 	for (unsigned direction = 0; direction < TRACE_DIRECTIONS; direction++) {
 		flow->sides[direction] = (FlowSide){
@@ -89,7 +89,7 @@ ack_of(const FlowSide *peer, const Segment *segment)
 /* Whether the numbers are those of another connection. A loss, however long, moves them only
  * forwards, and hardly those of both directions so far. */
 static bool
-is_stray(const Flow *flow, TraceDirection direction, const Segment *segment)
+is_of_other_connection(const TcpFlow *flow, TraceDirection direction, const Segment *segment)
 {
 	const FlowSide *side = &flow->sides[direction], *peer = &flow->sides[!direction];
 	int64_t lead = MIN(offset_of(side, segment->tcp_seq) - side->stream.next,
@@ -100,19 +100,19 @@ is_stray(const Flow *flow, TraceDirection direction, const Segment *segment)
 }
 
 bool
-flow_is_superseded(const Flow *flow, TraceDirection direction, const Segment *segment)
+flow_is_superseded(const TcpFlow *flow, TraceDirection direction, const Segment *segment)
 {
 	const FlowSide *side = &flow->sides[direction];
 
 	/* The new handshake may have been missed. */
 	if (!(segment->flags & SEGMENT_SYN))
 		return segment->length && offset_of(side, segment->tcp_seq) != side->stream.next &&
-		       is_stray(flow, direction, segment);
+		       is_of_other_connection(flow, direction, segment);
 	/* A client that has reset the remains of an old connection tries again with the same SYN.
 	 * Seen at another place, that is a copy: one interface may lag by a whole connection. */
 	return (side->started && payload_tcp_seq(segment) != side->first_tcp_seq) ||
 	       (!acknowledges(segment) && flow_has_ended(flow) &&
-	        segment->vantage == flow->vantage);
+	        segment->capture_point == flow->capture_point);
 }
 
 /* RFC 7323, section 2.2: scaling takes the option in both SYNs, and does not apply to them. */
@@ -157,19 +157,19 @@ piece_in(const FlowSide *side, const Segment *segment)
 	return (StreamPiece){ offset, end, segment->payload, segment->time_ns };
 }
 
-/* A capture on `any`, or on several interfaces, sees a packet at each hop. What brings no news is
- * a copy if it shows at another place than the news did, or just after its twin. */
+/* A capture on `any`, or on several interfaces, sees a packet at each hop. One that has nothing new
+ * is a copy if it was captured elsewhere than the last new one, or just after an identical one. */
 static bool
-is_copy(FlowSide *side, const Segment *segment, bool news)
+is_copy(FlowSide *side, const Segment *segment, bool is_new)
 {
 	uint32_t time_us = segment->time_ns / 1000;
 	unsigned slot = side->n_recent % FLOW_RECENT;
 
-	if (news)
-		side->vantage = segment->vantage;
-	else if (segment->vantage != side->vantage && !side->stream.early.length)
+	if (is_new)
+		side->capture_point = segment->capture_point;
+	else if (segment->capture_point != side->capture_point && !side->stream.early.length)
 		return true;
-	for (unsigned i = 0; !news && i < FLOW_RECENT; i++) {
+	for (unsigned i = 0; !is_new && i < FLOW_RECENT; i++) {
 		if (side->recent[i].fingerprint == segment->fingerprint &&
 		    time_us - side->recent[i].time_us + COPY_WITHIN_US < 2 * COPY_WITHIN_US)
 			return true;
@@ -181,7 +181,7 @@ is_copy(FlowSide *side, const Segment *segment, bool news)
 }
 
 static bool
-changes_state(const Flow *flow, const FlowSide *side, const Segment *segment)
+changes_state(const TcpFlow *flow, const FlowSide *side, const Segment *segment)
 {
 	return !side->recent[0].fingerprint ||
 	       ((segment->flags & SEGMENT_FIN) && side->fin == INT64_MAX) ||
@@ -189,7 +189,7 @@ changes_state(const Flow *flow, const FlowSide *side, const Segment *segment)
 }
 
 static void
-record_segment(Flow *flow, TraceDirection direction, const Segment *segment)
+record_segment(TcpFlow *flow, TraceDirection direction, const Segment *segment)
 {
 	FlowSide *side = &flow->sides[direction], *peer = &flow->sides[!direction];
 	StreamPiece piece = piece_in(side, segment);
@@ -233,7 +233,7 @@ record_segment(Flow *flow, TraceDirection direction, const Segment *segment)
 }
 
 static inline bool
-acknowledges_unseen(const Flow *flow, TraceDirection direction, const Segment *segment)
+acknowledges_unseen(const TcpFlow *flow, TraceDirection direction, const Segment *segment)
 {
 	const FlowSide *peer = &flow->sides[!direction];
 
@@ -241,31 +241,32 @@ acknowledges_unseen(const Flow *flow, TraceDirection direction, const Segment *s
 }
 
 static void
-record_waiting(Flow *flow, GList *link)
+record_waiting(TcpFlow *flow, GList *link)
 {
-	g_autofree Waiting *waiting = link->data;
+	g_autofree WaitingSegment *waiting = link->data;
 
 	g_queue_delete_link(&flow->waiting, link);
-	*flow->sides[0].stream.total_held -= sizeof(Waiting) + waiting->segment.payload.length;
+	*flow->sides[0].stream.total_held -=
+		sizeof(WaitingSegment) + waiting->segment.payload.length;
 	record_segment(flow, waiting->direction, &waiting->segment);
 }
 
 /* Whether `later`, which acknowledges only what we have seen, was sent before the blocked `first`.
  * From the same end it must have been, since acknowledgements only rise. */
 static bool
-is_latecomer(const Waiting *later, const Waiting *first)
+was_sent_before(const WaitingSegment *later, const WaitingSegment *first)
 {
 	return later->direction == first->direction ||
 	       (int32_t)(later->segment.tcp_seq - first->segment.tcp_ack) < 0;
 }
 
 static bool
-record_latecomer(Flow *flow, const Waiting *first)
+record_earlier_segment(TcpFlow *flow, const WaitingSegment *first)
 {
 	for (GList *link = flow->waiting.head->next; link; link = link->next) {
-		Waiting *later = link->data;
+		WaitingSegment *later = link->data;
 
-		if (is_latecomer(later, first) &&
+		if (was_sent_before(later, first) &&
 		    !acknowledges_unseen(flow, later->direction, &later->segment)) {
 			later->segment.time_ns =
 				MIN(later->segment.time_ns, first->segment.time_ns);
@@ -277,7 +278,7 @@ record_latecomer(Flow *flow, const Waiting *first)
 }
 
 static void
-declare_lost(Flow *flow, const Waiting *blocked)
+declare_lost(TcpFlow *flow, const WaitingSegment *blocked)
 {
 	FlowSide *peer = &flow->sides[!blocked->direction];
 	int64_t ack = ack_of(peer, &blocked->segment);
@@ -288,16 +289,16 @@ declare_lost(Flow *flow, const Waiting *blocked)
 }
 
 void
-flow_advance(Flow *flow, int64_t time_ns)
+flow_advance(TcpFlow *flow, int64_t time_ns)
 {
 	while (flow->waiting.head) {
-		const Waiting *first = flow->waiting.head->data;
+		const WaitingSegment *first = flow->waiting.head->data;
 
 		if (acknowledges_unseen(flow, first->direction, &first->segment)) {
-			if (record_latecomer(flow, first))
+			if (record_earlier_segment(flow, first))
 				continue;
-			if (time_ns - first->segment.time_ns < SLACK_NS &&
-			    flow->waiting.length < SLACK_SEGMENTS &&
+			if (time_ns - first->segment.time_ns < MAX_WAIT_NS &&
+			    flow->waiting.length < MAX_WAITING_SEGMENTS &&
 			    stream_may_hold(&flow->sides[0].stream))
 				return;
 			declare_lost(flow, first);
@@ -315,11 +316,11 @@ start_side(FlowSide *side, uint32_t tcp_seq)
 }
 
 void
-flow_add(Flow *flow, TraceDirection direction, const Segment *segment)
+flow_add(TcpFlow *flow, TraceDirection direction, const Segment *segment)
 {
-	Waiting *waiting;
+	WaitingSegment *waiting;
 
-	if (!segment->length && is_stray(flow, direction, segment))
+	if (!segment->length && is_of_other_connection(flow, direction, segment))
 		return;
 	if (!(segment->flags & SEGMENT_RST))
 		start_side(&flow->sides[direction], payload_tcp_seq(segment));
@@ -330,25 +331,25 @@ flow_add(Flow *flow, TraceDirection direction, const Segment *segment)
 		return;
 	}
 
-	waiting = g_malloc(sizeof(Waiting) + segment->payload.length);
+	waiting = g_malloc(sizeof(WaitingSegment) + segment->payload.length);
 	waiting->direction = direction;
 	waiting->segment = *segment;
 	waiting->segment.payload.bytes =
 		memcpy(waiting->bytes, segment->payload.bytes, segment->payload.length);
-	*flow->sides[0].stream.total_held += sizeof(Waiting) + segment->payload.length;
+	*flow->sides[0].stream.total_held += sizeof(WaitingSegment) + segment->payload.length;
 	g_queue_push_tail(&flow->waiting, waiting);
 	flow_advance(flow, 0);
 }
 
 bool
-flow_has_ended(const Flow *flow)
+flow_has_ended(const TcpFlow *flow)
 {
 	return flow->reset || (flow->sides[0].stream.next >= flow->sides[0].fin &&
 	                       flow->sides[1].stream.next >= flow->sides[1].fin);
 }
 
 void
-flow_close(Flow *flow)
+flow_close(TcpFlow *flow)
 {
 	if (!flow->connection)
 		return;

@@ -10,7 +10,7 @@ enum {
 
 /* What one end has sent. Offsets count payload bytes from `first_tcp_seq`. */
 typedef struct {
-	Stream stream;
+	TcpStream stream;
 	bool started; /* `first_tcp_seq` is known */
 	uint32_t first_tcp_seq;
 	int64_t highest; /* the end of the furthest payload seen */
@@ -19,7 +19,7 @@ typedef struct {
 	int8_t window_scale;
 
 	/* For telling the copies of a packet from its retransmissions. */
-	uint32_t vantage;
+	uint32_t capture_point;
 	uint8_t n_recent;
 	struct {
 		uint32_t fingerprint, time_us;
@@ -31,24 +31,24 @@ typedef struct {
 	FlowSide sides[TRACE_DIRECTIONS];
 	GQueue waiting; /* segments behind one that acknowledges bytes not yet seen */
 	int64_t time_ns;
-	uint32_t vantage; /* of its first segment */
+	uint32_t capture_point; /* of its first segment */
 	bool reset;
-} Flow;
+} TcpFlow;
 
 /* The way that a connection's first segment goes, as far as its flags and ports tell. */
 TraceDirection flow_guess_direction(const Segment *first);
 
 /* `total_held` counts the memory in which all flows keep segments. */
-void flow_open(Flow *flow, Recorder *recorder, const Segment *first, size_t *total_held);
+void flow_open(TcpFlow *flow, Recorder *recorder, const Segment *first, size_t *total_held);
 /* Hands on all that is held. Of the functions below, only flow_is_superseded() may follow. */
-void flow_close(Flow *flow);
+void flow_close(TcpFlow *flow);
 
 /* Whether the segment belongs to a later connection between the same ports. */
-bool flow_is_superseded(const Flow *flow, TraceDirection direction, const Segment *segment);
+bool flow_is_superseded(const TcpFlow *flow, TraceDirection direction, const Segment *segment);
 
-void flow_add(Flow *flow, TraceDirection direction, const Segment *segment);
+void flow_add(TcpFlow *flow, TraceDirection direction, const Segment *segment);
 
 /* Gives up on bytes that have been acknowledged for too long without being seen. */
-void flow_advance(Flow *flow, int64_t time_ns);
+void flow_advance(TcpFlow *flow, int64_t time_ns);
 
-bool flow_has_ended(const Flow *flow);
+bool flow_has_ended(const TcpFlow *flow);

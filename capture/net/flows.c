@@ -19,9 +19,9 @@ typedef enum {
 	STAGE_OPENING, /* no payload yet */
 	STAGE_OPEN,
 	STAGE_ENDING,  /* the last ACKs, and data that crossed a reset, are still recorded */
-	STAGE_ENDED,   /* remembered, lest a late retransmission pass for a new connection */
+	STAGE_ENDED,   /* remembered, so that a late retransmission is not taken as new */
 	STAGE_FOREIGN, /* not X */
-} Stage;
+} FlowStage;
 
 static const struct {
 	unsigned count;
@@ -36,22 +36,22 @@ static const struct {
 
 typedef struct {
 	Endpoints ends; /* from client to server; the key */
-	Stage stage;
+	FlowStage stage;
 	int64_t active_ns;
 	GList stage_link;
 	GList waiting_link; /* has data while it is in the list */
-	Flow flow;
-} Entry;
+	TcpFlow flow;
+} FlowEntry;
 
 struct Flows {
 	Recorder *recorder;
 	GHashTable *entries;
-	Entry *latest;
+	FlowEntry *latest;
 	GQueue stages[G_N_ELEMENTS(limits)]; /* the longest idle first */
 	GQueue waiting;                      /* the flows that may have segments waiting */
 	size_t held;
 	uint64_t n_segments;
-	int64_t settled_ns; /* the time a few segments ago */
+	int64_t lagging_ns; /* the time a few segments ago */
 	int64_t sweep_ns;
 };
 
@@ -100,21 +100,21 @@ flows_new(Recorder *recorder)
 }
 
 static void
-stop_waiting(Flows *flows, Entry *entry)
+stop_waiting(Flows *flows, FlowEntry *entry)
 {
 	if (g_steal_pointer(&entry->waiting_link.data))
 		g_queue_unlink(&flows->waiting, &entry->waiting_link);
 }
 
 static void
-close_entry(Flows *flows, Entry *entry)
+close_entry(Flows *flows, FlowEntry *entry)
 {
 	stop_waiting(flows, entry);
 	flow_close(&entry->flow);
 }
 
 static void
-remove_entry(Flows *flows, Entry *entry)
+remove_entry(Flows *flows, FlowEntry *entry)
 {
 	close_entry(flows, entry);
 	g_queue_unlink(&flows->stages[entry->stage], &entry->stage_link);
@@ -137,7 +137,7 @@ flows_free(Flows *flows)
 }
 
 static void
-move_to_end_of(Flows *flows, Entry *entry, Stage stage)
+move_to_end_of(Flows *flows, FlowEntry *entry, FlowStage stage)
 {
 	if (flows->stages[stage].tail == &entry->stage_link)
 		return;
@@ -147,7 +147,7 @@ move_to_end_of(Flows *flows, Entry *entry, Stage stage)
 }
 
 static void
-expire(Flows *flows, Entry *entry)
+expire(Flows *flows, FlowEntry *entry)
 {
 	if (entry->stage == STAGE_OPEN && recorder_is_x(entry->flow.connection))
 		trace_writer_caveat(recorder_writer(flows->recorder), TRACE_CAVEAT_EXPIRED, 1);
@@ -166,7 +166,7 @@ enforce_limits(Flows *flows, int64_t time_ns)
 		GQueue *queue = &flows->stages[stage];
 
 		while (queue->head) {
-			Entry *idlest = queue->head->data;
+			FlowEntry *idlest = queue->head->data;
 
 			if (queue->length <= limits[stage].count &&
 			    time_ns - idlest->active_ns < limits[stage].idle_ns)
@@ -180,7 +180,7 @@ void
 flows_advance(Flows *flows, int64_t time_ns)
 {
 	for (GList *link = flows->waiting.head, *next; link; link = next) {
-		Entry *entry = link->data;
+		FlowEntry *entry = link->data;
 
 		next = link->next;
 		flow_advance(&entry->flow, time_ns);
@@ -191,10 +191,10 @@ flows_advance(Flows *flows, int64_t time_ns)
 	flows->sweep_ns = time_ns + SWEEP_NS;
 }
 
-static Entry *
+static FlowEntry *
 add_entry(Flows *flows, const Segment *first)
 {
-	Entry *entry = g_new0(Entry, 1);
+	FlowEntry *entry = g_new0(FlowEntry, 1);
 
 	entry->ends = first->ends;
 	if (flow_guess_direction(first) == TRACE_TO_CLIENT)
@@ -207,14 +207,14 @@ add_entry(Flows *flows, const Segment *first)
 }
 
 static TraceDirection
-direction_in(const Entry *entry, const Segment *segment)
+direction_in(const FlowEntry *entry, const Segment *segment)
 {
 	return same_end(&entry->ends.source, &segment->ends.source) ? TRACE_TO_SERVER
 	                                                            : TRACE_TO_CLIENT;
 }
 
 static bool
-is_superseded(const Entry *entry, const Segment *segment)
+is_superseded(const FlowEntry *entry, const Segment *segment)
 {
 	/* The numbers of a foreign connection are not followed. */
 	if (entry->stage == STAGE_FOREIGN)
@@ -222,10 +222,10 @@ is_superseded(const Entry *entry, const Segment *segment)
 	return flow_is_superseded(&entry->flow, direction_in(entry, segment), segment);
 }
 
-static Entry *
+static FlowEntry *
 find_entry(Flows *flows, const Segment *segment)
 {
-	Entry *entry = flows->latest;
+	FlowEntry *entry = flows->latest;
 
 	if (!entry || !same_ends(&entry->ends, &segment->ends))
 		entry = g_hash_table_lookup(flows->entries, &segment->ends);
@@ -239,10 +239,10 @@ find_entry(Flows *flows, const Segment *segment)
 }
 
 /* Returns the connection's next stage. */
-static Stage
-feed(Flows *flows, Entry *entry, const Segment *segment)
+static FlowStage
+feed(Flows *flows, FlowEntry *entry, const Segment *segment)
 {
-	Flow *flow = &entry->flow;
+	TcpFlow *flow = &entry->flow;
 
 	flow_add(flow, direction_in(entry, segment), segment);
 	if (recorder_is_foreign(flow->connection)) {
@@ -260,21 +260,21 @@ feed(Flows *flows, Entry *entry, const Segment *segment)
 
 /* Timeouts run a few segments behind, as reordering may carry a segment across a long silence. */
 static void
-keep_time(Flows *flows, int64_t time_ns)
+run_timeouts(Flows *flows, int64_t time_ns)
 {
 	if (flows->n_segments++ % REORDERING_SEGMENTS)
 		return;
-	if (flows->settled_ns >= flows->sweep_ns)
-		flows_advance(flows, flows->settled_ns);
-	flows->settled_ns = time_ns;
+	if (flows->lagging_ns >= flows->sweep_ns)
+		flows_advance(flows, flows->lagging_ns);
+	flows->lagging_ns = time_ns;
 }
 
 void
 flows_add(Flows *flows, const Segment *segment)
 {
-	Entry *entry;
+	FlowEntry *entry;
 
-	keep_time(flows, segment->time_ns);
+	run_timeouts(flows, segment->time_ns);
 	entry = flows->latest = find_entry(flows, segment);
 	if (!entry)
 		return;
@@ -283,5 +283,5 @@ flows_add(Flows *flows, const Segment *segment)
 	move_to_end_of(flows, entry,
 	               entry->flow.connection ? feed(flows, entry, segment) : entry->stage);
 	if (flows->stages[entry->stage].length > limits[entry->stage].count)
-		enforce_limits(flows, flows->settled_ns);
+		enforce_limits(flows, flows->lagging_ns);
 }

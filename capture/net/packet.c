@@ -4,8 +4,8 @@
 #include <net/ethernet.h>
 #include <netinet/ip.h>
 #include <netinet/tcp.h>
+#include <pcap/pcap.h>
 
-#include "capture/libpcap.h"
 #include "capture/net/fragments.h"
 
 enum {
@@ -58,8 +58,7 @@ packet_link_is_supported(int link_type)
 char *
 packet_link_refusal(int link_type)
 {
-	const Libpcap *pcap = libpcap_load(NULL);
-	const char *name = pcap ? pcap->datalink_val_to_name(link_type) : NULL;
+	const char *name = pcap_datalink_val_to_name(link_type);
 
 	return g_strdup_printf(
 		"link type %s (%d) is not supported; capture on an Ethernet, loopback "
@@ -102,9 +101,11 @@ strip_link(const LinkLayer *link, Layer *layer, Segment *segment)
 	if (link->ethertype_at >= 0)
 		type = slice_u16(header, link->ethertype_at);
 	if (link->interface_at >= 0)
-		segment->vantage = mix(segment->vantage, slice_u32(header, link->interface_at));
+		segment->capture_point =
+			mix(segment->capture_point, slice_u32(header, link->interface_at));
 	if (link->direction_at >= 0)
-		segment->vantage = mix(segment->vantage, slice_u8(header, link->direction_at));
+		segment->capture_point =
+			mix(segment->capture_point, slice_u8(header, link->direction_at));
 	if (!strip_header(layer, link->header_length))
 		return false;
 
@@ -299,7 +300,7 @@ packet_decode(const Frame *frame, Fragments *fragments, Segment *segment)
 	if (!link)
 		return PACKET_MALFORMED;
 	segment->time_ns = frame->time_ns;
-	segment->vantage = frame->interface;
+	segment->capture_point = frame->interface;
 	if (!strip_link(link, &layer, segment))
 		return PACKET_OTHER;
 

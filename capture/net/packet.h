@@ -34,8 +34,8 @@ typedef struct {
 	uint32_t length; /* of the payload on the wire */
 	Slice payload;   /* as much of it as was captured */
 	int64_t time_ns;
-	uint32_t vantage;     /* differs between the places at which one capture sees a packet */
-	uint32_t fingerprint; /* of the header fields that all copies of a packet share */
+	uint32_t capture_point; /* differs between the places at which one capture sees a packet */
+	uint32_t fingerprint;   /* of the header fields that all copies of a packet share */
 } Segment;
 
 typedef enum {

@@ -19,13 +19,13 @@ typedef struct {
 	uint32_t interface; /* that gave the latest time */
 	int64_t shift_ns;
 	int64_t suspected_ns; /* how far the last packet was behind, if that looked like a step */
-} Clock;
+} SnifferClock;
 
 struct Sniffer {
 	TraceWriter *writer;
 	Fragments *fragments;
 	Flows *flows;
-	Clock clock;
+	SnifferClock clock;
 	uint64_t unreadable; /* not yet reported */
 };
 
@@ -59,12 +59,12 @@ sniffer_free(Sniffer *sniffer)
 	g_free(sniffer);
 }
 
-/* One packet far behind is a straggler, and is held to the latest time. Two in a row are a step of
+/* One packet far behind was only delayed, and is given the latest time. Two in a row are a step of
  * the clock, and all later times are shifted to make up for it. */
 static int64_t
 steady_time(Sniffer *sniffer, const Frame *frame)
 {
-	Clock *clock = &sniffer->clock;
+	SnifferClock *clock = &sniffer->clock;
 	int64_t time_ns = MIN(frame->time_ns + clock->shift_ns, FRAME_MAX_TIME_NS);
 	int64_t behind_ns = clock->latest_ns - time_ns;
 	int64_t suspected_ns = clock->suspected_ns;

@@ -12,17 +12,17 @@ typedef struct {
 	GList link;
 	StreamPiece piece;
 	uint8_t bytes[];
-} Early;
+} EarlyPiece;
 
 static const StreamPiece *
 piece_of(const GList *link)
 {
-	return &((const Early *)link->data)->piece;
+	return &((const EarlyPiece *)link->data)->piece;
 }
 
 /* The last early piece that starts at or before `offset`. */
 static GList *
-find_before(const Stream *stream, int64_t offset)
+find_before(const TcpStream *stream, int64_t offset)
 {
 	GList *link = stream->early.tail;
 
@@ -34,7 +34,7 @@ find_before(const Stream *stream, int64_t offset)
 }
 
 bool
-stream_is_resent(const Stream *stream, const StreamPiece *piece)
+stream_is_resent(const TcpStream *stream, const StreamPiece *piece)
 {
 	const GList *before = find_before(stream, piece->offset);
 	const GList *after = before ? before->next : stream->early.head;
@@ -44,7 +44,7 @@ stream_is_resent(const Stream *stream, const StreamPiece *piece)
 }
 
 static void
-skip_to(Stream *stream, int64_t offset)
+skip_to(TcpStream *stream, int64_t offset)
 {
 	if (offset <= stream->next)
 		return;
@@ -54,7 +54,7 @@ skip_to(Stream *stream, int64_t offset)
 }
 
 static inline void
-hand_on(Stream *stream, const StreamPiece *piece)
+hand_on(TcpStream *stream, const StreamPiece *piece)
 {
 	Slice fresh;
 
@@ -72,9 +72,9 @@ hand_on(Stream *stream, const StreamPiece *piece)
 }
 
 static void
-account(Stream *stream, const Early *early, int sign)
+account(TcpStream *stream, const EarlyPiece *early, int sign)
 {
-	ptrdiff_t change = sign * (ptrdiff_t)(sizeof(Early) + early->piece.captured.length);
+	ptrdiff_t change = sign * (ptrdiff_t)(sizeof(EarlyPiece) + early->piece.captured.length);
 
 	stream->held += change;
 	*stream->total_held += change;
@@ -82,11 +82,11 @@ account(Stream *stream, const Early *early, int sign)
 
 /* Hands on the early pieces that start at or before `offset`, and those that then follow. */
 static void
-release(Stream *stream, int64_t offset)
+release(TcpStream *stream, int64_t offset)
 {
 	while (stream->early.head &&
 	       piece_of(stream->early.head)->offset <= MAX(offset, stream->next)) {
-		g_autofree Early *early = g_queue_pop_head_link(&stream->early)->data;
+		g_autofree EarlyPiece *early = g_queue_pop_head_link(&stream->early)->data;
 
 		account(stream, early, -1);
 		hand_on(stream, &early->piece);
@@ -94,9 +94,9 @@ release(Stream *stream, int64_t offset)
 }
 
 static void
-hold(Stream *stream, const StreamPiece *piece)
+hold(TcpStream *stream, const StreamPiece *piece)
 {
-	Early *early = g_malloc(sizeof(Early) + piece->captured.length);
+	EarlyPiece *early = g_malloc(sizeof(EarlyPiece) + piece->captured.length);
 
 	early->link = (GList){ .data = early };
 	early->piece = *piece;
@@ -107,13 +107,13 @@ hold(Stream *stream, const StreamPiece *piece)
 }
 
 bool
-stream_may_hold(const Stream *stream)
+stream_may_hold(const TcpStream *stream)
 {
 	return *stream->total_held <= MAX_TOTAL_HELD;
 }
 
 void
-stream_add(Stream *stream, const StreamPiece *piece)
+stream_add(TcpStream *stream, const StreamPiece *piece)
 {
 	if (piece->offset <= stream->next) {
 		hand_on(stream, piece);
@@ -130,7 +130,7 @@ stream_add(Stream *stream, const StreamPiece *piece)
 }
 
 void
-stream_give_up(Stream *stream, int64_t offset)
+stream_give_up(TcpStream *stream, int64_t offset)
 {
 	release(stream, offset);
 	skip_to(stream, offset);

@@ -13,22 +13,22 @@ typedef struct {
 	GQueue early;       /* what came ahead of a gap, by offset */
 	size_t held;        /* the memory that it takes */
 	size_t *total_held; /* the same, over all streams */
-} Stream;
+} TcpStream;
 
 typedef struct {
 	int64_t offset, end;
-	Slice captured; /* from `offset` on; the rest fell to the snap length */
+	Slice captured; /* from `offset` on; the snap length cut off the rest */
 	int64_t time_ns;
 } StreamPiece;
 
 /* Whether the piece was sent before: its first byte has been seen, or it fills a gap too old to
  * come of reordering. */
-bool stream_is_resent(const Stream *stream, const StreamPiece *piece);
+bool stream_is_resent(const TcpStream *stream, const StreamPiece *piece);
 
-void stream_add(Stream *stream, const StreamPiece *piece);
+void stream_add(TcpStream *stream, const StreamPiece *piece);
 
 /* Stops waiting for the bytes before `offset`. */
-void stream_give_up(Stream *stream, int64_t offset);
+void stream_give_up(TcpStream *stream, int64_t offset);
 
 /* Whether there is room to hold more, within the limit for all connections together. */
-bool stream_may_hold(const Stream *stream);
+bool stream_may_hold(const TcpStream *stream);

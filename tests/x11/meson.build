@@ -3,7 +3,7 @@ x11_rig = declare_dependency(
   dependencies: capture,
 )
 
-foreach name : ['test-framing', 'test-recognition', 'test-recovery', 'test-remote', 'crowd']
+foreach name : ['test-framing', 'test-model', 'test-recognition', 'test-recovery', 'test-remote', 'crowd']
   executable(
     name,
     files(name + '.c'),

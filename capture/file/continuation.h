@@ -6,10 +6,10 @@
 
 /* From the weakest evidence to the strongest. */
 typedef enum {
-	SEQUEL_NO,
-	SEQUEL_BY_TIME, /* it begins no earlier than the other's last packet */
-	SEQUEL_BY_TCP,  /* a connection runs on into it */
-} Sequel;
+	CONTINUATION_NO,
+	CONTINUATION_BY_TIME, /* it begins no earlier than the other's last packet */
+	CONTINUATION_BY_TCP,  /* a connection runs on into it */
+} Continuation;
 
 /* Reads all of `file`, and the beginning of `next`. */
-Sequel sequel_judge(Savefile *file, Savefile *next);
+Continuation continuation_judge(Savefile *file, Savefile *next);
