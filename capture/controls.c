@@ -117,6 +117,10 @@ controls_advance(Controls *controls, int64_t time_ns)
 
 		trace_writer_mark(controls->recording->writer, pending->time_ns,
 		                  (TraceMark){ .kind = pending->mark });
+		if (controls->recording->printer &&
+		    (pending->mark == TRACE_MARK_PAUSE || pending->mark == TRACE_MARK_RESUME))
+			printer_pause(controls->recording->printer,
+			              pending->mark == TRACE_MARK_PAUSE);
 	}
 }
 
@@ -128,7 +132,7 @@ hide_status(Controls *controls)
 	controls->status_shown = false;
 }
 
-/* Not over a command's output, nor from the background. */
+/* Not over a command's output or printed messages, nor from the background. */
 static void
 show_status(Controls *controls)
 {
@@ -137,8 +141,8 @@ show_status(Controls *controls)
 	g_autofree char *line = NULL;
 	struct winsize size = { 0 };
 
-	if (recording->options->quiet || recording->options->command || recording->failed ||
-	    tcgetpgrp(STDERR_FILENO) != getpgrp())
+	if (recording->options->quiet || recording->options->command || recording->printer ||
+	    recording->failed || tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
 	description = recording_describe(recording);

@@ -34,6 +34,7 @@ capture_dependencies = [
 ]
 
 # These add their own sources and libraries.
+subdir('print')
 subdir('recorder')
 subdir('relay')
 subdir('stacks')

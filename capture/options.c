@@ -21,7 +21,8 @@ static const char summary[] =
 	"\n"
 	"  xcap -o app.xcap -- COMMAND...     record one program; needs no root\n"
 	"  xcap -i IFACE -o app.xcap          sniff X over TCP, until Ctrl-C or a command's end\n"
-	"  xcap -r CAPTURE -o app.xcap        convert pcap or pcapng files";
+	"  xcap -r CAPTURE -o app.xcap        convert pcap or pcapng files\n"
+	"  xcap --print - -- COMMAND...       show every field of every message";
 
 static const char description[] =
 	"While recording, SIGUSR1 sets a mark, and SIGUSR2 pauses or resumes.\n"
@@ -90,6 +91,7 @@ read_words(Options *options, int *argc, char ***argv)
 	g_option_context_set_main_group(context,
 	                                g_option_group_new(NULL, NULL, NULL, options, NULL));
 	g_option_context_add_main_entries(context, entries, NULL);
+	print_options_add(&options->print, context);
 	g_option_context_set_summary(context, summary);
 	g_option_context_set_description(context, description);
 	cli_parse("xcap", context, argc, argv);
@@ -137,6 +139,10 @@ check_combination(const Options *options)
 		  "only a live recording can be rotated" },
 		{ options_rotate(options) && g_str_equal(options->output, "-"),
 		  "standard output cannot be rotated; name a file with -o" },
+		{ options->print_alone &&
+		          (options->stacks || options->notes || options_rotate(options)),
+		  "--stacks, --note and rotation are for a trace, which --print writes only with "
+		  "-o" },
 		{ options->keep < 0, "--keep needs a number above zero" },
 		{ options->keep && !options_rotate(options),
 		  "--keep needs --rotate-size or --rotate-time" },
@@ -169,8 +175,10 @@ options_parse(Options *options, int argc, char **argv)
 	read_words(options, &argc, &argv);
 	if (argc > 1)
 		adopt_operands(options, argv + 1, dashes);
+	print_options_check(&options->print, options->output, options->captures);
+	options->print_alone = options->print.path && !options->output;
 	if (!options->output)
-		options->output = g_strdup(DEFAULT_OUTPUT);
+		options->output = g_strdup(options->print_alone ? "/dev/null" : DEFAULT_OUTPUT);
 	check_combination(options);
 	if (!options->buffer_bytes)
 		options->buffer_bytes = DEFAULT_BUFFER;
@@ -182,6 +190,7 @@ options_clear(Options *options)
 	g_strfreev(options->captures);
 	g_free(options->interface);
 	g_strfreev(options->command);
+	print_options_clear(&options->print);
 	g_free(options->output);
 	g_strfreev(options->notes);
 	g_strfreev(options->displays);

@@ -4,10 +4,15 @@
 #include <glib.h>
 #include <stdint.h>
 
+#include "capture/print/options.h"
+
 typedef struct {
 	char **captures; /* each of these is NULL if not given */
 	char *interface;
 	char **command;
+
+	PrintOptions print;
+	bool print_alone; /* no trace is wanted, so `output` is /dev/null */
 
 	char *output;
 	char **notes; /* KEY=VALUE */

@@ -8,18 +8,25 @@
 
 #include "capture/privileges.h"
 #include "common/cli.h"
+#include "common/output.h"
 #include "common/quantity.h"
 
 static bool
-writes_to_stdout(const Options *options)
+is_stdout(const char *path)
 {
-	return g_str_equal(options->output, "-") || g_str_equal(options->output, "/dev/stdout");
+	return g_strcmp0(path, "-") == 0 || g_strcmp0(path, "/dev/stdout") == 0;
 }
 
 static const char *
 label(const Recording *recording)
 {
-	return writes_to_stdout(recording->options) ? "standard output" : recording->files.path;
+	return is_stdout(recording->options->output) ? "standard output" : recording->files.path;
+}
+
+static const char *
+print_label(const Options *options)
+{
+	return is_stdout(options->print.path) ? "standard output" : options->print.path;
 }
 
 static int
@@ -29,7 +36,7 @@ open_next_file(Recording *recording, GError **error)
 	int fd = trace_files_open_next(&recording->files, options, error);
 
 	recording->opened_us = g_get_monotonic_time();
-	if (fd >= 0 && !writes_to_stdout(options))
+	if (fd >= 0 && !is_stdout(options->output))
 		privileges_hand_over(fd);
 	return fd;
 }
@@ -72,15 +79,27 @@ drop_privileges(const Options *options, GError **error)
 }
 
 static bool
-spool_if_piped(Recording *recording, int *fd, GError **error)
+spool_if_piped(const Options *options, Spool **spool, int *fd, GError **error)
 {
 	struct stat status;
 
-	if (recording->options->captures || fstat(*fd, &status) < 0 ||
-	    !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+	if (options->captures || fstat(*fd, &status) < 0 ||
+	    !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(*fd)))
 		return true;
-	recording->spool = spool_new(fd, error);
-	return recording->spool != NULL;
+	*spool = spool_new(fd, error);
+	return *spool != NULL;
+}
+
+/* Leaves `*fd` at -1 if nothing is to be printed. */
+static bool
+open_print_file(const char *path, int *fd, GError **error)
+{
+	if (!path)
+		return true;
+	*fd = output_open(path, error);
+	if (*fd >= 0 && !is_stdout(path))
+		privileges_hand_over(*fd);
+	return *fd >= 0;
 }
 
 /* Takes `fd`. */
@@ -88,17 +107,26 @@ static bool
 start(Recording *recording, int fd, const char *source, GError **error)
 {
 	const Options *options = recording->options;
+	int print_fd = -1;
 
 	/* In this order, because a thread would keep its capabilities. */
-	if (!drop_privileges(options, error) || !spool_if_piped(recording, &fd, error)) {
+	if (!open_print_file(options->print.path, &print_fd, error) ||
+	    !drop_privileges(options, error) ||
+	    !spool_if_piped(options, &recording->spool, &fd, error) ||
+	    !spool_if_piped(options, &recording->print_spool, &print_fd, error)) {
 		close(fd);
+		if (print_fd >= 0)
+			close(print_fd);
 		return false;
 	}
-	/* What a command prints must not land in the trace. */
-	if (options->command && writes_to_stdout(options))
+	/* What a command prints must not land among what we write. */
+	if (options->command && (is_stdout(options->output) || is_stdout(options->print.path)))
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	recording->writer = trace_writer_new(fd, label(recording));
 	recording->recorder = recorder_new(recording->writer);
+	if (print_fd >= 0)
+		recording->printer = printer_new(&options->print, print_fd, print_label(options),
+		                                 recording->recorder);
 	write_infos(recording, source);
 	if (options->keep_names)
 		recorder_keep_all_names(recording->recorder);
@@ -111,7 +139,7 @@ start(Recording *recording, int fd, const char *source, GError **error)
 static void
 withdraw(const Recording *recording)
 {
-	if (!writes_to_stdout(recording->options))
+	if (!is_stdout(recording->options->output))
 		trace_files_withdraw(&recording->files);
 }
 
@@ -144,6 +172,8 @@ recording_free(Recording *recording)
 	g_clear_pointer(&recording->recorder, recorder_free);
 	g_clear_pointer(&recording->writer, trace_writer_free);
 	g_clear_pointer(&recording->spool, spool_finish);
+	g_clear_pointer(&recording->printer, printer_finish);
+	g_clear_pointer(&recording->print_spool, spool_finish);
 	trace_files_clear(&recording->files);
 	g_free(recording);
 }
@@ -162,6 +192,13 @@ recording_fail(Recording *recording, const GError *error)
 	if (!recording->failed)
 		cli_say("%s", error->message);
 	recording->failed = true;
+}
+
+bool
+recording_is_over(const Recording *recording)
+{
+	return recording->options->print_alone ? printer_failed(recording->printer)
+	                                       : trace_writer_failed(recording->writer);
 }
 
 void
@@ -194,6 +231,9 @@ recording_flush(Recording *recording)
 
 	if (!trace_writer_flush(recording->writer, &error))
 		recording_fail(recording, error);
+	if (recording->printer)
+		printer_flush(recording->printer);
+	recording->failed |= recording_is_over(recording);
 }
 
 static void
@@ -233,7 +273,9 @@ print_summary(const Recording *recording)
 		cli_say("wrote %u files, up to %s: %s", n_files, recording->files.path,
 		        description);
 	else if (!options->quiet)
-		cli_say("wrote %s: %s", label(recording), description);
+		cli_say("wrote %s: %s",
+		        options->print_alone ? print_label(options) : label(recording),
+		        description);
 	if (options->interface && recording->dropped > 0)
 		cli_say("the kernel dropped %s packets; try a larger --buffer, or a --filter",
 		        quantity_count(recording->dropped).text);
@@ -261,6 +303,16 @@ finish_trace(Recording *recording, GError **error)
 	                                     g_strerror(failure)));
 }
 
+static bool
+finish_printing(Recording *recording)
+{
+	bool finished = !recording->printer || printer_finish(g_steal_pointer(&recording->printer));
+
+	return (!recording->print_spool ||
+	        !spool_finish(g_steal_pointer(&recording->print_spool))) &&
+	       finished;
+}
+
 int
 recording_finish(Recording *recording, int status)
 {
@@ -273,7 +325,7 @@ recording_finish(Recording *recording, int status)
 	if (recording->failed && !recorder_totals(recording->recorder)->connections)
 		withdraw(recording);
 	trace_files_prune(&recording->files, recording->options->keep);
-	if (recording->failed)
+	if (!finish_printing(recording) || recording->failed)
 		return status ? status : EXIT_FAILURE;
 	print_summary(recording);
 	return status;

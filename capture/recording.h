@@ -3,6 +3,7 @@
 
 #include "capture/clock.h"
 #include "capture/files.h"
+#include "capture/print/printer.h"
 #include "capture/spool.h"
 #include "capture/stacks/stacks.h"
 
@@ -10,10 +11,11 @@ typedef struct {
 	const Options *options;
 	TraceWriter *writer;
 	Recorder *recorder;
-	Spool *spool;    /* or NULL */
-	Stacks *stacks;  /* or NULL */
-	int64_t dropped; /* -1 while unknown */
-	bool failed;     /* and the user has been told why */
+	Printer *printer;           /* or NULL */
+	Spool *spool, *print_spool; /* or NULL */
+	Stacks *stacks;             /* or NULL */
+	int64_t dropped;            /* -1 while unknown */
+	bool failed;                /* and the user has been told why */
 
 	LiveClock clock;
 	TraceFiles files;
@@ -30,6 +32,9 @@ void recording_add_dropped(Recording *recording, uint64_t count);
 
 /* Prints the first such error, and makes the exit status a failure. */
 void recording_fail(Recording *recording, const GError *error);
+
+/* Whether nothing more can be written. */
+bool recording_is_over(const Recording *recording);
 
 /* Starts the next file of a rotation, if that is due. */
 void recording_rotate(Recording *recording);

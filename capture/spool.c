@@ -1,4 +1,4 @@
-/* Keeps a trace in memory for as long as the reader of its pipe is not reading. */
+/* Keeps output in memory for as long as the reader of its pipe is not reading. */
 #include "capture/spool.h"
 
 #include <errno.h>
@@ -44,7 +44,7 @@ take_piece(Spool *spool)
 	g_queue_push_tail(&spool->pieces, g_bytes_new(bytes, length));
 	spool->held += length;
 	if (spool->held > MAX_HELD_MIB << 20) {
-		cli_say("the trace's reader is %d MiB behind; name a file with -o", MAX_HELD_MIB);
+		cli_say("the reader of the output is %d MiB behind; write to a file", MAX_HELD_MIB);
 		stop_taking(spool);
 	}
 }

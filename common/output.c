@@ -117,7 +117,7 @@ output_replace(const char *path, OutputIsEmpty is_empty, bool *kept)
 int
 output_fail(const char *path, GError **error)
 {
-	fail(error, "cannot write %s: %s; choose another place with -o", path,
+	fail(error, "cannot write %s: %s; choose another place", path,
 	     errno == EBUSY ? "another program is writing it" : g_strerror(errno));
 	return -1;
 }

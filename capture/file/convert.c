@@ -69,7 +69,7 @@ record_frames(Merge *merge, Recording *recording)
 	g_autoptr(Sniffer) sniffer = sniffer_new(recording->recorder);
 	const Frame *frame;
 
-	while (!trace_writer_failed(recording->writer) && (frame = merge_next(merge)))
+	while (!recording_is_over(recording) && (frame = merge_next(merge)))
 		sniffer_add(sniffer, frame);
 }
 

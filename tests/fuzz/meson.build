@@ -1,6 +1,7 @@
 # Without -Dfuzz=true, each target is a plain program that replays the files that it is given.
 fuzz_targets = {
   'packet': [x11_rig],
+  'print': [capture],
   'savefile': [capture],
   'trace': [analyse],
   'x11': [x11_rig],

@@ -53,6 +53,14 @@ def x11_steps(path: Path) -> Iterator[bytes]:
                 yield struct.pack("<BH", to_client | 2, lost)
 
 
+def print_seeds() -> Iterator[bytes]:
+    """Every type as a request and as a reply, with counts that are small enough to fit."""
+    for first in range(0, 1024, 8):
+        for flags in (0b110, 0b011):
+            body = b"\1\0\0\0" * 24
+            yield b"".join(struct.pack("<BHH", flags, first + i, 96) + body for i in range(8))
+
+
 def trace_seeds(build: Path) -> Iterator[bytes]:
     for path in captures():
         trace = output(build / "xcap", "-r", path, "-o", "-")
@@ -72,6 +80,7 @@ def xpl_seeds() -> Iterator[bytes]:
 def seeds(target: str, build: Path) -> list[bytes]:
     makers = {
         "packet": capture_seeds(),
+        "print": print_seeds(),
         "savefile": capture_seeds(),
         "trace": trace_seeds(build),
         "x11": x11_seeds(),

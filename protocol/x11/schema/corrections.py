@@ -1,8 +1,17 @@
 """What xcb-proto's XML leaves out or has wrong. In the C here, {name} is a field's value."""
 
+from xcb import Node
+
 # Errors and event codes that the extensions' C headers define.
 MISSING_ERRORS = {"SYNC": {2: "Fence"}, "XFIXES": {1: "Barrier"}, "RANDR": {4: "Lease"}}
 RESERVED_EVENTS = {"GLX": 17}
+
+# Sizes of lists and of padding: the file, an element's path in it, and the right number. These
+# replies have 32 bytes before their tails, as glxproto.h and XvMCproto.h show; the XML gives 36.
+SIZES = [
+    ("glx", "request[@name='VendorPrivateWithReply']/reply/list[@name='data1']/value", 20),
+    ("xvmc", "request[@name='CreateContext']/reply/pad[@bytes='20']", 16),
+]
 
 # The lengths of lists.
 COUNTS = {
@@ -20,3 +29,11 @@ UNIONS: dict[str, tuple[str, dict[str, int] | str, str]] = {
     "Action": ("{type}", "SAType", "type"),
     "Behavior": ("{type}", "BehaviorType", "common"),
 }
+
+
+def apply(namespace: Node) -> None:
+    """Changes a file's XML before xcbgen reads it. A release that has mended it is left alone."""
+    for header, path, size in SIZES:
+        for element in namespace.root.findall(path) if header == namespace.header else []:
+            element.text = str(size)
+            element.set("bytes", str(size))

@@ -144,5 +144,5 @@ class Generator:
 
 
 if __name__ == "__main__":
-    loaded = load(Path(sys.argv[1]))
+    loaded = load(Path(sys.argv[1]), corrections.apply)
     Path(sys.argv[2]).write_text(Generator(loaded[0]).source(loaded))

@@ -3,6 +3,7 @@
 import importlib
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,14 @@ from typing import Any
 Node = Any
 
 
-def load(folder: Path) -> list[Node]:
+def load(folder: Path, correct: Callable[[Node], None]) -> list[Node]:
     """One resolved module for each XML file: the core protocol first, then the extensions."""
     # As it is imported, xcbgen looks in __main__ for output callbacks. We never call them.
     vars(sys.modules["__main__"])["output"] = defaultdict(lambda: None)
     state = importlib.import_module("xcbgen.state")
     modules = [state.Module(str(path), None) for path in sorted(folder.glob("*.xml"))]
     for module in modules:
+        correct(module.namespace)
         module.register()
         module.resolve()
     return sorted(modules, key=lambda module: module.namespace.is_ext)
