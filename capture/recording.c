@@ -263,6 +263,20 @@ recording_describe(const Recording *recording)
 }
 
 static void
+say_no_traffic(const Options *options)
+{
+	const char *display = g_getenv("DISPLAY") ?: "";
+
+	if (!options->command ||
+	    !g_regex_match_simple("^(?!unix[:/])[^/:].*:", display, G_REGEX_RAW, 0))
+		cli_say("no X traffic was found. A display such as :0 is a Unix socket, which a "
+		        "sniffer cannot see; record such a program with: xcap -- COMMAND");
+	else if (!options->quiet)
+		cli_say("no X traffic was found on %s, with DISPLAY=%s", options->interface,
+		        display);
+}
+
+static void
 print_summary(const Recording *recording)
 {
 	const Options *options = recording->options;
@@ -289,8 +303,7 @@ print_summary(const Recording *recording)
 	/* The relay gives reasons of its own. */
 	else if (!recorder_totals(recording->recorder)->connections &&
 	         (options->interface || options->captures))
-		cli_say("no X traffic was found. A display such as :0 is a Unix socket, which a "
-		        "sniffer cannot see; record such a program with: xcap -- COMMAND");
+		say_no_traffic(options);
 }
 
 static bool

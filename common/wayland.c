@@ -31,7 +31,7 @@ has_compositor(char **envp)
 {
 	const char *folder = g_environ_getenv(envp, "XDG_RUNTIME_DIR");
 	g_autofree char *fallback =
-		g_build_filename(folder ? folder : g_get_user_runtime_dir(), "wayland-0", NULL);
+		g_build_filename(folder ? folder : g_get_user_cache_dir(), "wayland-0", NULL);
 
 	return g_environ_getenv(envp, "WAYLAND_DISPLAY") ||
 	       g_file_test(fallback, G_FILE_TEST_EXISTS);

@@ -13,14 +13,14 @@
 #include "lab/clock.h"
 
 static bool
-succeeded(const Result *result)
+succeeded(const RunResult *result)
 {
 	return result->complete && result->figures[FIGURE_STATUS] == 0 &&
 	       !isnan(result->figures[FIGURE_DURATION]);
 }
 
 static char *
-path_for(const Cell *cell, const char *folder, const char *suffix)
+path_for(const MatrixCell *cell, const char *folder, const char *suffix)
 {
 	g_autofree char *link = link_to_string(&cell->experiment.link);
 	g_autofree char *name = g_strdup_printf("%s_%s_%d", cell->experiment.transport->name,
@@ -30,11 +30,11 @@ path_for(const Cell *cell, const char *folder, const char *suffix)
 	                   suffix, NULL);
 }
 
-/* The last thing that the run said is usually the reason. */
+/* The last line of the log is usually the reason. */
 static char *
-describe_failure(const Cell *cell)
+describe_failure(const MatrixCell *cell)
 {
-	const Result *result = &cell->result;
+	const RunResult *result = &cell->result;
 	g_autofree char *log = NULL;
 
 	if (result->complete && result->ending == ENDING_TIMEOUT)
@@ -49,13 +49,23 @@ describe_failure(const Cell *cell)
 	return g_utf8_make_valid(strrchr(log, '\n') ? strrchr(log, '\n') + 1 : log, -1);
 }
 
-Cell *
+static void
+load_result(MatrixCell *cell)
+{
+	if (!result_load(&cell->result, cell->trace, NULL) || !cell->result.complete)
+		result_init(&cell->result);
+	cell->state = succeeded(&cell->result) ? CELL_MEASURED : CELL_FAILED;
+	if (cell->state == CELL_FAILED)
+		cell->problem = describe_failure(cell);
+}
+
+MatrixCell *
 cell_new(const Experiment *experiment, int repeat, const char *folder)
 {
 	g_autofree char *link = link_to_string(&experiment->link);
-	Cell *cell = g_new(Cell, 1);
+	MatrixCell *cell = g_new(MatrixCell, 1);
 
-	*cell = (Cell){
+	*cell = (MatrixCell){
 		.experiment = *experiment,
 		.repeat = repeat,
 		.name = g_strdup_printf("%s via %s", link, experiment->transport->name),
@@ -64,15 +74,14 @@ cell_new(const Experiment *experiment, int repeat, const char *folder)
 	};
 	cell->trace = path_for(cell, folder, ".xcap");
 	cell->log = path_for(cell, folder, ".log");
-	if (result_load(&cell->result, cell->trace, NULL) && succeeded(&cell->result))
-		cell->state = CELL_MEASURED;
-	else
-		result_init(&cell->result);
+	result_init(&cell->result);
+	if (g_file_test(cell->trace, G_FILE_TEST_EXISTS))
+		load_result(cell);
 	return cell;
 }
 
 void
-cell_free(Cell *cell)
+cell_free(MatrixCell *cell)
 {
 	if (!cell)
 		return;
@@ -84,7 +93,7 @@ cell_free(Cell *cell)
 }
 
 G_NORETURN static void
-be_cell(Cell *cell, pid_t parent)
+run_cell(MatrixCell *cell, pid_t parent)
 {
 	int log_fd = open(cell->log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
 	GError *error = NULL;
@@ -101,31 +110,35 @@ be_cell(Cell *cell, pid_t parent)
 }
 
 void
-cell_start(Cell *cell)
+cell_reset(MatrixCell *cell)
+{
+	unlink(cell->trace);
+	result_init(&cell->result);
+	g_clear_pointer(&cell->problem, g_free);
+	cell->state = CELL_WAITING;
+}
+
+void
+cell_start(MatrixCell *cell)
 {
 	pid_t self = getpid();
 
-	unlink(cell->trace);
-	g_clear_pointer(&cell->problem, g_free);
+	cell_reset(cell);
 	cell->started_ns = clock_now_ns();
-	cell->had_company = false;
+	cell->ran_beside_others = false;
 	cell->pid = fork();
 	if (cell->pid == 0)
-		be_cell(cell, self);
+		run_cell(cell, self);
 	cell->state = cell->pid > 0 ? CELL_RUNNING : CELL_FAILED;
 	if (cell->pid < 0)
 		cell->problem = g_strdup_printf("cannot start it: %s", g_strerror(errno));
 }
 
 bool
-cell_poll(Cell *cell)
+cell_poll(MatrixCell *cell)
 {
 	if (cell->state != CELL_RUNNING || waitpid(cell->pid, NULL, WNOHANG) == 0)
 		return false;
-	if (!result_load(&cell->result, cell->trace, NULL) || !cell->result.complete)
-		result_init(&cell->result);
-	cell->state = succeeded(&cell->result) ? CELL_MEASURED : CELL_FAILED;
-	if (cell->state == CELL_FAILED)
-		cell->problem = describe_failure(cell);
+	load_result(cell);
 	return true;
 }

@@ -18,21 +18,24 @@ typedef struct {
 	char *trace, *log; /* paths */
 	CellState state;
 	char *problem; /* why it failed */
-	Result result;
-	/* For raw X on this link; NAN if unknown. */
-	double predicted_duration_s, predicted_settled_s;
+	RunResult result;
+	double predicted_duration_s, predicted_settled_s; /* NAN if unknown */
+	double expected_s; /* roughly how long the run will take, with any transport */
 
-	bool alone; /* it may not run beside others */
-	bool had_company;
+	bool wanted; /* or else it is only listed, because an earlier matrix had it */
+	bool alone;  /* it may not run beside others */
+	bool ran_beside_others;
 	GPid pid;
 	int64_t started_ns;
-} Cell;
+} MatrixCell;
 
-/* The cell is already measured if an earlier matrix left its trace in `folder`. */
-Cell *cell_new(const Experiment *experiment, int repeat, const char *folder);
-void cell_free(Cell *cell);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cell, cell_free)
+/* The cell has been measured, or has failed, if an earlier matrix left its trace in `folder`. */
+MatrixCell *cell_new(const Experiment *experiment, int repeat, const char *folder);
+void cell_free(MatrixCell *cell);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MatrixCell, cell_free)
 
-void cell_start(Cell *cell);
+/* Discards its trace and its result. */
+void cell_reset(MatrixCell *cell);
+void cell_start(MatrixCell *cell);
 /* Returns whether the cell has just ended. */
-bool cell_poll(Cell *cell);
+bool cell_poll(MatrixCell *cell);

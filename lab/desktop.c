@@ -13,12 +13,12 @@
 #define SERVER_OPTIONS "-displayfd", "1", "-ac", "-noreset", "-listen", "tcp", "-nolisten", "unix"
 #define SERVER_READY "^\\d+$"
 
-#define MANAGER_PATIENCE_NS (20 * NS_PER_S)
+#define MANAGER_TIMEOUT_NS (20 * NS_PER_S)
 
 /* Whether a window manager has taken the screen and is answering: it alone can carry out our
  * request to map `window`. */
 static bool
-is_managing(xcb_connection_t *connection, xcb_window_t root, xcb_window_t window)
+manager_maps_window(xcb_connection_t *connection, xcb_window_t root, xcb_window_t window)
 {
 	g_autofree xcb_get_window_attributes_reply_t *of_root = xcb_get_window_attributes_reply(
 		connection, xcb_get_window_attributes(connection, root), NULL);
@@ -33,7 +33,7 @@ is_managing(xcb_connection_t *connection, xcb_window_t root, xcb_window_t window
 }
 
 static bool
-is_bare(xcb_connection_t *connection, xcb_window_t root, xcb_window_t frame)
+frame_is_gone(xcb_connection_t *connection, xcb_window_t root, xcb_window_t frame)
 {
 	g_autofree xcb_get_window_attributes_reply_t *of_frame = xcb_get_window_attributes_reply(
 		connection, xcb_get_window_attributes(connection, frame), NULL);
@@ -41,16 +41,17 @@ is_bare(xcb_connection_t *connection, xcb_window_t root, xcb_window_t frame)
 	return !of_frame || of_frame->map_state != XCB_MAP_STATE_VIEWABLE;
 }
 
-typedef bool (*Condition)(xcb_connection_t *connection, xcb_window_t root, xcb_window_t window);
+typedef bool (*WindowCondition)(xcb_connection_t *connection, xcb_window_t root,
+                                xcb_window_t window);
 
 static bool
-await(Condition condition, xcb_connection_t *connection, xcb_window_t root, xcb_window_t window,
-      GError **error)
+await(WindowCondition condition, xcb_connection_t *connection, xcb_window_t root,
+      xcb_window_t window, GError **error)
 {
-	int64_t deadline_ns = clock_now_ns() + MANAGER_PATIENCE_NS;
+	int64_t deadline_ns = clock_now_ns() + MANAGER_TIMEOUT_NS;
 
 	while (!condition(connection, root, window)) {
-		if (!process_tick(error))
+		if (!process_poll(error))
 			return false;
 		if (clock_now_ns() > deadline_ns)
 			return fail(error, "the program given to --wm does not manage windows");
@@ -58,7 +59,7 @@ await(Condition condition, xcb_connection_t *connection, xcb_window_t root, xcb_
 	return true;
 }
 
-/* Shows a window and takes it away again, so that the application meets a manager at work. */
+/* Shows a window and takes it away again, to be sure that the window manager has started. */
 static bool
 await_manager(xcb_connection_t *connection, GError **error)
 {
@@ -71,7 +72,7 @@ await_manager(xcb_connection_t *connection, GError **error)
 	                  XCB_WINDOW_CLASS_INPUT_OUTPUT, XCB_COPY_FROM_PARENT, 0, NULL);
 	xcb_change_property(connection, XCB_PROP_MODE_REPLACE, window, XCB_ATOM_WM_NORMAL_HINTS,
 	                    XCB_ATOM_WM_SIZE_HINTS, 32, G_N_ELEMENTS(hints), hints);
-	if (!await(is_managing, connection, root, window, error))
+	if (!await(manager_maps_window, connection, root, window, error))
 		return false;
 
 	g_autofree xcb_query_tree_reply_t *tree =
@@ -79,7 +80,7 @@ await_manager(xcb_connection_t *connection, GError **error)
 	xcb_window_t frame = tree && tree->parent != root ? tree->parent : window;
 
 	xcb_destroy_window(connection, window);
-	return await(is_bare, connection, root, frame, error);
+	return await(frame_is_gone, connection, root, frame, error);
 }
 
 static bool

@@ -22,14 +22,15 @@ typedef struct {
 	const char *trace;
 	int stdout_fd;
 	Site host, desk;
-	Wire *wire;
-	Screen *screen; /* NULL on the user's own display */
-	Access access;
-	Process *sniffer;
+	Interface interfaces[2]; /* by LinkEnd */
+	Emulator *emulator;
+	ScreenWatcher *screen; /* NULL on the user's own display */
+	DisplayAccess access;
+	LabProcess *sniffer;
 	int64_t deadline_ns;
 	int64_t screen_changed_ns;
 	int64_t active_ns; /* the last large change on screen, or long stretch of traffic */
-} Run;
+} ExperimentRun;
 
 bool
 experiment_check(const Experiment *experiment, GError **error)
@@ -42,6 +43,8 @@ experiment_check(const Experiment *experiment, GError **error)
 		g_ptr_array_add(programs, "Xvfb");
 	if (experiment->desktop.window_manager)
 		g_ptr_array_add(programs, experiment->desktop.window_manager[0]);
+	if (experiment->link.ipv6 && experiment->transport->carrier == CARRIER_NX)
+		return fail(error, "nxproxy cannot listen on IPv6; leave out ip=6 or nx");
 	transport_list_programs(experiment->transport, programs);
 	for (guint i = 0; i < programs->len; i++) {
 		g_autofree char *path = process_find(programs->pdata[i], error);
@@ -54,12 +57,12 @@ experiment_check(const Experiment *experiment, GError **error)
 
 /* Waits until the link has been silent for `silence_ns`, or until the deadline. */
 static bool
-drain(Run *run, int64_t silence_ns, GError **error)
+drain(ExperimentRun *run, int64_t silence_ns, GError **error)
 {
 	int64_t begin_ns = clock_now_ns();
 
-	while (process_tick(error)) {
-		int64_t busy_until_ns = wire_state(run->wire).busy_until_ns;
+	while (process_poll(error)) {
+		int64_t busy_until_ns = emulator_state(run->emulator).busy_until_ns;
 		int64_t now_ns = clock_now_ns();
 
 		if (now_ns > MAX(begin_ns, busy_until_ns) + silence_ns || now_ns > run->deadline_ns)
@@ -69,7 +72,7 @@ drain(Run *run, int64_t silence_ns, GError **error)
 }
 
 static bool
-set_up(Run *run, GError **error)
+set_up(ExperimentRun *run, GError **error)
 {
 	const Experiment *experiment = run->experiment;
 	const Desktop *desktop = &experiment->desktop;
@@ -78,24 +81,29 @@ set_up(Run *run, GError **error)
 	/* A viewer shown through ssh needs some hundreds of round trips. */
 	run->deadline_ns = clock_now_ns() + 120 * NS_PER_S + 1000 * experiment->link.rtt_ns;
 	process_set_deadline(run->deadline_ns);
-	if (!site_init(&run->host, SITE_HOST_ADDRESS, &experiment->link, experiment->congestion,
-	               error) ||
-	    !site_init(&run->desk, SITE_DESK_ADDRESS, &experiment->link, experiment->congestion,
-	               error))
-		return false;
+	for (LinkEnd end = END_HOST; end <= END_DESK; end++) {
+		Site *site = end == END_HOST ? &run->host : &run->desk;
+
+		if (!site_init(site, error) ||
+		    !interface_open(&run->interfaces[end], site, end, &experiment->link,
+		                    experiment->congestion, error))
+			return false;
+	}
 	/* An X server compiles its keymap to a file named after the display: here if it can, and
-	 * otherwise in /tmp. Runs that start together would take each other's. */
+	 * otherwise in /tmp. Runs that start together would overwrite each other's. */
 	mount("tmpfs", "/var/lib/xkb", "tmpfs", 0, NULL);
 	if (desktop->own_display) {
 		if (!own_display_bridge(desktop->own_display, &run->desk, error))
 			return false;
 	} else {
-		/* Keeps the command from going round the link. The folder need not exist. */
+		/* Hides the local X sockets, so that the command must use the link. The folder need
+		 * not exist. */
 		mount("tmpfs", "/tmp/.X11-unix", "tmpfs", 0, NULL);
 		if (!desktop_start_xvfb(desktop, &run->desk, !vnc, error))
 			return false;
 	}
-	run->wire = wire_start(&run->host, &run->desk, &experiment->link);
+	run->emulator = emulator_start(&run->interfaces[END_HOST], &run->interfaces[END_DESK],
+	                               &experiment->link);
 	if (!transport_start(experiment->transport, &run->host, &run->desk, &experiment->link,
 	                     desktop, &run->access, error))
 		return false;
@@ -107,7 +115,7 @@ set_up(Run *run, GError **error)
 	       (run->screen = screen_watch(&run->desk, DESK_DISPLAY, error));
 }
 
-/* Clearing a large ring takes a noticeable time, and a slow link cannot fill one. */
+/* The kernel takes a while to allocate a large buffer, which a slow link does not need. */
 static const char *
 capture_buffer(const Experiment *experiment)
 {
@@ -117,7 +125,7 @@ capture_buffer(const Experiment *experiment)
 }
 
 static bool
-start_command(Run *run, GError **error)
+start_command(ExperimentRun *run, GError **error)
 {
 	const Experiment *experiment = run->experiment;
 	g_autofree char *xcap = cli_sibling("xcap");
@@ -127,9 +135,7 @@ start_command(Run *run, GError **error)
 		g_strconcat(TRACE_INFO_VIA "=", experiment->transport->name, NULL);
 	g_autofree char *congestion_note = g_strconcat("congestion=", experiment->congestion, NULL);
 	g_autofree char *filter = g_strdup_printf("tcp port %d", X_TCP_PORT + run->access.display);
-	g_autofree char *display =
-		g_strdup_printf("%s:%d", run->access.tunnelled ? "127.0.0.1" : SITE_DESK_ADDRESS,
-	                        run->access.display);
+	g_autofree char *display = g_strdup_printf("%s:%d", run->access.host, run->access.display);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
 	if (experiment->stacks)
@@ -141,7 +147,7 @@ start_command(Run *run, GError **error)
 	ProcessSpec sniffer = {
 		.site = &run->host,
 		.role = ROLE_SNIFFER,
-		.argv = WORDS(xcap, "--quiet", "-i", run->access.tunnelled ? "lo" : SITE_DEVICE,
+		.argv = WORDS(xcap, "--quiet", "-i", run->access.tunnelled ? "lo" : INTERFACE_NAME,
 		              "--filter", filter, "--buffer", capture_buffer(experiment), "--note",
 		              link_note, "--note", via_note, "--note", congestion_note, "-o",
 		              run->trace),
@@ -151,7 +157,7 @@ start_command(Run *run, GError **error)
 		.stdout_fd = run->stdout_fd,
 	};
 
-	wire_engage(run->wire);
+	emulator_apply_link(run->emulator);
 	run->deadline_ns =
 		experiment->timeout_ns ? clock_now_ns() + experiment->timeout_ns : INT64_MAX;
 	return (run->sniffer = process_start(&sniffer, error));
@@ -160,27 +166,28 @@ start_command(Run *run, GError **error)
 /* An application has settled when it has drawn something, and since then neither the screen nor
  * the link has done more than blink a cursor for a while. */
 static bool
-has_settled(Run *run)
+has_settled(ExperimentRun *run)
 {
 	const Experiment *experiment = run->experiment;
 	int64_t changed_ns = run->screen ? screen_changed_ns(run->screen) : 0;
-	WireState wire = wire_state(run->wire);
+	EmulatorState emulator = emulator_state(run->emulator);
 	int64_t now_ns = clock_now_ns();
 
 	if (changed_ns != run->screen_changed_ns)
 		run->active_ns = MAX(run->active_ns, now_ns);
 	run->screen_changed_ns = changed_ns;
-	if (wire.busy_until_ns - wire.busy_since_ns > BLINK_NS + 3 * experiment->link.rtt_ns)
-		run->active_ns = MAX(run->active_ns, wire.busy_until_ns);
+	if (emulator.busy_until_ns - emulator.busy_since_ns >
+	    BLINK_NS + 3 * experiment->link.rtt_ns)
+		run->active_ns = MAX(run->active_ns, emulator.busy_until_ns);
 	return experiment->settle_ns && changed_ns &&
-	       now_ns > wire.busy_until_ns + DRAINED_NS / 2 &&
+	       now_ns > emulator.busy_until_ns + DRAINED_NS / 2 &&
 	       now_ns > run->active_ns + experiment->settle_ns;
 }
 
 static bool
-await_ending(Run *run, Ending *ending, GError **error)
+await_ending(ExperimentRun *run, RunEnding *ending, GError **error)
 {
-	while (process_tick(error)) {
+	while (process_poll(error)) {
 		if (run->sniffer->ended)
 			*ending = ENDING_EXIT;
 		else if (has_settled(run))
@@ -191,7 +198,7 @@ await_ending(Run *run, Ending *ending, GError **error)
 			continue;
 		return true;
 	}
-	if (!process_stop_signal())
+	if (!sandbox_stop_signal())
 		return false;
 	g_clear_error(error);
 	*ending = ENDING_INTERRUPTED;
@@ -200,32 +207,33 @@ await_ending(Run *run, Ending *ending, GError **error)
 
 /* What an application sends on being told to quit is no part of the measurement. */
 static void
-pause_sniffer(Run *run)
+pause_sniffer(ExperimentRun *run)
 {
-	kill(run->sniffer->pid, SIGUSR2);
+	if (run->sniffer->pause_signals % 2 == 0)
+		kill(run->sniffer->pid, SIGUSR2);
 	g_usleep(DRAINED_NS / NS_PER_US);
 }
 
 /* xcap finishes the trace when its command ends. */
 static void
-stop_command(Run *run)
+stop_command(ExperimentRun *run)
 {
 	int64_t kill_ns = clock_now_ns() + GRACE_NS;
 
-	process_signal_offspring(run->sniffer, SIGTERM);
+	process_signal_descendants(run->sniffer, SIGTERM);
 	while (!run->sniffer->ended) {
-		process_tick(NULL);
+		process_poll(NULL);
 		if (clock_now_ns() > kill_ns) {
-			process_signal_offspring(run->sniffer, SIGKILL);
-			/* Again only much later, in case the command had not yet started: a
-			 * sanitiser in xcap starts a process of its own on the way out. */
+			process_signal_descendants(run->sniffer, SIGKILL);
+			/* Repeat in case the command had not yet started, but not soon: that would
+			 * kill the process that LeakSanitizer starts as xcap exits. */
 			kill_ns += 10 * GRACE_NS;
 		}
 	}
 }
 
 static int
-status_of(const Run *run, Ending ending)
+status_of(const ExperimentRun *run, RunEnding ending)
 {
 	switch (ending) {
 	case ENDING_EXIT:
@@ -235,17 +243,21 @@ status_of(const Run *run, Ending ending)
 	case ENDING_TIMEOUT:
 		return EXIT_TIMEOUT;
 	case ENDING_INTERRUPTED:
-		return 128 + process_stop_signal();
+		return 128 + sandbox_stop_signal();
 	}
 	g_assert_not_reached();
 }
 
 static bool
-conduct(void *data, void *result, GError **error)
+run_in_sandbox(void *data, void *result, GError **error)
 {
-	Run *run = data;
-	Outcome *outcome = result;
+	ExperimentRun *run = data;
+	RunOutcome *outcome = result;
 
+	if (run->experiment->loader_log) {
+		g_setenv("LD_DEBUG", "libs", TRUE);
+		g_setenv("LD_DEBUG_OUTPUT", run->experiment->loader_log, TRUE);
+	}
 	if (!set_up(run, error) || !start_command(run, error))
 		return false;
 
@@ -253,10 +265,11 @@ conduct(void *data, void *result, GError **error)
 
 	/* What the command sent last may still be on its way to the screen. */
 	if (succeeded && outcome->ending == ENDING_EXIT) {
-		process_signal_offspring(run->sniffer, SIGTERM);
+		process_signal_descendants(run->sniffer, SIGTERM);
 		drain(run, DRAINED_NS, NULL);
 	}
-	outcome->wire = wire_state(run->wire);
+	outcome->paused = run->sniffer->pause_signals > 0;
+	outcome->emulator = emulator_state(run->emulator);
 	outcome->screen_changed_ns = run->screen ? screen_changed_ns(run->screen) : 0;
 	if (succeeded && outcome->ending == ENDING_SETTLED)
 		pause_sniffer(run);
@@ -266,10 +279,10 @@ conduct(void *data, void *result, GError **error)
 }
 
 bool
-experiment_run(const Experiment *experiment, const char *trace, int stdout_fd, Outcome *outcome,
+experiment_run(const Experiment *experiment, const char *trace, int stdout_fd, RunOutcome *outcome,
                GError **error)
 {
-	Run run = { .experiment = experiment, .trace = trace, .stdout_fd = stdout_fd };
+	ExperimentRun run = { .experiment = experiment, .trace = trace, .stdout_fd = stdout_fd };
 
-	return sandbox_run(conduct, &run, outcome, sizeof(*outcome), error);
+	return sandbox_run(run_in_sandbox, &run, outcome, sizeof(*outcome), error);
 }

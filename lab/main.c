@@ -6,19 +6,22 @@
 #include "common/cli.h"
 #include "lab/options.h"
 #include "lab/result.h"
+#include "lab/sandbox.h"
 
 static bool
-prepare(Options *options, GError **error)
+prepare(LabOptions *options, GError **error)
 {
-	Plan *plan = &options->plan;
+	MatrixPlan *plan = &options->plan;
 
 	if (options->own_display &&
 	    !(plan->experiment.desktop.own_display = own_display_find(error)))
 		return false;
-	for (guint i = 0; i < plan->transports->len; i++) {
+	for (guint i = 0; i < plan->routes->len; i++) {
 		Experiment experiment = plan->experiment;
+		const MatrixRoute *route = &g_array_index(plan->routes, MatrixRoute, i);
 
-		experiment.transport = plan->transports->pdata[i];
+		experiment.link = route->link;
+		experiment.transport = route->transport;
 		if (!experiment_check(&experiment, error))
 			return false;
 	}
@@ -26,15 +29,15 @@ prepare(Options *options, GError **error)
 }
 
 static int
-run_once(const Options *options)
+run_once(const LabOptions *options)
 {
 	const Experiment *experiment = &options->plan.experiment;
 	FILE *out = g_str_equal(options->output, "-") ? stderr : stdout;
 	g_autoptr(GError) error = NULL;
-	Result result;
+	RunResult result;
 
 	if (!result_measure(&result, experiment, options->output, options->json, &error))
-		return cli_failure(error);
+		return sandbox_failure(error);
 
 	g_autofree char *text =
 		(options->json ? result_to_json : result_to_text)(&result, experiment);
@@ -43,9 +46,9 @@ run_once(const Options *options)
 		cli_say("cannot print the result: %s", g_strerror(errno));
 		return EXIT_FAILURE;
 	}
-	if (isnan(result.figures[FIGURE_DURATION]))
+	if (result.figures[FIGURE_X_BYTES] == 0)
 		cli_say("the command made no X connection to its $DISPLAY");
-	else if (experiment->link.rtt_ns && !result_was_punctual(&result, &experiment->link))
+	else if (experiment->link.rtt_ns && !result_link_was_on_time(&result, &experiment->link))
 		cli_say("the link was slower than asked, because this machine was too busy");
 	return result.figures[FIGURE_STATUS];
 }
@@ -53,9 +56,12 @@ run_once(const Options *options)
 int
 main(int argc, char **argv)
 {
-	g_auto(Options) options;
+	g_auto(LabOptions) options;
 	g_autoptr(GError) error = NULL;
 
+	/* They are for the recording: sandbox_run() passes them on while there is one. */
+	signal(SIGUSR1, SIG_IGN);
+	signal(SIGUSR2, SIG_IGN);
 	options_parse(&options, argc, argv);
 	if (!prepare(&options, &error))
 		return cli_failure(error);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -14,20 +15,40 @@
 #include "common/cli.h"
 #include "common/quantity.h"
 #include "lab/clock.h"
-#include "lab/sandbox.h"
+#include "lab/fingerprint.h"
+#include "lab/process.h"
 #include "lab/summary.h"
 
-/* A cell this many times slower than the baseline leaves the processor all but idle. */
+/* A cell this many times slower than the baseline leaves the processor nearly idle. */
 #define IDLE_FACTOR 10
 /* Starting the servers and ending the run. */
 #define OVERHEAD_S 0.5
+#define FINGERPRINT_FILE "files.txt"
 
 typedef struct {
-	const Plan *plan;
-	Cell *baseline;
+	const MatrixPlan *plan;
+	MatrixCell *baseline;
 	GPtrArray *cells;
-	int stop_signal;
+	char *fingerprint; /* its path */
+	GError *replaced;  /* set if the program changes while cells are running */
 } Matrix;
+
+MatrixRoute *
+matrix_add_route(GArray *routes, MatrixRoute route)
+{
+	g_autofree char *link = link_to_string(&route.link);
+
+	for (guint i = 0; i < routes->len; i++) {
+		MatrixRoute *other = &g_array_index(routes, MatrixRoute, i);
+		g_autofree char *other_link = link_to_string(&other->link);
+
+		/* By their text, as that names their files. */
+		if (other->transport == route.transport && g_str_equal(link, other_link))
+			return other;
+	}
+	g_array_append_val(routes, route);
+	return &g_array_index(routes, MatrixRoute, routes->len - 1);
+}
 
 static void
 append_words(GString *out, const char *label, char **words)
@@ -42,7 +63,7 @@ append_words(GString *out, const char *label, char **words)
 }
 
 static bool
-folder_has(const Plan *plan, const char *name)
+folder_has(const MatrixPlan *plan, const char *name)
 {
 	g_autofree char *path = g_build_filename(plan->folder, name, NULL);
 
@@ -50,9 +71,10 @@ folder_has(const Plan *plan, const char *name)
 }
 
 static bool
-displaces_nothing(const Plan *plan, GError **error)
+overwrites_nothing(const MatrixPlan *plan, GError **error)
 {
-	static const char *const names[] = { "baseline.xcap", "baseline.log", SUMMARY_CSV };
+	static const char *const names[] = { "baseline.xcap", "baseline.log", SUMMARY_CSV,
+		                             FINGERPRINT_FILE };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		if (folder_has(plan, names[i]))
@@ -61,10 +83,10 @@ displaces_nothing(const Plan *plan, GError **error)
 	return true;
 }
 
-/* Resuming must not mix in the traces of a different experiment. One that never got as far as a
- * baseline, such as a mistyped command, has left none. */
+/* Resuming must not mix in the traces of a different experiment. If the earlier one has no
+ * baseline, as after a mistyped command, there are no such traces. */
 static bool
-claim_folder(const Plan *plan, const Cell *baseline, GError **error)
+claim_folder(const MatrixPlan *plan, const MatrixCell *baseline, GError **error)
 {
 	const Experiment *experiment = &plan->experiment;
 	g_autofree char *path = g_build_filename(plan->folder, "experiment.txt", NULL);
@@ -79,8 +101,11 @@ claim_folder(const Plan *plan, const Cell *baseline, GError **error)
 	                       "screen: %s\ncongestion: %s\nsettle: %g s\nstacks: %s\n",
 	                       experiment->desktop.size, experiment->congestion,
 	                       experiment->settle_ns / 1e9, experiment->stacks ? "yes" : "no");
+	for (const char *const *name = WORDS("LD_LIBRARY_PATH", "LD_PRELOAD"); *name; name++)
+		if (g_getenv(*name))
+			g_string_append_printf(description, "%s: %s\n", *name, g_getenv(*name));
 	if (!g_file_get_contents(path, &earlier, NULL, NULL)) {
-		if (!displaces_nothing(plan, error))
+		if (!overwrites_nothing(plan, error))
 			return false;
 	} else if (!g_str_has_prefix(earlier, "command:") || baseline->state == CELL_MEASURED ||
 	           folder_has(plan, SUMMARY_CSV)) {
@@ -110,30 +135,30 @@ lock_folder(const char *folder, GError **error)
 	return fd;
 }
 
-/* When the command will be done, if X crosses the link as it is. */
+/* When the command will be done. */
 static double
-predicted_s(const Matrix *matrix, const Cell *cell)
+predicted_s(const Matrix *matrix, const ReportPrediction *prediction)
 {
-	bool settles = matrix->baseline->result.ending == ENDING_SETTLED;
+	double settled_s = prediction->milestones_s[MILESTONE_SETTLED];
 
-	return settles && !isnan(cell->predicted_settled_s) ? cell->predicted_settled_s
-	                                                    : cell->predicted_duration_s;
+	return matrix->baseline->result.ending == ENDING_SETTLED && !isnan(settled_s)
+	               ? settled_s
+	               : prediction->duration_s;
 }
 
 static double
 baseline_s(const Matrix *matrix)
 {
-	const Result *result = &matrix->baseline->result;
+	const RunResult *result = &matrix->baseline->result;
 
 	return fmin(result->figures[FIGURE_DURATION],
 	            result->ending == ENDING_SETTLED ? result->figures[FIGURE_SETTLED] : NAN);
 }
 
 static double
-expected_s(const Matrix *matrix, const Cell *cell)
+run_time_s(const Matrix *matrix, double work_s)
 {
-	const Experiment *experiment = &cell->experiment;
-	double work_s = experiment->transport->vnc ? baseline_s(matrix) : predicted_s(matrix, cell);
+	const Experiment *experiment = &matrix->plan->experiment;
 
 	if (matrix->baseline->result.ending == ENDING_SETTLED)
 		work_s += experiment->settle_ns / 1e9;
@@ -148,12 +173,12 @@ remaining_s(const Matrix *matrix)
 	double alone_s = 0, shared_s = 0, longest_s = 0;
 
 	for (guint i = 0; i < matrix->cells->len; i++) {
-		const Cell *cell = matrix->cells->pdata[i];
-		double left_s = expected_s(matrix, cell);
+		const MatrixCell *cell = matrix->cells->pdata[i];
+		double left_s = cell->expected_s;
 
 		if (cell->state == CELL_RUNNING)
 			left_s = fmax(0, left_s - (clock_now_ns() - cell->started_ns) / 1e9);
-		else if (cell->state != CELL_WAITING)
+		else if (cell->state != CELL_WAITING || !cell->wanted)
 			continue;
 		*(cell->alone ? &alone_s : &shared_s) += left_s;
 		longest_s = fmax(longest_s, cell->alone ? 0 : left_s);
@@ -161,77 +186,148 @@ remaining_s(const Matrix *matrix)
 	return alone_s + fmax(longest_s, shared_s / matrix->plan->jobs);
 }
 
+/* Of those that this matrix was asked for. */
 static guint
 count_cells(const Matrix *matrix, CellState state)
 {
 	guint count = 0;
 
-	for (guint i = 0; i < matrix->cells->len; i++)
-		count += ((Cell *)matrix->cells->pdata[i])->state == state;
+	for (guint i = 0; i < matrix->cells->len; i++) {
+		const MatrixCell *cell = matrix->cells->pdata[i];
+
+		count += cell->wanted && cell->state == state;
+	}
 	return count;
 }
 
-static void
-add_cells(Matrix *matrix, const ReportPrediction *prediction)
+static guint
+count_wanted(const Matrix *matrix)
 {
-	const Plan *plan = matrix->plan;
+	guint count = 0;
+
+	for (CellState state = CELL_WAITING; state <= CELL_TOO_LONG; state++)
+		count += count_cells(matrix, state);
+	return count;
+}
+
+/* `own` is the prediction for the route's transport, or NULL, and `raw` that for raw X. */
+static void
+add_cells(Matrix *matrix, const MatrixRoute *route, const ReportPrediction *own,
+          const ReportPrediction *raw)
+{
+	const MatrixPlan *plan = matrix->plan;
 	Experiment experiment = plan->experiment;
+	double own_s = own ? predicted_s(matrix, own) : NAN;
+	/* Under VNC the application runs at full speed, whatever the link. */
+	double work_s = route->transport->vnc ? baseline_s(matrix)
+	                : isnan(own_s)        ? fmax(predicted_s(matrix, raw), baseline_s(matrix))
+	                                      : own_s;
 
-	experiment.link = prediction->link;
-	for (guint i = 0; i < plan->transports->len * plan->repeats; i++) {
-		experiment.transport = plan->transports->pdata[i / plan->repeats];
+	experiment.link = route->link;
+	experiment.transport = route->transport;
+	for (int repeat = 1; repeat <= MAX(route->repeats, route->earlier_repeats); repeat++) {
+		MatrixCell *cell = cell_new(&experiment, repeat, plan->folder);
 
-		Cell *cell = cell_new(&experiment, i % plan->repeats + 1, plan->folder);
-
-		cell->predicted_duration_s = prediction->duration_s;
-		cell->predicted_settled_s = prediction->milestones_s[MILESTONE_SETTLED];
-		/* Under VNC the application runs at full speed, whatever the link. */
-		cell->alone = experiment.transport->vnc ||
-		              !(predicted_s(matrix, cell) > IDLE_FACTOR * baseline_s(matrix));
-		if (cell->state == CELL_WAITING && experiment.transport == transports &&
-		    experiment.timeout_ns &&
-		    predicted_s(matrix, cell) > experiment.timeout_ns / 1e9)
+		cell->wanted = repeat <= route->repeats;
+		if (cell->wanted && cell->state == CELL_FAILED)
+			cell_reset(cell);
+		if (own) {
+			cell->predicted_duration_s = own->duration_s;
+			cell->predicted_settled_s = own->milestones_s[MILESTONE_SETTLED];
+		}
+		cell->expected_s = run_time_s(matrix, work_s);
+		cell->alone = !(work_s > IDLE_FACTOR * baseline_s(matrix));
+		if (cell->state == CELL_WAITING && experiment.timeout_ns &&
+		    own_s > experiment.timeout_ns / 1e9)
 			cell->state = CELL_TOO_LONG;
 		g_ptr_array_add(matrix->cells, cell);
 	}
 }
 
+/* The routes in the folder's results, and then those that are new. */
+static GArray *
+all_routes(const MatrixPlan *plan)
+{
+	GArray *routes = g_array_new(FALSE, FALSE, sizeof(MatrixRoute));
+	g_autofree char *path = g_build_filename(plan->folder, SUMMARY_CSV, NULL);
+	g_autofree char *rows = NULL;
+	g_autoptr(GRegex) row = g_regex_new(SUMMARY_ROW, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	g_file_get_contents(path, &rows, NULL, NULL);
+	for (g_regex_match(row, rows ?: "", 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_auto(GStrv) fields = g_match_info_fetch_all(match);
+		MatrixRoute route = { .transport = transport_find(fields[2], NULL) };
+
+		if (route.transport && link_parse(fields[1], &route.link, NULL)) {
+			int *repeats = &matrix_add_route(routes, route)->earlier_repeats;
+
+			*repeats = MAX(*repeats, (int)strtol(fields[3], NULL, 10));
+		}
+	}
+	for (guint i = 0; i < plan->routes->len; i++) {
+		MatrixRoute route = g_array_index(plan->routes, MatrixRoute, i);
+
+		matrix_add_route(routes, route)->repeats = route.repeats;
+	}
+	return routes;
+}
+
 static bool
 plan_cells(Matrix *matrix, GError **error)
 {
-	GArray *links = matrix->plan->links;
-	AnalysisOptions options = { .links = (const Link *)links->data, .n_links = links->len };
+	g_autoptr(GArray) routes = all_routes(matrix->plan);
+	const MatrixRoute *route = (const MatrixRoute *)routes->data;
+	/* Two for each route: raw X, and its own transport. */
+	g_autofree Link *links = g_new(Link, 2 * (size_t)routes->len);
+	AnalysisOptions options = { .links = links, .n_links = 2 * (size_t)routes->len };
+	LinkVia via;
+
+	for (size_t i = 0; i < routes->len; i++) {
+		links[2 * i] = links[2 * i + 1] = route[i].link;
+		transport_as_link(route[i].transport, &links[2 * i + 1].via);
+	}
+
 	g_autoptr(Input) input =
 		input_open((const char *[]){ matrix->baseline->trace, NULL }, false, error);
 	g_autoptr(Report) report = input ? analysis_run(input, &options, error) : NULL;
 
 	if (!report)
 		return false;
-	for (guint i = 0; i < report->predictions->len; i++)
-		add_cells(matrix, &g_array_index(report->predictions, ReportPrediction, i));
+	for (size_t i = 0; i < routes->len; i++) {
+		const ReportPrediction *raw =
+			&g_array_index(report->predictions, ReportPrediction, 2 * i);
+
+		add_cells(matrix, &route[i],
+		          transport_as_link(route[i].transport, &via) ? raw + 1 : NULL, raw);
+	}
 	cli_say("%u cell%s: %u to run, %u already done, %u only predicted; about %s",
-	        matrix->cells->len, matrix->cells->len == 1 ? "" : "s",
+	        count_wanted(matrix), count_wanted(matrix) == 1 ? "" : "s",
 	        count_cells(matrix, CELL_WAITING), count_cells(matrix, CELL_MEASURED),
 	        count_cells(matrix, CELL_TOO_LONG), quantity_time(remaining_s(matrix)).text);
 	return true;
 }
 
-/* Waits a while, and passes on to running cells any request to stop. */
+static bool
+is_stopping(const Matrix *matrix)
+{
+	return sandbox_stop_signal() || matrix->replaced;
+}
+
+/* Waits up to a second, and passes a request to stop on to the cells that are running. */
 static void
-await_news(Matrix *matrix, Cell **cells, guint n_cells)
+await_signal(MatrixCell **cells, guint n_cells)
 {
 	int received = sandbox_next_signal(NS_PER_S);
 
-	if (!received || received == SIGCHLD)
-		return;
-	matrix->stop_signal = received;
-	for (guint i = 0; i < n_cells; i++)
+	for (guint i = 0; received && received == sandbox_stop_signal() && i < n_cells; i++)
 		if (cells[i]->state == CELL_RUNNING)
 			kill(cells[i]->pid, received);
 }
 
-static Cell *
-baseline_new(const Plan *plan)
+static MatrixCell *
+baseline_new(const MatrixPlan *plan)
 {
 	Experiment experiment = plan->experiment;
 
@@ -240,36 +336,55 @@ baseline_new(const Plan *plan)
 	return cell_new(&experiment, 0, plan->folder);
 }
 
+/* The baseline also shows which files the command consists of. */
 static bool
 run_baseline(Matrix *matrix, GError **error)
 {
-	Cell *cell = matrix->baseline;
+	MatrixCell *cell = matrix->baseline;
+	g_autoptr(Fingerprint) fingerprint = fingerprint_new(cell->experiment.command, error);
 
-	if (cell->state == CELL_WAITING) {
-		cli_say("running a baseline, with no delay");
-		cell_start(cell);
-	}
+	if (!fingerprint)
+		return false;
+	cli_say("running a baseline, with no delay");
+	cell->experiment.loader_log = fingerprint_loader_log(fingerprint);
+	cell_start(cell);
 	while (cell->state == CELL_RUNNING && !cell_poll(cell))
-		await_news(matrix, &cell, 1);
-	if (matrix->stop_signal)
-		return fail(error, "interrupted");
-	return cell->state == CELL_MEASURED ||
-	       fail(error, "the baseline failed: %s (see %s)", cell->problem, cell->log);
+		await_signal(&cell, 1);
+	if (cell->state != CELL_MEASURED)
+		return fail(error, "the baseline failed: %s (see %s)", cell->problem, cell->log);
+	return folder_has(matrix->plan, FINGERPRINT_FILE) ||
+	       fingerprint_save(fingerprint, matrix->fingerprint, error);
 }
 
-/* Cells that can share go first, and the rest when the machine is empty. */
-static Cell *
+static bool
+ensure_baseline(Matrix *matrix, GError **error)
+{
+	if (!folder_has(matrix->plan, FINGERPRINT_FILE)) {
+		if (folder_has(matrix->plan, SUMMARY_CSV))
+			return fail(error,
+			            "%s is missing, so the program may have changed: choose a new "
+			            "folder",
+			            matrix->fingerprint);
+		return run_baseline(matrix, error);
+	}
+	return fingerprint_check(matrix->fingerprint, error) &&
+	       (matrix->baseline->state == CELL_MEASURED || run_baseline(matrix, error));
+}
+
+/* Cells that may run side by side go first, and the rest one at a time. */
+static MatrixCell *
 next_cell(const Matrix *matrix)
 {
 	guint running = count_cells(matrix, CELL_RUNNING);
-	Cell *next = NULL;
+	MatrixCell *next = NULL;
 
 	for (guint i = 0; i < matrix->cells->len; i++) {
-		Cell *cell = matrix->cells->pdata[i];
+		MatrixCell *cell = matrix->cells->pdata[i];
 
 		if (cell->state == CELL_RUNNING && cell->alone)
 			return NULL;
-		if (cell->state == CELL_WAITING && (!next || (next->alone && !cell->alone)))
+		if (cell->wanted && cell->state == CELL_WAITING &&
+		    (!next || (next->alone && !cell->alone)))
 			next = cell;
 	}
 	return next && running < (next->alone ? 1U : (guint)matrix->plan->jobs) ? next : NULL;
@@ -278,23 +393,23 @@ next_cell(const Matrix *matrix)
 static void
 start_cells(Matrix *matrix)
 {
-	for (Cell *cell; !matrix->stop_signal && (cell = next_cell(matrix));)
+	for (MatrixCell *cell; !is_stopping(matrix) && (cell = next_cell(matrix));)
 		cell_start(cell);
 
-	bool company = count_cells(matrix, CELL_RUNNING) > 1;
+	bool several = count_cells(matrix, CELL_RUNNING) > 1;
 
 	for (guint i = 0; i < matrix->cells->len; i++) {
-		Cell *cell = matrix->cells->pdata[i];
+		MatrixCell *cell = matrix->cells->pdata[i];
 
-		cell->had_company |= company && cell->state == CELL_RUNNING;
+		cell->ran_beside_others |= several && cell->state == CELL_RUNNING;
 	}
 }
 
-/* Many applications allow one instance: a second fails, or shows no more than a complaint. */
+/* Many applications allow one instance: a second fails, or only shows an error. */
 static bool
-clashed(const Matrix *matrix, const Cell *cell)
+met_another_instance(const Matrix *matrix, const MatrixCell *cell)
 {
-	const Result *result = &cell->result;
+	const RunResult *result = &cell->result;
 
 	if (result->complete && result->ending == ENDING_TIMEOUT)
 		return false;
@@ -304,46 +419,38 @@ clashed(const Matrix *matrix, const Cell *cell)
 }
 
 static void
-put_back(Cell *cell)
-{
-	unlink(cell->trace);
-	result_init(&cell->result);
-	g_clear_pointer(&cell->problem, g_free);
-	cell->state = CELL_WAITING;
-	cell->alone = true;
-}
-
-static void
-show_progress(const Matrix *matrix, const Cell *cell, bool punctual)
+show_progress(const Matrix *matrix, const MatrixCell *cell, bool on_time)
 {
 	guint left = count_cells(matrix, CELL_WAITING) + count_cells(matrix, CELL_RUNNING);
-	Figure figure = summary_figure(matrix->baseline, cell->experiment.transport);
+	RunFigure figure = summary_figure(matrix->baseline, cell->experiment.transport);
 	double time_s = cell->result.figures[figure];
 	QuantityText time = isnan(time_s) ? (QuantityText){ "done" } : quantity_time(time_s);
 
-	cli_say("[%u/%u] %s: %s%s; about %s left", matrix->cells->len - left, matrix->cells->len,
-	        cell->name, cell->problem ?: time.text, punctual ? "" : " (the link ran late)",
-	        quantity_time(remaining_s(matrix)).text);
+	cli_say("[%u/%u] %s: %s%s; about %s left", count_wanted(matrix) - left,
+	        count_wanted(matrix), cell->name, cell->problem ?: time.text,
+	        on_time ? "" : " (the link ran late)", quantity_time(remaining_s(matrix)).text);
 }
 
 static void
-conclude(Matrix *matrix, Cell *cell)
+finish_cell(Matrix *matrix, MatrixCell *cell)
 {
-	bool punctual = result_was_punctual(&cell->result, &cell->experiment.link);
-	bool clash = clashed(matrix, cell);
+	bool on_time = result_link_was_on_time(&cell->result, &cell->experiment.link);
+	bool met_another = met_another_instance(matrix, cell);
 
-	if (matrix->stop_signal && cell->state == CELL_FAILED) {
-		put_back(cell);
-	} else if (cell->had_company && (clash || !punctual)) {
+	if (matrix->replaced || !fingerprint_check(matrix->fingerprint, &matrix->replaced) ||
+	    (sandbox_stop_signal() && cell->state == CELL_FAILED)) {
+		cell_reset(cell);
+	} else if (cell->ran_beside_others && (met_another || !on_time)) {
 		cli_say("%s may have been disturbed, and will run again alone", cell->name);
-		put_back(cell);
-		for (guint i = 0; clash && i < matrix->cells->len; i++) {
-			Cell *other = matrix->cells->pdata[i];
+		cell_reset(cell);
+		cell->alone = true;
+		for (guint i = 0; met_another && i < matrix->cells->len; i++) {
+			MatrixCell *other = matrix->cells->pdata[i];
 
 			other->alone |= other->state == CELL_WAITING;
 		}
 	} else {
-		show_progress(matrix, cell, punctual);
+		show_progress(matrix, cell, on_time);
 	}
 }
 
@@ -351,40 +458,46 @@ static void
 run_cells(Matrix *matrix)
 {
 	for (start_cells(matrix); count_cells(matrix, CELL_RUNNING) > 0; start_cells(matrix)) {
-		await_news(matrix, (Cell **)matrix->cells->pdata, matrix->cells->len);
+		await_signal((MatrixCell **)matrix->cells->pdata, matrix->cells->len);
 		for (guint i = 0; i < matrix->cells->len; i++)
 			if (cell_poll(matrix->cells->pdata[i]))
-				conclude(matrix, matrix->cells->pdata[i]);
+				finish_cell(matrix, matrix->cells->pdata[i]);
 	}
 }
 
 static int
-run_in_folder(const Plan *plan)
+run_in_folder(const MatrixPlan *plan)
 {
 	g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Cell) baseline = baseline_new(plan);
-	Matrix matrix = { .plan = plan, .baseline = baseline, .cells = cells };
+	g_autoptr(MatrixCell) baseline = baseline_new(plan);
+	g_autofree char *fingerprint = g_build_filename(plan->folder, FINGERPRINT_FILE, NULL);
+	Matrix matrix = {
+		.plan = plan, .baseline = baseline, .cells = cells, .fingerprint = fingerprint
+	};
 
-	if (!claim_folder(plan, baseline, &error) || !run_baseline(&matrix, &error) ||
+	if (!claim_folder(plan, baseline, &error) || !ensure_baseline(&matrix, &error) ||
 	    !plan_cells(&matrix, &error))
-		return cli_failure(error);
+		return sandbox_failure(error);
 	run_cells(&matrix);
-	if (!summary_write(cells, baseline, plan->folder, plan->chart_format, &error))
-		return cli_failure(error);
-	if (matrix.stop_signal) {
+
+	g_autoptr(GError) replaced = matrix.replaced;
+
+	if (!summary_write(cells, baseline, plan->folder, plan->chart_format, &error) || replaced)
+		return cli_failure(error ?: replaced);
+	if (sandbox_stop_signal()) {
 		cli_say("interrupted; the same command resumes");
-		return 128 + matrix.stop_signal;
+		return 128 + sandbox_stop_signal();
 	}
 	if (count_cells(&matrix, CELL_FAILED) == 0)
 		return EXIT_SUCCESS;
 	cli_say("%u of %u cells failed: see their logs; the same command tries them again",
-	        count_cells(&matrix, CELL_FAILED), cells->len);
+	        count_cells(&matrix, CELL_FAILED), count_wanted(&matrix));
 	return EXIT_FAILURE;
 }
 
 int
-matrix_run(const Plan *plan)
+matrix_run(const MatrixPlan *plan)
 {
 	g_autoptr(GError) error = NULL;
 	int lock_fd = lock_folder(plan->folder, &error);

@@ -5,7 +5,10 @@ programs += {
     'sources': lab_shaper + files(
       'cell.c',
       'desktop.c',
+      'emulator.c',
       'experiment.c',
+      'fingerprint.c',
+      'interface.c',
       'main.c',
       'matrix.c',
       'options.c',
@@ -17,7 +20,6 @@ programs += {
       'site.c',
       'summary.c',
       'transport.c',
-      'wire.c',
     ),
     'dependencies': [
       common,

@@ -17,38 +17,31 @@ enum {
 };
 
 static void
-add_link(GArray *links, Link link)
-{
-	g_autofree char *text = link_to_string(&link);
-
-	for (guint i = 0; i < links->len; i++) {
-		g_autofree char *earlier = link_to_string(&g_array_index(links, Link, i));
-
-		if (g_str_equal(text, earlier))
-			return;
-	}
-	g_array_append_val(links, link);
-}
-
-static void
 add_paper_grid(GArray *links)
 {
 	for (unsigned cell = 0; cell < LINK_PAPER_GRID; cell++)
-		add_link(links, link_paper(cell));
+		matrix_add_route(links, (MatrixRoute){ .link = link_paper(cell) });
 }
 
 static gboolean
 on_link(const char *name, const char *value, void *data, GError **error)
 {
-	GArray *links = ((Options *)data)->plan.links;
-	Link link;
+	GArray *links = ((LabOptions *)data)->links;
+	/* Here via= may name any transport, and not only those that link_parse() knows. */
+	g_autoptr(GRegex) via =
+		g_regex_new("\\bvia\\s*=\\s*([\\w-]+)", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+	g_auto(GStrv) parts = g_regex_split(via, value, 0);
+	g_autofree char *raw = g_regex_replace_literal(via, value, -1, 0, "via=raw", 0, NULL);
+	MatrixRoute route = { 0 };
 
-	if (g_ascii_strcasecmp(value, "paper") == 0)
+	if (g_ascii_strcasecmp(value, "paper") == 0) {
 		add_paper_grid(links);
-	else if (link_parse(value, &link, error))
-		add_link(links, link);
-	else
+		return TRUE;
+	}
+	if (!link_parse(raw, &route.link, error) ||
+	    (parts[1] && !(route.transport = transport_find(parts[1], error))))
 		return FALSE;
+	matrix_add_route(links, route);
 	return TRUE;
 }
 
@@ -62,7 +55,7 @@ add_transport(GPtrArray *chosen, const Transport *transport)
 static gboolean
 on_via(const char *name, const char *value, void *data, GError **error)
 {
-	GPtrArray *chosen = ((Options *)data)->plan.transports;
+	GPtrArray *chosen = ((LabOptions *)data)->transports;
 	g_auto(GStrv) words = g_strsplit_set(value, ", ", -1);
 
 	for (char **word = words; *word; word++) {
@@ -83,7 +76,7 @@ on_via(const char *name, const char *value, void *data, GError **error)
 static gboolean
 on_wait(const char *name, const char *value, void *data, GError **error)
 {
-	Experiment *experiment = &((Options *)data)->plan.experiment;
+	Experiment *experiment = &((LabOptions *)data)->plan.experiment;
 	int64_t *wait_ns =
 		g_str_equal(name, "--settle") ? &experiment->settle_ns : &experiment->timeout_ns;
 
@@ -101,7 +94,7 @@ on_wait(const char *name, const char *value, void *data, GError **error)
 static gboolean
 on_words(const char *name, const char *value, void *data, GError **error)
 {
-	Desktop *desktop = &((Options *)data)->plan.experiment.desktop;
+	Desktop *desktop = &((LabOptions *)data)->plan.experiment.desktop;
 	char ***words = g_str_equal(name, "--wm")            ? &desktop->window_manager
 	                : g_str_equal(name, "--server-args") ? &desktop->server_args
 	                                                     : &desktop->viewer_args;
@@ -116,7 +109,7 @@ on_words(const char *name, const char *value, void *data, GError **error)
 static gboolean
 on_screen(const char *name, const char *value, void *data, GError **error)
 {
-	Options *options = data;
+	LabOptions *options = data;
 	int width, height;
 
 	if (!quantity_parse_dimensions(value, &width, &height, NULL) || MIN(width, height) < 10 ||
@@ -133,7 +126,7 @@ on_screen(const char *name, const char *value, void *data, GError **error)
 	}
 
 static GOptionContext *
-make_context(Options *options, gboolean *stacks)
+make_context(LabOptions *options, gboolean *stacks)
 {
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
@@ -141,7 +134,8 @@ make_context(Options *options, gboolean *stacks)
 		CALLBACK("link", 'l', on_link, "Such as rtt=100ms,rate=10Mbit; or paper", "LINK"),
 		CALLBACK("via", 0, on_via, "The transport (raw); see below", "NAME"),
 		CALLBACK("wm", 0, on_words, "Run a window manager, such as openbox", "COMMAND"),
-		CALLBACK("settle", 0, on_wait, "End after so long a calm (5s), or never", "TIME"),
+		CALLBACK("settle", 0, on_wait, "End after so long without change (5s), or never",
+		         "TIME"),
 		CALLBACK("timeout", 0, on_wait, "End after so long (600s), or never", "TIME"),
 		{ "stacks", 0, 0, G_OPTION_ARG_NONE, stacks, "Record the call stack of each wait",
 		  NULL },
@@ -154,7 +148,7 @@ make_context(Options *options, gboolean *stacks)
 		  "run: show the command on your $DISPLAY", NULL },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "run: print the figures as JSON",
 		  NULL },
-		{ "repeats", 0, 0, G_OPTION_ARG_INT, &options->plan.repeats,
+		{ "repeats", 0, 0, G_OPTION_ARG_INT, &options->repeats,
 		  "matrix: runs of each cell (1)", "N" },
 		{ "jobs", 'j', 0, G_OPTION_ARG_INT, &options->plan.jobs,
 		  "matrix: the most cells side by side", "N" },
@@ -180,33 +174,54 @@ make_context(Options *options, gboolean *stacks)
 	return context;
 }
 
+/* Pairs each link with the transport that it names, or else with each of --via. */
 static void
-check_run(Options *options)
+add_routes(LabOptions *options)
 {
-	Plan *plan = &options->plan;
+	GPtrArray *chosen = options->transports;
 
-	if (plan->links->len == 0)
+	for (guint i = 0; i < options->links->len; i++) {
+		MatrixRoute route = g_array_index(options->links, MatrixRoute, i);
+		const Transport *named = route.transport;
+
+		if (named && chosen->len > 0 && (chosen->len > 1 || chosen->pdata[0] != named))
+			cli_usage("--via contradicts a link's via=%s; give one or the other",
+			          named->name);
+		route.repeats = options->repeats;
+		for (guint n = 0; n < MAX(chosen->len, 1); n++) {
+			route.transport = chosen->len > 0 ? chosen->pdata[n] : named ?: transports;
+			matrix_add_route(options->plan.routes, route);
+		}
+	}
+}
+
+static void
+check_run(LabOptions *options)
+{
+	MatrixPlan *plan = &options->plan;
+
+	if (plan->routes->len == 0)
 		cli_usage("run needs a link, such as --link rtt=100ms,rate=10Mbit");
-	if (plan->links->len > 1 || plan->transports->len > 1 || plan->repeats != 1)
+	if (plan->routes->len > 1 || options->repeats != 1)
 		cli_usage("run takes one link and one transport, once; matrix takes several");
 	if (options->json && g_strcmp0(options->output, "-") == 0)
 		cli_usage("--json and the trace cannot both go to standard output");
 	if (options->own_display && plan->experiment.desktop.window_manager &&
-	    !((const Transport *)plan->transports->pdata[0])->vnc)
+	    !g_array_index(plan->routes, MatrixRoute, 0).transport->vnc)
 		cli_usage("--own-display uses your own window manager; leave out --wm");
 	options->output = options->output ?: g_strdup("lab.xcap");
 }
 
 static void
-check_matrix(Options *options)
+check_matrix(LabOptions *options)
 {
-	Plan *plan = &options->plan;
+	MatrixPlan *plan = &options->plan;
 
 	if (!options->output || g_str_equal(options->output, "-"))
 		cli_usage("matrix needs a folder for its results: -o FOLDER");
 	if (options->json || options->own_display)
 		cli_usage("--json and --own-display are for run; a matrix writes results.csv");
-	if (plan->repeats < 1 || plan->repeats > MAX_REPEATS || plan->jobs < 1)
+	if (options->repeats < 1 || options->repeats > MAX_REPEATS || plan->jobs < 1)
 		cli_usage("--repeats takes 1 to %d, and --jobs 1 or more", MAX_REPEATS);
 	plan->folder = options->output;
 	for (char *letter = options->charts; letter && *letter; letter++)
@@ -214,17 +229,16 @@ check_matrix(Options *options)
 	plan->chart_format = options->charts ?: "svg";
 	if (!g_regex_match_simple("^(svg|png|pdf)\\z", plan->chart_format, 0, 0))
 		cli_usage("--charts takes svg, png or pdf");
-	if (plan->links->len == 0)
-		add_paper_grid(plan->links);
 }
 
 static void
-complete_experiment(Options *options)
+complete_experiment(LabOptions *options)
 {
 	Experiment *experiment = &options->plan.experiment;
+	const MatrixRoute *first = &g_array_index(options->plan.routes, MatrixRoute, 0);
 
-	experiment->link = g_array_index(options->plan.links, Link, 0);
-	experiment->transport = options->plan.transports->pdata[0];
+	experiment->link = first->link;
+	experiment->transport = first->transport;
 	experiment->congestion = options->congestion ?: "cubic";
 	experiment->desktop.size = options->screen ?: "1280x1024";
 	if (!g_regex_match_simple("^[a-z0-9_]{1,15}\\z", experiment->congestion, 0, 0))
@@ -236,18 +250,21 @@ complete_experiment(Options *options)
 }
 
 void
-options_parse(Options *options, int argc, char **argv)
+options_parse(LabOptions *options, int argc, char **argv)
 {
-	Plan *plan = &options->plan;
+	MatrixPlan *plan = &options->plan;
 	gboolean stacks = FALSE;
 	bool run = argc > 1 && g_str_equal(argv[1], "run");
 
-	*options = (Options){ .matrix = argc > 1 && g_str_equal(argv[1], "matrix") };
-	*plan = (Plan){
-		.experiment = { .settle_ns = -1, .timeout_ns = -1 },
-		.links = g_array_new(FALSE, FALSE, sizeof(Link)),
+	*options = (LabOptions){
+		.matrix = argc > 1 && g_str_equal(argv[1], "matrix"),
+		.links = g_array_new(FALSE, FALSE, sizeof(MatrixRoute)),
 		.transports = g_ptr_array_new(),
 		.repeats = 1,
+	};
+	*plan = (MatrixPlan){
+		.experiment = { .settle_ns = -1, .timeout_ns = -1 },
+		.routes = g_array_new(FALSE, FALSE, sizeof(MatrixRoute)),
 		.jobs = MIN(2 * g_get_num_processors(), MAX_DEFAULT_JOBS),
 	};
 	if (run || options->matrix) {
@@ -263,8 +280,9 @@ options_parse(Options *options, int argc, char **argv)
 		cli_usage("begin with 'run' or 'matrix'");
 	if (argc < 2)
 		cli_usage("give the command to run, after --");
-	if (plan->transports->len == 0)
-		add_transport(plan->transports, transports);
+	if (options->matrix && options->links->len == 0)
+		add_paper_grid(options->links);
+	add_routes(options);
 	if (run)
 		check_run(options);
 	else
@@ -275,7 +293,7 @@ options_parse(Options *options, int argc, char **argv)
 }
 
 void
-options_clear(Options *options)
+options_clear(LabOptions *options)
 {
 	Desktop *desktop = &options->plan.experiment.desktop;
 
@@ -283,8 +301,9 @@ options_clear(Options *options)
 	g_strfreev(desktop->window_manager);
 	g_strfreev(desktop->server_args);
 	g_strfreev(desktop->viewer_args);
-	g_array_unref(options->plan.links);
-	g_ptr_array_unref(options->plan.transports);
+	g_array_unref(options->plan.routes);
+	g_array_unref(options->links);
+	g_ptr_array_unref(options->transports);
 	g_free(options->output);
 	g_free(options->congestion);
 	g_free(options->screen);

@@ -4,15 +4,18 @@
 #include "lab/matrix.h"
 
 typedef struct {
-	bool matrix; /* otherwise one run, of the plan's first link and transport */
-	Plan plan;
+	bool matrix; /* otherwise one run, of the plan's first route */
+	MatrixPlan plan;
+	GArray *links;         /* MatrixRoute; the transport is NULL unless the link names one */
+	GPtrArray *transports; /* of --via */
+	int repeats;
 	char *output;
 	gboolean json, own_display;
 	/* What the plan points to. */
 	char *congestion, *screen, *charts;
-} Options;
+} LabOptions;
 
 /* Exits on wrong usage. */
-void options_parse(Options *options, int argc, char **argv);
-void options_clear(Options *options);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+void options_parse(LabOptions *options, int argc, char **argv);
+void options_clear(LabOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LabOptions, options_clear)

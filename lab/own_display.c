@@ -18,17 +18,17 @@ typedef union {
 	struct sockaddr any;
 	struct sockaddr_in ipv4;
 	struct sockaddr_storage storage;
-} Address;
+} ServerAddress;
 
 struct OwnDisplay {
-	Address address;
+	ServerAddress address;
 	socklen_t address_length;
 	Xauth *cookie; /* or NULL */
 };
 
 typedef struct {
 	int from, to;
-} Flow;
+} SocketCopy;
 
 OwnDisplay *
 own_display_find(GError **error)
@@ -80,7 +80,7 @@ share_cookie(const Xauth *cookie, GError **error)
 static void *
 copy(void *data)
 {
-	const Flow *flow = data;
+	const SocketCopy *flow = data;
 	char bytes[64 << 10];
 	int on = 1;
 
@@ -95,8 +95,9 @@ copy(void *data)
 static void *
 relay(void *data)
 {
-	g_autofree Flow *requests = data;
-	GThread *replies = g_thread_new("replies", copy, &(Flow){ requests->to, requests->from });
+	g_autofree SocketCopy *requests = data;
+	GThread *replies =
+		g_thread_new("replies", copy, &(SocketCopy){ requests->to, requests->from });
 
 	copy(requests);
 	g_thread_join(replies);
@@ -106,13 +107,14 @@ relay(void *data)
 }
 
 G_NORETURN static void
-be_bridge(const OwnDisplay *display, int listener)
+run_bridge(const OwnDisplay *display, int listener)
 {
 	/* Xorg takes a local client named ssh for a remote one, and so refuses it shared memory,
-	 * whose ids mean something else on the far side of the link. */
+	 * since the ids of segments mean something else on the host. */
 	strncpy(program_invocation_name, "ssh", strlen(program_invocation_name));
 	for (int client; (client = accept(listener, NULL, NULL)) >= 0;) {
-		Flow flow = { client, socket(display->address.any.sa_family, SOCK_STREAM, 0) };
+		SocketCopy flow = { client,
+			            socket(display->address.any.sa_family, SOCK_STREAM, 0) };
 
 		if (connect(flow.to, &display->address.any, display->address_length) == 0) {
 			g_thread_unref(
@@ -129,7 +131,7 @@ static void *
 open_listener(void *data)
 {
 	int *fd = data;
-	Address any = { .ipv4 = { AF_INET, htons(X_TCP_PORT + DESK_DISPLAY_NUMBER) } };
+	ServerAddress any = { .ipv4 = { AF_INET, htons(X_TCP_PORT + DESK_DISPLAY_NUMBER) } };
 
 	*fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	return GINT_TO_POINTER(*fd >= 0 && bind(*fd, &any.any, sizeof(any.ipv4)) == 0 &&
@@ -145,7 +147,7 @@ own_display_bridge(const OwnDisplay *display, const Site *desk, GError **error)
 	if (bridge < 0)
 		return fail(error, "cannot start the bridge to your display");
 	if (bridge == 0)
-		be_bridge(display, listener);
+		run_bridge(display, listener);
 	close(listener);
 	return !display->cookie || share_cookie(display->cookie, error);
 }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/cli.h"
+#include "common/wayland.h"
 #include "lab/clock.h"
 
 #define TICK_NS (5 * NS_PER_MS)
@@ -21,7 +22,7 @@ enum {
 };
 
 static GPtrArray *processes;
-static int stop_signal;
+static LabProcess *sniffer;
 static int64_t deadline_ns = INT64_MAX;
 
 char *
@@ -63,7 +64,7 @@ process_find(const char *program, GError **error)
 }
 
 static int
-capability_of(Role role)
+capability_of(ProcessRole role)
 {
 	return role == ROLE_SNIFFER ? CAP_NET_RAW : role == ROLE_ADMINISTRATOR ? CAP_NET_ADMIN : -1;
 }
@@ -76,12 +77,16 @@ prepare_child(void *data)
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	/* GLib would close the descriptor that it copied, even standard error. Helpers go out of
-	 * reach of Ctrl-C, so that the link stays up while the trace is finished. */
-	if (spec->role == ROLE_SNIFFER)
+	if (spec->role == ROLE_SNIFFER) {
+		/* GLib would close the descriptor that it copied, even standard error. SIGUSR1 and
+		 * SIGUSR2 stay ignored until xcap has its handlers. */
 		dup2(spec->stdout_fd, STDOUT_FILENO);
-	else
+	} else {
+		/* Ctrl-C must not end a helper: the link stays up while the trace is finished. */
 		setsid();
+		signal(SIGUSR1, SIG_DFL);
+		signal(SIGUSR2, SIG_DFL);
+	}
 	if (!site_enter(spec->site) || (spec->role == ROLE_GUEST && !sandbox_become_guest()) ||
 	    !sandbox_drop_capabilities(capability_of(spec->role))) {
 		perror("xcaplab: cannot confine a program");
@@ -103,10 +108,7 @@ environment_for(const ProcessSpec *spec)
 	char **environment;
 
 	if (spec->role == ROLE_SNIFFER) {
-		/* Wayland would lead the command round the link. */
-		environment = g_environ_unsetenv(g_get_environ(), "WAYLAND_DISPLAY");
-		environment = with_settings(environment,
-		                            WORDS("GDK_BACKEND", "x11", "QT_QPA_PLATFORM", "xcb"));
+		environment = wayland_disable(g_get_environ());
 	} else {
 		environment = with_settings(NULL, WORDS("HOME", (SANDBOX_GUEST_HOME), "PATH",
 		                                        g_getenv("PATH") ?: "/usr/bin"));
@@ -129,7 +131,7 @@ argv_for(const ProcessSpec *spec, const char *path)
 	return g_strv_builder_end(words);
 }
 
-Process *
+LabProcess *
 process_start(const ProcessSpec *spec, GError **error)
 {
 	g_autofree char *path = process_find(spec->argv[0], error);
@@ -141,7 +143,7 @@ process_start(const ProcessSpec *spec, GError **error)
 
 	g_auto(GStrv) argv = argv_for(spec, path);
 	g_auto(GStrv) environment = environment_for(spec);
-	Process process = {
+	LabProcess process = {
 		.name = g_path_get_basename(path),
 		.log = g_strdup_printf(SANDBOX_SCRATCH "/%u.log", processes->len),
 	};
@@ -156,12 +158,17 @@ process_start(const ProcessSpec *spec, GError **error)
 	close(log_fd);
 	if (!started)
 		return NULL;
-	g_ptr_array_add(processes, g_memdup2(&process, sizeof(process)));
-	return processes->pdata[processes->len - 1];
+
+	LabProcess *kept = g_memdup2(&process, sizeof(process));
+
+	g_ptr_array_add(processes, kept);
+	if (spec->role == ROLE_SNIFFER)
+		sniffer = kept;
+	return kept;
 }
 
 static char *
-read_log(const Process *process)
+read_log(const LabProcess *process)
 {
 	g_autofree char *log = NULL;
 
@@ -170,7 +177,7 @@ read_log(const Process *process)
 }
 
 static bool
-report(const Process *process, const char *problem, GError **error)
+report(const LabProcess *process, const char *problem, GError **error)
 {
 	g_autofree char *log = g_strstrip(read_log(process));
 	size_t length = strlen(log);
@@ -184,7 +191,7 @@ report(const Process *process, const char *problem, GError **error)
 }
 
 static bool
-report_end(const Process *process, GError **error)
+report_end(const LabProcess *process, GError **error)
 {
 	g_autofree char *problem = g_strdup_printf("ended with status %d", process->status);
 
@@ -198,7 +205,7 @@ reap(void)
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
 		for (guint i = 0; i < processes->len; i++) {
-			Process *process = processes->pdata[i];
+			LabProcess *process = processes->pdata[i];
 
 			if (process->pid != pid || process->ended)
 				continue;
@@ -209,41 +216,46 @@ reap(void)
 	}
 }
 
+static void
+signal_sniffer(int signal_number)
+{
+	if (!sniffer) {
+		cli_say("the signal is ignored: the recording has not begun");
+	} else if (!sniffer->ended) {
+		kill(sniffer->pid, signal_number);
+		sniffer->pause_signals += signal_number == SIGUSR2;
+	}
+}
+
 bool
-process_tick(GError **error)
+process_poll(GError **error)
 {
 	int received = sandbox_next_signal(TICK_NS);
 
 	if (received == SIGCHLD)
 		reap();
-	else if (received)
-		stop_signal = received;
-	if (stop_signal)
+	else if (received == SANDBOX_SIGUSR1 || received == SANDBOX_SIGUSR2)
+		signal_sniffer(received == SANDBOX_SIGUSR1 ? SIGUSR1 : SIGUSR2);
+	if (sandbox_stop_signal())
 		return fail(error, "interrupted");
 	for (guint i = 0; i < processes->len; i++) {
-		const Process *process = processes->pdata[i];
+		const LabProcess *process = processes->pdata[i];
 
-		if (process->vital && process->ended)
+		if (process->required && process->ended)
 			return report_end(process, error);
 	}
 	return true;
 }
 
-int
-process_stop_signal(void)
-{
-	return stop_signal;
-}
-
 bool
 process_run(const ProcessSpec *spec, GError **error)
 {
-	Process *process = process_start(spec, error);
+	LabProcess *process = process_start(spec, error);
 
 	if (!process)
 		return false;
 	while (!process->ended)
-		if (!process_tick(error))
+		if (!process_poll(error))
 			return false;
 	return process->status == 0 || report_end(process, error);
 }
@@ -251,12 +263,12 @@ process_run(const ProcessSpec *spec, GError **error)
 bool
 process_serve(const ProcessSpec *spec, const char *ready, GError **error)
 {
-	Process *process = process_start(spec, error);
+	LabProcess *process = process_start(spec, error);
 
 	if (!process)
 		return false;
-	process->vital = true;
-	while (process_tick(error)) {
+	process->required = true;
+	while (process_poll(error)) {
 		g_autofree char *log = read_log(process);
 
 		if (g_regex_match_simple(ready, log, G_REGEX_MULTILINE, 0))
@@ -279,18 +291,18 @@ in_helpers_session(pid_t pid)
 	pid_t session = getsid(pid);
 
 	for (guint i = 0; i < processes->len; i++)
-		if (((Process *)processes->pdata[i])->pid == session)
+		if (((LabProcess *)processes->pdata[i])->pid == session)
 			return true;
 	return false;
 }
 
 void
-process_signal_offspring(const Process *ancestor, int signal_number)
+process_signal_descendants(const LabProcess *ancestor, int signal_number)
 {
 	g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
 
-	/* Helpers all start before the ancestor, and what they start later stays in their sessions.
-	 */
+	/* Process ids rise, and all helpers start before the ancestor. A child that a helper starts
+	 * later is in the helper's session. */
 	for (const char *name; folder && (name = g_dir_read_name(folder));) {
 		pid_t pid = strtol(name, NULL, 10);
 

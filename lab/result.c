@@ -5,18 +5,19 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyse/analysis.h"
 #include "common/cli.h"
+#include "common/emitter.h"
 #include "common/output.h"
-#include "common/quantity.h"
-#include "common/text.h"
 #include "protocol/trace/writer.h"
 
 #define ENDING_NOTE "ended"
+#define PAUSED_NOTE "paused"
 
 const char *const figure_names[FIGURES] = {
 	[FIGURE_DURATION] = "duration_s",
@@ -43,29 +44,34 @@ const char *const ending_names[] = {
 };
 
 void
-result_init(Result *result)
+result_init(RunResult *result)
 {
-	*result = (Result){ 0 };
+	*result = (RunResult){ 0 };
 	for (int i = 0; i < FIGURES; i++)
 		result->figures[i] = NAN;
 }
 
-void
-result_append_figure(GString *out, double figure, const char *unknown)
+/* Figures are given to the microsecond. */
+static double
+rounded(double figure)
 {
-	if (isnan(figure))
-		g_string_append(out, unknown);
-	else
-		g_string_append_printf(out, "%.15g", round(figure * 1e6) / 1e6);
+	return round(figure * 1e6) / 1e6;
+}
+
+void
+result_append_figure(GString *out, double figure)
+{
+	out_number(out, rounded(figure), "");
 }
 
 static void
 read_note(void *data, const TraceRecord *record)
 {
-	Result *result = data;
+	RunResult *result = data;
 
 	if (record->kind != TRACE_INFO)
 		return;
+	result->paused |= g_str_equal(record->info.key, PAUSED_NOTE);
 	for (int i = FIGURE_SCREEN; i < FIGURES; i++)
 		if (g_str_equal(record->info.key, figure_names[i]))
 			result->figures[i] = g_ascii_strtod(record->info.value, NULL);
@@ -78,8 +84,17 @@ read_note(void *data, const TraceRecord *record)
 	}
 }
 
-static bool
-analyse(Result *result, const char *path, int64_t *origin_ns, GError **error)
+/* That nothing was seen in part of a run says nothing about the whole. */
+static void
+take_as_lower_bounds(RunResult *result)
+{
+	result->lower_bounds = true;
+	for (int i = FIGURE_NETWORK_DELAY; i <= FIGURE_X_BYTES; i++)
+		result->figures[i] = result->figures[i] ?: NAN;
+}
+
+bool
+result_load(RunResult *result, const char *path, GError **error)
 {
 	AnalysisOptions options = { .observer = { .record = read_note, .data = result } };
 	g_autoptr(Input) input = input_open((const char *[]){ path, NULL }, false, error);
@@ -91,9 +106,9 @@ analyse(Result *result, const char *path, int64_t *origin_ns, GError **error)
 
 	if (!report)
 		return false;
-	*origin_ns = report->origin_ns;
+	result->origin_ns = report->origin_ns;
 	g_strlcpy(result->program, report->program ?: "", sizeof(result->program));
-	figures[FIGURE_ROUND_TRIPS] = report->round_trips;
+	figures[FIGURE_ROUND_TRIPS] = report_waits(report, report->round_trips);
 	figures[FIGURE_REQUESTS] = report->requests;
 	figures[FIGURE_X_BYTES] = report->all.directions[TRACE_TO_SERVER].bytes +
 	                          report->all.directions[TRACE_TO_CLIENT].bytes;
@@ -102,28 +117,28 @@ analyse(Result *result, const char *path, int64_t *origin_ns, GError **error)
 		figures[FIGURE_SETTLED] = report->milestones_s[MILESTONE_SETTLED];
 		figures[FIGURE_NETWORK_DELAY] = report->all.total_network_delay_s;
 	}
+	if (result->paused || report->waits_missing || report->dropped_packets > 0 ||
+	    report->undecoded_bytes > 0)
+		take_as_lower_bounds(result);
 	return true;
 }
 
-bool
-result_load(Result *result, const char *path, GError **error)
-{
-	int64_t origin_ns;
-
-	return analyse(result, path, &origin_ns, error);
-}
-
 static void
-take_outcome(Result *result, const Outcome *outcome, const Link *link, int64_t origin_ns)
+take_outcome(RunResult *result, const RunOutcome *outcome, const Link *link)
 {
-	const WireCounts *there = &outcome->wire.to_desk, *back = &outcome->wire.to_host;
+	const EmulatorCounts *there = &outcome->emulator.to_desk,
+			     *back = &outcome->emulator.to_host;
 	double *figures = result->figures;
 
 	result->complete = true;
 	result->ending = outcome->ending;
-	if (outcome->screen_changed_ns && !isnan(figures[FIGURE_DURATION]))
-		figures[FIGURE_SCREEN] = (outcome->screen_changed_ns - origin_ns) / 1e9;
-	figures[FIGURE_ACHIEVED_RTT] = wire_achieved_rtt_s(&outcome->wire, link);
+	result->paused = outcome->paused;
+	if (outcome->paused)
+		take_as_lower_bounds(result);
+	/* It counts from the first X packet, which a pause may have hidden. */
+	else if (outcome->screen_changed_ns && !isnan(figures[FIGURE_DURATION]))
+		figures[FIGURE_SCREEN] = (outcome->screen_changed_ns - result->origin_ns) / 1e9;
+	figures[FIGURE_ACHIEVED_RTT] = emulator_achieved_rtt_s(&outcome->emulator, link);
 	figures[FIGURE_LINK_BYTES] = there->bytes + back->bytes;
 	figures[FIGURE_LINK_BYTES_TO_SERVER] = there->bytes;
 	figures[FIGURE_LINK_BYTES_TO_CLIENT] = back->bytes;
@@ -134,7 +149,7 @@ take_outcome(Result *result, const Outcome *outcome, const Link *link, int64_t o
 
 /* Readers take traces joined end to end, so the notes are a small trace of their own. */
 static bool
-append_notes(const Result *result, const char *path, GError **error)
+append_notes(const RunResult *result, const char *path, GError **error)
 {
 	int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 
@@ -145,22 +160,23 @@ append_notes(const Result *result, const char *path, GError **error)
 	g_autoptr(GString) value = g_string_new(NULL);
 
 	for (int i = FIGURE_SCREEN; i < FIGURES; i++) {
-		result_append_figure(g_string_truncate(value, 0), result->figures[i], "");
+		result_append_figure(g_string_truncate(value, 0), result->figures[i]);
 		if (value->len > 0)
 			trace_writer_info(writer, figure_names[i], value->str);
 	}
+	if (result->paused)
+		trace_writer_info(writer, PAUSED_NOTE, "yes");
 	trace_writer_info(writer, ENDING_NOTE, ending_names[result->ending]);
 	return trace_writer_finish(writer, error);
 }
 
 /* xcap writes to `target`, with `stdout_fd`, and the trace can then be read at `path`. */
 static bool
-measure(Result *result, const Experiment *experiment, const char *target, int stdout_fd,
+measure(RunResult *result, const Experiment *experiment, const char *target, int stdout_fd,
         const char *path, GError **error)
 {
 	struct stat before = { 0 }, after;
-	Outcome outcome;
-	int64_t origin_ns;
+	RunOutcome outcome;
 
 	stat(path, &before);
 	if (!experiment_run(experiment, target, stdout_fd, &outcome, error))
@@ -168,15 +184,15 @@ measure(Result *result, const Experiment *experiment, const char *target, int st
 	if (stat(path, &after) < 0 || after.st_size == 0 ||
 	    (after.st_ino == before.st_ino && after.st_size == before.st_size))
 		return fail(error, "xcap ended with status %d, and left no trace", outcome.status);
-	if (!analyse(result, path, &origin_ns, error))
+	if (!result_load(result, path, error))
 		return false;
-	take_outcome(result, &outcome, &experiment->link, origin_ns);
+	take_outcome(result, &outcome, &experiment->link);
 	return append_notes(result, path, error);
 }
 
-/* A stream cannot be read back, so the trace waits in memory. */
+/* A stream cannot be read back, so the trace is kept in memory until the run ends. */
 static bool
-measure_to_stream(Result *result, const Experiment *experiment, const char *path, GError **error)
+measure_to_stream(RunResult *result, const Experiment *experiment, const char *path, GError **error)
 {
 	int fd = output_open(path, error);
 
@@ -199,7 +215,7 @@ measure_to_stream(Result *result, const Experiment *experiment, const char *path
 }
 
 bool
-result_measure(Result *result, const Experiment *experiment, const char *path, bool keep_stdout,
+result_measure(RunResult *result, const Experiment *experiment, const char *path, bool keep_stdout,
                GError **error)
 {
 	struct stat file;
@@ -211,21 +227,37 @@ result_measure(Result *result, const Experiment *experiment, const char *path, b
 }
 
 bool
-result_was_punctual(const Result *result, const Link *link)
+result_link_was_on_time(const RunResult *result, const Link *link)
 {
 	double asked_s = link->rtt_ns / 1e9;
 
 	return !(result->figures[FIGURE_ACHIEVED_RTT] - asked_s > MAX(0.02 * asked_s, 0.2e-3));
 }
 
-static QuantityText
-time_or_unknown(double seconds)
+QuantityText
+result_figure_text(RunFigure figure, double value)
 {
-	return isnan(seconds) ? (QuantityText){ "n/a" } : quantity_time(seconds);
+	if (isnan(value))
+		return (QuantityText){ "n/a" };
+	if (g_str_has_suffix(figure_names[figure], "_s"))
+		return quantity_time(value);
+	return strstr(figure_names[figure], "bytes") ? quantity_bytes(value)
+	                                             : quantity_count(value);
+}
+
+static void
+append_figure(GString *out, const char *label, const RunResult *result, RunFigure figure)
+{
+	double value = result->figures[figure];
+	bool at_least = result->lower_bounds && !isnan(value) && figure >= FIGURE_NETWORK_DELAY &&
+	                figure <= FIGURE_X_BYTES;
+
+	g_string_append_printf(out, "%s%s%s", label, at_least ? "at least " : "",
+	                       result_figure_text(figure, value).text);
 }
 
 char *
-result_to_text(const Result *result, const Experiment *experiment)
+result_to_text(const RunResult *result, const Experiment *experiment)
 {
 	const double *figures = result->figures;
 	g_autofree char *link = link_to_string(&experiment->link);
@@ -239,41 +271,32 @@ result_to_text(const Result *result, const Experiment *experiment)
 	g_string_append_printf(out, "\nEnded        %s", ending_names[result->ending]);
 	if (result->ending == ENDING_EXIT)
 		g_string_append_printf(out, ", with status %.0f", figures[FIGURE_STATUS]);
-	g_string_append_printf(out, "\nScreen       %s\nSettled      %s\nDuration     %s\n",
-	                       time_or_unknown(figures[FIGURE_SCREEN]).text,
-	                       time_or_unknown(figures[FIGURE_SETTLED]).text,
-	                       time_or_unknown(figures[FIGURE_DURATION]).text);
-	g_string_append_printf(out, "X traffic    %s; requests: %s; round trips: %s\n",
-	                       quantity_bytes(figures[FIGURE_X_BYTES]).text,
-	                       quantity_count(figures[FIGURE_REQUESTS]).text,
-	                       quantity_count(figures[FIGURE_ROUND_TRIPS]).text);
-	g_string_append_printf(out, "On the link  %s; packets: %s; lost: %s\n",
-	                       quantity_bytes(figures[FIGURE_LINK_BYTES]).text,
-	                       quantity_count(figures[FIGURE_LINK_PACKETS]).text,
-	                       quantity_count(figures[FIGURE_LOST_PACKETS]).text);
-	return g_string_free(out, FALSE);
+	append_figure(out, "\nScreen       ", result, FIGURE_SCREEN);
+	append_figure(out, "\nSettled      ", result, FIGURE_SETTLED);
+	append_figure(out, "\nDuration     ", result, FIGURE_DURATION);
+	append_figure(out, "\nX traffic    ", result, FIGURE_X_BYTES);
+	append_figure(out, "; requests: ", result, FIGURE_REQUESTS);
+	append_figure(out, "; round trips: ", result, FIGURE_ROUND_TRIPS);
+	append_figure(out, "\nOn the link  ", result, FIGURE_LINK_BYTES);
+	append_figure(out, "; packets: ", result, FIGURE_LINK_PACKETS);
+	append_figure(out, "; lost: ", result, FIGURE_LOST_PACKETS);
+	return g_string_free(g_string_append_c(out, '\n'), FALSE);
 }
 
 char *
-result_to_json(const Result *result, const Experiment *experiment)
+result_to_json(const RunResult *result, const Experiment *experiment)
 {
 	g_autofree char *link = link_to_string(&experiment->link);
-	const char *const words[][2] = {
-		{ "link", link },
-		{ "via", experiment->transport->name },
-		{ "congestion", experiment->congestion },
-		{ ENDING_NOTE, ending_names[result->ending] },
-	};
-	GString *out = g_string_new(NULL);
+	Emitter json = emitter_new(g_string_new(NULL), 1);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
-		g_string_append_printf(out, "%s\n  \"%s\": ", i ? "," : "{", words[i][0]);
-		text_append_json(out, words[i][1]);
-	}
-	for (int i = 0; i < FIGURES; i++) {
-		g_string_append_printf(out, ",\n  \"%s\": ", figure_names[i]);
-		result_append_figure(out, result->figures[i], "null");
-	}
-	g_string_append(out, "\n}\n");
-	return g_string_free(out, FALSE);
+	emit_open(&json, NULL, '{');
+	emit_text(&json, "link", link);
+	emit_text(&json, "via", experiment->transport->name);
+	emit_text(&json, "congestion", experiment->congestion);
+	emit_text(&json, ENDING_NOTE, ending_names[result->ending]);
+	for (int i = 0; i < FIGURES; i++)
+		emit_number(&json, figure_names[i], rounded(result->figures[i]));
+	emit_flag(&json, "lower_bounds", result->lower_bounds);
+	emit_close(&json, '}');
+	return g_string_free(json.out, FALSE);
 }

@@ -1,4 +1,4 @@
-/* The namespaces that hold a run, and take everything in it with them when it ends. */
+/* The namespaces of a run. When it ends, the kernel kills every process in them. */
 #include "lab/sandbox.h"
 
 #include <cap-ng.h>
@@ -24,19 +24,21 @@
 #include "common/cli.h"
 #include "lab/clock.h"
 
-/* Not 0, as which sshd would try to change to accounts that the sandbox lacks. */
+/* Not 0: as root, sshd would try to change to accounts that the sandbox lacks. */
 #define GUEST_ID 1000
 #define GUEST_PASSWD SANDBOX_SCRATCH "/passwd"
 
-/* How long the inside may take to finish its trace once asked to stop. */
-#define STOP_PATIENCE_NS (30 * NS_PER_S)
+/* How long the sandbox may take to finish its trace once asked to stop. */
+#define STOP_TIMEOUT_NS (30 * NS_PER_S)
 
-/* Shared between the two sides. */
+/* In memory that the sandbox shares with its parent. */
 typedef struct {
 	bool succeeded;
 	char message[2048];
 	max_align_t result[];
-} Answer;
+} SandboxReply;
+
+static int stop_signal;
 
 static sigset_t
 awaited_signals(void)
@@ -48,6 +50,10 @@ awaited_signals(void)
 	sigaddset(&set, SIGCHLD);
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGUSR1);
+	sigaddset(&set, SIGUSR2);
+	sigaddset(&set, SANDBOX_SIGUSR1);
+	sigaddset(&set, SANDBOX_SIGUSR2);
 	/* Blocking it would undo nohup. */
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&set, SIGHUP);
@@ -71,11 +77,28 @@ sandbox_next_signal(int64_t timeout_ns)
 	struct timespec timeout = clock_timespec(timeout_ns);
 	int received = sigtimedwait(&set, NULL, &timeout);
 
+	if (received == SIGINT || received == SIGTERM || received == SIGHUP)
+		stop_signal = received;
 	return MAX(received, 0);
 }
 
+int
+sandbox_stop_signal(void)
+{
+	return stop_signal;
+}
+
+int
+sandbox_failure(const GError *error)
+{
+	if (!stop_signal)
+		return cli_failure(error);
+	cli_say("interrupted");
+	return 128 + stop_signal;
+}
+
 static bool
-forbidden(GError **error)
+fail_without_namespaces(GError **error)
 {
 	const char *reason = g_strerror(errno);
 
@@ -115,7 +138,7 @@ map_ids(unsigned uid, unsigned outer_uid, unsigned gid, unsigned outer_gid)
 /* Root's xterm gives up if it cannot set its groups, which a user namespace with one account
  * forbids. Here the call succeeds and changes nothing. */
 static bool
-excuse_setgroups(void)
+ignore_setgroups(void)
 {
 	const bool wide = sizeof(long) == 8;
 	struct sock_filter rules[] = {
@@ -134,7 +157,7 @@ excuse_setgroups(void)
 }
 
 static bool
-furnish(uid_t uid, gid_t gid, GError **error)
+prepare_namespaces(uid_t uid, gid_t gid, GError **error)
 {
 	static const char passwd[] = SANDBOX_GUEST
 		":x:" G_STRINGIFY(GUEST_ID) ":" G_STRINGIFY(GUEST_ID) "::" SANDBOX_GUEST_HOME
@@ -144,14 +167,14 @@ furnish(uid_t uid, gid_t gid, GError **error)
 	    mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0 ||
 	    mount("tmpfs", SANDBOX_SCRATCH, "tmpfs", MS_NOSUID | MS_NODEV, "mode=700") < 0 ||
 	    mkdir(SANDBOX_GUEST_HOME, 0700) < 0 || !write_text(GUEST_PASSWD, passwd) ||
-	    (uid == 0 && !excuse_setgroups()))
-		return forbidden(error);
+	    (uid == 0 && !ignore_setgroups()))
+		return fail_without_namespaces(error);
 	return true;
 }
 
 /* When this process ends, the kernel kills the rest of its PID namespace. */
 G_NORETURN static void
-be_init(SandboxMain inside, void *data, Answer *answer, int parent_fd, uid_t uid, gid_t gid)
+run_init(SandboxMain inside, void *data, SandboxReply *reply, int parent_fd, uid_t uid, gid_t gid)
 {
 	struct pollfd parent = { .fd = parent_fd, .events = POLLIN };
 	GError *error = NULL;
@@ -159,9 +182,10 @@ be_init(SandboxMain inside, void *data, Answer *answer, int parent_fd, uid_t uid
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (poll(&parent, 1, 0) != 0)
 		_exit(EXIT_FAILURE);
-	answer->succeeded = furnish(uid, gid, &error) && inside(data, answer->result, &error);
+	reply->succeeded =
+		prepare_namespaces(uid, gid, &error) && inside(data, reply->result, &error);
 	if (error)
-		g_strlcpy(answer->message, error->message, sizeof(answer->message));
+		g_strlcpy(reply->message, error->message, sizeof(reply->message));
 	_exit(EXIT_SUCCESS);
 }
 
@@ -173,28 +197,32 @@ await_init(pid_t init)
 	while (waitpid(init, NULL, WNOHANG) == 0) {
 		int received = sandbox_next_signal(NS_PER_S);
 
-		if (received && received != SIGCHLD) {
+		if (received == SIGUSR1 || received == SIGUSR2) {
+			kill(init, received == SIGUSR1 ? SANDBOX_SIGUSR1 : SANDBOX_SIGUSR2);
+		} else if (received && received == stop_signal) {
 			kill(init, received);
-			kill_ns = MIN(kill_ns, clock_now_ns() + STOP_PATIENCE_NS);
+			kill_ns = MIN(kill_ns, clock_now_ns() + STOP_TIMEOUT_NS);
 		}
 		if (clock_now_ns() > kill_ns)
 			kill(init, SIGKILL);
 	}
+	/* Ctrl-C goes to both processes, and the other may have ended before we saw it. */
+	sandbox_next_signal(0);
 }
 
 bool
 sandbox_run(SandboxMain inside, void *data, void *result, size_t result_size, GError **error)
 {
-	size_t size = sizeof(Answer) + result_size;
-	Answer *answer =
+	size_t size = sizeof(SandboxReply) + result_size;
+	SandboxReply *reply =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	uid_t uid = geteuid();
 	gid_t gid = getegid();
 	bool succeeded = false;
 
-	if (answer == MAP_FAILED)
+	if (reply == MAP_FAILED)
 		return fail(error, "out of memory");
-	g_strlcpy(answer->message, "the laboratory was killed", sizeof(answer->message));
+	g_strlcpy(reply->message, "the laboratory was killed", sizeof(reply->message));
 
 	sigset_t before = sandbox_block_signals();
 	int self = syscall(SYS_pidfd_open, getpid(), 0);
@@ -202,16 +230,16 @@ sandbox_run(SandboxMain inside, void *data, void *result, size_t result_size, GE
 	                     NULL, NULL, NULL);
 
 	if (init == 0)
-		be_init(inside, data, answer, self, uid, gid);
+		run_init(inside, data, reply, self, uid, gid);
 	if (init < 0) {
-		forbidden(error);
+		fail_without_namespaces(error);
 	} else {
 		await_init(init);
-		memcpy(result, answer->result, result_size);
-		succeeded = answer->succeeded || fail(error, "%s", answer->message);
+		memcpy(result, reply->result, result_size);
+		succeeded = reply->succeeded || fail(error, "%s", reply->message);
 	}
 	close(self);
-	munmap(answer, size);
+	munmap(reply, size);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return succeeded;
 }

@@ -1,4 +1,4 @@
-/* The namespaces that hold a run, and take everything in it with them when it ends. */
+/* The namespaces of a run. When it ends, the kernel kills every process in them. */
 #pragma once
 
 #include <glib.h>
@@ -13,6 +13,11 @@
 #define SANDBOX_GUEST "xcaplab"
 #define SANDBOX_GUEST_HOME SANDBOX_SCRATCH "/guest"
 
+/* SIGUSR1 and SIGUSR2 reach the sandbox as these. Its first process has the same name as the
+ * caller, so it could not tell a forwarded signal from one sent to both by that name. */
+#define SANDBOX_SIGUSR1 SIGRTMIN
+#define SANDBOX_SIGUSR2 (SIGRTMIN + 1)
+
 typedef bool (*SandboxMain)(void *data, void *result, GError **error);
 
 /* Runs `inside` as the first process of new user, PID and mount namespaces, and copies back its
@@ -20,10 +25,15 @@ typedef bool (*SandboxMain)(void *data, void *result, GError **error);
  * is sent those that the caller receives. The caller must have no other threads. */
 bool sandbox_run(SandboxMain inside, void *data, void *result, size_t result_size, GError **error);
 
-/* Blocks SIGCHLD and the signals that ask us to stop, and returns the mask before. */
+/* Blocks SIGCHLD, the signals that ask us to stop and those for the recording, and returns the mask
+ * before. */
 sigset_t sandbox_block_signals(void);
 /* Waits up to `timeout_ns` for one of them. Returns it, or 0. */
 int sandbox_next_signal(int64_t timeout_ns);
+/* The last of SIGINT, SIGTERM and SIGHUP that this process has received, or 0. */
+int sandbox_stop_signal(void);
+/* Prints the error, and returns the exit status: that of an interruption, if there was one. */
+int sandbox_failure(const GError *error);
 
 /* The rest are for a child about to call exec, and set errno on failure. */
 

@@ -14,28 +14,28 @@
 #include "common/cli.h"
 #include "lab/clock.h"
 
-#define MIN_REST_NS (10 * NS_PER_MS)
+#define MIN_INTERVAL_NS (10 * NS_PER_MS)
 
 enum {
-	LARGE_PIXELS = 400, /* more than two block cursors */
-	FAINT_LEVELS = 24,  /* of 255: beyond the errors of a viewer's JPEG */
-	REST_FACTOR = 10,   /* looking takes at most a tenth of the server's time */
+	LARGE_PIXELS = 400,     /* more than two block cursors */
+	JPEG_ERROR_LEVELS = 24, /* of 255: beyond the errors of a viewer's JPEG */
+	INTERVAL_FACTOR = 10,   /* GetImage takes at most a tenth of the server's time */
 };
 
 typedef struct {
 	int left, top, right, bottom;
-} Box;
+} ScreenArea;
 
-static const Box no_box = { INT_MAX, INT_MAX, 0, 0 };
+static const ScreenArea no_area = { INT_MAX, INT_MAX, 0, 0 };
 
-struct Screen {
+struct ScreenWatcher {
 	xcb_connection_t *connection;
 	xcb_window_t root;
 	xcb_damage_damage_t damage;
 	uint8_t damage_event;
 	int width, height;
 	uint32_t *empty, *reference;
-	Box drawn; /* since `reference` was taken */
+	ScreenArea drawn; /* since `reference` was taken */
 	_Atomic int64_t changed_ns;
 };
 
@@ -58,12 +58,12 @@ screen_connect(const Site *site, const char *display, GError **error)
 
 /* NULL unless the screen has 32 bits a pixel. */
 static xcb_get_image_reply_t *
-fetch(Screen *screen, Box box)
+fetch(ScreenWatcher *screen, ScreenArea area)
 {
-	int width = box.right - box.left, height = box.bottom - box.top;
+	int width = area.right - area.left, height = area.bottom - area.top;
 	xcb_get_image_cookie_t cookie =
-		xcb_get_image(screen->connection, XCB_IMAGE_FORMAT_Z_PIXMAP, screen->root, box.left,
-	                      box.top, width, height, 0xffffff);
+		xcb_get_image(screen->connection, XCB_IMAGE_FORMAT_Z_PIXMAP, screen->root,
+	                      area.left, area.top, width, height, 0xffffff);
 	xcb_get_image_reply_t *image = xcb_get_image_reply(screen->connection, cookie, NULL);
 
 	if (image && xcb_get_image_data_length(image) != width * height * 4)
@@ -72,7 +72,7 @@ fetch(Screen *screen, Box box)
 }
 
 static uint32_t *
-reference_row(const Screen *screen, int y)
+reference_row(const ScreenWatcher *screen, int y)
 {
 	return screen->reference + (size_t)y * screen->width + screen->drawn.left;
 }
@@ -83,18 +83,18 @@ static bool
 looks_different(uint32_t pixel, uint32_t other)
 {
 	for (int shift = 0; pixel != other && shift < 24; shift += 8)
-		if (abs((uint8_t)(pixel >> shift) - (uint8_t)(other >> shift)) > FAINT_LEVELS)
+		if (abs((uint8_t)(pixel >> shift) - (uint8_t)(other >> shift)) > JPEG_ERROR_LEVELS)
 			return true;
 	return false;
 }
 
 static bool
-differs_much(const Screen *screen, const uint32_t *pixels)
+differs_much(const ScreenWatcher *screen, const uint32_t *pixels)
 {
-	Box box = screen->drawn;
-	int width = box.right - box.left, differing = 0;
+	ScreenArea area = screen->drawn;
+	int width = area.right - area.left, differing = 0;
 
-	for (int y = box.top; y < box.bottom && differing <= LARGE_PIXELS; y++, pixels += width) {
+	for (int y = area.top; y < area.bottom && differing <= LARGE_PIXELS; y++, pixels += width) {
 		const uint32_t *row = reference_row(screen, y);
 
 		for (int x = 0; x < width; x++)
@@ -104,21 +104,21 @@ differs_much(const Screen *screen, const uint32_t *pixels)
 }
 
 static void
-look(Screen *screen, int64_t drawn_ns)
+compare_with_reference(ScreenWatcher *screen, int64_t drawn_ns)
 {
-	Box box = screen->drawn;
-	int width = box.right - box.left;
+	ScreenArea area = screen->drawn;
+	int width = area.right - area.left;
 
 	xcb_damage_subtract(screen->connection, screen->damage, XCB_NONE, XCB_NONE);
 
-	g_autofree xcb_get_image_reply_t *image = fetch(screen, box);
+	g_autofree xcb_get_image_reply_t *image = fetch(screen, area);
 	const uint32_t *pixels = image ? (const uint32_t *)xcb_get_image_data(image) : NULL;
 
 	if (!pixels || !differs_much(screen, pixels))
 		return;
-	for (int y = box.top; y < box.bottom; y++, pixels += width)
+	for (int y = area.top; y < area.bottom; y++, pixels += width)
 		memcpy(reference_row(screen, y), pixels, width * sizeof(*pixels));
-	screen->drawn = no_box;
+	screen->drawn = no_area;
 	if (memcmp(screen->reference, screen->empty, (size_t)screen->width * screen->height * 4) !=
 	    0)
 		screen->changed_ns = drawn_ns;
@@ -126,9 +126,9 @@ look(Screen *screen, int64_t drawn_ns)
 
 /* Returns whether anything was drawn. */
 static bool
-take_events(Screen *screen)
+take_events(ScreenWatcher *screen)
 {
-	Box *box = &screen->drawn;
+	ScreenArea *area = &screen->drawn;
 	bool drawn = false;
 
 	for (xcb_generic_event_t *event; (event = xcb_poll_for_event(screen->connection));
@@ -136,12 +136,12 @@ take_events(Screen *screen)
 		if (event->response_type != screen->damage_event)
 			continue;
 
-		xcb_rectangle_t area = ((xcb_damage_notify_event_t *)event)->area;
+		xcb_rectangle_t damaged = ((xcb_damage_notify_event_t *)event)->area;
 
-		box->left = MIN(box->left, MAX(area.x, 0));
-		box->top = MIN(box->top, MAX(area.y, 0));
-		box->right = MAX(box->right, MIN(area.x + area.width, screen->width));
-		box->bottom = MAX(box->bottom, MIN(area.y + area.height, screen->height));
+		area->left = MIN(area->left, MAX(damaged.x, 0));
+		area->top = MIN(area->top, MAX(damaged.y, 0));
+		area->right = MAX(area->right, MIN(damaged.x + damaged.width, screen->width));
+		area->bottom = MAX(area->bottom, MIN(damaged.y + damaged.height, screen->height));
 		drawn = true;
 	}
 	return drawn;
@@ -150,9 +150,9 @@ take_events(Screen *screen)
 static void *
 watch(void *data)
 {
-	Screen *screen = data;
+	ScreenWatcher *screen = data;
 	struct pollfd server = { xcb_get_file_descriptor(screen->connection), POLLIN, 0 };
-	int64_t drawn_ns = 0, rested_ns = 0;
+	int64_t drawn_ns = 0, next_ns = 0;
 
 	while (!xcb_connection_has_error(screen->connection)) {
 		if (take_events(screen))
@@ -160,21 +160,21 @@ watch(void *data)
 
 		int64_t now_ns = clock_now_ns();
 
-		if (!drawn_ns || now_ns < rested_ns) {
-			poll(&server, 1, drawn_ns ? (rested_ns - now_ns) / NS_PER_MS + 1 : -1);
+		if (!drawn_ns || now_ns < next_ns) {
+			poll(&server, 1, drawn_ns ? (next_ns - now_ns) / NS_PER_MS + 1 : -1);
 			continue;
 		}
-		look(screen, drawn_ns);
+		compare_with_reference(screen, drawn_ns);
 		drawn_ns = 0;
 
-		int64_t rest_ns = REST_FACTOR * (clock_now_ns() - now_ns);
+		int64_t interval_ns = INTERVAL_FACTOR * (clock_now_ns() - now_ns);
 
-		rested_ns = now_ns + CLAMP(rest_ns, MIN_REST_NS, 10 * MIN_REST_NS);
+		next_ns = now_ns + CLAMP(interval_ns, MIN_INTERVAL_NS, 10 * MIN_INTERVAL_NS);
 	}
 	return NULL;
 }
 
-Screen *
+ScreenWatcher *
 screen_watch(const Site *site, const char *display, GError **error)
 {
 	xcb_connection_t *connection = screen_connect(site, display, error);
@@ -185,19 +185,19 @@ screen_watch(const Site *site, const char *display, GError **error)
 	const xcb_screen_t *first = xcb_setup_roots_iterator(xcb_get_setup(connection)).data;
 	const xcb_query_extension_reply_t *damage =
 		xcb_get_extension_data(connection, &xcb_damage_id);
-	Screen *screen = g_new(Screen, 1);
+	ScreenWatcher *screen = g_new(ScreenWatcher, 1);
 
-	*screen = (Screen){
+	*screen = (ScreenWatcher){
 		.connection = connection,
 		.root = first->root,
 		.damage = xcb_generate_id(connection),
 		.width = first->width_in_pixels,
 		.height = first->height_in_pixels,
-		.drawn = no_box,
+		.drawn = no_area,
 	};
 
 	g_autofree xcb_get_image_reply_t *image =
-		fetch(screen, (Box){ 0, 0, screen->width, screen->height });
+		fetch(screen, (ScreenArea){ 0, 0, screen->width, screen->height });
 
 	if (!image || !damage || !damage->present) {
 		cli_say("the screen's time is unknown: it needs a depth of 24, and DAMAGE");
@@ -213,13 +213,13 @@ screen_watch(const Site *site, const char *display, GError **error)
 	xcb_damage_subtract(connection, screen->damage, XCB_NONE, XCB_NONE);
 	free(xcb_get_input_focus_reply(connection, xcb_get_input_focus(connection), NULL));
 	take_events(screen);
-	screen->drawn = no_box;
+	screen->drawn = no_area;
 	g_thread_unref(g_thread_new("screen", watch, screen));
 	return screen;
 }
 
 int64_t
-screen_changed_ns(Screen *screen)
+screen_changed_ns(ScreenWatcher *screen)
 {
 	return screen->changed_ns;
 }

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/quantity.h"
 #include "common/text.h"
 #include "netplot/chart.h"
 
@@ -15,23 +14,23 @@ enum {
 
 /* The repeats of one link and transport. */
 typedef struct {
-	Cell **cells;
+	MatrixCell **cells;
 	int repeats;
-} Group;
+} CellRepeats;
 
 typedef struct {
 	GArray *groups;
-	const Cell *baseline;
+	const MatrixCell *baseline;
 	const char *folder, *format;
-} Summary;
+} MatrixSummary;
 
 typedef enum {
 	AGAINST_RATE, /* Packard and Gettys's Figures 6 and 7 */
-	AGAINST_RTT,  /* their Figure 8 */
-} Abscissa;
+	AGAINST_RTT,  /* Figure 8 */
+} ChartVariable;
 
-Figure
-summary_figure(const Cell *baseline, const Transport *transport)
+RunFigure
+summary_figure(const MatrixCell *baseline, const Transport *transport)
 {
 	if (transport->vnc)
 		return FIGURE_SCREEN;
@@ -39,24 +38,21 @@ summary_figure(const Cell *baseline, const Transport *transport)
 }
 
 static const char *
-label_of(Figure figure)
+label_of(RunFigure figure)
 {
 	return figure == FIGURE_SCREEN    ? "Time until the screen stops changing"
 	       : figure == FIGURE_SETTLED ? "Time until settled"
 	                                  : "Duration";
 }
 
-/* Only raw X has one. */
 static double
-prediction_of(const Cell *cell, Figure figure)
+prediction_of(const MatrixCell *cell, RunFigure figure)
 {
-	if (cell->experiment.transport != transports)
-		return NAN;
 	return figure == FIGURE_DURATION ? cell->predicted_duration_s : cell->predicted_settled_s;
 }
 
 static void
-append_row(GString *out, const Cell *cell)
+append_row(GString *out, const MatrixCell *cell)
 {
 	static const char *const states[] = {
 		[CELL_WAITING] = "waiting",    [CELL_RUNNING] = "running",
@@ -64,25 +60,28 @@ append_row(GString *out, const Cell *cell)
 		[CELL_TOO_LONG] = "predicted",
 	};
 	const Experiment *experiment = &cell->experiment;
-	const Result *result = &cell->result;
+	const RunResult *result = &cell->result;
 	g_autofree char *link = link_to_string(&experiment->link);
 	const double predictions[] = { prediction_of(cell, FIGURE_DURATION),
 		                       prediction_of(cell, FIGURE_SETTLED) };
 
 	text_append_csv(out, link);
-	result_append_figure(g_string_append_c(out, ','), experiment->link.rtt_ns / 1e9, "");
-	result_append_figure(g_string_append_c(out, ','), experiment->link.rate_bps ?: NAN, "");
+	result_append_figure(g_string_append_c(out, ','), experiment->link.rtt_ns / 1e9);
+	result_append_figure(g_string_append_c(out, ','), experiment->link.rate_bps ?: NAN);
 	g_string_append_printf(out, ",%s,%d,%s,%s", experiment->transport->name, cell->repeat,
 	                       states[cell->state],
 	                       result->complete ? ending_names[result->ending] : "");
 	for (int i = 0; i < FIGURES; i++)
-		result_append_figure(g_string_append_c(out, ','), result->figures[i], "");
+		result_append_figure(g_string_append_c(out, ','), result->figures[i]);
 	for (size_t i = 0; i < G_N_ELEMENTS(predictions); i++)
-		result_append_figure(g_string_append_c(out, ','), predictions[i], "");
+		result_append_figure(g_string_append_c(out, ','), predictions[i]);
 	text_append_csv(g_string_append_c(out, ','),
 	                result->complete ? strrchr(cell->trace, '/') + 1 : NULL);
 	text_append_csv(g_string_append_c(out, ','), cell->problem);
-	g_string_append_c(out, '\n');
+	g_string_append_printf(out, ",%s\n",
+	                       !result->complete      ? ""
+	                       : result->lower_bounds ? "true"
+	                                              : "false");
 }
 
 static bool
@@ -93,7 +92,8 @@ write_csv(GPtrArray *cells, const char *folder, GError **error)
 
 	for (int i = 0; i < FIGURES; i++)
 		g_string_append_printf(out, ",%s", figure_names[i]);
-	g_string_append(out, ",predicted_duration_s,predicted_settled_s,trace,problem\n");
+	g_string_append(out,
+	                ",predicted_duration_s,predicted_settled_s,trace,problem,lower_bounds\n");
 	for (guint i = 0; i < cells->len; i++)
 		append_row(out, cells->pdata[i]);
 	return g_file_set_contents(path, out->str, out->len, error);
@@ -108,13 +108,13 @@ compare_doubles(const void *a, const void *b)
 }
 
 static double
-median(const Group *group, Figure figure)
+median(const CellRepeats *group, RunFigure figure)
 {
 	g_autofree double *values = g_new(double, group->repeats);
 	size_t n = 0;
 
 	for (int i = 0; i < group->repeats; i++) {
-		const Cell *cell = group->cells[i];
+		const MatrixCell *cell = group->cells[i];
 
 		if (cell->state == CELL_MEASURED && !isnan(cell->result.figures[figure]))
 			values[n++] = cell->result.figures[figure];
@@ -123,20 +123,20 @@ median(const Group *group, Figure figure)
 	return n ? (values[(n - 1) / 2] + values[n / 2]) / 2 : NAN;
 }
 
-static const Group *
-group_at(const Summary *summary, guint index)
+static const CellRepeats *
+group_at(const MatrixSummary *summary, guint index)
 {
-	return &g_array_index(summary->groups, Group, index);
+	return &g_array_index(summary->groups, CellRepeats, index);
 }
 
 static const Experiment *
-experiment_at(const Summary *summary, guint index)
+experiment_at(const MatrixSummary *summary, guint index)
 {
 	return &group_at(summary, index)->cells[0]->experiment;
 }
 
 static Chart *
-start_chart(const Summary *summary, const char *subtitle, ChartAxis x, ChartAxis y)
+start_chart(const MatrixSummary *summary, const char *subtitle, ChartAxis x, ChartAxis y)
 {
 	g_autofree char *program = g_utf8_make_valid(summary->baseline->result.program, -1);
 
@@ -144,7 +144,7 @@ start_chart(const Summary *summary, const char *subtitle, ChartAxis x, ChartAxis
 }
 
 static bool
-finish_chart(const Summary *summary, const Chart *chart, const char *name, GError **error)
+finish_chart(const MatrixSummary *summary, const Chart *chart, const char *name, GError **error)
 {
 	g_autofree char *path = g_strconcat(summary->folder, "/", name, ".", summary->format, NULL);
 
@@ -152,47 +152,48 @@ finish_chart(const Summary *summary, const Chart *chart, const char *name, GErro
 }
 
 static double
-place_on(Abscissa abscissa, const Link *link)
+value_on(ChartVariable variable, const Link *link)
 {
-	return abscissa == AGAINST_RATE ? link->rate_bps : link->rtt_ns / 1e9;
+	return variable == AGAINST_RATE ? link->rate_bps : link->rtt_ns / 1e9;
 }
 
-/* A link's settings but for the one on the axis. The caller frees it. */
+/* A link's settings, without the one on the axis. The caller frees it. */
 static char *
-series_on(Abscissa abscissa, Link link)
+series_name(ChartVariable variable, Link link)
 {
-	if (abscissa == AGAINST_RATE)
+	if (variable == AGAINST_RATE)
 		link.rate_bps = 0;
 
 	g_autofree char *text = link_to_string(&link);
 	const char *after_rtt = strchr(text, ',');
 
-	return g_strdup(abscissa == AGAINST_RATE ? text
+	return g_strdup(variable == AGAINST_RATE ? text
 	                : after_rtt              ? after_rtt + 1
 	                                         : "no rate limit");
 }
 
 /* Drawn only if the links differ along that axis. */
 static bool
-write_lines(const Summary *summary, const Transport *transport, Abscissa abscissa, GError **error)
+write_lines(const MatrixSummary *summary, const Transport *transport, ChartVariable variable,
+            GError **error)
 {
 	static const ChartAxis axes[] = {
 		[AGAINST_RATE] = { "Rate", UNIT_RATE, true },
 		[AGAINST_RTT] = { "Round-trip time", UNIT_SECONDS, true },
 	};
-	Figure figure = summary_figure(summary->baseline, transport);
+	RunFigure figure = summary_figure(summary->baseline, transport);
 	g_autofree char *subtitle = g_strconcat("via ", transport->name, NULL);
 	g_autofree char *name = g_strconcat(
-		transport->name, abscissa == AGAINST_RATE ? "-by-rate" : "-by-rtt", NULL);
-	g_autoptr(Chart) chart = start_chart(summary, subtitle, axes[abscissa],
+		transport->name, variable == AGAINST_RATE ? "-by-rate" : "-by-rtt", NULL);
+	g_autoptr(Chart) chart = start_chart(summary, subtitle, axes[variable],
 	                                     (ChartAxis){ label_of(figure), UNIT_SECONDS, true });
 	double least = INFINITY, most = 0;
 
 	for (guint i = 0; i < summary->groups->len; i++) {
 		const Experiment *experiment = experiment_at(summary, i);
-		const Group *group = group_at(summary, i);
-		g_autofree char *series = series_on(abscissa, experiment->link);
-		double x = place_on(abscissa, &experiment->link);
+		const CellRepeats *group = group_at(summary, i);
+		g_autofree char *series = series_name(variable, experiment->link);
+		double x = value_on(variable, &experiment->link);
 
 		if (experiment->transport != transport || x == 0)
 			continue;
@@ -205,18 +206,19 @@ write_lines(const Summary *summary, const Transport *transport, Abscissa absciss
 	return least >= most || finish_chart(summary, chart, name, error);
 }
 
-/* Their Figure 5, which of many links shows those with the longest delay. */
+/* Packard and Gettys's Figure 5. If there are many links, it shows those with the longest delay. */
 static bool
-write_bars(const Summary *summary, GError **error)
+write_bars(const MatrixSummary *summary, GError **error)
 {
-	const Result *baseline = &summary->baseline->result;
-	Figure figure = isnan(baseline->figures[FIGURE_SCREEN]) ? FIGURE_DURATION : FIGURE_SCREEN;
+	const RunResult *baseline = &summary->baseline->result;
+	RunFigure figure =
+		isnan(baseline->figures[FIGURE_SCREEN]) ? FIGURE_DURATION : FIGURE_SCREEN;
 	int64_t longest_ns = 0;
 	double least = INFINITY, most = 0;
 	guint links = 0;
 
 	for (guint i = 0; i < summary->groups->len; i++) {
-		const Group *group = group_at(summary, i);
+		const CellRepeats *group = group_at(summary, i);
 		double time_s = fmax(median(group, figure), prediction_of(group->cells[0], figure));
 
 		longest_ns = MAX(longest_ns, experiment_at(summary, i)->link.rtt_ns);
@@ -232,7 +234,7 @@ write_bars(const Summary *summary, GError **error)
 
 	for (guint i = 0; i < summary->groups->len; i++) {
 		const Experiment *experiment = experiment_at(summary, i);
-		const Group *group = group_at(summary, i);
+		const CellRepeats *group = group_at(summary, i);
 		g_autofree char *link = link_to_string(&experiment->link);
 		const char *via = experiment->transport->name;
 
@@ -246,7 +248,7 @@ write_bars(const Summary *summary, GError **error)
 }
 
 static bool
-write_charts(const Summary *summary, GError **error)
+write_charts(const MatrixSummary *summary, GError **error)
 {
 	for (const Transport *transport = transports; transport->name; transport++)
 		if (!write_lines(summary, transport, AGAINST_RATE, error) ||
@@ -256,15 +258,15 @@ write_charts(const Summary *summary, GError **error)
 }
 
 static void
-print_figure(double figure, QuantityText (*format)(double))
+print_figure(RunFigure figure, double value)
 {
-	printf(" %9s", isnan(figure) ? "n/a" : format(figure).text);
+	printf(" %9s", result_figure_text(figure, value).text);
 }
 
 static void
-print_table(const Summary *summary)
+print_table(const MatrixSummary *summary)
 {
-	Figure figure = summary_figure(summary->baseline, transports);
+	RunFigure figure = summary_figure(summary->baseline, transports);
 	int link_width = 0, via_width = 0;
 
 	for (guint i = 0; i < summary->groups->len; i++) {
@@ -277,32 +279,32 @@ print_table(const Summary *summary)
 	       figure == FIGURE_SETTLED ? "SETTLED" : "DURATION", "PREDICTED", "ON LINK");
 	for (guint i = 0; i < summary->groups->len; i++) {
 		const Experiment *experiment = experiment_at(summary, i);
-		const Group *group = group_at(summary, i);
+		const CellRepeats *group = group_at(summary, i);
 		g_autofree char *link = link_to_string(&experiment->link);
 
 		printf("%-*s  %-*s", link_width, link, via_width, experiment->transport->name);
-		print_figure(median(group, FIGURE_SCREEN), quantity_time);
-		print_figure(median(group, figure), quantity_time);
-		print_figure(prediction_of(group->cells[0], figure), quantity_time);
-		print_figure(median(group, FIGURE_LINK_BYTES), quantity_bytes);
+		print_figure(FIGURE_SCREEN, median(group, FIGURE_SCREEN));
+		print_figure(figure, median(group, figure));
+		print_figure(figure, prediction_of(group->cells[0], figure));
+		print_figure(FIGURE_LINK_BYTES, median(group, FIGURE_LINK_BYTES));
 		putchar('\n');
 	}
 	fflush(stdout);
 }
 
 bool
-summary_write(GPtrArray *cells, const Cell *baseline, const char *folder, const char *chart_format,
-              GError **error)
+summary_write(GPtrArray *cells, const MatrixCell *baseline, const char *folder,
+              const char *chart_format, GError **error)
 {
-	g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(Group));
-	Summary summary = { groups, baseline, folder, chart_format };
+	g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(CellRepeats));
+	MatrixSummary summary = { groups, baseline, folder, chart_format };
 
 	for (guint i = 0; i < cells->len; i++) {
-		Group group = { (Cell **)&cells->pdata[i], 0 };
+		CellRepeats group = { (MatrixCell **)&cells->pdata[i], 0 };
 
 		if (group.cells[0]->repeat == 1)
 			g_array_append_val(groups, group);
-		g_array_index(groups, Group, groups->len - 1).repeats++;
+		g_array_index(groups, CellRepeats, groups->len - 1).repeats++;
 	}
 	print_table(&summary);
 	return write_csv(cells, folder, error) && write_charts(&summary, error);

@@ -1,15 +1,19 @@
 /* The ways for an application on the host to reach the screen on the desk. */
 #include "lab/transport.h"
 
+#include <sys/stat.h>
+
 #include "common/cli.h"
+#include "lab/interface.h"
 #include "lab/process.h"
 #include "lab/screen.h"
 
-#define DESK_LOOPBACK SITE_REMOTE_LOOPBACK DESK_DISPLAY
+#define DESK_LOOPBACK REMOTE_LOOPBACK DESK_DISPLAY
 #define PROXY_DISPLAY_NUMBER 10
 #define PROXY_DISPLAY ":" G_STRINGIFY(PROXY_DISPLAY_NUMBER)
 #define PROXY_LOOPBACK ("127.0.0.1" PROXY_DISPLAY)
 #define SSH_PORT "2222"
+#define VIEWER_FOLDER SANDBOX_GUEST_HOME "/.vnc"
 #define SSH_KEY SANDBOX_GUEST_HOME "/key"
 
 static const char *const ssh_environment[] = { "XAUTHORITY", SANDBOX_GUEST_HOME "/.Xauthority",
@@ -51,6 +55,15 @@ uses_ssh(const Transport *transport)
 	return transport->carrier == CARRIER_SSH || transport->carrier == CARRIER_SSH_COMPRESSED;
 }
 
+bool
+transport_as_link(const Transport *transport, LinkVia *via)
+{
+	*via = transport->carrier == CARRIER_SSH              ? LINK_VIA_SSH
+	       : transport->carrier == CARRIER_SSH_COMPRESSED ? LINK_VIA_SSH_COMPRESSED
+	                                                      : LINK_VIA_RAW;
+	return transport->vnc == VNC_NONE && transport->carrier != CARRIER_NX;
+}
+
 void
 transport_list_programs(const Transport *transport, GPtrArray *programs)
 {
@@ -75,7 +88,7 @@ transport_list_programs(const Transport *transport, GPtrArray *programs)
 /* One throw-away key serves for both the host and the guest. The session only holds the tunnel
  * open: the application joins it as if from a second terminal, with the user's own environment. */
 static bool
-start_ssh(const Site *host, const Site *desk, bool compressed, GError **error)
+start_ssh(const Site *host, const Site *desk, const Link *link, bool compressed, GError **error)
 {
 	ProcessSpec keygen = {
 		.site = host,
@@ -85,7 +98,7 @@ start_ssh(const Site *host, const Site *desk, bool compressed, GError **error)
 	ProcessSpec server = {
 		.site = host,
 		.role = ROLE_GUEST,
-		.argv = WORDS("sshd", "-De", "-f/dev/null", "-h" SSH_KEY, "-4", "-p" SSH_PORT,
+		.argv = WORDS("sshd", "-De", "-f/dev/null", "-h" SSH_KEY, "-p" SSH_PORT,
 		              "-oAuthorizedKeysFile=" SSH_KEY ".pub", "-oStrictModes=no",
 		              "-oPidFile=none", "-oX11Forwarding=yes",
 		              "-oX11DisplayOffset=" G_STRINGIFY(PROXY_DISPLAY_NUMBER)),
@@ -93,12 +106,12 @@ start_ssh(const Site *host, const Site *desk, bool compressed, GError **error)
 	ProcessSpec client = {
 		.site = desk,
 		.role = ROLE_GUEST,
-		.argv = WORDS("ssh", "-Fnone", "-Y", "-4", "-i" SSH_KEY, "-p" SSH_PORT,
-		              "-oBatchMode=yes", "-oStrictHostKeyChecking=accept-new",
-		              compressed ? "-oCompression=yes" : "-oCompression=no",
-		              "-L" VNC_PORT ":127.0.0.1:" VNC_PORT,
-		              SANDBOX_GUEST "@" SITE_HOST_ADDRESS,
-		              "echo ready $DISPLAY && exec sleep infinity"),
+		.argv = WORDS(
+			"ssh", "-Fnone", "-Y", "-l" SANDBOX_GUEST, "-i" SSH_KEY, "-p" SSH_PORT,
+			"-oBatchMode=yes", "-oStrictHostKeyChecking=accept-new",
+			compressed ? "-oCompression=yes" : "-oCompression=no",
+			"-L" VNC_PORT ":127.0.0.1:" VNC_PORT, interface_address(link, END_HOST),
+			"echo ready $DISPLAY && exec sleep infinity"),
 		.display = DESK_LOOPBACK,
 	};
 
@@ -118,8 +131,10 @@ nx_link(const Link *link)
 static bool
 start_nx(const Site *host, const Site *desk, const Link *link, GError **error)
 {
-	g_autofree char *options = g_strdup_printf(
-		"nx/nx,link=%s,accept=" SITE_DESK_ADDRESS PROXY_DISPLAY, nx_link(link));
+	g_autofree char *options =
+		g_strdup_printf("nx/nx,link=%s,accept=%s" PROXY_DISPLAY, nx_link(link),
+	                        interface_address(link, END_DESK));
+	g_autofree char *peer = g_strconcat(interface_host(link, END_HOST), PROXY_DISPLAY, NULL);
 	ProcessSpec near_application = {
 		.site = host,
 		.role = ROLE_GUEST,
@@ -128,31 +143,36 @@ start_nx(const Site *host, const Site *desk, const Link *link, GError **error)
 	ProcessSpec near_server = {
 		.site = desk,
 		.role = ROLE_GUEST,
-		.argv = WORDS("nxproxy", "-S", SITE_HOST_ADDRESS PROXY_DISPLAY),
+		.argv = WORDS("nxproxy", "-S", peer),
 		.display = DESK_LOOPBACK,
 	};
 
 	if (!process_serve(&near_application, "Waiting for connection", error) ||
 	    !process_serve(&near_server, "Session started", error))
 		return false;
-	/* A new session keeps its first client waiting for some seconds. That one is ours, and it
-	 * does not matter whether the server then accepts it. */
+	/* nxproxy delays the first connection of a session by some seconds, so make that one now.
+	 * It does not matter whether the server accepts it. */
 	xcb_disconnect(screen_connect(host, PROXY_LOOPBACK, NULL));
 	return true;
 }
 
 static bool
-start_viewer(const Transport *transport, const Site *host, const Site *desk, const Desktop *desktop,
-             GError **error)
+start_viewer(const Transport *transport, const Site *host, const Site *desk, const Link *link,
+             const Desktop *desktop, GError **error)
 {
 	bool on_host = transport->vnc == VNC_VIEWER_ON_HOST;
-	/* Without a menu key there is no fading hint about it, which would change the screen. */
+	/* Without a key for its menu, the viewer shows no fading hint, which would change the
+	 * screen. TigerVNC 1.16 renamed the setting. An unknown one is an error only on the command
+	 * line. */
+	static const char settings[] = "TigerVNC Configuration file Version 1.0\n"
+				       "MenuKey=\nShortcutModifiers=\n";
+	g_autofree char *server =
+		g_strconcat(uses_ssh(transport) ? "127.0.0.1" : interface_host(link, END_HOST),
+	                    "::" VNC_PORT, NULL);
 	ProcessSpec viewer = {
 		.site = on_host ? host : desk,
-		.argv = WORDS("vncviewer", "-geometry=+0+0", "-MenuKey=", "-RemoteResize=0",
-		              "-AlertOnFatalError=0", "-ReconnectOnError=0",
-		              uses_ssh(transport) ? "127.0.0.1::" VNC_PORT
-		                                  : SITE_HOST_ADDRESS "::" VNC_PORT),
+		.argv = WORDS("vncviewer", "-geometry=+0+0", "-RemoteResize=0",
+		              "-AlertOnFatalError=0", "-ReconnectOnError=0", server),
 		.more_argv = (const char *const *)desktop->viewer_args,
 		.display = on_host                ? PROXY_LOOPBACK
 		           : desktop->own_display ? DESK_LOOPBACK
@@ -160,26 +180,33 @@ start_viewer(const Transport *transport, const Site *host, const Site *desk, con
 		.environment = on_host ? ssh_environment : NULL,
 	};
 
-	return process_serve(&viewer, "Using pixel format", error);
+	mkdir(VIEWER_FOLDER, 0700);
+	return g_file_set_contents(VIEWER_FOLDER "/default.tigervnc", settings, -1, error) &&
+	       process_serve(&viewer, "Using pixel format", error);
 }
 
 bool
 transport_start(const Transport *transport, const Site *host, const Site *desk, const Link *link,
-                const Desktop *desktop, Access *access, GError **error)
+                const Desktop *desktop, DisplayAccess *access, GError **error)
 {
-	*access = (Access){ false, DESK_DISPLAY_NUMBER, NULL };
+	*access =
+		(DisplayAccess){ false, interface_host(link, END_DESK), DESK_DISPLAY_NUMBER, NULL };
 	if (uses_ssh(transport)) {
-		*access = (Access){ true, PROXY_DISPLAY_NUMBER, ssh_environment };
-		if (!start_ssh(host, desk, transport->carrier == CARRIER_SSH_COMPRESSED, error))
+		/* As sshd sets it. Some libraries find the cookie under no other name. */
+		*access =
+			(DisplayAccess){ true, "localhost", PROXY_DISPLAY_NUMBER, ssh_environment };
+		if (!start_ssh(host, desk, link, transport->carrier == CARRIER_SSH_COMPRESSED,
+		               error))
 			return false;
 	} else if (transport->carrier == CARRIER_NX) {
-		*access = (Access){ true, PROXY_DISPLAY_NUMBER, nx_environment };
+		*access =
+			(DisplayAccess){ true, "127.0.0.1", PROXY_DISPLAY_NUMBER, nx_environment };
 		if (!start_nx(host, desk, link, error))
 			return false;
 	}
 	if (transport->vnc == VNC_NONE)
 		return true;
-	*access = (Access){ true, VNC_DISPLAY_NUMBER, NULL };
+	*access = (DisplayAccess){ true, "127.0.0.1", VNC_DISPLAY_NUMBER, NULL };
 	return desktop_start_xvnc(desktop, host, error) &&
-	       start_viewer(transport, host, desk, desktop, error);
+	       start_viewer(transport, host, desk, link, desktop, error);
 }

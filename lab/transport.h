@@ -1,6 +1,7 @@
 /* The ways for an application on the host to reach the screen on the desk. */
 #pragma once
 
+#include "common/link.h"
 #include "lab/desktop.h"
 
 typedef enum {
@@ -29,14 +30,19 @@ extern const Transport transports[];
 /* How the application finds its X server. */
 typedef struct {
 	bool tunnelled; /* it is on the host's loopback, not on the desk */
+	const char *host;
 	int display;
 	const char *const *environment; /* names and values by turns, besides DISPLAY */
-} Access;
+} DisplayAccess;
 
 const Transport *transport_find(const char *name, GError **error);
+
+/* Gives a link's `via` for the transport. False if there is none, and so no prediction. */
+bool transport_as_link(const Transport *transport, LinkVia *via);
 
 /* Adds the names of the programs that it needs. */
 void transport_list_programs(const Transport *transport, GPtrArray *programs);
 
 bool transport_start(const Transport *transport, const Site *host, const Site *desk,
-                     const Link *link, const Desktop *desktop, Access *access, GError **error);
+                     const Link *link, const Desktop *desktop, DisplayAccess *access,
+                     GError **error);

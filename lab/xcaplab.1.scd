@@ -18,7 +18,9 @@ how many bytes crossed. The TCP is the kernel's own. It needs no root.
 
 *xcaplab matrix* does so for every combination of links, transports and repeats,
 and leaves traces, *results.csv* and charts in _FOLDER_. Given again, the same
-command resumes, and tries failed cells once more.
+command resumes, and tries failed cells once more. Rows of earlier links and
+transports are kept. It is refused if the program or one of its libraries has
+changed.
 
 The command runs as you, with your files, terminal and environment, but it has
 no capabilities and no network except the link. The run ends when the command
@@ -49,6 +51,15 @@ A link is a list of settings, such as *rtt=100ms,rate=10Mbit*.
 
 *window*=_SIZE_
 	Holds TCP's receive window at both ends to about this size.
+
+*mtu*=_BYTES_
+	The largest IP packet (1500).
+
+*ip*=*4*|*6*
+	The version of IP (4).
+
+*via*=_NAME_
+	The transport for this link, in place of *--via*.
 
 For a matrix, *paper* stands for Packard and Gettys's twenty links, and is the
 default: round trips of 0.2, 2, 20 and 200 ms, at 10 kbit/s to 100 Mbit/s.
@@ -95,7 +106,7 @@ default: round trips of 0.2, 2, 20 and 200 ms, at 10 kbit/s to 100 Mbit/s.
 
 *--timeout* _TIME_|*never*
 	Ends the run after _TIME_ (600s; *never* with *--own-display*). A matrix
-	gives only the prediction for a raw cell that would take longer.
+	gives only the prediction for a cell that would take longer.
 
 *--stacks*
 	Records the call stack of each wait.
@@ -135,6 +146,11 @@ default: round trips of 0.2, 2, 20 and 200 ms, at 10 kbit/s to 100 Mbit/s.
 
 *--charts* *svg*|*png*|*pdf*
 	The charts' format (*svg*).
+
+# SIGNALS
+
+During a run, SIGUSR1 sets a mark in the trace, and SIGUSR2 pauses or resumes
+the recording. SIGINT, SIGTERM and SIGHUP end the run and finish its trace.
 
 # EXIT STATUS
 

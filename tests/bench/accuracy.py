@@ -35,8 +35,8 @@ OTHER = "rtt=50ms,rate=30Mbit"  # a third link, to record on
 TRANSPORTS = "raw", "ssh", "ssh-compressed"
 PACKETS = "mtu=1280", "mtu=1420", "mtu=9000", "ip=6"
 TIMEOUT_S = 200
-ATTEMPTS = 3
-LATE_SHARE = 0.01  # of the round-trip time: a run on a link that was later than this is repeated
+# A run is repeated if its link was late by more than this share of the round-trip time.
+LATE_SHARE_BY_ATTEMPT = 0.01, 0.01, 0.02, 0.02, 0.02
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Cache:
             home = Path(scratch, "home")
             if warm.exists():
                 shutil.copytree(warm, home, symlinks=True)
-            home.mkdir(exist_ok=True)
+            (home / ".config").mkdir(parents=True, exist_ok=True)
             env = self.environment(scratch)
             yield {"env": env, "cwd": home, "stdin": subprocess.DEVNULL, "stderr": log}
 
@@ -154,16 +154,17 @@ class Cache:
         command += ["--link", recording.link, "--via", recording.via, "--timeout", TIMEOUT_S]
         command += ["--settle", "never"] * program.exits + ["--", *program.argv]
         rtt_s = float(recording.link.removeprefix("rtt=").partition("ms")[0]) / 1000
-        for _ in range(ATTEMPTS):
+        for late_share in LATE_SHARE_BY_ATTEMPT:
             trace.unlink(missing_ok=True)
             with self.throw_away_home(program, recording) as options:
                 lab = subprocess.run(words(command), stdout=subprocess.PIPE, **options)
             result = json.loads(lab.stdout or "{}")
             if lab.returncode or result["ended"] != ("exit" if program.exits else "settled"):
                 break
-            if (result["achieved_rtt_s"] or rtt_s) <= rtt_s * (1 + LATE_SHARE):
+            if (result["achieved_rtt_s"] or rtt_s) <= rtt_s * (1 + late_share):
                 figures.write_bytes(lab.stdout)
                 return
+            say(f"{program.name}: {recording} ran late, at {result['achieved_rtt_s']} s")
         say(f"no measurement: see {self.path(program, recording, '.log')}")
 
     def has(self, program, recording):

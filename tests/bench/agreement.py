@@ -117,7 +117,9 @@ def xtrace(log):
     for line in log.read_text("latin-1").splitlines():
         for kind, head in heads.items():
             if match := re.match(rf"(\d+):{head}", line):
-                rest = re.sub(r"opcode=\w+ opcode2=\w+ unparsed-data=.*|seq=\w+", "", line[match.end() :])
+                rest = re.sub(
+                    r"opcode=\w+ opcode2=\w+ unparsed-data=.*|seq=\w+", "", line[match.end() :]
+                )
                 yield match[1], kind, int(match[2] or "0", 16), list(text_values(rest))
 
 

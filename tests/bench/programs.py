@@ -53,7 +53,9 @@ REAL = [
         held_out=True,
         record_s=10,
     ),
-    Program("grafx2", "SDL 2", "grafx2"),
+    Program(
+        "ffplay", "SDL 2", "ffplay -loglevel error -f lavfi testsrc=size=640x480:rate=1:duration=1"
+    ),
     Program("emacs", "Emacs", "emacs -Q"),
     Program(
         "chromium",

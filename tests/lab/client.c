@@ -2,8 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 #include <xcb/xcb.h>
+#include <xcb/xcbext.h>
 
 #include "lab/clock.h"
 
@@ -121,6 +123,32 @@ blink(int count)
 	}
 }
 
+/* Prints the error, or 0, that each of the first requests of MIT-SHM and DRI gets. They have no
+ * arguments, so a local client gets Length where a remote one is refused outright. */
+static void
+probe_sharing(int count)
+{
+	static xcb_extension_t extensions[] = { { "MIT-SHM", 0 }, { "DRI2", 0 }, { "DRI3", 0 } };
+
+	for (size_t i = 0; i < sizeof(extensions) / sizeof(*extensions); i++) {
+		if (!xcb_get_extension_data(connection, &extensions[i])->present)
+			continue;
+		for (uint8_t minor = 0; minor < 8; minor++) {
+			xcb_protocol_request_t request = { 1, &extensions[i], minor, 0 };
+			uint32_t header = 0;
+			struct iovec parts[3] = { [2] = { &header, sizeof(header) } };
+			unsigned sequence = xcb_send_request(connection, XCB_REQUEST_CHECKED,
+			                                     parts + 2, &request);
+			xcb_generic_error_t *error = NULL;
+
+			free(xcb_wait_for_reply(connection, sequence, &error));
+			printf("%s %d: %d\n", extensions[i].name, minor,
+			       error ? error->error_code : 0);
+			free(error);
+		}
+	}
+}
+
 int
 main(int argc, char **argv)
 {
@@ -130,7 +158,7 @@ main(int argc, char **argv)
 	} behaviours[] = {
 		{ "sync", sync_serially }, { "events", wait_for_events },
 		{ "upload", upload },      { "stream", stream },
-		{ "blink", blink },
+		{ "blink", blink },        { "share", probe_sharing },
 	};
 	int status = 2;
 

@@ -1,6 +1,8 @@
 """xcaplab matrix."""
 
 import csv
+import os
+import shutil
 import signal
 import subprocess
 from xml.etree import ElementTree
@@ -37,7 +39,7 @@ def test_a_matrix_leaves_traces_a_table_and_charts(tmp_path):
         assert analyse(tmp_path / row["trace"])["round_trips"] == int(row["round_trips"]) == 11
         assert float(row["duration_s"]) >= 11 * float(row["rtt_s"])
         assert int(row["link_bytes"]) > int(row["x_bytes"])
-        assert bool(row["predicted_duration_s"]) == (row["via"] == "raw")
+        assert float(row["predicted_duration_s"]) >= 11 * float(row["rtt_s"])
     for chart in ("raw-by-rate", "ssh-by-rtt", "transports"):
         assert ElementTree.parse(tmp_path / f"{chart}.svg").getroot().tag.endswith("svg")
     assert "[4/4]" in result.stderr
@@ -66,6 +68,55 @@ def test_a_failed_cell_costs_no_other_and_is_tried_again(tmp_path):
 
     other = run("xcaplab", *words(tmp_path, ["rtt=1ms,rate=100Mbit"], "true"), status=1)
     assert "choose a new folder" in other.stderr
+
+
+def test_earlier_rows_stay_when_other_cells_are_asked_for(tmp_path):
+    def matrix(links, *options):
+        return run("xcaplab", *words(tmp_path, links, '"$0" upload 1', *options))
+
+    matrix(["rtt=1ms,rate=10kbit", "rtt=0ms"], "--repeats", "2")
+    before = rows(tmp_path)
+    assert [row["state"] for row in before] == ["predicted"] * 2 + ["measured"] * 2
+    assert "2 cells: 1 to run, 1 already done" in matrix(["rtt=0ms,via=vnc", "rtt=0ms"]).stderr
+    *kept, new = rows(tmp_path)
+    assert kept == before
+    assert (new["via"], new["state"], new["predicted_duration_s"]) == ("vnc", "measured", "")
+
+
+@pytest.mark.parametrize("replaced", ["wrapper", "client", "libxcb.so.1"])
+def test_a_replaced_program_is_not_mixed_with_its_results(tmp_path, replaced):
+    maps = subprocess.run(["ldd", CLIENT], capture_output=True, text=True).stdout.split()
+    shutil.copy(maps[maps.index("libxcb.so.1") + 2], tmp_path)
+    shutil.copy(CLIENT, tmp_path / "client")
+    (tmp_path / "wrapper").write_text("LD_LIBRARY_PATH=$PWD ./client sync 1; date >>output\n")
+    (tmp_path / "output").touch()
+
+    def matrix(link, status):
+        command = words(tmp_path / "results", [link], "sh wrapper output")
+        return run("xcaplab", *command, cwd=tmp_path, status=status)
+
+    matrix("rtt=1ms", 0)
+    before = rows(tmp_path / "results")
+    shutil.copy2(tmp_path / replaced, tmp_path / "new")
+    os.rename(tmp_path / "new", tmp_path / replaced)
+    assert f"{replaced} has changed" in matrix("rtt=2ms", 1).stderr
+    assert rows(tmp_path / "results") == before
+
+
+def test_a_program_replaced_during_the_matrix_stops_it(tmp_path):
+    client = shutil.copy(CLIENT, tmp_path / "client")
+    script = f'{client} sync 1; [ ! -e "$1/files.txt" ] || cp "$0" {client}'
+    command = words(tmp_path, ["rtt=1ms", "rtt=2ms"], script, "--jobs", "1")
+    assert "client has changed" in run("xcaplab", *command, status=1).stderr
+    assert [row["state"] for row in rows(tmp_path)] == ["waiting", "waiting"]
+
+
+def test_an_interrupted_baseline_gives_the_status_of_the_signal(tmp_path):
+    command = words(tmp_path, ["rtt=1ms"], "sleep 600")
+    with subprocess.Popen([BUILD / "xcaplab", *command], stderr=subprocess.PIPE, text=True) as lab:
+        assert "baseline" in lab.stderr.readline()
+        lab.send_signal(signal.SIGINT)
+        assert lab.wait(60) == 128 + signal.SIGINT
 
 
 def test_the_users_own_files_are_not_overwritten(tmp_path):

@@ -8,6 +8,7 @@ import select
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ pytestmark = pytest.mark.usefixtures("laboratory")
 CLIENT = BUILD / "tests/lab/lab-client"
 NO_GLX = "--server-args=-extension GLX"  # the server then starts in half the time
 MIB = 1 << 20
+PATTERNS = BUILD / "tests/clients"
 
 
 @pytest.fixture
@@ -87,6 +89,57 @@ def test_the_rate_counts_ip_bytes(trace):
     assert result["duration_s"] >= MIB * 1500 / 1448 * 8 / 20e6
     assert MIB < result["x_bytes"] < result["link_bytes"]
     assert result["lost_packets"] == 0
+
+
+@pytest.mark.parametrize(
+    ("setting", "segment", "headers"),
+    [("mtu=1280", 1228, 52), ("mtu=9000", 8948, 52), ("mtu=1420,ip=6", 1348, 72)],
+)
+def test_packets_have_the_size_of_the_link(trace, setting, segment, headers):
+    result = measure(trace, f"rtt=0ms,rate=100Mbit,{setting}", "--", CLIENT, "upload", 1)
+    dump = run("xcapanalyse", "--dump", trace).stdout
+    assert max(map(int, re.findall(r"> packet .*length=(\d+)", dump))) == segment
+    overhead = result["link_bytes_to_server"] - MIB
+    assert MIB / segment * headers < overhead < MIB / segment * headers * 1.1 + 2000
+
+
+@pytest.mark.parametrize("via", ["SSH", "vnc"])
+def test_a_link_may_name_its_transport(trace, via):
+    result = measure(
+        trace, f"via = {via}, rtt=1ms,ip=6", "--", PATTERNS / "socket-client", "serial", 3
+    )
+    assert (result["link"], result["via"]) == ("rtt=1ms,ip=6", via.lower())
+    assert result["requests"] == 3
+
+
+def test_ssh_sets_the_display_as_sshd_does(trace):
+    assert shell(trace, "echo $DISPLAY", "--via", "ssh").stdout.startswith("localhost:10\n")
+
+
+def test_ssh_answers_shared_memory_as_the_raw_link_does(trace):
+    def answers(via):
+        return shell(trace, '"$0" share 0', "--via", via).stdout.partition("Link")[0]
+
+    raw = answers("raw")
+    assert raw.startswith("MIT-SHM 0: 0\nMIT-SHM 1: 1\nMIT-SHM 2: 1\n")  # 1 is the error Request
+    assert answers("ssh") == answers("ssh-compressed") == raw
+
+
+def test_the_command_is_kept_off_wayland(trace):
+    environment = {**os.environ, "WAYLAND_DISPLAY": "wayland-0", "SDL_VIDEODRIVER": "wayland"}
+    output = shell(trace, "echo $WAYLAND_DISPLAY $SDL_VIDEODRIVER", env=environment).stdout
+    assert output.startswith("wayland-none x11\n")
+
+
+@pytest.mark.parametrize("unknown", ["MenuKey", "ShortcutModifiers"])
+def test_the_viewer_is_given_no_option_that_its_version_lacks(trace, tmp_path, unknown):
+    viewer = tmp_path / "vncviewer"
+    real = shutil.which("vncviewer")
+    viewer.write_text(f'#!/bin/sh\ncase "$*" in *{unknown}*) exit 1;; esac\nexec {real} "$@"\n')
+    viewer.chmod(0o755)
+    environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    result = shell(trace, '"$0" sync 0; sleep 1', "--via", "vnc", "--json", env=environment)
+    assert json.loads(result.stdout)["screen_s"] is None  # no hint about the menu fades in
 
 
 def test_a_window_allows_so_much_for_each_round_trip(trace):
@@ -193,6 +246,7 @@ def test_the_command_is_the_user_without_capabilities(trace, tmp_path):
     for kind in ("Inh", "Prm", "Eff", "Amb"):
         assert f"Cap{kind}:\t0000000000000000" in result.stdout
     assert "no X connection" in result.stderr
+    assert "Unix socket" not in result.stderr
 
 
 def test_helpers_leave_the_home_folder_alone(trace, tmp_path):
@@ -214,6 +268,59 @@ def test_an_interrupted_run_keeps_its_trace(trace):
         lab.send_signal(signal.SIGINT)
         assert lab.wait(60) == 128 + signal.SIGINT
     assert analyse(trace)["round_trips"] == 2
+
+
+def test_an_interrupted_start_up_gives_the_status_of_the_signal(trace, tmp_path):
+    ready = tmp_path / "ready"
+    os.mkfifo(ready)
+    words = shell_words(trace, "true", "--wm", f"sh -c 'echo >{ready}; sleep 600'")
+    with subprocess.Popen([BUILD / "xcaplab", *words], process_group=0) as lab:
+        ready.read_text()
+        lab.send_signal(signal.SIGUSR1)
+        os.killpg(lab.pid, signal.SIGINT)
+        assert lab.wait(60) == 128 + signal.SIGINT
+
+
+def marks(trace):
+    dump = run("xcapanalyse", "--dump", trace, status=None).stdout
+    return re.findall(r" - (mark|pause|resume)\b", dump)
+
+
+def signalled(trace, number, script):
+    """Sends the signal after the script's first line, and ends it once the trace has the mark."""
+    words = shell_words(trace, script)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([BUILD / "xcaplab", *words], **pipes) as lab:
+        try:
+            lab.stdout.readline()
+            # As pkill would: the sandbox's first process has the same name.
+            for pid in (lab.pid, next(descendants(lab.pid))):
+                os.kill(pid, number)
+            deadline = time.monotonic() + 60
+            while not marks(trace):
+                assert lab.poll() is None and time.monotonic() < deadline
+                time.sleep(0.05)
+            output = lab.communicate("\n", timeout=60)[0]
+        finally:
+            lab.kill()
+    assert lab.returncode == 0
+    return output
+
+
+def test_sigusr1_sets_a_mark(trace):
+    signalled(trace, signal.SIGUSR1, '"$0" sync 1; read -r _; "$0" sync 1')
+    assert marks(trace) == ["mark"]
+
+
+def test_sigusr2_pauses_and_leaves_lower_bounds(trace):
+    output = signalled(trace, signal.SIGUSR2, '"$0" sync 3; read -r _; "$0" sync 50')
+    assert marks(trace) == ["pause"]
+    assert "requests: at least 3; round trips: at least 4\n" in output
+
+
+def test_what_was_not_recorded_is_not_zero(trace):
+    output = signalled(trace, signal.SIGUSR2, 'echo; read -r _; "$0" sync 50')
+    assert "X traffic    n/a; requests: n/a; round trips: n/a\n" in output
 
 
 def test_nothing_outlives_sigkill(trace):
@@ -283,6 +390,9 @@ def test_forbidden_namespaces_come_with_a_remedy(trace):
         ("run --link rtt=1ms --settle 0 -- true", "never"),
         ("run --link rtt=1ms --screen big -- true", "1920x1080"),
         ("run --link rtt=1ms --congestion cubic;ls -- true", "reno"),
+        ("run --link rtt=1ms,via=lbx -- true", "vnc-ssh"),
+        ("run --link rtt=1ms,via=raw --via ssh -- true", "contradicts"),
+        ("run --link rtt=1ms,via=ssh,via=nx -- true", "twice"),
         ("matrix -- true", "-o FOLDER"),
         ("matrix -o out --repeats 0 -- true", "--repeats"),
     ],
