@@ -241,3 +241,35 @@ def test_connections_in_sequence(count, ending):
 
 def test_reordering_takes_bounded_memory():
     assert convert_measured(behind_gaps())[1] < 150
+
+
+@pytest.mark.parametrize(("minor", "swapped"), [(2, True), (3, True), (3, False)])
+def test_an_old_pcap_has_its_lengths_the_other_way_round(minor, swapped):
+    modern = p.pcap(FRAMES, snap=100)
+    old = bytearray(modern)
+    old[6] = minor
+    at = 24
+    while at < len(old):
+        captured, length = struct.unpack_from("<II", old, at + 8)
+        if swapped:
+            struct.pack_into("<II", old, at + 8, length, captured)
+        at += 16 + captured
+    assert p.dump(p.convert(bytes(old))) == p.dump(p.convert(modern))
+
+
+@pytest.mark.parametrize(
+    ("port", "tries", "answer", "unanswered"),
+    [(6009, 3, 0, True), (6009, 1, 0, False), (443, 3, 0, False), (6009, 3, SYN | ACK, False)],
+)
+def test_a_display_that_never_answers_is_named_as_the_cause(
+    port, tries, answer, unanswered, tmp_path
+):
+    syn = SEGMENTS[0].but(destination=(SEGMENTS[0].destination[0], port), flags=SYN)
+    segments = [syn.but(time_ns=syn.time_ns + i * 10**9) for i in range(tries)]
+    if answer:
+        ends = {"source": syn.destination, "destination": syn.source}
+        segments.append(segments[-1].but(**ends, flags=answer, ack=syn.seq + 1))
+    (tmp_path / "in").write_bytes(p.pcap(p.raw(segments)))
+    said = run("xcap", "-r", "in", cwd=tmp_path).stderr
+    assert ("the display never answered" in said) == unanswered
+    assert ("Unix socket" in said) != unanswered

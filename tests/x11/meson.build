@@ -11,3 +11,5 @@ foreach name : ['test-framing', 'test-model', 'test-recognition', 'test-recovery
     dependencies: x11_rig,
   )
 endforeach
+
+executable('interns', 'interns.c', dependencies: xcb)

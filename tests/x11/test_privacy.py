@@ -1,5 +1,6 @@
 """What real clients send must not reach a trace, beyond the fields that it is meant to keep."""
 
+import contextlib
 import os
 import re
 import socket
@@ -33,34 +34,38 @@ exec xdotool type %s\\r &
 """ % (TITLE, WORD)
 
 
+@contextlib.contextmanager
+def capturing():
+    """Yields what, at the end, holds a capture of the loopback interface."""
+    dump = ["dumpcap", "-q", "-P", "-i", "lo", "-B", "64", "-w", "-"]
+    with subprocess.Popen(dump, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as dumpcap:
+        try:
+            capture = bytearray(dumpcap.stdout.read(24))  # the header comes once it is listening
+            yield capture
+            with socket.socket(type=socket.SOCK_DGRAM) as marker:
+                marker.bind(("127.0.0.1", 0))
+                marker.sendto(b"that was all", marker.getsockname())
+            while b"that was all" not in capture[-(1 << 17) :]:
+                more = dumpcap.stdout.read1(1 << 16)
+                assert more
+                capture += more
+        finally:
+            dumpcap.terminate()
+
+
 def capture_typing(folder):
     """Returns the packets of the session, and the id of its root window."""
     fields = (b"", b"", b"MIT-MAGIC-COOKIE-1", COOKIE)  # for any address and display
     authority = folder / "authority"
     authority.write_bytes(b"\xff\xff" + b"".join(len(f).to_bytes(2, "big") + f for f in fields))
     (folder / "typist.tcl").write_bytes(TYPIST)
-    dump = ["dumpcap", "-q", "-P", "-i", "lo", "-B", "64", "-w", "-"]
 
-    with (
-        xvfb("-listen", "tcp", "-auth", authority) as display,
-        subprocess.Popen(dump, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as dumpcap,
-    ):
-        try:
-            capture = dumpcap.stdout.read(24)  # the header comes once it is listening
-            env = os.environ | {"DISPLAY": f"127.0.0.1:{display}", "XAUTHORITY": str(authority)}
-            pointer = subprocess.check_output(["xdotool", "getmouselocation"], env=env, timeout=30)
-            typed = subprocess.check_output(["wish", folder / "typist.tcl"], env=env, timeout=30)
-            assert typed == WORD + b"\n"
-            with socket.socket(type=socket.SOCK_DGRAM) as marker:
-                marker.bind(("127.0.0.1", 0))
-                marker.sendto(b"that was all", marker.getsockname())
-            while b"that was all" not in capture:
-                more = dumpcap.stdout.read1()
-                assert more
-                capture += more
-        finally:
-            dumpcap.terminate()
-    return capture, int(pointer.split(b"window:")[1])
+    with xvfb("-listen", "tcp", "-auth", authority) as display, capturing() as capture:
+        env = os.environ | {"DISPLAY": f"127.0.0.1:{display}", "XAUTHORITY": str(authority)}
+        pointer = subprocess.check_output(["xdotool", "getmouselocation"], env=env, timeout=30)
+        typed = subprocess.check_output(["wish", folder / "typist.tcl"], env=env, timeout=30)
+        assert typed == WORD + b"\n"
+    return bytes(capture), int(pointer.split(b"window:")[1])
 
 
 @pytest.fixture(scope="module")
