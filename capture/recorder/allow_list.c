@@ -173,7 +173,7 @@ describe_fields(const KeptFields *kept)
 	return g_string_free(spec, false);
 }
 
-static const KeptType *
+G_GNUC_NO_INLINE static const KeptType *
 add_type(AllowList *list, const X11Type *type)
 {
 	KeptType *kept = g_new0(KeptType, 1);
@@ -254,7 +254,7 @@ keep_sent_code(const X11Message *request, TraceMessage *kept)
 			: 0;
 }
 
-static void
+G_GNUC_NO_INLINE static void
 apply_role(const X11Message *request, TraceMessage *kept)
 {
 	const X11Meaning *meaning = request->meaning;
@@ -301,7 +301,7 @@ allow_list_apply(AllowList *list, const X11Message *message, TraceMessage *kept)
 	kept->name = type->name;
 	kept->request = message->request ? find_type(list, message->request)->name : NULL;
 	kept->text = NULL;
-	if (role != X11_ROLE_DRAW && message->kind == X11_MESSAGE_REQUEST)
+	if (role != X11_ROLE_DRAW && i > 0 && message->kind == X11_MESSAGE_REQUEST)
 		apply_role(message, kept);
 }
 

@@ -45,7 +45,7 @@ is_public(TraceSink *sink, TraceSinkConnection *connection, const X11Message *me
 	return true;
 }
 
-static void
+G_GNUC_NO_INLINE static void
 keep_name(TraceSink *sink, TraceSinkConnection *connection, const X11Message *message,
           TraceMessage *kept)
 {

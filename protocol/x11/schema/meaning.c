@@ -2,9 +2,11 @@
 #include "protocol/x11/schema/meaning.h"
 
 #include <glib.h>
+#include <string.h>
 
 typedef struct {
-	const char *patterns; /* shell patterns, between spaces; the first row to match decides */
+	const char
+		*patterns; /* with * for any text, between spaces; the first row to match decides */
 	X11Meaning meaning;
 } MeaningRow;
 
@@ -101,17 +103,28 @@ static const MeaningRow events[] = {
 	{ "*", { .role = X11_ROLE_NONE } },
 };
 
+/* The pattern ends at a space. Splitting the rows for GLib's matcher would take a fifth of the time
+ * to convert a short capture. */
+static bool
+matches(const char *pattern, const char *name)
+{
+	for (; *pattern && *pattern != ' '; pattern++, name++) {
+		if (*pattern == '*')
+			return matches(pattern + 1, name) || (*name && matches(pattern, name + 1));
+		if (*pattern != *name)
+			return false;
+	}
+	return !*name;
+}
+
 /* The last row matches any name. */
 static const X11Meaning *
 find_meaning(const MeaningRow *row, const char *name)
 {
-	for (;; row++) {
-		g_auto(GStrv) patterns = g_strsplit(row->patterns, " ", -1);
-
-		for (char **pattern = patterns; *pattern; pattern++)
-			if (g_pattern_match_simple(*pattern, name))
+	for (;; row++)
+		for (const char *pattern = row->patterns; pattern; pattern = strchr(pattern, ' '))
+			if (matches(pattern += *pattern == ' ', name))
 				return &row->meaning;
-	}
 }
 
 const X11Meaning *

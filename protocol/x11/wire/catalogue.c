@@ -107,7 +107,7 @@ x11_catalogue_learn(const X11Catalogue *catalogue, X11Codes *codes, uint8_t majo
 		x11_codes_learn(codes, major, given, catalogue->extensions[given.extension]);
 }
 
-static void
+G_GNUC_NO_INLINE static void
 find_facts(const X11Type *type, X11TypeFacts *facts)
 {
 	facts->meaning =
@@ -228,8 +228,8 @@ x11_request_type(const X11KnownCodes *codes, X11Opcode opcode)
 	return request_type(find_owner(codes, opcode >> 8, opcode >> 8), opcode);
 }
 
-X11Identity
-x11_identify_request(const X11KnownCodes *codes, X11Opcode opcode)
+G_GNUC_NO_INLINE static X11Identity
+identify_other_request(const X11KnownCodes *codes, X11Opcode opcode)
 {
 	uint8_t major = opcode >> 8;
 	CodeOwner owner = find_owner(codes, major, major);
@@ -238,6 +238,14 @@ x11_identify_request(const X11KnownCodes *codes, X11Opcode opcode)
 	if (major < X11_FIRST_MAJOR)
 		return identity(codes, owner, type, NUMBER_REQUEST, 0, major);
 	return identity(codes, owner, type, NUMBER_REQUEST, major, opcode & 0xff);
+}
+
+X11Identity
+x11_identify_request(const X11KnownCodes *codes, X11Opcode opcode)
+{
+	const X11Type *core = x11_table_get(&x11_core.requests, opcode >> 8);
+
+	return core ? (X11Identity){ core, false } : identify_other_request(codes, opcode);
 }
 
 static X11Identity

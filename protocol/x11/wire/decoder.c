@@ -60,7 +60,7 @@ describe(X11Decoder *decoder, X11Message *message, X11MessageKind kind, X11Ident
 	return facts;
 }
 
-static void
+G_GNUC_NO_INLINE static void
 await_reply(X11Decoder *decoder, const X11Message *request, bool inferred)
 {
 	const X11Meaning *meaning = request->meaning;
