@@ -8,6 +8,7 @@ import collections
 import json
 import re
 import subprocess
+import sys
 import xml.etree.ElementTree as ET
 
 import workloads
@@ -20,14 +21,26 @@ APPLICATIONS = {
 
 # Where a peer is wrong: patterns of "kind message field", and what the specification says.
 PEER_FAULTS = {
-    "xtrace": {},
-    "tshark": {},
+    "xtrace": {
+        "setup Setup maxkeycode": "max-keycode is byte 35, and never below min-keycode",
+        "request QueryColors pixels": "it skips the first pixel, at byte 8; the reply has its colour",
+        "reply XKEYBOARD:GetMap deviceid": "deviceID is byte 1; it shows the sequence number",
+    },
+    "tshark": {
+        "event XFIXES:SelectionNotify .*": "it is XFIXES's first event, but is read as the second",
+        "event XInputExtension:.* minoropcode": "evtype is at byte 8 of a GenericEvent, not 12",
+    },
 }
 
 # What tshark shows of headers and padding, which are no fields in xcb-proto.
-HEADERS = re.compile(
+TSHARK_RAW = re.compile(
     r"x11\.(opcode|extension-minor|request-length|reply|replylength|.*sequencenumber|eventcode|"
-    r"error|errorcode|unused|undecoded|eventlength|extension|minor-opcode-event)$"
+    r"error|errorcode|unused|undecoded|eventlength|extension)$"
+)
+# What xtrace shows of headers and padding, and of what it cannot decode.
+XTRACE_RAW = re.compile(
+    r"(opcode=\w+ opcode2=\w+ |data1=\w+ data2=\w+ )unparsed-data=.*|(not-yet-supported|valueList)=.*"
+    r"|(seq|unused)=\w+|(?<= )ClientMessage\(33\)"
 )
 STRING = r"""'(?:\\.|[^\\'])*'|"(?:\\.|[^\\"])*\""""
 NUMBER = r"-?(?:0x[0-9a-f]+|\d+(?:\.\d+)?)"
@@ -47,9 +60,12 @@ def unquoted(text):
     return text[1:-1].encode().decode("unicode_escape").replace("\\'", "'").encode("latin-1")
 
 
-def number(text):
-    """A fraction is a 16.16 fixed-point number."""
-    return round(float(text) * 65536) if "." in text else int(text, 0 if "x" in text else 10)
+def numbers(text):
+    """xtrace gives a 16.16 fixed-point number six decimals, and a 32.32 one, a struct, more."""
+    decimals = len(text.partition(".")[2])
+    if decimals > 6:
+        return divmod(round(float(text) * 2**32), 2**32)
+    return [round(float(text) * 2**16) if decimals else int(text, 0 if "x" in text else 10)]
 
 
 def text_values(text):
@@ -62,7 +78,7 @@ def text_values(text):
             data = unquoted(token["string"]) if token["string"] else bytes.fromhex(token["hex"])
             yield from (Value(name, byte) for byte in data)
         elif token["number"]:
-            yield Value(name, number(token["number"]))
+            yield from (Value(name, each) for each in numbers(token["number"]))
             if (token["symbol"] or "").startswith('"'):
                 yield Value(name + "_name", token["symbol"])
 
@@ -82,6 +98,7 @@ def keyed(messages):
     """By the connection's rank, the kind, the sequence number and the rank among those alike."""
     connections, seen, found = {}, collections.Counter(), {}
     for connection, kind, x_seq, message in messages:
+        x_seq *= kind != "event"  # xtrace gives an event the number of the latest request
         key = connections.setdefault(connection, len(connections)), kind, x_seq % 65536
         seen[key] += 1
         found[*key, seen[key]] = message
@@ -99,10 +116,22 @@ def our_text(pcap):
             yield connection, kind, int(x_seq or 0), (name, list(text_values(rest)))
 
 
+def as_bytes(values):
+    """Both peers show the data of a ClientMessage as bytes, whatever its format."""
+    for name, value in values:
+        if size := {"data8": 1, "data16": 2, "data32": 4}.get(name):
+            yield from (Value("data", byte) for byte in value.to_bytes(size, sys.byteorder))
+        else:
+            yield Value(name, value)
+
+
 def our_json(pcap):
     for line in map(json.loads, printed(pcap, "--print-format", "json")):
         if line["name"]:
-            message = line["name"], list(json_values(line["fields"]))
+            fields = line["fields"]
+            if line["name"] == "ChangeProperty":
+                fields["data"] = line["property_value"]
+            message = line["name"], list(json_values(fields))
             yield line["connection"], line["kind"], line["sequence"] or 0, message
 
 
@@ -117,21 +146,25 @@ def xtrace(log):
     for line in log.read_text("latin-1").splitlines():
         for kind, head in heads.items():
             if match := re.match(rf"(\d+):{head}", line):
-                rest = re.sub(
-                    r"opcode=\w+ opcode2=\w+ unparsed-data=.*|seq=\w+", "", line[match.end() :]
-                )
+                rest = XTRACE_RAW.sub("", line[match.end() :])
                 yield match[1], kind, int(match[2] or "0", 16), list(text_values(rest))
 
 
 def pdml_values(parent):
     for field in parent:
         name, shown, digits = field.get("name"), field.get("show"), field.get("value", "")
-        if not name.startswith("x11.") or HEADERS.match(name):
+        if not name.startswith("x11.") or TSHARK_RAW.match(name):
             yield from pdml_values(field)
             continue
         short = plain(name.rpartition(".")[2])
-        if re.fullmatch(NUMBER, shown) and shown.encode().hex() != digits:
-            yield Value(short, number(shown))
+        # Text may look like a number, and a list of bytes is shown by its first.
+        is_list = short == "data" or digits.startswith(shown.encode().hex())
+        is_list |= shown.startswith("0x") and len(shown) - 2 < len(digits) and not len(field)
+        if name == "x11.union.xkb_Action":  # it shows every member, whatever the action's type
+            kind = int(field[0][0].get("value"), 16)
+            yield from pdml_values(field[kind if kind < len(field) - 1 else 0])
+        elif re.fullmatch(NUMBER, shown) and not is_list:
+            yield Value(short, *numbers(shown))
         elif len(field):
             yield from pdml_values(field)
         else:
@@ -186,7 +219,7 @@ def compare(peer, ours, theirs):
     for key, values in theirs.items():
         message, own = ours.get(key, ("missing", []))
         counts["messages"] += 1
-        for name, verdict in verdicts(own, values):
+        for name, verdict in verdicts(as_bytes(own), values):
             place = f"{key[1]} {message} {name}"
             if not verdict.endswith(" name"):
                 known = any(re.fullmatch(pattern, place) for pattern in PEER_FAULTS[peer])
@@ -205,9 +238,12 @@ def rows(folder, display):
         log = folder / f"{name}.xtrace"
         through = ["xtrace", "-n", "-d", f"127.0.0.1:{display}", "-D", ":900", "-o", log, "--"]
         pcap = workloads.capture(folder / f"{name}-xtrace.pcap", display, [*through, *command])
-        pairs = {"xtrace": (our_text(pcap), xtrace(log)), "tshark": (our_json(pcap), tshark(pcap))}
+        text, fields = keyed(our_text(pcap)), keyed(our_json(pcap))
+        # JSON leaves the event in a SendEvent as characters.
+        fields |= {key: message for key, message in text.items() if message[0] == "SendEvent"}
+        pairs = {"xtrace": (text, keyed(xtrace(log))), "tshark": (fields, keyed(tshark(pcap)))}
         for peer, pair in pairs.items():
-            counts, unexplained = compare(peer, *map(keyed, pair))
+            counts, unexplained = compare(peer, *pair)
             problems += [f"{name}, {peer}: {place}: {why}" for place, why in unexplained.items()]
             yield name, peer, *(f"{counts[column]:,}" for column in columns)
     if problems:
