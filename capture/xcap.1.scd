@@ -12,6 +12,8 @@ xcap - record the X protocol as a trace
 
 *xcap* *-r* _capture_... [*-o* _trace_]
 
+*xcap* *--print* _file_ [*--print-format* *json*] _any of those sources_
+
 # DESCRIPTION
 
 xcap writes a trace for *xcapanalyse*(1) and *netplot*(1): the time, size and
@@ -55,6 +57,13 @@ or damaged gives the packets before that point, with a warning.
 
 The link may be Ethernet with any VLAN tags, Linux cooked (SLL, SLL2), BSD or
 macOS loopback, or raw IP.
+
+## Printing
+
+With *--print*, xcap writes a line for each message, with every field under its
+name in xcb-proto. Enumerations, masks and atoms are named, and windows are marked
+as root, top-level or child. This shows keys, text and pixels, so keep it private.
+A trace is then written only with *-o*, and holds no more than ever.
 
 # OPTIONS
 
@@ -112,6 +121,26 @@ macOS loopback, or raw IP.
 *--note* _key_=_value_
 	Keep a note in the trace, which reports show. May be repeated.
 
+*--print* _file_
+	Print every field here, with mode 0600. *-* is standard output, in which
+	case the command's output goes to standard error. An existing file is kept
+	as _file_.old.
+
+*--print-format* *text*|*json*
+	A line of JSON has *time_s*, *connection*, *kind*, *name*, *sequence* and
+	*fields*, whose values are plain; their names are in *symbols*.
+
+*--print-full*
+	Print the cookie, and whole lists instead of 64 items or 256 bytes.
+
+*--print-only* _names_, *--print-except* _names_
+	Print only, or leave out, these messages or extensions, such as
+	*GetProperty,RENDER,'Create\*'*. A reply or an error also goes by the name
+	of its request. May be repeated.
+
+*--print-connection* _numbers_
+	Print only these connections, which are numbered from 1. May be repeated.
+
 *-q*, *--quiet*
 	Print only warnings and errors.
 
@@ -127,7 +156,7 @@ macOS loopback, or raw IP.
 	Set a mark in the trace.
 
 *SIGUSR2*
-	Pause recording, or resume it.
+	Pause recording and printing, or resume them.
 
 A live trace is flushed five times a second, and stays readable after SIGKILL or
 on a full disk.
@@ -158,7 +187,10 @@ Bytes that arrive ahead of a gap are held up to 32 MiB or 24,576 segments in one
 direction, and 64 MiB in all. Bytes that were acknowledged but not seen are
 awaited for 256 segments or half a second. Beyond these, the gap is a hole.
 
-A trace that goes to a pipe waits in memory for its reader, up to 64 MiB.
+Live output to a pipe or terminal waits in memory for its reader, up to 64 MiB.
+
+*--print* keeps 16 MiB of one message and 64 MiB of all that are still arriving,
+or with *--print-full* 256 MiB and 1 GiB. It reports the rest as missing.
 
 64 fragmented datagrams are reassembled at a time, each for 5 seconds. A packet
 or block in a file may take 16 MiB.

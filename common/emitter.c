@@ -60,13 +60,6 @@ emit_text(Emitter *json, const char *key, const char *text)
 }
 
 void
-emit_latin1(Emitter *json, const char *key, const char *bytes, size_t length)
-{
-	emit_key(json, key);
-	text_append_json_latin1(json->out, bytes, length);
-}
-
-void
 emit_unsigned(Emitter *json, const char *key, uint64_t number)
 {
 	emit_key(json, key);

@@ -21,8 +21,6 @@ void emit_text(Emitter *json, const char *key, const char *text);
 void emit_number(Emitter *json, const char *key, double number);
 void emit_flag(Emitter *json, const char *key, bool flag);
 void emit_unsigned(Emitter *json, const char *key, uint64_t number);
-/* Any bytes, each as the character of that number. */
-void emit_latin1(Emitter *json, const char *key, const char *bytes, size_t length);
 
 /* Begins a value that the caller then appends to `out`. */
 void emit_key(Emitter *json, const char *key);

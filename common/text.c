@@ -41,7 +41,6 @@ append_json(GString *out, const char *bytes, size_t length, bool is_utf8)
 {
 	size_t plain = 0;
 
-	out_text(out, "\"");
 	for (size_t i = 0; i < length; i++) {
 		guchar byte = bytes[i];
 		bool special = byte == '"' || byte == '\\';
@@ -53,16 +52,18 @@ append_json(GString *out, const char *bytes, size_t length, bool is_utf8)
 		plain = i + 1;
 	}
 	out_bytes(out, bytes + plain, length - plain);
-	out_text(out, "\"");
 }
 
 void
 text_append_json(GString *out, const char *text)
 {
-	if (text)
-		append_json(out, text, strlen(text), true);
-	else
+	if (!text) {
 		out_text(out, "null");
+		return;
+	}
+	out_text(out, "\"");
+	append_json(out, text, strlen(text), true);
+	out_text(out, "\"");
 }
 
 void

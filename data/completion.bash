@@ -18,6 +18,7 @@ _xcap() {
 		_available_interfaces
 		return
 		;;
+	xcap:--print-format) choices='text json' ;;
 	*:--from | *:--to) choices='connected mapped painted settled' ;;
 	*:--table) choices='traffic messages waits connections findings predictions' ;;
 	*:--via) choices='raw ssh ssh-compressed nx vnc vnc-ssh vnc-ssh-compressed vnc-over-x vnc-over-x-compressed' ;;

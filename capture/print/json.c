@@ -1,6 +1,7 @@
 /* Prints a message as a line of JSON. */
 #include "capture/print/line.h"
 #include "common/emitter.h"
+#include "common/text.h"
 
 enum {
 	MAX_DEPTH = 16
@@ -49,12 +50,24 @@ can_have_symbol(const X11Field *field)
 }
 
 static void
+emit_latin1(JsonLine *state, const char *key, const char *bytes, size_t length)
+{
+	emit_key(&state->json, key);
+	out_text(state->json.out, "\"");
+	for (size_t at = 0; at < length; at += PRINT_PIECE) {
+		text_append_json_latin1(state->json.out, bytes + at, MIN(length - at, PRINT_PIECE));
+		print_spill(state->output);
+	}
+	out_text(state->json.out, "\"");
+}
+
+static void
 emit_items(JsonLine *state, const char *key, const X11List *list)
 {
 	uint64_t shown = print_shown(state->output, list);
 
 	if (list->field->type == X11_FIELD_CHAR) {
-		emit_latin1(&state->json, key, (const char *)list->items.bytes, shown);
+		emit_latin1(state, key, (const char *)list->items.bytes, shown);
 		return;
 	}
 	emit_open(&state->json, key, '[');
@@ -160,7 +173,7 @@ note_symbol(JsonLine *state, const X11Field *field, int64_t index, uint64_t valu
 	PrintSymbol symbol;
 
 	if (state->note == NOTE_SYMBOLS && print_symbol(state->line, field, value, &symbol))
-		emit_latin1(&state->json, begin_note(state, field, index), symbol.text,
+		emit_latin1(state, begin_note(state, field, index), symbol.text,
 		            strlen(symbol.text));
 }
 

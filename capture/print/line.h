@@ -5,6 +5,11 @@
 #include "protocol/x11/model/server.h"
 #include "protocol/x11/schema/walk.h"
 
+/* Output is written, and long strings are escaped, in pieces of about this size. */
+enum {
+	PRINT_PIECE = 64 << 10
+};
+
 typedef struct {
 	GString *text;
 	int fd;
@@ -39,7 +44,7 @@ void print_flush(PrintOutput *output);
 static inline void
 print_spill(PrintOutput *output)
 {
-	if (G_UNLIKELY(output->text->len >= 64 << 10))
+	if (G_UNLIKELY(output->text->len >= PRINT_PIECE))
 		print_flush(output);
 }
 
@@ -47,13 +52,14 @@ print_spill(PrintOutput *output)
 uint64_t print_shown(const PrintOutput *output, const X11List *list);
 
 /* What a value stands for: "InputOutput", "KeyPress|Exposure", "top-level" or an atom's name, which
- * is any bytes from the wire. NULL if nothing is known. */
+ * is any bytes from the wire. */
 typedef struct {
 	const char *text;
 	bool is_atom;
 	char buffer[1024];
 } PrintSymbol;
 
+/* False if nothing is known. */
 bool print_symbol(const PrintLine *line, const X11Field *field, uint64_t value,
                   PrintSymbol *symbol);
 

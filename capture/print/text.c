@@ -46,20 +46,38 @@ close_bracket(TextLine *state, const char *bracket)
 	state->first = false;
 }
 
+static bool
+needs_backslash(char byte)
+{
+	return byte == '"' || byte == '\\';
+}
+
+/* The bytes up to the next that needs a backslash, or a piece that does not end within a UTF-8
+ * character. */
+static size_t
+run_length(const char *bytes, size_t length)
+{
+	size_t run = 1;
+
+	while (run < MIN(length, PRINT_PIECE + 3) && !needs_backslash(bytes[run]) &&
+	       (run < PRINT_PIECE || (bytes[run] & 0xc0) == 0x80))
+		run++;
+	return run;
+}
+
 static void
 put_string(TextLine *state, const char *bytes, size_t length)
 {
 	out_text(state->out, "\"");
-	for (size_t at = 0, run; at < length; at += run) {
-		g_autofree char *printable = NULL;
+	for (size_t at = 0; at < length;) {
+		size_t run = run_length(bytes + at, length - at);
+		g_autofree char *printable = text_printable(bytes + at, (gssize)run);
 
-		if (bytes[at] == '"' || bytes[at] == '\\')
+		if (needs_backslash(bytes[at]))
 			out_text(state->out, "\\");
-		for (run = 1; at + run < length; run++)
-			if (bytes[at + run] == '"' || bytes[at + run] == '\\')
-				break;
-		printable = text_printable(bytes + at, (gssize)run);
 		out_text(state->out, printable);
+		print_spill(state->output);
+		at += run;
 	}
 	out_text(state->out, "\"");
 }

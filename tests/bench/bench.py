@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import fields
 import workloads
 from measure import finish, once, peak_mb, show, side_by_side, table
 from support import BUILD, ROOT, analyse, xvfb
@@ -112,16 +113,41 @@ def relayed(client):
     }
 
 
+def xtrace(display):
+    return ["xtrace", "-n", "-d", f":{display}", "-D", ":900", "-o", FOLDER / "xtrace.log", "--"]
+
+
 def relay(display):
     yield "Client", "Direct", "xcap adds", "With --stacks", "xtrace adds", "Share of xtrace's"
-    xtrace = ["xtrace", "-n", "-d", f":{display}", "-D", ":900", "-o", FOLDER / "xtrace.log", "--"]
     for kind, count in (("round-trips", 20_000), ("requests", 1_000_000)):
         client = [CLIENT, kind, count]
-        commands = {**relayed(client), "xtrace": [*xtrace, *client]}
+        commands = {**relayed(client), "xtrace": [*xtrace(display), *client]}
         direct, *others = side_by_side(commands, 15, 8, env=workloads.local(display)).values()
         added = [each - direct for each in others]
         shares = f"{added[0] / added[2]:.2f}, {added[1] / added[2]:.2f}"
         yield f"{count:,} {kind}", show(direct), *map(show, added), shares
+
+
+def printing(display):
+    yield "Workload", "Text", "JSON", "Peer", "The peer's multiple of each"
+    log = FOLDER / "print.log"
+    ours = {form: [XCAP, "--print", log, "--print-format", form] for form in ("text", "json")}
+
+    def row(name, peer, times):
+        *own, theirs = times
+        multiples = ", ".join(f"{theirs / each:.3g}" if each > 0 else "unbounded" for each in own)
+        return name, *map(show, own), f"{peer} {show(theirs)}", multiples
+
+    for name, pcap in captures(display).items():
+        commands = {form: [*command, "-r", pcap] for form, command in ours.items()}
+        commands["tshark"] = ["tshark", "-n", "-r", pcap, "-O", "x11"]
+        yield row(f"{name}, from a capture", "tshark", side_by_side(commands, 5).values())
+    for kind, count in (("round-trips", 20_000), ("requests", 1_000_000)):
+        client = [CLIENT, kind, count]
+        commands = {form: [*command, "--", *client] for form, command in ours.items()}
+        commands = {"direct": client, **commands, "xtrace": [*xtrace(display), *client]}
+        direct, *others = side_by_side(commands, 15, 8, env=workloads.local(display)).values()
+        yield row(f"{count:,} {kind}, added live", "xtrace", [each - direct for each in others])
 
 
 def overhead(display):
@@ -211,6 +237,7 @@ def main():
         each.__name__: each
         for each in (conversion, interfaces, live, relay, overhead, size, scale, start, viewer)
     }
+    sections |= {"print": printing, "fields": lambda display: fields.rows(FOLDER, display)}
     if unknown := set(sys.argv[1:]) - set(sections):
         raise SystemExit(f"no section {unknown.pop()}; choose from {', '.join(sections)}")
     FOLDER.mkdir(exist_ok=True)

@@ -157,7 +157,9 @@ class Instance:
     def field(self, field, known):
         if field.type.is_switch:
             return self.switch(field.type, known)
-        return (self.list if field.type.is_list else self.value)(field.field_name, field.type, known)
+        return (self.list if field.type.is_list else self.value)(
+            field.field_name, field.type, known
+        )
 
     def container(self, kind, outer):
         start, known, fields = len(self.data), outer.new_child(), {}

@@ -4,7 +4,6 @@ import struct
 from random import Random
 
 import pytest
-
 from print.conversation import FIRST_ERROR, FIRST_EVENT, MAJOR, Conversation, padded
 from print.instances import Instance, alternatives, declared, modules
 
@@ -34,7 +33,9 @@ class Script(Conversation):
         """At least two, and enough to take every case of every switch."""
         untaken, count = alternatives(item), 0
         while count < 2 or (untaken and "subCode" not in given):
-            yield (made := Instance(item, self.order, self.random, given | GIVEN.get((kind, name), {})))
+            yield (
+                made := Instance(item, self.order, self.random, given | GIVEN.get((kind, name), {}))
+            )
             untaken -= made.taken
             count += 1
             assert count < 1000, f"{name}: some case is never taken"

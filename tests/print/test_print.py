@@ -2,13 +2,13 @@
 
 import json
 import os
+import signal
 import stat
 import subprocess
 
 import pytest
-from support import BUILD, DATA, analyse, run, xvfb
-
 from print.conversation import BASE, COOKIE, MAJOR, ROOT_WINDOW, Conversation
+from support import BUILD, DATA, analyse, run, xvfb
 
 TOP, CHILD = BASE + 1, BASE + 2
 HOSTILE = b'a"b\\c\n\x1b[2J\x9b\xff\xe2\x80\xae\xc3\xa9'
@@ -115,6 +115,31 @@ def test_long_data_is_shortened_unless_asked_for(talk):
     assert points["fields"]["points"] == [{"x": 1, "y": -2}] * 100
 
 
+def test_a_long_string_is_whole_in_full():
+    talk = Conversation()
+    text = "a" + "é" * 70000
+    change_property(talk, 31, 8, text.encode())
+    assert talk.text("--print-full")[-1].endswith(f'data="{text}"')
+    assert talk.json("--print-full")[-1]["property_value"].encode("latin-1").decode() == text
+
+
+def test_memory_is_limited_for_one_message_and_for_all():
+    talks, mib = [Conversation(port=6000 + number) for number in range(5)], 1 << 20
+    for talk in talks:
+        talk.request(73, 2, bytes(16))
+        talk.send(1, talk.pack("BBHI", 1, 24, 1, 17 * mib // 4 - 8) + bytes(17 * mib - 12))
+    begun = [segment for talk in talks for segment in talk.segments]
+    for talk in talks:
+        talk.segments = []
+        talk.send(1, bytes(4))
+    # With those out of the way, there is room again.
+    talks[-1].request(73, 2, bytes(16))
+    talks[-1].reply(24, bytes(mib))
+    talks[0].segments[:0] = begun
+    replies = [line for line in talks[0].json(others=talks[1:]) if line["kind"] == "reply"]
+    assert [round(line.get("missing_bytes", 0) / mib) for line in replies] == [1, 1, 1, 1, 17, 0]
+
+
 def test_the_cookie_is_shown_only_in_full(talk):
     for form in "text", "json":
         assert COOKIE.decode() not in talk.printed("--print-format", form)
@@ -152,7 +177,10 @@ def test_lost_bytes_are_shown(talk):
     talk.reply(0, b"")
     lines = {line["name"] or line["kind"]: line for line in talk.json("--print-full")}
     assert (lines["hole"]["bytes"], lines["hole"]["from"]) == (624, "client")
-    assert (lines["PutImage"]["missing_bytes"], len(lines["PutImage"]["fields"]["data"])) == (624, 376)
+    assert (lines["PutImage"]["missing_bytes"], len(lines["PutImage"]["fields"]["data"])) == (
+        624,
+        376,
+    )
     assert "1 > hole 624 bytes" in talk.text()
 
 
@@ -207,7 +235,9 @@ def test_a_trace_is_written_only_if_named_and_is_the_same(tmp_path):
     assert stat.S_IMODE((tmp_path / "log").stat().st_mode) == 0o600
     run("xcap", "-r", SAMPLE, "--print", "-", "--print-full", "-o", "with.xcap", cwd=tmp_path)
     run("xcap", "-r", SAMPLE, "-o", "without.xcap", cwd=tmp_path)
-    dumps = [run("xcapanalyse", "--dump", tmp_path / f"{n}.xcap").stdout for n in ("with", "without")]
+    dumps = [
+        run("xcapanalyse", "--dump", tmp_path / f"{n}.xcap").stdout for n in ("with", "without")
+    ]
     assert dumps[0] == dumps[1]
 
 
@@ -242,3 +272,23 @@ def test_a_live_program_is_printed(source, tmp_path):
     assert (symbols["window"], symbols["property"]) == ("root", "GREETING")
     assert lines["ChangeProperty"]["property_value"] == "hello"
     assert "mine" in result.stderr and not os.listdir(tmp_path)
+
+
+def test_nothing_is_printed_while_paused():
+    script = "echo ready >&2; read _; xprop -root HIDDEN; echo done >&2; read _; xprop -root SHOWN"
+    with (
+        xvfb() as display,
+        subprocess.Popen(
+            [BUILD / "xcap", "--print", "-", "--", "sh", "-c", script],
+            **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE),
+            env=os.environ | {"DISPLAY": f":{display}"},
+            text=True,
+        ) as xcap,
+    ):
+        for reached, answer in ("ready", "paused"), ("done", "resumed"):
+            assert any(reached in line for line in xcap.stderr)
+            xcap.send_signal(signal.SIGUSR2)
+            assert any(answer in line for line in xcap.stderr)
+            print(file=xcap.stdin, flush=True)
+        printed = xcap.stdout.read()
+    assert "SHOWN" in printed and "HIDDEN" not in printed

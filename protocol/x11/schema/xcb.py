@@ -21,7 +21,7 @@ def load(folder: Path, correct: Callable[[Node], None]) -> list[Node]:
         correct(module.namespace)
         module.register()
         module.resolve()
-    return sorted(modules, key=lambda module: module.namespace.is_ext)
+    return sorted(modules, key=lambda module: bool(module.namespace.is_ext))
 
 
 def declared(module: Node, kind: str) -> list[tuple[str, Node]]:

@@ -15,6 +15,7 @@ typedef struct {
 	X11Catalogue *catalogue;
 	X11Repeats *repeats; /* NULL if answers are not compared */
 	size_t max_bytes;    /* of a message, to keep for the sink; its head is kept anyway */
+	size_t kept_bytes;   /* of all the messages that are still arriving */
 	size_t numbering_budget;
 	uint64_t n_connections;
 } X11Context;

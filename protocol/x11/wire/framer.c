@@ -18,6 +18,11 @@ enum {
 	UNDECODED_STRETCH = 64 << 10,
 };
 
+/* All connections together keep as many bytes as this many of the longest messages. */
+enum {
+	KEPT_MESSAGES = 4
+};
+
 typedef enum {
 	STREAM_SETUP,
 	STREAM_SETUP_BODY,
@@ -66,6 +71,15 @@ x11_framer_new(X11Context *context, X11Codes *shared, const X11Sink *sink, void 
 	return framer;
 }
 
+static void
+release_kept(X11Framer *framer, FramerStream *stream)
+{
+	if (G_LIKELY(!stream->kept))
+		return;
+	framer->decoder.context->kept_bytes -= stream->kept->len;
+	g_clear_pointer(&stream->kept, g_byte_array_unref);
+}
+
 void
 x11_framer_free(X11Framer *framer)
 {
@@ -73,7 +87,7 @@ x11_framer_free(X11Framer *framer)
 		return;
 	for (int i = 0; i < X11_DIRECTIONS; i++) {
 		g_free(framer->streams[i].search);
-		g_clear_pointer(&framer->streams[i].kept, g_byte_array_unref);
+		release_kept(framer, &framer->streams[i]);
 	}
 	g_free(framer->setup);
 	x11_decoder_clear(&framer->decoder);
@@ -149,13 +163,12 @@ begin_setup(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 }
 
 static inline void
-next_message(FramerStream *stream)
+next_message(X11Framer *framer, FramerStream *stream)
 {
 	stream->start = stream->accounted = stream->end;
 	stream->have = 0;
 	stream->state = STREAM_HEAD;
-	if (G_UNLIKELY(stream->kept))
-		g_clear_pointer(&stream->kept, g_byte_array_unref);
+	release_kept(framer, stream);
 }
 
 /* Takes the chunk's part of the body. Returns true if that ends the message. */
@@ -165,17 +178,21 @@ take_body(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 	uint64_t reach = MIN(stream->end, chunk.offset + chunk.length),
 		 count = reach - stream->body;
 	const uint8_t *bytes = chunk.bytes ? chunk.bytes + (stream->body - chunk.offset) : NULL;
-	size_t max_bytes = framer->decoder.context->max_bytes;
+	X11Context *context = framer->decoder.context;
+	size_t max_bytes = context->max_bytes;
 	Slice *so_far = &stream->message.bytes;
 
 	if (stream->direction == X11_TO_CLIENT && stream->state == STREAM_BODY)
 		x11_decoder_response_body(&framer->decoder, bytes, count);
 	if (bytes && so_far->length < max_bytes &&
+	    context->kept_bytes < KEPT_MESSAGES * max_bytes &&
 	    so_far->length + (stream->end - stream->body) == stream->message.size) {
+		context->kept_bytes -= stream->kept ? stream->kept->len : 0;
 		if (!stream->kept)
 			stream->kept = g_byte_array_append(g_byte_array_new(), so_far->bytes,
 			                                   so_far->length);
 		g_byte_array_append(stream->kept, bytes, MIN(count, max_bytes - so_far->length));
+		context->kept_bytes += stream->kept->len;
 		*so_far = (Slice){ stream->kept->data, stream->kept->len, so_far->little_endian };
 	} else if (reach < stream->end && !stream->kept && so_far->bytes != stream->head) {
 		/* The head lies in a chunk that the message outlasts. */
@@ -200,7 +217,7 @@ pass_setup(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 		framer->sink->setup(framer->data, &(X11Setup){ framer->time_ns, stream->end,
 		                                               stream->message.bytes,
 		                                               reader ? &reader->server : NULL });
-	next_message(stream);
+	next_message(framer, stream);
 	/* A refusal is the end, and what follows Authenticate is not specified. */
 	if (reader && reader->server.status != X11_SETUP_ACCEPTED)
 		for (int i = 0; i < X11_DIRECTIONS; i++)
@@ -298,7 +315,7 @@ pass_body(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 	message->time_ns = framer->time_ns;
 	if (framer->sink->message)
 		framer->sink->message(framer->data, message);
-	next_message(stream);
+	next_message(framer, stream);
 	return true;
 }
 

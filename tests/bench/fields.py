@@ -23,7 +23,7 @@ APPLICATIONS = {
 PEER_FAULTS = {
     "xtrace": {
         "setup Setup maxkeycode": "max-keycode is byte 35, and never below min-keycode",
-        "request QueryColors pixels": "it skips the first pixel, at byte 8; the reply has its colour",
+        "request QueryColors pixels": "it skips the pixel at byte 8, whose colour is in the reply",
         "reply XKEYBOARD:GetMap deviceid": "deviceID is byte 1; it shows the sequence number",
     },
     "tshark": {
@@ -39,7 +39,8 @@ TSHARK_RAW = re.compile(
 )
 # What xtrace shows of headers and padding, and of what it cannot decode.
 XTRACE_RAW = re.compile(
-    r"(opcode=\w+ opcode2=\w+ |data1=\w+ data2=\w+ )unparsed-data=.*|(not-yet-supported|valueList)=.*"
+    r"(opcode=\w+ opcode2=\w+ |data1=\w+ data2=\w+ )unparsed-data=.*"
+    r"|(not-yet-supported|valueList)=.*"
     r"|(seq|unused)=\w+|(?<= )ClientMessage\(33\)"
 )
 STRING = r"""'(?:\\.|[^\\'])*'|"(?:\\.|[^\\"])*\""""
@@ -147,6 +148,8 @@ def xtrace(log):
         for kind, head in heads.items():
             if match := re.match(rf"(\d+):{head}", line):
                 rest = XTRACE_RAW.sub("", line[match.end() :])
+                if "Reply to XIQueryDevice" in line:
+                    rest = rest.replace(" use=", " type=")
                 yield match[1], kind, int(match[2] or "0", 16), list(text_values(rest))
 
 
