@@ -17,7 +17,7 @@ typedef struct {
 	char *output;
 	char **notes; /* KEY=VALUE */
 	char **displays;
-	gboolean quiet, local, stacks, keep_names;
+	gboolean quiet, local, stacks, no_preload, no_holds, keep_names;
 
 	char *filter;
 	gboolean promiscuous;

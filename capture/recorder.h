@@ -80,6 +80,11 @@ bool recorder_is_x(const RecorderConnection *connection);
 /* True once the connection is known not to be X: the caller may stop feeding it. */
 bool recorder_is_foreign(const RecorderConnection *connection);
 
+/* The payload of the packet that follows, if it is whole and not sent again, for TRACE_COMPRESSION.
+ */
+void recorder_sample(RecorderConnection *connection, TraceDirection direction, const uint8_t *bytes,
+                     size_t length);
+
 /* Each packet as seen, then the bytes that it puts in order, or that are known to be lost. */
 void recorder_packet(RecorderConnection *connection, const TracePacket *packet);
 void recorder_data(RecorderConnection *connection, TraceDirection direction, int64_t time_ns,
@@ -92,14 +97,24 @@ void recorder_stall(RecorderConnection *connection, int64_t begin_ns, TraceStall
 void recorder_client(RecorderConnection *connection, uint32_t pid, const char *program,
                      bool watched);
 
-/* The client blocked on the request whose number ends in these 32 bits. A note that runs ahead of
- * the bytes is held until its request has been written. */
-void recorder_wait(RecorderConnection *connection, uint32_t x_seq, uint32_t stack_id);
+/* For records that the caller writes itself. NULL until the connection is being recorded as X. */
+TraceConnection *recorder_trace(RecorderConnection *connection);
 
-/* Has `opened` called as each sniffed connection proves to be X, and `closing` before it ends. */
+typedef struct {
+	uint64_t last_request;
+	uint64_t last_query;   /* the last request that has, or may have, a reply */
+	uint64_t last_answer;  /* the request of the last reply or error */
+	uint64_t response_end; /* the offset just past the server's last whole message */
+} RecorderProgress;
+
+const RecorderProgress *recorder_progress(const RecorderConnection *connection);
+
+/* `opened` is called as a sniffed connection proves to be X. The others are called for any X
+ * connection, before its packet or its close is written. */
 typedef struct {
 	void (*opened)(void *data, RecorderConnection *connection, const RecorderEnds *ends);
-	void (*closing)(void *data, RecorderConnection *connection);
+	void (*packet)(void *data, RecorderConnection *connection, const TracePacket *packet);
+	void (*closing)(void *data, RecorderConnection *connection, int64_t time_ns);
 	void *data;
 } RecorderWatcher;
 

@@ -130,9 +130,10 @@ start(Recording *recording, int fd, const char *source, GError **error)
 	write_infos(recording, source);
 	if (options->keep_names)
 		recorder_keep_all_names(recording->recorder);
-	if (options->stacks)
-		recording->stacks = stacks_new(recording->recorder, error);
-	return !options->stacks || recording->stacks;
+	if (options->command)
+		recording->watch =
+			command_watch_new(recording->recorder, &recording->clock, options, error);
+	return !options->command || recording->watch;
 }
 
 /* Takes back a trace in which nothing could be recorded. */
@@ -168,7 +169,7 @@ recording_free(Recording *recording)
 {
 	if (!recording)
 		return;
-	g_clear_pointer(&recording->stacks, stacks_free);
+	g_clear_pointer(&recording->watch, command_watch_free);
 	g_clear_pointer(&recording->recorder, recorder_free);
 	g_clear_pointer(&recording->writer, trace_writer_free);
 	g_clear_pointer(&recording->spool, spool_finish);
@@ -214,8 +215,8 @@ recording_rotate(Recording *recording)
 
 	if (recording->failed || (!full && !old))
 		return;
-	if (recording->stacks)
-		stacks_write(recording->stacks);
+	if (recording->watch)
+		command_watch_write_stacks(recording->watch);
 	fd = open_next_file(recording, &error);
 	if (fd < 0 || !trace_writer_rotate(recording->writer, fd, label(recording), &error))
 		recording_fail(recording, error);
@@ -300,6 +301,8 @@ print_summary(const Recording *recording)
 		cli_say("a program tried to connect, but the display never answered; check "
 		        "DISPLAY, "
 		        "and any firewall on the way");
+	if (recording->watch)
+		command_watch_explain(recording->watch);
 	/* The relay gives reasons of its own. */
 	else if (!recorder_totals(recording->recorder)->connections &&
 	         (options->interface || options->captures))
@@ -331,8 +334,8 @@ recording_finish(Recording *recording, int status)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (recording->stacks)
-		stacks_write(recording->stacks);
+	if (recording->watch)
+		command_watch_write_stacks(recording->watch);
 	if (!finish_trace(recording, &error))
 		recording_fail(recording, error);
 	if (recording->failed && !recorder_totals(recording->recorder)->connections)

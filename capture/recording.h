@@ -5,7 +5,7 @@
 #include "capture/files.h"
 #include "capture/print/printer.h"
 #include "capture/spool.h"
-#include "capture/stacks/stacks.h"
+#include "capture/stacks/watch.h"
 
 typedef struct {
 	const Options *options;
@@ -13,7 +13,7 @@ typedef struct {
 	Recorder *recorder;
 	Printer *printer;           /* or NULL */
 	Spool *spool, *print_spool; /* or NULL */
-	Stacks *stacks;             /* or NULL */
+	CommandWatch *watch;        /* NULL without a command */
 	int64_t dropped;            /* -1 while unknown */
 	bool failed;                /* and the user has been told why */
 

@@ -54,8 +54,6 @@ on_frame(void *data, const Frame *frame)
 {
 	Sniff *sniff = data;
 
-	if (sniff->recording->stacks)
-		stacks_drain(sniff->recording->stacks);
 	controls_advance(sniff->controls, frame->time_ns);
 	sniffer_add(sniff->sniffer, frame);
 }
@@ -132,10 +130,8 @@ static Command *
 start_command(Sniff *sniff, GError **error)
 {
 	const Recording *recording = sniff->recording;
-	g_auto(GStrv) environment = g_get_environ();
+	g_auto(GStrv) environment = command_watch_environment(recording->watch, g_get_environ());
 
-	if (recording->stacks)
-		environment = stacks_environment(recording->stacks, environment);
 	return command_start(recording->options->command, environment, sniff->controls,
 	                     on_command_ended, sniff, error);
 }

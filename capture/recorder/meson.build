@@ -11,6 +11,7 @@ endforeach
 capture_sources += files(
   'allow_list.c',
   'candidate.c',
+  'compression.c',
   'constants.c',
   'model_feed.c',
   'public_names.c',

@@ -9,6 +9,7 @@
 #include "capture/recorder.h"
 
 #include "capture/recorder/candidate.h"
+#include "capture/recorder/compression.h"
 #include "capture/recorder/model_feed.h"
 #include "capture/recorder/servers.h"
 #include "capture/recorder/trace_sink.h"
@@ -18,7 +19,6 @@ enum {
 	MAX_HELD = 1024,           /* records held back, for one connection */
 	MAX_HELD_IN_ALL = 1 << 19, /* beyond which each may have only MIN_HELD */
 	MIN_HELD = 16,
-	MAX_EARLY_WAITS = 1 << 20,
 };
 
 typedef enum {
@@ -35,6 +35,7 @@ struct Recorder {
 	RecorderServers *servers;
 	RecorderWatcher watcher;
 	RecorderTotals totals;
+	Deflater *deflaters[TRACE_DIRECTIONS];
 	unsigned n_held;
 };
 
@@ -51,9 +52,8 @@ struct RecorderConnection {
 	X11Framer *framer;
 	TraceSinkConnection sink;
 	ModelFeed model_feed;
-	uint64_t last_request;
-	GArray *early_waits; /* of TraceWait, in order of request; or NULL */
-	unsigned n_released; /* of those */
+	RecorderProgress progress;
+	CompressionEstimate compression[TRACE_DIRECTIONS];
 };
 
 Recorder *
@@ -63,6 +63,8 @@ recorder_new(TraceWriter *writer)
 
 	trace_sink_init(&recorder->sink, writer);
 	recorder->servers = servers_new();
+	for (int i = 0; i < TRACE_DIRECTIONS; i++)
+		recorder->deflaters[i] = deflater_new();
 	x11_context_init(&recorder->context, true);
 	return recorder;
 }
@@ -75,6 +77,8 @@ recorder_free(Recorder *recorder)
 	x11_context_clear(&recorder->context);
 	trace_sink_clear(&recorder->sink);
 	servers_free(recorder->servers);
+	for (int i = 0; i < TRACE_DIRECTIONS; i++)
+		deflater_free(recorder->deflaters[i]);
 	g_free(recorder);
 }
 
@@ -153,6 +157,8 @@ write_packet(RecorderConnection *connection, const TracePacket *packet)
 		packet = &reversed;
 	}
 	recorder->totals.packets++;
+	if (recorder->watcher.packet)
+		recorder->watcher.packet(recorder->watcher.data, connection, packet);
 	trace_writer_packet(recorder->sink.writer, connection->sink.trace, packet);
 }
 
@@ -270,21 +276,17 @@ write_or_hold(RecorderConnection *connection, const HeldRecord *held)
 }
 
 static void
-release_waits(RecorderConnection *connection)
+note_progress(RecorderProgress *progress, const X11Message *message)
 {
-	GArray *waits = connection->early_waits;
-
-	for (; connection->n_released < waits->len; connection->n_released++) {
-		TraceWait wait = g_array_index(waits, TraceWait, connection->n_released);
-
-		if (wait.x_seq > connection->last_request)
-			break;
-		trace_writer_wait(connection->recorder->sink.writer, connection->sink.trace, wait);
+	if (message->kind == X11_MESSAGE_REQUEST) {
+		progress->last_request = message->x_seq;
+		if (message->type->has_reply || !x11_type_is_known(message->type))
+			progress->last_query = message->x_seq;
+		return;
 	}
-	if (connection->n_released > waits->len / 2) {
-		g_array_remove_range(waits, 0, connection->n_released);
-		connection->n_released = 0;
-	}
+	if (message->kind != X11_MESSAGE_EVENT)
+		progress->last_answer = message->x_seq;
+	progress->response_end = message->end_offset;
 }
 
 /* The framer has found X in the bytes. Returns false if that comes too late. */
@@ -311,11 +313,7 @@ on_message(void *data, const X11Message *message)
 		                   connection->sink.trace->id, message);
 		TELL_SINK(connection, message, message);
 	}
-	if (message->kind == X11_MESSAGE_REQUEST) {
-		connection->last_request = message->x_seq;
-		if (connection->early_waits && connection->early_waits->len > 0)
-			release_waits(connection);
-	}
+	note_progress(&connection->progress, message);
 }
 
 static void
@@ -331,6 +329,8 @@ on_setup(void *data, const X11Setup *setup)
 		               setup->server);
 		connection->sink.trace->server_id = connection->server->id;
 	}
+	if (setup->server)
+		connection->progress.response_end = setup->length;
 	trace_sink_setup(&recorder->sink, &connection->sink, setup);
 	TELL_SINK(connection, setup, setup->server ? X11_TO_CLIENT : X11_TO_SERVER, setup->time_ns,
 	          setup->bytes);
@@ -389,8 +389,8 @@ recorder_close(RecorderConnection *connection, int64_t time_ns)
 
 		if (n_cut > 0)
 			trace_writer_caveat(recorder->sink.writer, TRACE_CAVEAT_MESSAGE_CUT, n_cut);
-		if (recorder->watcher.closing && connection->ends.flags & TRACE_CONNECTION_TCP)
-			recorder->watcher.closing(recorder->watcher.data, connection);
+		if (recorder->watcher.closing)
+			recorder->watcher.closing(recorder->watcher.data, connection, time_ns);
 		TELL_SINK(connection, close, time_ns);
 		x11_server_leave(connection->server->model, connection->sink.trace->id);
 		trace_sink_close(&recorder->sink, &connection->sink, time_ns);
@@ -399,7 +399,8 @@ recorder_close(RecorderConnection *connection, int64_t time_ns)
 	x11_framer_free(connection->framer);
 	model_feed_clear(&connection->model_feed);
 	g_clear_pointer(&connection->server, server_release);
-	g_clear_pointer(&connection->early_waits, g_array_unref);
+	for (int i = 0; i < TRACE_DIRECTIONS; i++)
+		compression_estimate_clear(&connection->compression[i]);
 	g_free(connection);
 }
 
@@ -413,6 +414,21 @@ bool
 recorder_is_foreign(const RecorderConnection *connection)
 {
 	return connection->state == CONNECTION_FOREIGN;
+}
+
+void
+recorder_sample(RecorderConnection *connection, TraceDirection direction, const uint8_t *bytes,
+                size_t length)
+{
+	Recorder *recorder = connection->recorder;
+	TraceCompression compression = { .direction = orient(connection, direction) };
+
+	if (connection->state != CONNECTION_RECORDING)
+		return;
+	compression.per_mille =
+		compression_estimate_add(&connection->compression[compression.direction],
+	                                 recorder->deflaters[compression.direction], bytes, length);
+	trace_writer_compression(recorder->sink.writer, connection->sink.trace, compression);
 }
 
 void
@@ -507,30 +523,14 @@ recorder_client(RecorderConnection *connection, uint32_t pid, const char *progra
 	                    watched);
 }
 
-void
-recorder_wait(RecorderConnection *connection, uint32_t x_seq, uint32_t stack_id)
+TraceConnection *
+recorder_trace(RecorderConnection *connection)
 {
-	uint64_t last = connection->last_request;
-	TraceWait wait = { last + (int32_t)(x_seq - (uint32_t)last), stack_id, 0 };
-	GArray *waits;
-	unsigned at;
+	return connection->sink.trace;
+}
 
-	if (!connection->sink.trace)
-		return;
-	if (!connection->early_waits)
-		connection->early_waits = g_array_new(false, false, sizeof(TraceWait));
-	waits = connection->early_waits;
-	if (waits->len == MAX_EARLY_WAITS) {
-		if (connection->sink.trace->watched)
-			recorder_client(connection, connection->sink.trace->pid, NULL, false);
-		return;
-	}
-
-	/* Threads may wait out of turn. */
-	at = waits->len;
-	while (at > connection->n_released &&
-	       g_array_index(waits, TraceWait, at - 1).x_seq > wait.x_seq)
-		at--;
-	g_array_insert_val(waits, at, wait);
-	release_waits(connection);
+const RecorderProgress *
+recorder_progress(const RecorderConnection *connection)
+{
+	return &connection->progress;
 }

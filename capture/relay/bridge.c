@@ -1,8 +1,9 @@
 /* One client's connection to the real display, passed on and recorded.
  *
  * Each read is sent on at once and recorded afterwards, while the other side works. What the
- * receiver will not take is held, and the sender is not read until that has gone: the relay
- * buffers one read at most, and the time for which it does so is a stall. */
+ * receiver will not take is kept, and the sender is not read until that has gone: the relay
+ * buffers one read at most, and the time for which it does so is a stall. To hold an answer back,
+ * it leaves the server's socket unread. */
 #include "capture/relay/bridge.h"
 
 #include <errno.h>
@@ -14,10 +15,18 @@
 #include "capture/relay/process.h"
 #include "capture/relay/remote.h"
 
+enum {
+	PEEK_SIZE = 4096,
+	X_EVENT_SIZE = 32,
+	X_REPLY = 1, /* an error is 0 */
+	X_GENERIC_EVENT = 35,
+};
+
 typedef enum {
 	FLOW_CONNECTING, /* until the receiver's TCP handshake is over */
 	FLOW_OPEN,
 	FLOW_STALLED,
+	FLOW_HOLDING, /* only from the server */
 	FLOW_ENDED,
 } FlowState;
 
@@ -30,7 +39,7 @@ struct BridgeEnd {
 	TraceDirection direction;
 	FlowState state;
 	uint64_t offset;
-	GByteArray *held;
+	GByteArray *unsent;
 	ChannelFds fds;
 	int64_t stalled_ns;
 };
@@ -43,10 +52,12 @@ struct Bridge {
 	GByteArray *setup;              /* the client's first bytes, until they hold its setup */
 	Remote *remote;                 /* from then on, unless the relay is local */
 	RecorderConnection *connection; /* from then on */
+	int64_t setup_growth;           /* the bytes that we added to the setup */
+	HoldPolicy holds;
 };
 
 static int64_t
-now_ns(const Bridge *bridge)
+trace_time(const Bridge *bridge)
 {
 	return live_clock_now(&bridge->context->recording->clock);
 }
@@ -77,10 +88,11 @@ set_state(BridgeEnd *from, FlowState state)
 	Bridge *bridge = from->bridge;
 
 	if (state == FLOW_STALLED)
-		from->stalled_ns = now_ns(bridge);
+		from->stalled_ns = trace_time(bridge);
 	if (from->state == FLOW_STALLED && bridge->connection)
 		recorder_stall(bridge->connection, from->stalled_ns,
-		               (TraceStall){ from->direction, now_ns(bridge) });
+		               (TraceStall){ from->direction, trace_time(bridge) });
+	bridge->context->n_holding += (state == FLOW_HOLDING) - (from->state == FLOW_HOLDING);
 	from->state = state;
 	await_events(from);
 	await_events(from->peer);
@@ -101,40 +113,43 @@ send_on(BridgeEnd *from, const uint8_t *bytes, size_t length)
 }
 
 static void
-send_held(BridgeEnd *from)
+send_unsent(BridgeEnd *from)
 {
-	size_t left = send_on(from, from->held->data, from->held->len);
+	size_t left = send_on(from, from->unsent->data, from->unsent->len);
 
-	g_byte_array_remove_range(from->held, 0, from->held->len - left);
+	g_byte_array_remove_range(from->unsent, 0, from->unsent->len - left);
 	if (left == 0 && from->state == FLOW_STALLED)
 		set_state(from, FLOW_OPEN);
 }
 
+/* One read may hold several writes. It is recorded in parts where the client did something between
+ * them that has a record. */
 static void
 record(BridgeEnd *from, int64_t time_ns, const uint8_t *bytes, size_t length)
 {
 	Bridge *bridge = from->bridge;
-	const BridgeContext *context = bridge->context;
-	const TracePacket packet = { .time_ns = time_ns,
-		                     .offset = from->offset,
-		                     .length = length,
-		                     .direction = from->direction };
+	Recording *recording = bridge->context->recording;
 
-	controls_advance(context->controls, time_ns);
+	controls_advance(bridge->context->controls, time_ns);
 	if (!bridge->connection) {
-		bridge->connection = recorder_open(context->recording->recorder,
+		bridge->connection = recorder_open(recording->recorder,
 		                                   &(RecorderEnds){ .from_start = true }, time_ns);
-		if (context->recording->stacks)
-			stacks_follow(context->recording->stacks, bridge->connection,
-			              bridge->client.fd, bridge->pid, bridge->program);
-		else
-			recorder_client(bridge->connection, bridge->pid, bridge->program, false);
+		command_watch_follow(recording->watch, bridge->connection, bridge->client.fd,
+		                     bridge->pid, bridge->program, bridge->setup_growth);
 	}
-	if (context->recording->stacks)
-		stacks_drain(context->recording->stacks);
-	recorder_packet(bridge->connection, &packet);
-	recorder_data(bridge->connection, from->direction, time_ns, bytes, length);
-	from->offset += length;
+	for (size_t part; length > 0; bytes += part, length -= part) {
+		part = from == &bridge->server
+		               ? length
+		               : command_watch_span(recording->watch, bridge->connection,
+		                                    from->offset, length);
+		recorder_sample(bridge->connection, from->direction, bytes, part);
+		recorder_packet(bridge->connection, &(TracePacket){ .time_ns = time_ns,
+		                                                    .offset = from->offset,
+		                                                    .length = part,
+		                                                    .direction = from->direction });
+		recorder_data(bridge->connection, from->direction, time_ns, bytes, part);
+		from->offset += part;
+	}
 }
 
 static void
@@ -150,7 +165,7 @@ pass(BridgeEnd *from, int64_t time_ns, const uint8_t *bytes, size_t length)
 		return;
 	left = send_on(from, out.to_send, out.length);
 	if (left > 0) {
-		g_byte_array_append(from->held, out.to_send + out.length - left, left);
+		g_byte_array_append(from->unsent, out.to_send + out.length - left, left);
 		set_state(from, FLOW_STALLED);
 	}
 	record(from, time_ns, out.to_record, out.length);
@@ -172,9 +187,22 @@ gather_setup(Bridge *bridge, int64_t time_ns, const uint8_t *bytes, size_t lengt
 	if (!bridge->context->recording->options->local)
 		bridge->remote = remote_new();
 	authority_rewrite_setup(bridge->context->authority, first->data, out);
+	bridge->setup_growth = (int64_t)out->len - (int64_t)setup_length;
 	g_byte_array_append(out, requests, first->len - setup_length);
 	g_clear_pointer(&bridge->setup, g_byte_array_unref);
 	pass(&bridge->client, time_ns, out->data, out->len);
+}
+
+static void
+pass_requests(Bridge *bridge, int64_t time_ns, const uint8_t *bytes, size_t length)
+{
+	const RecorderProgress *progress = recorder_progress(bridge->connection);
+	const RecorderProgress before = *progress;
+
+	pass(&bridge->client, time_ns, bytes, length);
+	hold_policy_write(&bridge->holds, bridge->context->traffic_ns,
+	                  progress->last_query != before.last_query,
+	                  before.last_query <= before.last_answer);
 }
 
 static void
@@ -194,12 +222,82 @@ receive(BridgeEnd *from)
 		return;
 	}
 
-	int64_t time_ns = now_ns(bridge);
+	int64_t time_ns = trace_time(bridge);
 
-	if (from == &bridge->client && bridge->setup)
+	bridge->context->traffic_ns = time_ns - bridge->context->recording->clock.offset_ns;
+	if (from == &bridge->server)
+		pass(from, time_ns, bytes, length);
+	else if (bridge->setup)
 		gather_setup(bridge, time_ns, bytes, length);
 	else
-		pass(from, time_ns, bytes, length);
+		pass_requests(bridge, time_ns, bytes, length);
+}
+
+/* Whether what the server has sent includes the start of an answer. Where an event of unknown
+ * length comes first, the answer is assumed. */
+static bool
+has_answer(Bridge *bridge)
+{
+	const RecorderProgress *progress = recorder_progress(bridge->connection);
+	uint8_t *bytes = bridge->context->buffer;
+
+	if (progress->last_query <= progress->last_answer ||
+	    progress->response_end != bridge->server.offset)
+		return false;
+
+	ssize_t length = recv(bridge->server.fd, bytes, PEEK_SIZE, MSG_PEEK);
+
+	for (ssize_t at = 0; at < length; at += X_EVENT_SIZE) {
+		if (bytes[at] <= X_REPLY || bytes[at] == X_GENERIC_EVENT)
+			return true;
+	}
+	return false;
+}
+
+static bool
+wants_hold(Bridge *bridge)
+{
+	if (!bridge->connection || bridge->client.state != FLOW_OPEN ||
+	    bridge->context->recording->options->no_holds)
+		return false;
+	return !recorder_trace(bridge->connection)->watched && has_answer(bridge) &&
+	       hold_policy_answer(&bridge->holds, &bridge->context->budget,
+	                          clock_read_ns(CLOCK_MONOTONIC));
+}
+
+/* The trace's clock stands still for as long as the client has stopped and nothing else passed. */
+static void
+release(Bridge *bridge, int64_t now_ns)
+{
+	BridgeContext *context = bridge->context;
+	Recording *recording = context->recording;
+	TraceHold hold = { .held_ns = now_ns - bridge->holds.begin_ns };
+
+	hold.stopped = hold_policy_release(&bridge->holds, &context->budget, now_ns);
+	if (hold.stopped)
+		hold.removed_ns = CLAMP(now_ns - context->traffic_ns, 0, hold.held_ns);
+	command_watch_drain(recording->watch);
+	recording->clock.offset_ns -= hold.removed_ns;
+	trace_writer_hold(recording->writer, recorder_trace(bridge->connection), hold);
+	set_state(&bridge->server, FLOW_OPEN);
+	receive(&bridge->server);
+}
+
+int64_t
+bridge_release_if_due(Bridge *bridge, int64_t now_ns)
+{
+	if (bridge->server.state != FLOW_HOLDING)
+		return INT64_MAX;
+	/* A query may have come since we last looked. */
+	if (now_ns >= hold_policy_deadline(&bridge->holds) && bridge->client.state == FLOW_OPEN)
+		receive(&bridge->client);
+
+	int64_t deadline_ns = hold_policy_deadline(&bridge->holds);
+
+	if (now_ns < deadline_ns && bridge->client.state != FLOW_ENDED)
+		return deadline_ns;
+	release(bridge, now_ns);
+	return INT64_MAX;
 }
 
 void
@@ -207,6 +305,9 @@ bridge_end_serve(BridgeEnd *end, uint32_t events)
 {
 	BridgeEnd *peer = end->peer;
 
+	if (events & EPOLLIN && end->state == FLOW_OPEN && !bridge_end_is_client(end) &&
+	    wants_hold(end->bridge))
+		set_state(end, FLOW_HOLDING);
 	if ((events & (EPOLLIN | EPOLLHUP | EPOLLERR)) && end->state == FLOW_OPEN)
 		receive(end);
 
@@ -214,7 +315,7 @@ bridge_end_serve(BridgeEnd *end, uint32_t events)
 	if (events & (EPOLLHUP | EPOLLERR))
 		set_state(peer, FLOW_ENDED);
 	else if ((events & EPOLLOUT) && peer->state == FLOW_STALLED)
-		send_held(peer);
+		send_unsent(peer);
 	else if ((events & EPOLLOUT) && peer->state == FLOW_CONNECTING)
 		set_state(peer, FLOW_OPEN);
 }
@@ -244,14 +345,14 @@ end_init(BridgeEnd *end, Bridge *bridge, int fd, TraceDirection direction)
 	end->peer = direction == TRACE_TO_SERVER ? &bridge->server : &bridge->client;
 	end->fd = fd;
 	end->direction = direction;
-	end->held = g_byte_array_new();
+	end->unsent = g_byte_array_new();
 }
 
 static void
 end_clear(BridgeEnd *end)
 {
 	channel_fds_clear(&end->fds);
-	g_byte_array_unref(end->held);
+	g_byte_array_unref(end->unsent);
 }
 
 Bridge *
@@ -276,11 +377,8 @@ bridge_free(Bridge *bridge)
 		return;
 	set_state(&bridge->client, FLOW_ENDED);
 	set_state(&bridge->server, FLOW_ENDED);
-	if (bridge->connection) {
-		if (bridge->context->recording->stacks)
-			stacks_unfollow(bridge->context->recording->stacks, bridge->connection);
-		recorder_close(bridge->connection, now_ns(bridge));
-	}
+	if (bridge->connection)
+		recorder_close(bridge->connection, trace_time(bridge));
 	end_clear(&bridge->client);
 	end_clear(&bridge->server);
 	close(bridge->client.fd);

@@ -3,6 +3,7 @@ capture_sources += files(
   'bridge.c',
   'channel.c',
   'display.c',
+  'holds.c',
   'process.c',
   'relay.c',
   'remote.c',

@@ -28,6 +28,18 @@ process_name(uint32_t pid)
 	return g_strdup(g_str_has_prefix(whole, name) ? whole : name);
 }
 
+uint32_t
+process_parent(uint32_t pid)
+{
+	static const char label[] = "\nPPid:";
+	g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
+	g_autofree char *status = NULL;
+	bool readable = pid != (uint32_t)getpid() && g_file_get_contents(path, &status, NULL, NULL);
+	const char *line = readable ? strstr(status, label) : NULL;
+
+	return line ? strtoul(line + strlen(label), NULL, 10) : 0;
+}
+
 bool
 process_is_service(const char *name)
 {
@@ -44,7 +56,7 @@ process_is_service(const char *name)
 }
 
 bool
-process_has_offspring(void)
+process_has_children(void)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/task/%d/children", getpid());
 	g_autofree char *pids = NULL;

@@ -7,8 +7,11 @@
 /* The program's name, or NULL. It never comes from the arguments. The caller frees it. */
 char *process_name(uint32_t pid);
 
+/* 0 if it is unknown. xcap's own is left unknown, since no client is above it. */
+uint32_t process_parent(uint32_t pid);
+
 /* Whether this is a desktop service, which an application may start and which never exits. */
 bool process_is_service(const char *name);
 
 /* Whether we have a child, of our own or adopted, that is no such service. */
-bool process_has_offspring(void);
+bool process_has_children(void);

@@ -9,6 +9,7 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/timerfd.h>
 
 #include "capture/command.h"
 #include "capture/relay/bridge.h"
@@ -18,6 +19,7 @@
 
 enum {
 	MAX_EVENTS = 64,
+	NS_PER_S = 1000 * 1000 * 1000,
 	RESERVED_FDS = 14,   /* for the trace's next file, /proc, and refusing a client */
 	CLOSE_WAIT_MS = 250, /* for the server to take its last client's close */
 	/* Traffic is served in bursts, so that a message does not cost a turn of the main loop. */
@@ -40,6 +42,8 @@ typedef struct {
 	RealDisplay real;
 	const PrivateDisplay *display;
 	int fd_limit;
+	int timer_fd;     /* for the end of the next hold; the data of its events is the relay */
+	int64_t timer_ns; /* when it expires */
 	BridgeContext context;
 	GPtrArray *bridges;
 	GArray *sources; /* ids in the main context */
@@ -60,6 +64,32 @@ free_finished_bridges(Relay *relay)
 	}
 }
 
+/* The timer is left to expire when a hold is extended, so that a query costs no system call. */
+static void
+release_holds(Relay *relay)
+{
+	int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC), next_ns = INT64_MAX;
+
+	for (unsigned i = 0; i < relay->bridges->len; i++) {
+		int64_t deadline_ns = bridge_release_if_due(relay->bridges->pdata[i], now_ns);
+
+		next_ns = MIN(next_ns, deadline_ns);
+	}
+	if (next_ns == INT64_MAX || (relay->timer_ns > now_ns && relay->timer_ns <= next_ns))
+		return;
+	relay->timer_ns = next_ns;
+	timerfd_settime(
+		relay->timer_fd, TFD_TIMER_ABSTIME,
+		&(struct itimerspec){ .it_value = { next_ns / NS_PER_S, next_ns % NS_PER_S } },
+		NULL);
+}
+
+static bool
+is_bridge_event(const Relay *relay, const struct epoll_event *event)
+{
+	return event->data.ptr && event->data.ptr != relay;
+}
+
 /* Clients first: what they have sent was sent before they could see what the server has. Returns
  * whether a listening socket, whose events have no data, is among them. */
 static bool
@@ -68,15 +98,16 @@ serve_events(Relay *relay, const struct epoll_event *events, int count)
 	bool listener_ready = false;
 
 	for (int i = 0; i < count; i++) {
-		if (!events[i].data.ptr)
-			listener_ready = true;
-		else if (bridge_end_is_client(events[i].data.ptr))
+		listener_ready |= !events[i].data.ptr;
+		if (is_bridge_event(relay, &events[i]) && bridge_end_is_client(events[i].data.ptr))
 			bridge_end_serve(events[i].data.ptr, events[i].events);
 	}
 	for (int i = 0; i < count; i++) {
-		if (events[i].data.ptr && !bridge_end_is_client(events[i].data.ptr))
+		if (is_bridge_event(relay, &events[i]) && !bridge_end_is_client(events[i].data.ptr))
 			bridge_end_serve(events[i].data.ptr, events[i].events);
 	}
+	if (relay->context.n_holding > 0)
+		release_holds(relay);
 	free_finished_bridges(relay);
 	return listener_ready;
 }
@@ -261,7 +292,7 @@ is_needed(Relay *relay)
 	if (application)
 		relay->needed_us = now_us;
 	else if (relay->status != 0 || now_us - relay->needed_us > patience_us ||
-	         !process_has_offspring())
+	         !process_has_children())
 		return false;
 
 	if (!relay->explained && now_us - relay->ended_us > EXPLAIN_LINGERING_US) {
@@ -310,6 +341,8 @@ attach(Relay *relay)
 	for (int i = 0; i < PRIVATE_DISPLAY_SOCKETS && relay->display->fds[i] >= 0; i++)
 		epoll_ctl(epoll_fd, EPOLL_CTL_ADD, relay->display->fds[i],
 		          &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	epoll_ctl(epoll_fd, EPOLL_CTL_ADD, relay->timer_fd,
+	          &(struct epoll_event){ .events = EPOLLIN | EPOLLET, .data.ptr = relay });
 	keep_source(relay, g_unix_fd_add(epoll_fd, G_IO_IN, serve_burst, relay));
 }
 
@@ -317,15 +350,13 @@ static bool
 run_command(Relay *relay, GError **error)
 {
 	const PrivateDisplay *display = relay->display;
-	Stacks *stacks = relay->context.recording->stacks;
 	g_autofree char *name =
 		relay->real.screen ? g_strdup_printf(":%d.%d", display->number, relay->real.screen)
 				   : g_strdup_printf(":%d", display->number);
 	g_auto(GStrv) envp =
 		wayland_disable(g_environ_setenv(g_get_environ(), "DISPLAY", name, TRUE));
 
-	if (stacks)
-		envp = stacks_environment(stacks, envp);
+	envp = command_watch_environment(relay->context.recording->watch, envp);
 
 	/* The command's orphans become our children, so that we can tell when none is left. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -360,7 +391,9 @@ relay_run(Recording *recording, Controls *controls, int *status, GError **error)
 	if (!display)
 		return false;
 
-	int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	relay.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+
+	int epoll_fd = relay.timer_fd < 0 ? -1 : epoll_create1(EPOLL_CLOEXEC);
 
 	if (epoll_fd < 0)
 		return fail(error, "cannot start the relay: %s", g_strerror(errno));
@@ -374,6 +407,7 @@ relay_run(Recording *recording, Controls *controls, int *status, GError **error)
 		.authority = authority,
 		.epoll_fd = epoll_fd,
 		.closing_fd = -1,
+		.budget = hold_budget_start(clock_read_ns(CLOCK_MONOTONIC)),
 		.buffer = buffer,
 	};
 	relay.display = display;
@@ -387,6 +421,7 @@ relay_run(Recording *recording, Controls *controls, int *status, GError **error)
 	if (relay.context.closing_fd >= 0)
 		close(relay.context.closing_fd);
 	close(epoll_fd);
+	close(relay.timer_fd);
 	*status = relay.status;
 	return started;
 }

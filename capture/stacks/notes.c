@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-	RING_SIZE = 1 << 20,
+	RING_SIZE = 2 << 20,
 	LOCK_PATIENCE_S = 1,
 };
 
@@ -20,6 +20,7 @@ struct NoteRing {
 	pthread_mutex_t writing;
 	_Atomic uint64_t written, read;
 	atomic_bool dropped;
+	bool wants_stacks;
 	uint8_t bytes[RING_SIZE];
 };
 
@@ -33,7 +34,7 @@ map_and_close(int fd)
 }
 
 NoteRing *
-note_ring_create(const char *name)
+note_ring_create(const char *name, bool wants_stacks)
 {
 	int fd = shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
 
@@ -51,6 +52,7 @@ note_ring_create(const char *name)
 		errno = problem;
 		return NULL;
 	}
+	ring->wants_stacks = wants_stacks;
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
@@ -161,6 +163,12 @@ bool
 note_ring_has_dropped(const NoteRing *ring)
 {
 	return ring->dropped;
+}
+
+bool
+note_ring_wants_stacks(const NoteRing *ring)
+{
+	return ring->wants_stacks;
 }
 
 uint64_t

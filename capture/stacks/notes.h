@@ -16,14 +16,28 @@
 enum {
 	NOTE_MAX_FRAMES = 64,
 	NOTE_MAX_TEXT = 4352,
+	NOTE_LEAST_SLEEP_NS = 1000 * 1000, /* that is worth a record */
 };
 
 typedef enum {
-	NOTE_CONNECTION, /* `connection`, `pid`, `watched`; `text` is the program's name */
-	NOTE_MODULE,     /* `id`; `text` is "IDENTITY PATH", as xcap-symbols takes it */
-	NOTE_STACK,      /* `id`, `frames`; it follows the notes of their modules */
-	NOTE_WAIT,       /* `connection`, `x_seq`; `id` is that of an earlier stack */
+	NOTE_MODULE, /* `id`; `text` is "IDENTITY PATH", as xcap-symbols takes it */
+	NOTE_STACK,  /* `id`, `frames`; it follows the notes of their modules */
+	/* The rest have `connection`, `thread`, `position` and `time_ns`. */
+	NOTE_CONNECTION,   /* `pid`, `parent`; `text` is the program's name */
+	NOTE_WRITER,       /* the thread is about to write, and another wrote last */
+	NOTE_SLEEP,        /* it is about to sleep until the connection is readable */
+	NOTE_WAKE,
+	NOTE_WAIT,         /* it has collected the answer to `x_seq`; `id` is a stack's, or 0 */
+	NOTE_UNSEEN_WAITS, /* until the next NOTE_WAIT, it may wait in a way that is not noted */
 } NoteKind;
+
+typedef enum {
+	NOTE_SLEPT = 1 << 0,      /* the thread's last sleep was within this same call to libxcb */
+	NOTE_SLEPT_LONG = 1 << 1, /* for NOTE_LEAST_SLEEP_NS or more */
+	NOTE_WROTE = 1 << 2,      /* it has written since its last NOTE_WAIT */
+	NOTE_READABLE = 1 << 3,   /* why it woke, unless for another descriptor or a signal */
+	NOTE_TIMED_OUT = 1 << 4,
+} NoteFlags;
 
 typedef struct {
 	uint64_t module; /* an id, or 0 for code that no file holds */
@@ -33,11 +47,17 @@ typedef struct {
 typedef struct {
 	uint16_t length; /* of the body */
 	uint8_t kind;
-	uint8_t watched;
+	uint8_t flags;
+	uint32_t thread;
 	union {
-		uint32_t pid, x_seq;
+		uint64_t x_seq;
+		struct {
+			uint32_t pid, parent;
+		};
 	};
 	uint64_t connection, id;
+	uint64_t position; /* the bytes written to the connection so far */
+	int64_t time_ns;   /* on the monotonic clock */
 } Note;
 
 typedef union {
@@ -48,7 +68,7 @@ typedef union {
 typedef struct NoteRing NoteRing;
 
 /* Each returns NULL, with errno set, on failure. Neither keeps a descriptor. */
-NoteRing *note_ring_create(const char *name);
+NoteRing *note_ring_create(const char *name, bool wants_stacks);
 NoteRing *note_ring_open(const char *name);
 void note_ring_destroy(NoteRing *ring, const char *name);
 
@@ -56,6 +76,7 @@ void note_ring_destroy(NoteRing *ring, const char *name);
 bool note_ring_put(NoteRing *ring, const Note *note, const void *body);
 bool note_ring_take(NoteRing *ring, Note *note, NoteBody *body);
 bool note_ring_has_dropped(const NoteRing *ring);
+bool note_ring_wants_stacks(const NoteRing *ring);
 
 /* FNV-1a. Never 0. */
 uint64_t note_hash(uint64_t seed, const void *bytes, size_t length);

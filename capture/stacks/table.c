@@ -40,10 +40,16 @@ stack_table_free(StackTable *table)
 	g_free(table);
 }
 
-void
-stack_table_add_module(StackTable *table, uint64_t note_id, const char *text)
+static uint64_t *
+copy_id(uint64_t id)
 {
-	g_hash_table_insert(table->modules, g_memdup2(&note_id, sizeof(note_id)), g_strdup(text));
+	return memcpy(g_new(uint64_t, 1), &id, sizeof(id));
+}
+
+void
+stack_table_add_module(StackTable *table, uint64_t note_id, const char *text, size_t length)
+{
+	g_hash_table_insert(table->modules, copy_id(note_id), g_strndup(text, length));
 }
 
 void
@@ -60,12 +66,12 @@ stack_table_add_stack(StackTable *table, uint64_t note_id, const NoteFrame *fram
 	g_autoptr(GBytes) stack = g_bytes_new(symbols, n_frames * sizeof(*symbols));
 	void *id = g_hash_table_lookup(table->by_content, stack);
 
-	if (!id) {
+	if (!id && table->stacks->len < TRACE_MAX_STACKS) {
 		g_ptr_array_add(table->stacks, g_bytes_ref(stack));
 		id = GUINT_TO_POINTER(table->stacks->len);
 		g_hash_table_insert(table->by_content, stack, id);
 	}
-	g_hash_table_insert(table->by_note, g_memdup2(&note_id, sizeof(note_id)), id);
+	g_hash_table_insert(table->by_note, copy_id(note_id), id);
 }
 
 uint32_t

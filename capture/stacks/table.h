@@ -10,11 +10,11 @@ typedef struct StackTable StackTable;
 StackTable *stack_table_new(TraceWriter *writer, const char *symbols_program);
 void stack_table_free(StackTable *table);
 
-void stack_table_add_module(StackTable *table, uint64_t note_id, const char *text);
+void stack_table_add_module(StackTable *table, uint64_t note_id, const char *text, size_t length);
 void stack_table_add_stack(StackTable *table, uint64_t note_id, const NoteFrame *frames,
                            size_t n_frames);
 
-/* The id in the trace, or 0. Equal stacks have one id, whichever processes they came from. */
+/* The id in the trace, or 0 if unknown or beyond TRACE_MAX_STACKS. Equal stacks have one id, whichever processes they came from. */
 uint32_t stack_table_find(const StackTable *table, uint64_t note_id);
 
 /* Has the new stacks named, and writes those that are ready or, with `wait`, all. */

@@ -159,6 +159,7 @@ read_client(TraceReader *reader, Cursor *payload)
 	public->watched = take_number(payload);
 	g_free((char *)public->program);
 	public->program = g_strdup(take_optional_string(reader, payload));
+	public->ancestor = take_added_number(payload);
 	return yield(reader, TRACE_CLIENT, reader->selected);
 }
 

@@ -72,7 +72,8 @@ typedef struct {
 	uint16_t client_port, server_port; /* 0 if relayed */
 	uint32_t pid;                      /* 0 if unknown */
 	const char *program;               /* NULL if unknown */
-	bool watched; /* every wait that blocks for an answer has a TRACE_WAIT */
+	uint32_t ancestor; /* the pid of its nearest ancestor that is or was a client too, or 0 */
+	bool watched;      /* every wait that blocks for an answer has a TRACE_WAIT */
 	TraceServer server;
 	void *user_data; /* for whoever reads the trace */
 } TraceConnection;
@@ -160,8 +161,11 @@ typedef struct {
 	int64_t end_ns;
 } TraceStall;
 
-/* The client blocked for the answer to request `x_seq`. The record follows that request, and
- * comes before any packet that the waiting thread sent afterwards. */
+/* The client waited for the answer to request `x_seq`: it collected the answer to a request that
+ * was sent after the thread's last wait ended, which would block across a network, or else it
+ * blocked for a millisecond or more. Answers collected with no write between them are one wait, for
+ * the last. The record follows that request, and comes before any packet that the thread sent
+ * afterwards. */
 typedef struct {
 	uint64_t x_seq;
 	uint32_t stack_id; /* 0 if none was taken; its TRACE_STACK may come at any later point */

@@ -204,6 +204,8 @@ add_client(TraceWriter *writer, Connection *connection)
 	add_number(writer, connection->public.pid);
 	add_number(writer, connection->public.watched);
 	add_string(writer, connection->public.program);
+	if (connection->public.ancestor)
+		add_number(writer, connection->public.ancestor);
 	end_record(writer, payload);
 }
 
@@ -263,6 +265,9 @@ trace_writer_rotate(TraceWriter *writer, int fd, const char *label, GError **err
 			add_server_setup(writer, &connection->public, 0);
 		if (connection->public.pid || connection->public.program)
 			add_client(writer, connection);
+		if (connection->thread)
+			trace_writer_thread(writer, &connection->public, connection->thread);
+		memset(connection->per_mille, 0, sizeof(connection->per_mille));
 	}
 	if (writer->paused)
 		trace_writer_mark(writer, writer->time_ns, (TraceMark){ .kind = TRACE_MARK_PAUSE });
@@ -383,6 +388,7 @@ trace_writer_thread(TraceWriter *writer, TraceConnection *connection, uint32_t t
 {
 	writer_prepare(writer, (Connection *)connection);
 	ADD_RECORD(writer, TAG_THREAD, thread);
+	((Connection *)connection)->thread = thread;
 }
 
 void
@@ -408,8 +414,11 @@ void
 trace_writer_compression(TraceWriter *writer, TraceConnection *connection,
                          TraceCompression compression)
 {
-	if (writer->paused)
+	unsigned *written = &((Connection *)connection)->per_mille[compression.direction];
+
+	if (writer->paused || *written == compression.per_mille)
 		return;
+	*written = compression.per_mille;
 	writer_prepare(writer, (Connection *)connection);
 	ADD_RECORD(writer, TAG_COMPRESSION, compression.direction, compression.per_mille);
 }

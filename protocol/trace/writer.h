@@ -48,6 +48,7 @@ void trace_writer_thread(TraceWriter *writer, TraceConnection *connection, uint3
 void trace_writer_sleep(TraceWriter *writer, TraceConnection *connection, int64_t end_ns,
                         TraceSleep sleep);
 void trace_writer_hold(TraceWriter *writer, TraceConnection *connection, TraceHold hold);
+/* Writes nothing if the figure is unchanged. */
 void trace_writer_compression(TraceWriter *writer, TraceConnection *connection,
                               TraceCompression compression);
 void trace_writer_stack(TraceWriter *writer, const TraceStack *stack);

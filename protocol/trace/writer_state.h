@@ -13,6 +13,8 @@ typedef struct {
 	TraceConnection public;
 	GList link;
 	Expected expected;
+	uint32_t thread; /* these are as last written, or 0 */
+	unsigned per_mille[TRACE_DIRECTIONS];
 } Connection;
 
 typedef struct {

@@ -1,9 +1,12 @@
 /* An X client whose round trips are known. Usage: client SCENARIO [COUNT]. */
+#include <dlfcn.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/select.h>
 #include <sys/shm.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -56,7 +59,7 @@ checked(xcb_connection_t *x, int count)
 		free(xcb_request_check(x, xcb_no_operation_checked(x)));
 }
 
-/* On the wire this is like `serial`, but the client never blocks in libxcb. */
+/* The client never blocks for a reply here, but it could not go on without it. */
 static void
 prefetch(xcb_connection_t *x, int count)
 {
@@ -114,6 +117,106 @@ threaded(xcb_connection_t *x, int count)
 	xcb_free_pixmap(x, 0);
 	serial(x, 1);
 	pthread_join(reader, NULL);
+}
+
+static void
+never(xcb_connection_t *x, int count)
+{
+	for (int i = 0; i < count; i++) {
+		xcb_discard_reply(x, xcb_get_input_focus(x).sequence);
+		xcb_flush(x);
+		usleep(500);
+	}
+}
+
+/* Keeps 20 queries in flight. */
+static void
+window(xcb_connection_t *x, int count)
+{
+	for (unsigned i = 1; i <= (unsigned)count + 19; i++) {
+		if (i <= (unsigned)count)
+			xcb_get_input_focus(x);
+		xcb_flush(x);
+		if (i >= 20)
+			free(xcb_wait_for_reply(x, i - 19, NULL));
+	}
+}
+
+static void
+by_dlsym(xcb_connection_t *x, int count)
+{
+	__typeof__(xcb_wait_for_reply) *wait =
+		dlsym(dlopen("libxcb.so.1", RTLD_NOW), "xcb_wait_for_reply");
+
+	for (int i = 0; i < count; i++)
+		free(wait(x, xcb_get_input_focus(x).sequence, NULL));
+}
+
+/* Waits for each reply in a loop of its own. */
+static void
+own_loop(xcb_connection_t *x, int count)
+{
+	for (int i = 0; i < count; i++) {
+		unsigned x_seq = xcb_get_input_focus(x).sequence;
+		void *reply;
+
+		xcb_flush(x);
+		while (!xcb_poll_for_reply(x, x_seq, &reply, NULL))
+			poll(&(struct pollfd){ xcb_get_file_descriptor(x), POLLIN, 0 }, 1, -1);
+		free(reply);
+	}
+}
+
+static void *
+ask_hundred_times(void *x)
+{
+	for (int i = 0; i < 100; i++)
+		free(xcb_get_geometry_reply(x, xcb_get_geometry(x, root_of(x)), NULL));
+	return NULL;
+}
+
+static void
+two_threads(xcb_connection_t *x, int count)
+{
+	pthread_t other;
+
+	pthread_create(&other, NULL, ask_hundred_times, x);
+	serial(x, count);
+	pthread_join(other, NULL);
+}
+
+static void *
+cause_error_soon(void *x)
+{
+	usleep(100000);
+	xcb_free_pixmap(x, 0);
+	xcb_flush(x);
+	return NULL;
+}
+
+/* Four sleeps that time out, one that an error ends, and one that does not end. */
+static void
+sleeps(xcb_connection_t *x, int count)
+{
+	int fd = xcb_get_file_descriptor(x);
+	struct pollfd member = { fd, POLLIN, 0 };
+	const struct timespec timeout = { .tv_nsec = 5000000 };
+	pthread_t other;
+	fd_set set;
+
+	poll(&member, 1, 5);
+	ppoll(&member, 1, &timeout, NULL);
+	FD_ZERO(&set);
+	FD_SET(fd, &set);
+	select(fd + 1, &set, NULL, NULL, &(struct timeval){ .tv_usec = 5000 });
+	FD_SET(fd, &set);
+	pselect(fd + 1, &set, NULL, NULL, &timeout, NULL);
+	poll(NULL, 0, 5);
+	serial(x, count);
+	pthread_create(&other, NULL, cause_error_soon, x);
+	free(xcb_wait_for_event(x));
+	ualarm(100000, 0);
+	xcb_wait_for_event(x);
 }
 
 static void
@@ -225,10 +328,22 @@ client_run(const char *scenario, int count)
 		const char *name;
 		void (*run)(xcb_connection_t *x, int count);
 	} scenarios[] = {
-		{ "serial", serial },       { "batch", batch },       { "checked", checked },
-		{ "prefetch", prefetch },   { "threaded", threaded }, { "forked", forked },
-		{ "overtaken", overtaken }, { "flood", flood },       { "share", share },
+		{ "serial", serial },
+		{ "batch", batch },
+		{ "checked", checked },
+		{ "prefetch", prefetch },
+		{ "threaded", threaded },
+		{ "forked", forked },
+		{ "overtaken", overtaken },
+		{ "flood", flood },
+		{ "share", share },
 		{ "paused", paused },
+		{ "never", never },
+		{ "window", window },
+		{ "dlsym", by_dlsym },
+		{ "own-loop", own_loop },
+		{ "two-threads", two_threads },
+		{ "sleeps", sleeps },
 	};
 
 	if (strcmp(scenario, "reopen") == 0)

@@ -13,7 +13,7 @@ static void
 set_up(Fixture *fixture, const void *data)
 {
 	fixture->name = g_strdup_printf("/xcap-test-%d", getpid());
-	fixture->reader = note_ring_create(fixture->name);
+	fixture->reader = note_ring_create(fixture->name, false);
 	fixture->writer = note_ring_open(fixture->name);
 	g_assert_nonnull(fixture->writer);
 }

@@ -82,6 +82,24 @@ def excess(count):
     print(len(served) + 1)
 
 
+def batches(count, size):
+    """Sends its queries one by one, and waits after each batch."""
+    client = ready()
+    for _ in range(int(count)):
+        for _ in range(int(size)):
+            client.sendall(GET_INPUT_FOCUS)
+        assert len(receive(client, 32 * int(size))) == 32 * int(size)
+
+
+def replay(path):
+    """Sends each line of hexadecimal as one write, and waits for a reply after each."""
+    client = ready()
+    with open(path) as lines:
+        for line in lines:
+            client.sendall(bytes.fromhex(line))
+            receive(client, 32)
+
+
 def grabbed(count):
     """Sends requests of 64 KiB to a grabbed server until it must wait, and then lets it go."""
     grabber, sender = ready(), ready()

@@ -29,6 +29,8 @@ print_record(const TraceRecord *record)
 		return FIELD(record->message, x_seq);
 	case TRACE_CLIENT:
 		begin(record, "client");
+		FIELD(*record->connection, pid);
+		FIELD(*record->connection, ancestor);
 		return FIELD(*record->connection, watched);
 	case TRACE_WAIT:
 		begin(record, "wait");

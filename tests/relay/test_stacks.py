@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from recorded import CLIENT, records
 from support import BUILD, analyse, run
 
-CLIENT = BUILD / "tests" / "relay" / "client"
 PLUGIN = CLIENT.with_name("libclient-plugin.so")
 
 
@@ -56,7 +56,8 @@ def test_a_loop_is_attributed_to_its_function_and_line(watch):
     [
         ("batch", 1000, 1),
         ("checked", 30, 30),
-        ("prefetch", 30, 0),
+        ("prefetch", 30, 30),
+        ("dlsym", 30, 30),
         ("threaded", 300, 300),
         ("overtaken", 30, 30),
         ("flood", 200000, 1),
@@ -64,7 +65,7 @@ def test_a_loop_is_attributed_to_its_function_and_line(watch):
         ("serial", 40000, 40000),
     ],
 )
-def test_only_waits_that_block_are_counted(watch, scenario, count, blocking):
+def test_each_round_trip_has_a_stack(watch, scenario, count, blocking):
     report = watch(CLIENT, scenario, count)
     assert attributed(report) == blocking
     assert report["round_trips"] == blocking + len(report["connections"])
@@ -77,8 +78,7 @@ def test_follows_exec_and_merges_equal_stacks(watch):
 
 def test_a_client_is_described_once(watch, trace):
     watch(CLIENT, "serial")
-    records = [line.split()[3] for line in run("xcapanalyse", "--dump", trace).stdout.splitlines()]
-    assert records.count("client") == 1
+    assert len(records(trace, kind="client")) == 1
 
 
 def test_follows_dlopen(watch):
@@ -88,7 +88,7 @@ def test_follows_dlopen(watch):
     assert_names_the_loop(report, PLUGIN.name)
 
 
-def test_a_client_that_evades_the_hooks_is_counted_from_the_wire(watch):
+def test_a_client_that_evades_the_library_is_counted_without_it(watch):
     script = (
         f"import ctypes, os; ctypes.CDLL({str(PLUGIN)!r}, os.RTLD_DEEPBIND)"
         ".client_run(b'serial', 12)"
@@ -103,7 +103,7 @@ def test_works_with_the_sniffer(watch, server, monkeypatch, host):
     monkeypatch.setenv("DISPLAY", f"{host}:{server}")
     script = f'"{CLIENT}" prefetch 20; "{CLIENT}" serial 10000'
     report = watch("sh", "-c", script, options=["-i", "lo"])
-    assert (report["round_trips"], attributed(report)) == (10002, 10000)
+    assert (report["round_trips"], attributed(report)) == (10022, 10020)
     assert {connection["program"] for connection in report["connections"]} == {"client"}
     assert_names_the_loop(report, "client")
 

@@ -109,11 +109,6 @@ note_record(Outcome *outcome, const TraceRecord *record)
 			g_string_append_printf(outcome->log, "undecoded %" PRIu64 "\n",
 			                       record->extent.length);
 		break;
-	case TRACE_WAIT:
-		if (outcome->log)
-			g_string_append_printf(outcome->log, "wait %" PRIu64 "\n",
-			                       record->wait.x_seq);
-		break;
 	case TRACE_CAVEAT:
 		outcome->caveats[record->caveat.kind] += record->caveat.count;
 		break;

@@ -214,23 +214,6 @@ test_servers_are_told_apart(void)
 	}
 }
 
-static void
-test_a_wait_follows_its_request(void)
-{
-	Rig rig = rig_new();
-	RecorderConnection *connection = recorder_open(rig.recorder, &(RecorderEnds){ 0 }, 0);
-	g_autoptr(Outcome) outcome = NULL;
-
-	recorder_wait(connection, 2, 1);
-	script_play(connection, SCRIPT_SETUP "> 43 0 1:2 x3\n", (ScriptShape){ 0 });
-	recorder_wait(connection, 3, 1);
-	recorder_close(connection, 0);
-	outcome = rig_finish(&rig, true);
-	g_assert_cmpstr(outcome->log->str, ==,
-	                "> 1 GetInputFocus 4\n> 2 GetInputFocus 4\nwait 2\n"
-	                "> 3 GetInputFocus 4\nwait 3\n");
-}
-
 int
 main(int argc, char **argv)
 {
@@ -244,6 +227,5 @@ main(int argc, char **argv)
 	g_test_add_func("/recognition/clients-of-one-server-share-its-codes",
 	                test_clients_of_one_server_share_its_codes);
 	g_test_add_func("/recognition/servers-are-told-apart", test_servers_are_told_apart);
-	g_test_add_func("/recognition/a-wait-follows-its-request", test_a_wait_follows_its_request);
 	return g_test_run();
 }

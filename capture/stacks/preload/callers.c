@@ -18,7 +18,8 @@ enum {
 };
 
 typedef struct {
-	uintptr_t first;
+	uintptr_t caller;
+	bool passed; /* that frame */
 	unsigned count;
 	uintptr_t calls[NOTE_MAX_FRAMES];
 } Unwinding;
@@ -47,8 +48,9 @@ take_frame(struct _Unwind_Context *context, void *data)
 	uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
 
 	/* A return address may belong to the next line, or to the next function. */
-	if (address && (unwinding->count > 0 || address == unwinding->first))
+	if (address && unwinding->passed)
 		unwinding->calls[unwinding->count++] = address - !interrupted;
+	unwinding->passed |= address == unwinding->caller;
 	return unwinding->count < NOTE_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
@@ -168,7 +170,7 @@ place_calls(struct dl_phdr_info *module, size_t size, void *data)
 uint64_t
 callers_note(NoteRing *ring, const void *caller)
 {
-	Unwinding unwinding = { .first = (uintptr_t)caller };
+	Unwinding unwinding = { .caller = (uintptr_t)caller };
 
 	_Unwind_Backtrace(take_frame, &unwinding);
 
