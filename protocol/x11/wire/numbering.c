@@ -4,10 +4,13 @@
 #include "protocol/x11/wire/renumber.h"
 
 enum {
-	FREE_ITEMS = 64, /* of each ring, outside the budget */
+	FREE_BYTES = 128, /* of each ring, outside the budget */
 	MAX_QUERIES = 1 << 20,
 	MAX_OPCODES = 1 << 18,
 };
+
+/* Rings double in size, so each passes through exactly that many bytes. */
+G_STATIC_ASSERT(FREE_BYTES % sizeof(X11Query) == 0 && 4 * sizeof(X11Query) <= FREE_BYTES);
 
 void
 x11_numbering_init(X11Numbering *numbering, size_t *budget)
@@ -18,7 +21,7 @@ x11_numbering_init(X11Numbering *numbering, size_t *budget)
 static void
 release_ring(X11Numbering *numbering, Ring *ring, size_t item_size)
 {
-	*numbering->budget += (MAX(ring->capacity, FREE_ITEMS) - FREE_ITEMS) * item_size;
+	*numbering->budget += MAX(ring->capacity * item_size, FREE_BYTES) - FREE_BYTES;
 	ring_clear(ring);
 }
 
@@ -34,7 +37,7 @@ x11_numbering_clear(X11Numbering *numbering)
 static inline void *
 add_item(X11Numbering *numbering, Ring *ring, size_t item_size, bool may_grow)
 {
-	if (ring->count == ring->capacity && ring->capacity >= FREE_ITEMS) {
+	if (ring->count == ring->capacity && ring->capacity * item_size >= FREE_BYTES) {
 		if (may_grow && ring->capacity * item_size <= *numbering->budget)
 			*numbering->budget -= ring->capacity * item_size;
 		else
