@@ -24,3 +24,16 @@ void emit_unsigned(Emitter *json, const char *key, uint64_t number);
 
 /* Begins a value that the caller then appends to `out`. */
 void emit_key(Emitter *json, const char *key);
+
+/* The same, but quick enough for every field of every message. The key must need no escaping, and
+ * the value must lie deeper than `deepest_line`. */
+static inline void
+emit_plain_key(Emitter *json, const char *key)
+{
+	if (!json->first)
+		out_text(json->out, ", ");
+	json->first = false;
+	out_text(json->out, "\"");
+	out_text(json->out, key);
+	out_text(json->out, "\": ");
+}

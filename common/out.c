@@ -61,7 +61,10 @@ out_unsigned(GString *out, uint64_t value, unsigned width)
 {
 	char buffer[NUMBER_SIZE], *end = buffer + sizeof(buffer);
 
-	append_padded(out, put_digits(end, value, 10, 1), end, width);
+	if (value < 10 && width <= 1)
+		out_bytes(out, &"0123456789"[value], 1);
+	else
+		append_padded(out, put_digits(end, value, 10, 1), end, width);
 }
 
 void

@@ -23,7 +23,7 @@ typedef struct {
 	PrintOutput *output;
 	const PrintLine *line;
 	Emitter json;
-	JsonLevel levels[MAX_DEPTH];
+	JsonLevel *levels; /* MAX_DEPTH of them */
 	unsigned depth;
 	bool may_have_symbols, shortened;
 	X11List property; /* its `field` is NULL if the message has none */
@@ -40,13 +40,6 @@ push(JsonLine *state, const X11Field *field, bool is_list)
 	if (!is_list && field->is_list)
 		state->levels[state->depth - 1].index++;
 	state->levels[state->depth++] = (JsonLevel){ field, -1, is_list };
-}
-
-static bool
-can_have_symbol(const X11Field *field)
-{
-	return field->enumeration || field->type == X11_FIELD_ATOM ||
-	       field->type == X11_FIELD_RESOURCE;
 }
 
 static void
@@ -72,7 +65,8 @@ emit_items(JsonLine *state, const char *key, const X11List *list)
 	}
 	emit_open(&state->json, key, '[');
 	for (uint64_t i = 0; i < shown; i++) {
-		emit_key(&state->json, NULL);
+		if (i > 0)
+			out_text(state->json.out, ", ");
 		print_number(state->json.out, list->field, print_item(list, i), "null");
 		print_spill(state->output);
 	}
@@ -84,9 +78,9 @@ field_value(void *data, const X11Field *field, uint64_t value)
 {
 	JsonLine *state = data;
 
-	emit_key(&state->json, x11_field_name(field));
+	emit_plain_key(&state->json, x11_field_name(field));
 	print_number(state->json.out, field, value, "null");
-	state->may_have_symbols |= can_have_symbol(field);
+	state->may_have_symbols |= print_may_have_symbol(field);
 }
 
 static void
@@ -96,7 +90,7 @@ field_values(void *data, const X11List *list)
 
 	emit_items(state, x11_field_name(list->field), list);
 	print_property(state->line, list, &state->property_field, &state->property);
-	state->may_have_symbols |= can_have_symbol(list->field);
+	state->may_have_symbols |= print_may_have_symbol(list->field);
 	state->shortened |= print_shown(state->output, list) < list->count;
 }
 
@@ -172,7 +166,8 @@ note_symbol(JsonLine *state, const X11Field *field, int64_t index, uint64_t valu
 {
 	PrintSymbol symbol;
 
-	if (state->note == NOTE_SYMBOLS && print_symbol(state->line, field, value, &symbol))
+	if (state->note == NOTE_SYMBOLS && print_may_have_symbol(field) &&
+	    print_symbol(state->line, field, value, &symbol))
 		emit_latin1(state, begin_note(state, field, index), symbol.text,
 		            strlen(symbol.text));
 }
@@ -193,7 +188,7 @@ note_value(void *data, const X11Field *field, uint64_t value)
 static void
 note_items(JsonLine *state, const X11List *list)
 {
-	uint64_t shown = can_have_symbol(list->field) ? print_shown(state->output, list) : 0;
+	uint64_t shown = print_may_have_symbol(list->field) ? print_shown(state->output, list) : 0;
 
 	for (uint64_t i = 0; i < shown; i++)
 		note_symbol(state, list->field, (int64_t)i, print_item(list, i));
@@ -285,21 +280,31 @@ emit_message(JsonLine *state)
 void
 print_json_line(PrintOutput *output, const PrintLine *line)
 {
-	JsonLine state = { .output = output, .line = line, .json = emitter_new(output->text, 0) };
+	JsonLevel levels[MAX_DEPTH];
+	JsonLine state = { .output = output,
+		           .line = line,
+		           .json = emitter_new(output->text, 0),
+		           .levels = levels };
 	Emitter *json = &state.json;
 
 	emit_open(json, NULL, '{');
-	emit_key(json, "time_s");
+	emit_plain_key(json, "time_s");
 	out_seconds(json->out, line->time_ns, 0);
-	emit_unsigned(json, "connection", line->connection);
-	emit_text(json, "kind", line->kind);
-	emit_text(json, "name", line->name);
+	emit_plain_key(json, "connection");
+	out_unsigned(json->out, line->connection, 0);
+	emit_plain_key(json, "kind");
+	text_append_json(json->out, line->kind);
+	emit_plain_key(json, "name");
+	text_append_json(json->out, line->name);
+	emit_plain_key(json, "sequence");
 	if (line->x_seq < 0)
-		emit_text(json, "sequence", NULL);
+		out_text(json->out, "null");
 	else
-		emit_unsigned(json, "sequence", line->x_seq);
-	emit_text(json, "from", line->to_server ? "client" : "server");
-	emit_unsigned(json, "bytes", line->length);
+		out_unsigned(json->out, line->x_seq, 0);
+	emit_plain_key(json, "from");
+	out_text(json->out, line->to_server ? "\"client\"" : "\"server\"");
+	emit_plain_key(json, "bytes");
+	out_unsigned(json->out, line->length, 0);
 	if (line->request)
 		emit_text(json, "request", line->request);
 	if (line->sent)

@@ -59,6 +59,13 @@ typedef struct {
 	char buffer[1024];
 } PrintSymbol;
 
+static inline bool
+print_may_have_symbol(const X11Field *field)
+{
+	return field->enumeration || field->type == X11_FIELD_ATOM ||
+	       field->type == X11_FIELD_RESOURCE;
+}
+
 /* False if nothing is known. */
 bool print_symbol(const PrintLine *line, const X11Field *field, uint64_t value,
                   PrintSymbol *symbol);

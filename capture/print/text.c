@@ -18,7 +18,7 @@ typedef struct {
 
 static const X11Visitor visitor;
 
-static void
+static inline void
 begin(TextLine *state, const char *name)
 {
 	print_spill(state->output);
@@ -104,7 +104,7 @@ put_value(TextLine *state, const X11Field *field, uint64_t value)
 		out_hex(state->out, value);
 	else
 		print_number(state->out, field, value, NULL);
-	if (!print_symbol(state->line, field, value, &symbol))
+	if (!print_may_have_symbol(field) || !print_symbol(state->line, field, value, &symbol))
 		return;
 	out_text(state->out, "(");
 	if (symbol.is_atom)

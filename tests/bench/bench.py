@@ -130,8 +130,9 @@ def relay(display):
 
 def printing(display):
     yield "Workload", "Text", "JSON", "Peer", "The peer's multiple of each"
-    log = FOLDER / "print.log"
-    ours = {form: [XCAP, "--print", log, "--print-format", form] for form in ("text", "json")}
+
+    def ours(place, *source):
+        return {f: [XCAP, "--print", place, "--print-format", f, *source] for f in ("text", "json")}
 
     def row(name, peer, times):
         *own, theirs = times
@@ -139,12 +140,12 @@ def printing(display):
         return name, *map(show, own), f"{peer} {show(theirs)}", multiples
 
     for name, pcap in captures(display).items():
-        commands = {form: [*command, "-r", pcap] for form, command in ours.items()}
+        commands = ours("-", "-r", pcap)
         commands["tshark"] = ["tshark", "-n", "-r", pcap, "-O", "x11"]
         yield row(f"{name}, from a capture", "tshark", side_by_side(commands, 5).values())
     for kind, count in (("round-trips", 20_000), ("requests", 1_000_000)):
         client = [CLIENT, kind, count]
-        commands = {form: [*command, "--", *client] for form, command in ours.items()}
+        commands = ours(FOLDER / "print.log", "--", *client)
         commands = {"direct": client, **commands, "xtrace": [*xtrace(display), *client]}
         direct, *others = side_by_side(commands, 15, 8, env=workloads.local(display)).values()
         yield row(f"{count:,} {kind}, added live", "xtrace", [each - direct for each in others])
