@@ -21,9 +21,7 @@ enum {
 	MAX_WINDOW = 1 << 30,
 	IPV4_HEADER = 20,
 	IPV6_HEADER = 40,
-	TCP_HEADER = 32,    /* with timestamps */
-	SKB_TRAILER = 384,  /* what Linux keeps beside a packet, in a block of a power of two */
-	SKB_OVERHEAD = 256, /* and what it charges the socket on top of that block */
+	TCP_HEADER = 32, /* with timestamps */
 };
 
 typedef struct {
@@ -54,6 +52,17 @@ set_sysctl(const char *name, const char *value, GError **error)
 	return g_file_set_contents_full(path, value, -1, G_FILE_SET_CONTENTS_NONE, 0, error);
 }
 
+/* What Linux charges a socket for a full packet: the memory that holds it, and its sk_buff. A small
+ * packet shares a block of a power of two with 384 bytes of the kernel's, and a large one is in
+ * whole pages. */
+static unsigned
+charged_bytes(unsigned mtu)
+{
+	unsigned block = 1U << g_bit_storage(mtu + 384 - 1);
+
+	return mtu < 4096 ? block + 256 : (mtu + 4095) / 4096 * 4096 + 1024;
+}
+
 /* The route clamps the window. Recent kernels soon replace the clamp with what the receive buffer
  * can hold, which is two segments short of its size: the one being read, and one lost to rounding.
  * Older kernels need a share of the buffer that is large enough to leave the clamp in charge. */
@@ -62,8 +71,7 @@ limit_window(const Link *link, GError **error)
 {
 	unsigned mtu = link_mtu(link);
 	uint64_t segment = mtu - (link->ipv6 ? IPV6_HEADER : IPV4_HEADER) - TCP_HEADER;
-	uint64_t charged = (1U << g_bit_storage(mtu + SKB_TRAILER - 1)) + SKB_OVERHEAD;
-	uint64_t buffer = MIN((link->window_bytes / segment + 2) * charged, INT_MAX);
+	uint64_t buffer = MIN((link->window_bytes / segment + 2) * charged_bytes(mtu), INT_MAX);
 	g_autofree char *sizes = g_strdup_printf("4096 %" PRIu64 " %" PRIu64, buffer, buffer);
 
 	set_sysctl("ipv4/tcp_adv_win_scale", "2", NULL);

@@ -14,6 +14,8 @@
 #define PROXY_LOOPBACK ("127.0.0.1" PROXY_DISPLAY)
 #define SSH_PORT "2222"
 #define VIEWER_FOLDER SANDBOX_GUEST_HOME "/.vnc"
+/* TigerVNC 1.16 does not log the first. */
+#define VIEWER_READY "Using pixel format|Enabling continuous updates"
 #define SSH_KEY SANDBOX_GUEST_HOME "/key"
 
 static const char *const ssh_environment[] = { "XAUTHORITY", SANDBOX_GUEST_HOME "/.Xauthority",
@@ -182,7 +184,7 @@ start_viewer(const Transport *transport, const Site *host, const Site *desk, con
 
 	mkdir(VIEWER_FOLDER, 0700);
 	return g_file_set_contents(VIEWER_FOLDER "/default.tigervnc", settings, -1, error) &&
-	       process_serve(&viewer, "Using pixel format", error);
+	       process_serve(&viewer, VIEWER_READY, error);
 }
 
 bool

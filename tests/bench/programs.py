@@ -13,7 +13,7 @@ class Program:
     name: str
     toolkit: str
     command: str
-    # Chosen before any was run. Nobody looks at their predictions while working on the analysis.
+    # Chosen without seeing a prediction. Nobody looks at their predictions while working on the analysis.
     held_out: bool = False
     exits: bool = False
     # How long to record a local run that does not exit: its start-up, and some seconds of quiet.
@@ -29,12 +29,12 @@ class Program:
 REAL = [
     Program("xterm", "Xt", "xterm -e sh"),
     Program("xedit", "Xt", f"xedit {LICENCES}/BSD"),
-    Program("xfig", "Xt", "xfig -nosplash", held_out=True),
+    Program("gv", "Xt", "gv", held_out=True),
     Program("urxvt", "Xlib", "urxvt -e sh"),
     Program("nedit", "Motif", f"nedit {LICENCES}/BSD"),
     Program("xpdf", "Motif", "xpdf", held_out=True),
     Program("tkdiff", "Tk", f"tkdiff {LICENCES}/GPL-1 {LICENCES}/GPL-2"),
-    Program("idle", "Tk", "idle-python3.11", held_out=True),
+    Program("tkcon", "Tk", "tkcon", held_out=True),
     Program("flsudoku", "FLTK", "flsudoku"),
     Program("gtk3-demo", "GTK 3", "gtk3-demo"),
     Program("mousepad", "GTK 3", f"mousepad --disable-server {LICENCES}/BSD"),

@@ -131,11 +131,12 @@ def test_the_command_is_kept_off_wayland(trace):
     assert output.startswith("wayland-none x11\n")
 
 
-@pytest.mark.parametrize("unknown", ["MenuKey", "ShortcutModifiers"])
-def test_the_viewer_is_given_no_option_that_its_version_lacks(trace, tmp_path, unknown):
+def test_the_viewer_needs_nothing_that_tigervnc_1_16_lacks(trace, tmp_path):
     viewer = tmp_path / "vncviewer"
-    real = shutil.which("vncviewer")
-    viewer.write_text(f'#!/bin/sh\ncase "$*" in *{unknown}*) exit 1;; esac\nexec {real} "$@"\n')
+    viewer.write_text(f"""#!/bin/sh
+        case "$*" in *MenuKey*) exit 1;; esac
+        {shutil.which("vncviewer")} "$@" 2>&1 | grep --line-buffered -v "Using pixel format"
+    """)
     viewer.chmod(0o755)
     environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
     result = shell(trace, '"$0" sync 0; sleep 1', "--via", "vnc", "--json", env=environment)
