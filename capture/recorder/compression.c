@@ -3,7 +3,7 @@
  *
  *     ...skipped...|  history  | sample |...skipped...|  history  | sample |
  *
- * History only enters zlib's window, at a tenth of the cost of deflating it. The samples draw apart
+ * History only enters zlib's window, at a fraction of the cost of deflating it. The samples draw apart
  * as the stream goes on. No clock is read, so the same capture gives the same figures. */
 #include "capture/recorder/compression.h"
 
@@ -17,11 +17,11 @@ enum {
 	/* No figure is of fewer bytes, so that it tells nothing about any one message. */
 	SAMPLE_SIZE = 4096,
 	SMALL_HISTORY = 8192,
-	BULK_HISTORY = 32768,
+	BULK_HISTORY = 16384, /* a row of the widest image */
 	STEPS_IN_A_DOUBLING = 8,
 	/* The gap before the next sample is this share of the stream so far. */
-	SMALL_GAP_DIVISOR = 2,
-	BULK_GAP_DIVISOR = 8,
+	SMALL_GAP_DIVISOR = 1,
+	BULK_GAP_DIVISOR = 4,
 	MAX_GAP = 16 << 20,
 	/* Work is counted in bytes deflated. The credit bounds it however many connections there are. */
 	FLUSH_COST = 128,
