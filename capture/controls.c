@@ -33,7 +33,7 @@ struct Controls {
 /* Times on the monotonic clock, shared with the signal handler. */
 static struct {
 	_Atomic int64_t ticked_ns, stopping_ns;   /* the second is 0 unless we are about to stop */
-	_Atomic int64_t stopped_ns, continued_ns; /* of a stop not yet marked, or 0 */
+	_Atomic int64_t stopped_ns, continued_ns; /* of the last stop; the first is 0 once marked */
 } job;
 
 /* SIGSTOP cannot be caught. It shows as a SIGCONT long after the last tick. */
@@ -51,9 +51,10 @@ on_job_signal(int number)
 		raise(number);
 		sigaction(number, &ours, NULL);
 	} else if (job.stopping_ns || now_ns - job.ticked_ns > 2 * (int64_t)TICK_NS) {
+		job.continued_ns = now_ns;
 		job.stopped_ns = MAX(job.stopping_ns, job.ticked_ns);
 		job.stopping_ns = 0;
-		job.ticked_ns = job.continued_ns = now_ns;
+		job.ticked_ns = now_ns;
 	}
 	errno = saved_errno;
 }
@@ -89,11 +90,17 @@ queue_stop(Controls *controls)
 {
 	const LiveClock *clock = &controls->recording->clock;
 
-	if (G_LIKELY(!job.continued_ns))
+	if (G_LIKELY(!job.stopped_ns))
 		return;
-	queue_mark(controls, live_clock_convert(clock, job.stopped_ns), TRACE_MARK_STOP);
-	queue_mark(controls, live_clock_convert(clock, atomic_exchange(&job.continued_ns, 0)),
-	           TRACE_MARK_CONTINUE);
+	queue_mark(controls, live_clock_convert(clock, atomic_exchange(&job.stopped_ns, 0)),
+	           TRACE_MARK_STOP);
+	queue_mark(controls, live_clock_convert(clock, job.continued_ns), TRACE_MARK_CONTINUE);
+}
+
+int64_t
+controls_continued_ns(void)
+{
+	return job.continued_ns;
 }
 
 void

@@ -14,5 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Controls, controls_free)
 /* Sets a mark at this moment. */
 void controls_mark(Controls *controls, TraceMarkKind mark);
 
+/* When xcap last went on after being stopped, by the monotonic clock; or 0. */
+int64_t controls_continued_ns(void);
+
 /* Writes the marks that were set by this time. Call it ahead of each packet. */
 void controls_advance(Controls *controls, int64_t time_ns);

@@ -11,7 +11,7 @@ void privileges_restore_environment(void);
 /* Under sudo, makes a new file the invoking user's. */
 void privileges_hand_over(int fd);
 
-/* Whether root is the user, rather than someone's means through sudo. */
+/* Whether we run as root, and not under sudo. */
 bool privileges_are_roots_own(void);
 
 typedef struct {

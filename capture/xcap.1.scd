@@ -32,7 +32,13 @@ user, and toolkits that would choose Wayland are steered to X. MIT-SHM, DRI2 and
 DRI3 fail as they do across a network, unless *--local* is given.
 
 xcap stays for as long as a program that the command started is connected;
-Ctrl-C ends that. A failure to record does not disturb the command.
+Ctrl-C ends that, and closing the terminal does not. A failure to record does not
+disturb the command.
+
+xcap preloads a library, with *-i* too, that notes which thread wrote, waited and
+slept on each of libxcb's connections. For any other client, the relay holds back
+some answers for a few milliseconds to see whether it was waiting, and leaves
+that time out of the trace. Holds take at most 2 s and a twentieth of the time.
 
 ## Sniffing
 
@@ -70,7 +76,9 @@ A trace is then written only with *-o*, and holds no more than ever.
 *-o*, *--output* _trace_
 	Write here, with mode 0600. The default is _trace.xcap_, and *-* is
 	standard output, in which case the command's output goes to standard
-	error. An existing file is kept as _trace_.old.
+	error. An existing file is kept as _trace_.old, unless it is a trace with
+	no X messages. A symbolic link stays, and its target is written. While
+	another recording is writing _x.xcap_, this one goes to _x.2.xcap_.
 
 *-i*, *--interface* _interface_
 	Sniff this interface, or *any*. For a program inside *ssh -X*, it is *lo*
@@ -81,9 +89,15 @@ A trace is then written only with *-o*, and holds no more than ever.
 	or without *-r*.
 
 *--stacks*
-	Note each wait that blocks in the command, with its call stack. This
-	preloads a library, so it misses static, setuid and 32-bit programs. It
-	works with *-i* too.
+	Note the call stack of each wait. This needs the library, so it misses
+	static, setuid and 32-bit programs, and says so. It works with *-i* too.
+
+*--no-preload*
+	Load no library into the command.
+
+*--no-holds*
+	Never hold back an answer. The waits of a client without the library must
+	then be inferred from its timing.
 
 *--local*
 	Relay everything, shared memory and file descriptors included, to profile
@@ -116,7 +130,7 @@ A trace is then written only with *-o*, and holds no more than ever.
 
 *--keep* _n_
 	Delete all but the newest _n_ files of a rotation, those of earlier runs
-	included.
+	included. The newest that holds X traffic is never deleted.
 
 *--note* _key_=_value_
 	Keep a note in the trace, which reports show. May be repeated.
@@ -151,6 +165,9 @@ A trace is then written only with *-o*, and holds no more than ever.
 
 *SIGINT*, *SIGTERM*, *SIGHUP*
 	Finish the trace and exit. With a command, they go to the command instead.
+
+*SIGTSTP*
+	Stop, as by Ctrl-Z. With a command, the stop is marked in the trace.
 
 *SIGUSR1*
 	Set a mark in the trace.

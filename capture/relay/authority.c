@@ -12,8 +12,9 @@ enum {
 };
 
 struct Authority {
-	Xauth *real;  /* or NULL */
-	Xauth *stray; /* what the file happens to hold for the private display's number, or NULL */
+	Xauth *real;      /* or NULL */
+	Xauth *unrelated; /* what the file happens to hold for the private display's number, or NULL
+	                   */
 };
 
 Authority *
@@ -22,7 +23,7 @@ authority_new(const RealDisplay *real, const PrivateDisplay *private)
 	Authority *authority = g_new0(Authority, 1);
 
 	authority->real = cookie_find(&real->address.storage, real->number);
-	authority->stray = cookie_find_local(private->number);
+	authority->unrelated = cookie_find_local(private->number);
 	return authority;
 }
 
@@ -32,7 +33,7 @@ authority_free(Authority *authority)
 	if (!authority)
 		return;
 	XauDisposeAuth(authority->real);
-	XauDisposeAuth(authority->stray);
+	XauDisposeAuth(authority->unrelated);
 	g_free(authority);
 }
 
@@ -65,9 +66,10 @@ has_own_cookie(const Authority *authority, const uint8_t *setup)
 	const uint8_t *data =
 		setup + X11_CLIENT_SETUP_HEADER + x11_pad(setup_field(setup, SETUP_NAME_LENGTH));
 	size_t length = setup_field(setup, SETUP_DATA_LENGTH);
-	const Xauth *stray = authority->stray;
+	const Xauth *unrelated = authority->unrelated;
 
-	if (stray && length == stray->data_length && memcmp(data, stray->data, length) == 0)
+	if (unrelated && length == unrelated->data_length &&
+	    memcmp(data, unrelated->data, length) == 0)
 		return false;
 	return length > 0;
 }

@@ -23,12 +23,12 @@ enum {
 };
 
 typedef enum {
-	FLOW_CONNECTING, /* until the receiver's TCP handshake is over */
-	FLOW_OPEN,
-	FLOW_STALLED,
-	FLOW_HOLDING, /* only from the server */
-	FLOW_ENDED,
-} FlowState;
+	BRIDGE_CONNECTING, /* until the receiver's TCP handshake is over */
+	BRIDGE_OPEN,
+	BRIDGE_STALLED,
+	BRIDGE_HOLDING, /* only from the server */
+	BRIDGE_ENDED,
+} BridgeState;
 
 /* A socket, and the flow of bytes that are read from it. */
 struct BridgeEnd {
@@ -37,7 +37,7 @@ struct BridgeEnd {
 	int fd;
 	uint32_t awaited; /* its events in the epoll set */
 	TraceDirection direction;
-	FlowState state;
+	BridgeState state;
 	uint64_t offset;
 	GByteArray *unsent;
 	ChannelFds fds;
@@ -66,11 +66,11 @@ trace_time(const Bridge *bridge)
 static void
 await_events(BridgeEnd *end)
 {
-	bool owed = end->peer->state == FLOW_CONNECTING || end->peer->state == FLOW_STALLED;
-	uint32_t wanted = (end->state == FLOW_OPEN ? EPOLLIN : 0) | (owed ? EPOLLOUT : 0);
+	bool owed = end->peer->state == BRIDGE_CONNECTING || end->peer->state == BRIDGE_STALLED;
+	uint32_t wanted = (end->state == BRIDGE_OPEN ? EPOLLIN : 0) | (owed ? EPOLLOUT : 0);
 
-	/* After a half-close, the hang-up is the only news that can come. */
-	if (end->state == FLOW_ENDED && end->peer->state != FLOW_ENDED)
+	/* After a half-close, only a hang-up can follow. */
+	if (end->state == BRIDGE_ENDED && end->peer->state != BRIDGE_ENDED)
 		wanted |= EPOLLHUP;
 	if (wanted == end->awaited)
 		return;
@@ -83,16 +83,16 @@ await_events(BridgeEnd *end)
 }
 
 static void
-set_state(BridgeEnd *from, FlowState state)
+set_state(BridgeEnd *from, BridgeState state)
 {
 	Bridge *bridge = from->bridge;
 
-	if (state == FLOW_STALLED)
+	if (state == BRIDGE_STALLED)
 		from->stalled_ns = trace_time(bridge);
-	if (from->state == FLOW_STALLED && bridge->connection)
+	if (from->state == BRIDGE_STALLED && bridge->connection)
 		recorder_stall(bridge->connection, from->stalled_ns,
 		               (TraceStall){ from->direction, trace_time(bridge) });
-	bridge->context->n_holding += (state == FLOW_HOLDING) - (from->state == FLOW_HOLDING);
+	bridge->context->n_holding += (state == BRIDGE_HOLDING) - (from->state == BRIDGE_HOLDING);
 	from->state = state;
 	await_events(from);
 	await_events(from->peer);
@@ -108,7 +108,7 @@ send_on(BridgeEnd *from, const uint8_t *bytes, size_t length)
 		return length - sent;
 	if (errno == EAGAIN)
 		return length;
-	set_state(from, FLOW_ENDED);
+	set_state(from, BRIDGE_ENDED);
 	return 0;
 }
 
@@ -118,8 +118,8 @@ send_unsent(BridgeEnd *from)
 	size_t left = send_on(from, from->unsent->data, from->unsent->len);
 
 	g_byte_array_remove_range(from->unsent, 0, from->unsent->len - left);
-	if (left == 0 && from->state == FLOW_STALLED)
-		set_state(from, FLOW_OPEN);
+	if (left == 0 && from->state == BRIDGE_STALLED)
+		set_state(from, BRIDGE_OPEN);
 }
 
 /* One read may hold several writes. It is recorded in parts where the client did something between
@@ -166,7 +166,7 @@ pass(BridgeEnd *from, int64_t time_ns, const uint8_t *bytes, size_t length)
 	left = send_on(from, out.to_send, out.length);
 	if (left > 0) {
 		g_byte_array_append(from->unsent, out.to_send + out.length - left, left);
-		set_state(from, FLOW_STALLED);
+		set_state(from, BRIDGE_STALLED);
 	}
 	record(from, time_ns, out.to_record, out.length);
 }
@@ -218,7 +218,7 @@ receive(BridgeEnd *from)
 		return;
 	if (length <= 0) {
 		shutdown(from->peer->fd, SHUT_WR);
-		set_state(from, FLOW_ENDED);
+		set_state(from, BRIDGE_ENDED);
 		return;
 	}
 
@@ -257,7 +257,7 @@ has_answer(Bridge *bridge)
 static bool
 wants_hold(Bridge *bridge)
 {
-	if (!bridge->connection || bridge->client.state != FLOW_OPEN ||
+	if (!bridge->connection || bridge->client.state != BRIDGE_OPEN ||
 	    bridge->context->recording->options->no_holds)
 		return false;
 	return !recorder_trace(bridge->connection)->watched && has_answer(bridge) &&
@@ -273,28 +273,31 @@ release(Bridge *bridge, int64_t now_ns)
 	Recording *recording = context->recording;
 	TraceHold hold = { .held_ns = now_ns - bridge->holds.begin_ns };
 
+	/* A stop by Ctrl-Z has its own marks, and stays in the trace. */
+	int64_t silent_ns = now_ns - MAX(context->traffic_ns, controls_continued_ns());
+
 	hold.stopped = hold_policy_release(&bridge->holds, &context->budget, now_ns);
 	if (hold.stopped)
-		hold.removed_ns = CLAMP(now_ns - context->traffic_ns, 0, hold.held_ns);
+		hold.removed_ns = CLAMP(silent_ns, 0, hold.held_ns);
 	command_watch_drain(recording->watch);
 	recording->clock.offset_ns -= hold.removed_ns;
 	trace_writer_hold(recording->writer, recorder_trace(bridge->connection), hold);
-	set_state(&bridge->server, FLOW_OPEN);
+	set_state(&bridge->server, BRIDGE_OPEN);
 	receive(&bridge->server);
 }
 
 int64_t
 bridge_release_if_due(Bridge *bridge, int64_t now_ns)
 {
-	if (bridge->server.state != FLOW_HOLDING)
+	if (bridge->server.state != BRIDGE_HOLDING)
 		return INT64_MAX;
 	/* A query may have come since we last looked. */
-	if (now_ns >= hold_policy_deadline(&bridge->holds) && bridge->client.state == FLOW_OPEN)
+	if (now_ns >= hold_policy_deadline(&bridge->holds) && bridge->client.state == BRIDGE_OPEN)
 		receive(&bridge->client);
 
 	int64_t deadline_ns = hold_policy_deadline(&bridge->holds);
 
-	if (now_ns < deadline_ns && bridge->client.state != FLOW_ENDED)
+	if (now_ns < deadline_ns && bridge->client.state != BRIDGE_ENDED)
 		return deadline_ns;
 	release(bridge, now_ns);
 	return INT64_MAX;
@@ -305,19 +308,19 @@ bridge_end_serve(BridgeEnd *end, uint32_t events)
 {
 	BridgeEnd *peer = end->peer;
 
-	if (events & EPOLLIN && end->state == FLOW_OPEN && !bridge_end_is_client(end) &&
+	if (events & EPOLLIN && end->state == BRIDGE_OPEN && !bridge_end_is_client(end) &&
 	    wants_hold(end->bridge))
-		set_state(end, FLOW_HOLDING);
-	if ((events & (EPOLLIN | EPOLLHUP | EPOLLERR)) && end->state == FLOW_OPEN)
+		set_state(end, BRIDGE_HOLDING);
+	if ((events & (EPOLLIN | EPOLLHUP | EPOLLERR)) && end->state == BRIDGE_OPEN)
 		receive(end);
 
 	/* A socket that has hung up takes no more, but what it sent before is still passed on. */
 	if (events & (EPOLLHUP | EPOLLERR))
-		set_state(peer, FLOW_ENDED);
-	else if ((events & EPOLLOUT) && peer->state == FLOW_STALLED)
+		set_state(peer, BRIDGE_ENDED);
+	else if ((events & EPOLLOUT) && peer->state == BRIDGE_STALLED)
 		send_unsent(peer);
-	else if ((events & EPOLLOUT) && peer->state == FLOW_CONNECTING)
-		set_state(peer, FLOW_OPEN);
+	else if ((events & EPOLLOUT) && peer->state == BRIDGE_CONNECTING)
+		set_state(peer, BRIDGE_OPEN);
 }
 
 void
@@ -329,7 +332,7 @@ bridge_drain_if_closed(Bridge *bridge)
 		return;
 	do
 		bridge_end_serve(&bridge->client, EPOLLHUP);
-	while (bridge->client.state == FLOW_OPEN);
+	while (bridge->client.state == BRIDGE_OPEN);
 }
 
 bool
@@ -366,7 +369,7 @@ bridge_new(BridgeContext *context, int client_fd, int server_fd, uint32_t pid)
 	bridge->setup = g_byte_array_new();
 	end_init(&bridge->client, bridge, client_fd, TRACE_TO_SERVER);
 	end_init(&bridge->server, bridge, server_fd, TRACE_TO_CLIENT);
-	set_state(&bridge->server, FLOW_OPEN);
+	set_state(&bridge->server, BRIDGE_OPEN);
 	return bridge;
 }
 
@@ -375,8 +378,8 @@ bridge_free(Bridge *bridge)
 {
 	if (!bridge)
 		return;
-	set_state(&bridge->client, FLOW_ENDED);
-	set_state(&bridge->server, FLOW_ENDED);
+	set_state(&bridge->client, BRIDGE_ENDED);
+	set_state(&bridge->server, BRIDGE_ENDED);
 	if (bridge->connection)
 		recorder_close(bridge->connection, trace_time(bridge));
 	end_clear(&bridge->client);
@@ -396,7 +399,7 @@ bridge_free(Bridge *bridge)
 bool
 bridge_is_finished(const Bridge *bridge)
 {
-	return bridge->client.state == FLOW_ENDED && bridge->server.state == FLOW_ENDED;
+	return bridge->client.state == BRIDGE_ENDED && bridge->server.state == BRIDGE_ENDED;
 }
 
 const char *

@@ -8,7 +8,7 @@
 typedef union {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(CHANNEL_MAX_FDS * sizeof(int))];
-} Control;
+} ControlMessage;
 
 ssize_t
 channel_receive(int socket, uint8_t *bytes, size_t size, ChannelFds *fds)
@@ -16,7 +16,7 @@ channel_receive(int socket, uint8_t *bytes, size_t size, ChannelFds *fds)
 	if (!fds)
 		return recv(socket, bytes, size, 0);
 
-	Control control;
+	ControlMessage control;
 	struct msghdr message = {
 		.msg_iov = &(struct iovec){ bytes, size },
 		.msg_iovlen = 1,
@@ -41,7 +41,7 @@ channel_send(int socket, const uint8_t *bytes, size_t length, ChannelFds *fds)
 	if (fds->count == 0)
 		return send(socket, bytes, length, MSG_NOSIGNAL);
 
-	Control control = { .bytes = { 0 } };
+	ControlMessage control = { .bytes = { 0 } };
 	const struct msghdr message = {
 		.msg_iov = &(struct iovec){ (void *)bytes, length },
 		.msg_iovlen = 1,

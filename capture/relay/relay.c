@@ -112,7 +112,7 @@ serve_events(Relay *relay, const struct epoll_event *events, int count)
 	return listener_ready;
 }
 
-/* The server takes every connection for ours, so that identity is lent to no other user. */
+/* The server sees every relayed connection as our user's, so no other user may make one. */
 static bool
 admit(Relay *relay, int fd, uint32_t *pid)
 {

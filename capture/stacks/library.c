@@ -2,7 +2,10 @@
 #include "capture/stacks/library.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib/gstdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "capture/config.h"
@@ -10,6 +13,7 @@
 #include "common/cli.h"
 
 #define PRELOAD_LIBRARY "libxcap-preload.so"
+#define RING_PREFIX "xcap-notes-"
 
 /* In the build tree or, once installed, wherever the prefix has been moved to. */
 char *
@@ -54,6 +58,25 @@ find_library(PreloadLibrary *library, GError **error)
 	return true;
 }
 
+/* Those of recordings that were killed. A ring is locked before it has a size. */
+static void
+remove_unused_rings(void)
+{
+	g_autoptr(GDir) folder = g_dir_open("/dev/shm", 0, NULL);
+	struct stat status;
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		int fd = g_str_has_prefix(name, RING_PREFIX) ? shm_open(name, O_RDWR, 0) : -1;
+
+		if (fd < 0)
+			continue;
+		if (fstat(fd, &status) == 0 && status.st_size > 0 &&
+		    flock(fd, LOCK_EX | LOCK_NB) == 0)
+			shm_unlink(name);
+		close(fd);
+	}
+}
+
 PreloadLibrary *
 preload_library_new(bool stacks, GError **error)
 {
@@ -61,7 +84,8 @@ preload_library_new(bool stacks, GError **error)
 
 	if (!find_library(library, error))
 		return NULL;
-	library->ring_name = g_strdup_printf("/xcap-%d-%08x", getpid(), g_random_int());
+	remove_unused_rings();
+	library->ring_name = g_strdup_printf("/" RING_PREFIX "%d-%08x", getpid(), g_random_int());
 	library->ring = note_ring_create(library->ring_name, stacks);
 	if (!library->ring) {
 		fail(error, "--stacks needs shared memory in /dev/shm: %s", g_strerror(errno));

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -40,6 +41,9 @@ note_ring_create(const char *name, bool wants_stacks)
 
 	if (fd < 0)
 		return NULL;
+
+	/* The mapping keeps the lock, which shows that the ring is in use. */
+	flock(fd, LOCK_EX);
 
 	/* Reserved now: a page that could not be had later would kill the application. */
 	int problem = posix_fallocate(fd, 0, sizeof(NoteRing));

@@ -40,7 +40,7 @@ symbol_free(void *data)
 static void
 stop_program(Symbols *symbols)
 {
-	/* The command's watcher may have reaped it, and then the id is no longer ours. */
+	/* command.c reaps every child, and then the id is no longer ours. */
 	if (symbols->pid > 0 && waitpid(symbols->pid, NULL, WNOHANG) == 0) {
 		kill(symbols->pid, SIGKILL);
 		waitpid(symbols->pid, NULL, 0);
@@ -153,7 +153,8 @@ symbols_new(const char *program)
 	return symbols;
 }
 
-/* The symbol's bare frame is the pattern for those of the answer, and then gives way to them. */
+/* The frames of the answer copy their module and offset from the unnamed one, and then replace it.
+ */
 static void
 take_answer_line(Symbols *symbols, const char *line)
 {

@@ -72,7 +72,10 @@ def test_each_thread_has_its_writes_and_its_waits(record, trace, source):
         elif each.kind == "wait":
             last_wait.setdefault(each.thread, []).append(names[each.x_seq])
     for kinds, name, count in zip(
-        sorted(last_wait.values(), key=len), ("GetGeometry", "GetInputFocus"), (100, 150)
+        sorted(last_wait.values(), key=len),
+        ("GetGeometry", "GetInputFocus"),
+        (100, 150),
+        strict=True,
     ):
         assert Counter(kinds) == {name: count}
     assert len({statistics.mode(writers) for writers in asked.values()}) == 2
@@ -114,7 +117,7 @@ def test_a_helper_names_the_client_that_started_it(record, trace):
 @pytest.mark.sniffs
 def test_dropped_notes_are_a_caveat(trace, server, monkeypatch):
     monkeypatch.setenv("DISPLAY", f"localhost:{server}")
-    script = f'"{CLIENT}" paused 50000; echo done'
+    script = f'"{CLIENT}" paused 20000; echo done'
     with recording(trace, "sh", "-c", script, options=["-i", "lo"]) as xcap:
         xcap.send_signal(signal.SIGSTOP)
         xcap.stdin.close()
@@ -135,22 +138,16 @@ def test_missing_stacks_are_explained(record, trace, others, words):
 PRELOADED = (
     '#include <stdlib.h>\nint main(void) { return getenv("LD_PRELOAD") && *getenv("LD_PRELOAD"); }'
 )
+PYTHON = [sys.executable, "-SI", "-c"]
+START = "import ctypes, os, sys; path = sys.argv[1]; env = os.environ; "
 LAUNCHERS = [
     [],
     ["env"],
     ["sh", "-c", '"$0"'],
-    [sys.executable, "-c", "import os, sys; os.execv(sys.argv[1], sys.argv[1:])"],
-    [sys.executable, "-c", "import os, sys; os.execve(os.open(sys.argv[1], 0), ['x'], os.environ)"],
-    [
-        sys.executable,
-        "-c",
-        "import os, sys; os.posix_spawn(sys.argv[1], ['x'], os.environ); sys.exit(os.wait()[1] > 0)",
-    ],
-    [
-        sys.executable,
-        "-c",
-        "import ctypes, sys; ctypes.CDLL(None).execl(sys.argv[1].encode(), b'x', None)",
-    ],
+    [*PYTHON, START + "os.execv(path, ['x'])"],
+    [*PYTHON, START + "os.execve(os.open(path, 0), ['x'], env)"],
+    [*PYTHON, START + "os.posix_spawn(path, ['x'], env); sys.exit(os.wait()[1] > 0)"],
+    [*PYTHON, START + "ctypes.CDLL(None).execl(path.encode(), b'x', None); sys.exit(1)"],
 ]
 
 
@@ -168,6 +165,24 @@ def test_programs_that_cannot_load_the_library_do_not_get_it(record, tmp_path, k
     script.chmod(0o755)
     for words in [[*launcher, program] for launcher in LAUNCHERS] + [["env", script]]:
         record(*words)
+
+
+@pytest.mark.skipif(not os.path.exists("/lib/ld-linux.so.2"), reason="needs the i386 linker")
+def test_a_32_bit_program_prints_nothing(record, tmp_path):
+    text = 'void _start(void) { __asm__("int $0x80" : : "a"(1), "b"(0)); }'
+    program = compile_c(tmp_path, "program", text, "-m32", "-nostdlib", "-pie")
+    assert record("sh", "-c", f'"{program}" 2>&1').stdout == ""
+
+
+def test_the_shared_memory_of_a_killed_recording_is_removed_by_the_next(record, trace):
+    script = "echo connected; echo /dev/shm$XCAP_NOTES; read line"
+    with recording(trace.with_name("other"), "sh", "-c", script) as xcap:
+        ring = xcap.stdout.readline().strip()
+        record("true")
+        assert os.path.exists(ring)
+        xcap.kill()
+    record("true")
+    assert not os.path.exists(ring)
 
 
 def test_a_sandbox_that_hides_the_library_hears_nothing_of_it(record):

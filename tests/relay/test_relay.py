@@ -179,7 +179,9 @@ def test_a_failure_to_write_spares_the_application(record):
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
     script = f'"{CLIENT}" serial 3000 && sleep 0.4 && "{CLIENT}" serial 10 && echo survived'
-    result = record("sh", "-c", script, status=None, preexec_fn=limit_file_size)
+    result = record(
+        "sh", "-c", script, options=["--no-holds"], status=None, preexec_fn=limit_file_size
+    )
     assert result.stdout == "survived\n"
     assert "trace.xcap" in result.stderr
 

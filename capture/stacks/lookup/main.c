@@ -25,12 +25,12 @@ typedef struct {
 	GElf_Addr address;
 	uint64_t size;
 	bool global;
-} Extent;
+} SymbolExtent;
 
 typedef struct {
 	Dwfl *dwfl;
-	GArray *symbols; /* of Extent */
-} Session;
+	GArray *symbols; /* of SymbolExtent */
+} OpenModule;
 
 /* Whether a debug link leads to a file, in one of the places where gdb would look. */
 static bool
@@ -99,12 +99,12 @@ identify(Dwfl_Module *module, const char *path)
 static GArray *
 list_symbols(Dwfl_Module *module)
 {
-	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(Extent));
+	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(SymbolExtent));
 	int count = module ? dwfl_module_getsymtab(module) : 0;
 
 	for (int i = 0; i < count; i++) {
 		GElf_Sym symbol;
-		Extent extent;
+		SymbolExtent extent;
 
 		extent.name = dwfl_module_getsym_info(module, i, &symbol, &extent.address, NULL,
 		                                      NULL, NULL);
@@ -119,7 +119,7 @@ list_symbols(Dwfl_Module *module)
 }
 
 /* The result holds no module if the file is gone, or has been rebuilt since it was loaded. */
-static Session *
+static OpenModule *
 session_new(const char *identity, const char *path)
 {
 	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_build_id_find_elf,
@@ -133,13 +133,13 @@ session_new(const char *identity, const char *path)
 		module = NULL;
 	}
 	dwfl_report_end(dwfl, NULL, NULL);
-	return g_memdup2(&(Session){ dwfl, list_symbols(module) }, sizeof(Session));
+	return g_memdup2(&(OpenModule){ dwfl, list_symbols(module) }, sizeof(OpenModule));
 }
 
 static void
 session_free(void *data)
 {
-	Session *session = data;
+	OpenModule *session = data;
 
 	g_array_unref(session->symbols);
 	dwfl_end(session->dwfl);
@@ -163,10 +163,10 @@ print_frame(const char *function, const char *file, unsigned line)
 static char *
 enclosing_symbol(const GArray *symbols, Dwarf_Addr address)
 {
-	const Extent *best = NULL;
+	const SymbolExtent *best = NULL;
 
 	for (unsigned i = 0; i < symbols->len; i++) {
-		const Extent *each = &g_array_index(symbols, Extent, i);
+		const SymbolExtent *each = &g_array_index(symbols, SymbolExtent, i);
 
 		if (address - each->address < each->size &&
 		    (!best || each->size < best->size ||
@@ -260,7 +260,7 @@ print_source_frames(Dwarf_Die *unit, Dwarf_Addr address, const char *symbol)
 }
 
 static void
-print_frames(const Session *session, Dwarf_Addr address)
+print_frames(const OpenModule *session, Dwarf_Addr address)
 {
 	Dwfl_Module *module = dwfl_addrmodule(session->dwfl, address);
 

@@ -141,27 +141,27 @@ typedef struct {
 	uint64_t address_space;
 	const Unwinding *unwinding;
 	NoteFrame frames[NOTE_MAX_FRAMES];
-} Placing;
+} FrameLookup;
 
 static int
-place_calls(struct dl_phdr_info *module, size_t size, void *data)
+find_modules(struct dl_phdr_info *module, size_t size, void *data)
 {
-	Placing *placing = data;
-	uint64_t id = note_hash(placing->address_space, &module->dlpi_phdr, sizeof(void *));
+	FrameLookup *lookup = data;
+	uint64_t id = note_hash(lookup->address_space, &module->dlpi_phdr, sizeof(void *));
 
 	for (int i = 0; i < module->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
 
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
 			continue;
-		for (unsigned frame = 0; frame < placing->unwinding->count; frame++) {
-			uintptr_t offset = placing->unwinding->calls[frame] - module->dlpi_addr;
+		for (unsigned frame = 0; frame < lookup->unwinding->count; frame++) {
+			uintptr_t offset = lookup->unwinding->calls[frame] - module->dlpi_addr;
 
 			if (offset - segment->p_vaddr >= segment->p_memsz)
 				continue;
 			if (*known_slot(id) != id)
-				define_module(placing->ring, id, module);
-			placing->frames[frame] = (NoteFrame){ id, offset };
+				define_module(lookup->ring, id, module);
+			lookup->frames[frame] = (NoteFrame){ id, offset };
 		}
 	}
 	return 0;
@@ -178,10 +178,12 @@ callers_note(NoteRing *ring, const void *caller)
 	uint64_t id = note_hash(space, unwinding.calls, unwinding.count * sizeof(uintptr_t));
 
 	if (*known_slot(id) != id) {
-		Placing placing = { .ring = ring, .address_space = space, .unwinding = &unwinding };
+		FrameLookup lookup = { .ring = ring,
+			               .address_space = space,
+			               .unwinding = &unwinding };
 
-		dl_iterate_phdr(place_calls, &placing);
-		define(ring, NOTE_STACK, id, placing.frames, unwinding.count * sizeof(NoteFrame));
+		dl_iterate_phdr(find_modules, &lookup);
+		define(ring, NOTE_STACK, id, lookup.frames, unwinding.count * sizeof(NoteFrame));
 	}
 	return id;
 }
