@@ -10,6 +10,7 @@ capture_sources = files(
   'file/merge.c',
   'file/savefile.c',
   'files.c',
+  'live/owners.c',
   'live/sniff.c',
   'live/tap.c',
   'net/flow.c',

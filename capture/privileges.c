@@ -95,6 +95,23 @@ keep_override_in(unsigned sets)
 	return capng_apply(CAPNG_SELECT_CAPS) == 0;
 }
 
+bool
+privileges_keep_inspection(void)
+{
+	Invoker invoker;
+	bool able = capng_get_caps_process() == 0 &&
+	            capng_have_capability(CAPNG_PERMITTED, CAP_SYS_PTRACE) &&
+	            capng_have_capability(CAPNG_PERMITTED, CAP_DAC_READ_SEARCH);
+
+	if (find_invoker(&invoker) && !become(invoker))
+		return false;
+	capng_clear(CAPNG_SELECT_CAPS);
+	if (able)
+		capng_updatev(CAPNG_ADD, CAPNG_PERMITTED | CAPNG_EFFECTIVE, CAP_SYS_PTRACE,
+		              CAP_DAC_READ_SEARCH, -1);
+	return capng_apply(CAPNG_SELECT_CAPS) == 0;
+}
+
 static bool
 needs_override(const PathNeed *needs, size_t n_needs)
 {

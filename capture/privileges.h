@@ -14,6 +14,9 @@ void privileges_hand_over(int fd);
 /* Whether we run as root, and not under sudo. */
 bool privileges_are_roots_own(void);
 
+/* Drops every capability but those that show other users' descriptors in /proc. */
+bool privileges_keep_inspection(void);
+
 typedef struct {
 	const char *path; /* or NULL */
 	int mode;         /* as for access() */

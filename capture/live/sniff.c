@@ -9,6 +9,7 @@
 #include "capture/command.h"
 #include "capture/controls.h"
 #include "capture/extensions.h"
+#include "capture/live/owners.h"
 #include "capture/live/tap.h"
 #include "capture/net/sniffer.h"
 #include "common/cli.h"
@@ -191,13 +192,16 @@ int
 sniff_run(const Options *options)
 {
 	g_autoptr(GError) error = NULL;
+	g_autoptr(SocketOwners) owners = NULL;
 	g_autoptr(Tap) tap = NULL;
 	g_autoptr(Recording) recording = NULL;
 	/* Before the capture opens, to keep our own queries out of the trace. */
 	g_autoptr(GArray) extensions = extensions_ask(options->displays, &error);
 
 	raise_priority();
-	if (extensions)
+	if (extensions && !options->command)
+		owners = socket_owners_new(&error);
+	if (!error)
 		tap = tap_open(options, &error);
 	if (tap)
 		recording = recording_new(options, "sniffer", &error);
@@ -205,5 +209,7 @@ sniff_run(const Options *options)
 		return cli_failure(error);
 
 	extensions_assume(extensions, recording->recorder);
+	if (owners)
+		socket_owners_watch(owners, recording->recorder);
 	return record(tap, recording);
 }

@@ -40,6 +40,36 @@ process_parent(uint32_t pid)
 	return line ? strtoul(line + strlen(label), NULL, 10) : 0;
 }
 
+GArray *
+process_list(uint32_t pid, const char *folder)
+{
+	g_autofree char *path =
+		folder ? g_strdup_printf("/proc/%u/%s", pid, folder) : g_strdup("/proc");
+	g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
+	GArray *numbers = g_array_new(false, false, sizeof(int));
+
+	for (const char *name; entries && (name = g_dir_read_name(entries));) {
+		int number = (int)strtol(name, NULL, 10);
+
+		if (g_ascii_isdigit(*name))
+			g_array_append_val(numbers, number);
+	}
+	return numbers;
+}
+
+/* By the link's text, since stat() could wait for a file server. */
+uint64_t
+process_socket(uint32_t pid, int fd)
+{
+	static const char prefix[] = "socket:[";
+	char path[64], target[32] = "";
+
+	g_snprintf(path, sizeof(path), "/proc/%u/fd/%d", pid, fd);
+	if (readlink(path, target, sizeof(target) - 1) < 0 || !g_str_has_prefix(target, prefix))
+		return 0;
+	return strtoull(target + strlen(prefix), NULL, 10);
+}
+
 bool
 process_is_service(const char *name)
 {

@@ -1,6 +1,7 @@
 /* What the relay needs to know about other processes. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -9,6 +10,12 @@ char *process_name(uint32_t pid);
 
 /* 0 if it is unknown. xcap's own is left unknown, since no client is above it. */
 uint32_t process_parent(uint32_t pid);
+
+/* The numbers in a process's folder "fd" or "task", as ints. With no `folder`, all processes. */
+GArray *process_list(uint32_t pid, const char *folder);
+
+/* The inode of the socket with that descriptor, or 0 if it is none. */
+uint64_t process_socket(uint32_t pid, int fd);
 
 /* Whether this is a desktop service, which an application may start and which never exits. */
 bool process_is_service(const char *name);

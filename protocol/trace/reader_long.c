@@ -3,6 +3,11 @@
 #include "common/quantity.h"
 #include "protocol/trace/reader_state.h"
 
+enum {
+	FIRST_DISPLAY_PORT = 6000,
+	N_DISPLAY_PORTS = 1000,
+};
+
 static uint64_t
 take_number(Cursor *cursor)
 {
@@ -70,9 +75,14 @@ open_connection(TraceReader *reader, uint32_t file_id, TraceConnection public)
 		return refuse(reader, TRACE_MAX_OPEN_CONNECTIONS, "connections open at once");
 
 	Connection *connection = g_new0(Connection, 1);
+	uint32_t display = public.server_port - FIRST_DISPLAY_PORT;
 
 	connection->public = public;
 	connection->public.id = ++reader->last_id;
+	connection->public.recorded_id = reader->id_base + file_id;
+	reader->last_recorded_id = MAX(reader->last_recorded_id, connection->public.recorded_id);
+	connection->public.uid = TRACE_UNKNOWN;
+	connection->public.display = display < N_DISPLAY_PORTS ? display : TRACE_UNKNOWN;
 	set_server_id(reader, &connection->public, public.server_id);
 	connection->file_id = file_id;
 	connection->link.data = connection;
@@ -160,6 +170,8 @@ read_client(TraceReader *reader, Cursor *payload)
 	g_free((char *)public->program);
 	public->program = g_strdup(take_optional_string(reader, payload));
 	public->ancestor = take_added_number(payload);
+	public->uid = take_added_number(payload) - 1;
+	public->display = (take_added_number(payload) ?: public->display + 1) - 1;
 	return yield(reader, TRACE_CLIENT, reader->selected);
 }
 
@@ -366,6 +378,7 @@ count_missing_files(TraceReader *reader, Tag tag, Cursor payload)
 	reader->rotation.number = number;
 	if (!same_recording) {
 		reader->stack_base = reader->last_stack_id;
+		reader->id_base = reader->last_recorded_id;
 		reader->joined |= reader->last_id && !reader->rotation.cut;
 		return expected + MAX(number, later);
 	}

@@ -63,8 +63,13 @@ trace_server_set_screens(TraceServer *server, const X11Screen *screens, unsigned
 	                            : NULL;
 }
 
+#define TRACE_UNKNOWN UINT32_MAX
+
 typedef struct {
 	uint32_t id; /* from 1 */
+	/* From the reader: the id to show. It is the same in each file of a rotation, even one that
+	 * is read alone, and is not dense. */
+	uint32_t recorded_id;
 	/* Tells servers apart; never 0, and not dense. A server that resets or is replaced gets a
 	 * new one, so it may change at the server's TRACE_SETUP. */
 	uint32_t server_id;
@@ -73,6 +78,8 @@ typedef struct {
 	uint32_t pid;                      /* 0 if unknown */
 	const char *program;               /* NULL if unknown */
 	uint32_t ancestor; /* the pid of its nearest ancestor that is or was a client too, or 0 */
+	uint32_t uid;      /* or TRACE_UNKNOWN; only a trace of other users' programs has any */
+	uint32_t display;  /* its number, or TRACE_UNKNOWN */
 	bool watched;      /* every wait that blocks for an answer has a TRACE_WAIT */
 	TraceServer server;
 	void *user_data; /* for whoever reads the trace */
@@ -267,7 +274,7 @@ typedef enum {
 	TRACE_PACKET,
 	TRACE_MESSAGE,
 	TRACE_OPEN,      /* at the time of the connection's first packet */
-	TRACE_CLIENT,    /* its pid, program or `watched` changed */
+	TRACE_CLIENT,    /* its pid, program, uid, display or `watched` changed */
 	TRACE_SETUP,     /* `extent`, empty if the setup lies outside the recording; see `server` */
 	TRACE_CLOSE,     /* the last record to name the connection */
 	TRACE_HOLE,      /* `extent`: bytes that were sent but not captured */

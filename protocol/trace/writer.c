@@ -204,8 +204,9 @@ add_client(TraceWriter *writer, Connection *connection)
 	add_number(writer, connection->public.pid);
 	add_number(writer, connection->public.watched);
 	add_string(writer, connection->public.program);
-	if (connection->public.ancestor)
-		add_number(writer, connection->public.ancestor);
+	add_number(writer, connection->public.ancestor);
+	add_number(writer, connection->public.uid + 1);
+	add_number(writer, connection->public.display + 1);
 	end_record(writer, payload);
 }
 
@@ -263,7 +264,8 @@ trace_writer_rotate(TraceWriter *writer, int fd, const char *label, GError **err
 		add_open(writer, connection, writer->time_ns, TRACE_CONNECTION_CONTINUED);
 		if (connection->public.server.resource_mask)
 			add_server_setup(writer, &connection->public, 0);
-		if (connection->public.pid || connection->public.program)
+		if (connection->public.pid || connection->public.program ||
+		    connection->public.uid != TRACE_UNKNOWN)
 			add_client(writer, connection);
 		if (connection->thread)
 			trace_writer_thread(writer, &connection->public, connection->thread);
@@ -286,6 +288,8 @@ trace_writer_open(TraceWriter *writer, int64_t time_ns, unsigned flags, uint16_t
 		.flags = flags,
 		.client_port = client_port,
 		.server_port = server_port,
+		.uid = TRACE_UNKNOWN,
+		.display = TRACE_UNKNOWN,
 	};
 	connection->link.data = connection;
 	g_queue_push_tail_link(&writer->connections, &connection->link);

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import capture.packets as p
 import pytest
+from relay.recorded import records
 from support import BUILD, analyse, run, xvfb
 
 pytestmark = pytest.mark.sniffs
@@ -247,6 +248,67 @@ def test_the_command_inherits_no_socket_priority_or_capability(tmp_path):
     assert status["CapAmb"] == status["CapInh"] == ["0" * 16]
     assert status["nice"] == [str(os.nice(0))]
     assert all(file.startswith("pipe:") for file in status["files"])
+
+
+UNKNOWN = 2**32 - 1
+
+
+@contextlib.contextmanager
+def socket_of(uid):
+    """Sockets made here belong to that user."""
+    os.seteuid(uid)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+
+
+def test_a_trace_of_ones_own_programs_names_them_but_no_user(display, tmp_path):
+    trace = tmp_path / "t"
+    with Client(display) as earlier, sniffing("-o", trace):
+        earlier.sync(200)
+        wait_until(lambda: records(trace, kind="client"))
+    (client,) = records(trace, kind="client")
+    assert (client.pid, client.uid, client.display) == (os.getpid(), UNKNOWN, display)
+    assert client.program == Path("/proc/self/comm").read_text().strip()
+
+
+@needs_root
+def test_another_users_program_is_named_in_each_file_of_a_rotation(display, tmp_path):
+    with sniffing("-o", tmp_path / "t", "--rotate-time", "300ms"):
+        Client(display).close()
+        with Client(display):
+            script = f"exec 3<>/dev/tcp/127.0.0.1/{6000 + display}; head -c 12 >&3; exec cat"
+            with subprocess.Popen(
+                ["bash", "-c", script], stdin=subprocess.PIPE, user=NOBODY
+            ) as other:
+                other.stdin.write(b"l\0\x0b" + bytes(9))
+                other.stdin.flush()
+
+                def files_with_both():
+                    found = (
+                        records(file, kind="client")
+                        for file in tmp_path.iterdir()
+                        if file.stat().st_size > 16
+                    )
+                    return [{(c.recorded_id, c.uid, c.pid) for c in f} for f in found].count(
+                        {(2, 0, os.getpid()), (3, NOBODY, other.pid)}
+                    )
+
+                wait_until(lambda: files_with_both() >= 2)
+
+
+@needs_root
+def test_a_client_that_has_gone_is_taken_for_its_private_displays_user(tmp_path):
+    with socket_of(NOBODY):
+        listener = socket.create_server(("127.0.0.1", 6900))
+    with listener, sniffing("-o", tmp_path / "t") as xcap:
+        xcap.send_signal(signal.SIGSTOP)
+        with socket.create_connection(("127.0.0.1", 6900)) as client:
+            client.sendall(b"l\0\x0b" + bytes(9))
+        xcap.send_signal(signal.SIGCONT)
+    (client,) = records(tmp_path / "t", kind="client")
+    assert (client.pid, client.uid, client.display) == (0, NOBODY, 900)
 
 
 @needs_root

@@ -31,6 +31,10 @@ print_record(const TraceRecord *record)
 		begin(record, "client");
 		FIELD(*record->connection, pid);
 		FIELD(*record->connection, ancestor);
+		FIELD(*record->connection, uid);
+		FIELD(*record->connection, display);
+		FIELD(*record->connection, recorded_id);
+		printf(",\"program\":\"%s\"", record->connection->program ?: "");
 		return FIELD(*record->connection, watched);
 	case TRACE_WAIT:
 		begin(record, "wait");
