@@ -210,18 +210,16 @@ count_wanted(const Matrix *matrix)
 	return count;
 }
 
-/* `own` is the prediction for the route's transport, or NULL, and `raw` that for raw X. */
 static void
-add_cells(Matrix *matrix, const MatrixRoute *route, const ReportPrediction *own,
-          const ReportPrediction *raw)
+add_cells(Matrix *matrix, const MatrixRoute *route, const ReportPrediction *prediction)
 {
 	const MatrixPlan *plan = matrix->plan;
 	Experiment experiment = plan->experiment;
-	double own_s = own ? predicted_s(matrix, own) : NAN;
 	/* Under VNC the application runs at full speed, whatever the link. */
-	double work_s = route->transport->vnc ? baseline_s(matrix)
-	                : isnan(own_s)        ? fmax(predicted_s(matrix, raw), baseline_s(matrix))
-	                                      : own_s;
+	double work_s = fmax(baseline_s(matrix),
+	                     route->transport->vnc ? 0 : predicted_s(matrix, prediction));
+	/* For NX, that of raw X is only good enough to plan with. */
+	bool predicted = !route->transport->vnc && route->transport->carrier != CARRIER_NX;
 
 	experiment.link = route->link;
 	experiment.transport = route->transport;
@@ -231,14 +229,14 @@ add_cells(Matrix *matrix, const MatrixRoute *route, const ReportPrediction *own,
 		cell->wanted = repeat <= route->repeats;
 		if (cell->wanted && cell->state == CELL_FAILED)
 			cell_reset(cell);
-		if (own) {
-			cell->predicted_duration_s = own->duration_s;
-			cell->predicted_settled_s = own->milestones_s[MILESTONE_SETTLED];
+		if (predicted) {
+			cell->predicted_duration_s = prediction->duration_s;
+			cell->predicted_settled_s = prediction->milestones_s[MILESTONE_SETTLED];
 		}
 		cell->expected_s = run_time_s(matrix, work_s);
 		cell->alone = !(work_s > IDLE_FACTOR * baseline_s(matrix));
-		if (cell->state == CELL_WAITING && experiment.timeout_ns &&
-		    own_s > experiment.timeout_ns / 1e9)
+		if (cell->state == CELL_WAITING && predicted && experiment.timeout_ns &&
+		    work_s > experiment.timeout_ns / 1e9)
 			cell->state = CELL_TOO_LONG;
 		g_ptr_array_add(matrix->cells, cell);
 	}
@@ -279,14 +277,16 @@ plan_cells(Matrix *matrix, GError **error)
 {
 	g_autoptr(GArray) routes = all_routes(matrix->plan);
 	const MatrixRoute *route = (const MatrixRoute *)routes->data;
-	/* Two for each route: raw X, and its own transport. */
-	g_autofree Link *links = g_new(Link, 2 * (size_t)routes->len);
-	AnalysisOptions options = { .links = links, .n_links = 2 * (size_t)routes->len };
-	LinkVia via;
+	g_autofree Link *links = g_new(Link, routes->len);
+	AnalysisOptions options = { .links = links, .n_links = routes->len };
 
-	for (size_t i = 0; i < routes->len; i++) {
-		links[2 * i] = links[2 * i + 1] = route[i].link;
-		transport_as_link(route[i].transport, &links[2 * i + 1].via);
+	for (guint i = 0; i < routes->len; i++) {
+		Carrier carrier = route[i].transport->carrier;
+
+		links[i] = route[i].link;
+		links[i].via = carrier == CARRIER_SSH              ? LINK_VIA_SSH
+		               : carrier == CARRIER_SSH_COMPRESSED ? LINK_VIA_SSH_COMPRESSED
+		                                                   : LINK_VIA_RAW;
 	}
 
 	g_autoptr(Input) input =
@@ -295,13 +295,9 @@ plan_cells(Matrix *matrix, GError **error)
 
 	if (!report)
 		return false;
-	for (size_t i = 0; i < routes->len; i++) {
-		const ReportPrediction *raw =
-			&g_array_index(report->predictions, ReportPrediction, 2 * i);
-
+	for (guint i = 0; i < routes->len; i++)
 		add_cells(matrix, &route[i],
-		          transport_as_link(route[i].transport, &via) ? raw + 1 : NULL, raw);
-	}
+		          &g_array_index(report->predictions, ReportPrediction, i));
 	cli_say("%u cell%s: %u to run, %u already done, %u only predicted; about %s",
 	        count_wanted(matrix), count_wanted(matrix) == 1 ? "" : "s",
 	        count_cells(matrix, CELL_WAITING), count_cells(matrix, CELL_MEASURED),

@@ -43,17 +43,14 @@ static int stop_signal;
 static sigset_t
 awaited_signals(void)
 {
+	const int signals[] = { SIGCHLD, SIGINT,          SIGTERM,        SIGUSR1,
+		                SIGUSR2, SANDBOX_SIGUSR1, SANDBOX_SIGUSR2 };
 	struct sigaction hangup;
 	sigset_t set;
 
 	sigemptyset(&set);
-	sigaddset(&set, SIGCHLD);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigaddset(&set, SIGUSR1);
-	sigaddset(&set, SIGUSR2);
-	sigaddset(&set, SANDBOX_SIGUSR1);
-	sigaddset(&set, SANDBOX_SIGUSR2);
+	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+		sigaddset(&set, signals[i]);
 	/* Blocking it would undo nohup. */
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&set, SIGHUP);

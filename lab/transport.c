@@ -57,34 +57,18 @@ uses_ssh(const Transport *transport)
 	return transport->carrier == CARRIER_SSH || transport->carrier == CARRIER_SSH_COMPRESSED;
 }
 
-bool
-transport_as_link(const Transport *transport, LinkVia *via)
-{
-	*via = transport->carrier == CARRIER_SSH              ? LINK_VIA_SSH
-	       : transport->carrier == CARRIER_SSH_COMPRESSED ? LINK_VIA_SSH_COMPRESSED
-	                                                      : LINK_VIA_RAW;
-	return transport->vnc == VNC_NONE && transport->carrier != CARRIER_NX;
-}
-
 void
 transport_list_programs(const Transport *transport, GPtrArray *programs)
 {
-	const struct {
-		const char *name;
-		bool needed;
-	} needs[] = {
-		{ "ssh", uses_ssh(transport) },
-		{ "ssh-keygen", uses_ssh(transport) },
-		{ "sshd", uses_ssh(transport) },
-		{ "xauth", uses_ssh(transport) },
-		{ "nxproxy", transport->carrier == CARRIER_NX },
-		{ "Xvnc", transport->vnc != VNC_NONE },
-		{ "vncviewer", transport->vnc != VNC_NONE },
+	const char *const *lists[] = {
+		uses_ssh(transport) ? WORDS("ssh", "ssh-keygen", "sshd", "xauth") : NULL,
+		transport->carrier == CARRIER_NX ? WORDS("nxproxy") : NULL,
+		transport->vnc != VNC_NONE ? WORDS("Xvnc", "vncviewer") : NULL,
 	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
-		if (needs[i].needed)
-			g_ptr_array_add(programs, (char *)needs[i].name);
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+		for (const char *const *name = lists[i]; name && *name; name++)
+			g_ptr_array_add(programs, (char *)*name);
 }
 
 /* One throw-away key serves for both the host and the guest. The session only holds the tunnel

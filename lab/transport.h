@@ -37,9 +37,6 @@ typedef struct {
 
 const Transport *transport_find(const char *name, GError **error);
 
-/* Gives a link's `via` for the transport. False if there is none, and so no prediction. */
-bool transport_as_link(const Transport *transport, LinkVia *via);
-
 /* Adds the names of the programs that it needs. */
 void transport_list_programs(const Transport *transport, GPtrArray *programs);
 

@@ -144,7 +144,6 @@ class Cache:
     def record_locally(self, program):
         """SIGKILL ends it, since the laboratory too leaves out what a program sends as it quits."""
         trace = self.path(program, LOCAL, ".xcap")
-        trace.unlink(missing_ok=True)
         with self.throw_away_home(program, LOCAL) as options:
             self.run_locally(program, [BUILD / "xcap", "-o", trace, "--"], "KILL", options)
 
@@ -167,8 +166,11 @@ class Cache:
             say(f"{program.name}: {recording} ran late, at {result['achieved_rtt_s']} s")
         say(f"no measurement: see {self.path(program, recording, '.log')}")
 
+    def result(self, program, recording):
+        return self.path(program, recording, ".json" if recording.link else ".xcap")
+
     def has(self, program, recording):
-        return self.path(program, recording, ".json" if recording.link else ".xcap").exists()
+        return self.result(program, recording).exists()
 
 
 @contextlib.contextmanager
@@ -199,10 +201,12 @@ def fill(cache, programs, jobs, record_again):
     """Makes the runs that the cache lacks."""
     for program in programs:
         cache.forget_if_changed(program)
+        for source, _ in pairs(program) * record_again:
+            cache.result(program, source).unlink(missing_ok=True)
 
     def prepare(program):
         cache.warm_up(program)
-        if record_again or not cache.has(program, LOCAL):
+        if not cache.has(program, LOCAL):
             cache.record_locally(program)
 
     def measure(program, recording):
@@ -296,7 +300,7 @@ def parse_arguments():
     add("names", nargs="*", metavar="NAME", help="programs, 'real' or 'synthetic'; all by default")
     add("--cache", type=Path, default=BUILD / "bench/accuracy", metavar="FOLDER")
     add("--held-out", action="store_true", help="take the held-out programs, and no others")
-    add("--record", action="store_true", help="make the local recordings again")
+    add("--record", action="store_true", help="make again the recordings that are predicted from")
     add("--cached", action="store_true", help="run nothing: compare what the cache has")
     add("--no-tables", action="store_true", help="only fill the cache")
     add("--jobs", type=int, default=4, help="runs side by side (4)")

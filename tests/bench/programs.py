@@ -13,7 +13,7 @@ class Program:
     name: str
     toolkit: str
     command: str
-    # Chosen without seeing a prediction. Nobody looks at their predictions while working on the analysis.
+    # Chosen without seeing their predictions, which are only for judging finished work.
     held_out: bool = False
     exits: bool = False
     # How long to record a local run that does not exit: its start-up, and some seconds of quiet.
