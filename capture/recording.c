@@ -297,12 +297,11 @@ print_summary(const Recording *recording)
 	if (!options->quiet && recording->files.kept &&
 	    !recorder_totals(recording->recorder)->messages)
 		cli_say("the earlier trace is kept as %s.old", recording->files.path);
-	if (recorder_totals(recording->recorder)->unanswered)
-		cli_say("a program tried to connect, but the display never answered; check "
-		        "DISPLAY, "
-		        "and any firewall on the way");
 	if (recording->watch)
 		command_watch_explain(recording->watch);
+	if (recorder_totals(recording->recorder)->unanswered)
+		cli_say("a program tried to connect, but the display never answered; check "
+		        "DISPLAY, and any firewall on the way");
 	/* The relay gives reasons of its own. */
 	else if (!recorder_totals(recording->recorder)->connections &&
 	         (options->interface || options->captures))

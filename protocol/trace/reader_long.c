@@ -378,6 +378,7 @@ count_missing_files(TraceReader *reader, Tag tag, Cursor payload)
 	reader->rotation.number = number;
 	if (!same_recording) {
 		reader->stack_base = reader->last_stack_id;
+		reader->server_base = reader->last_server_id;
 		reader->id_base = reader->last_recorded_id;
 		reader->joined |= reader->last_id && !reader->rotation.cut;
 		return expected + MAX(number, later);

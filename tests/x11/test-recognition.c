@@ -1,4 +1,8 @@
 /* Which connections the recorder takes for X, and what it learns of their ends. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/trace/descriptors.h"
 #include "tests/x11/rig.h"
 #include "tests/x11/script.h"
 
@@ -214,6 +218,31 @@ test_servers_are_told_apart(void)
 	}
 }
 
+/* Without ids, as from release 0.1.0, the ports tell. */
+static void
+test_joined_recordings_share_no_server(void)
+{
+	int fd = memfd_create("joined", 0);
+	Descriptors joined = { &fd, 1 };
+	g_autoptr(TraceReader) reader = NULL;
+	g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+
+	for (unsigned file = 0; file < 4; file++) {
+		g_autoptr(TraceWriter) writer = trace_writer_new(dup(fd), "joined");
+
+		for (unsigned i = 0; i < 4; i++)
+			trace_writer_open(writer, 1, 0, 1, 6000 + i % 2, file < 2 ? 0 : 1 + i % 2);
+		g_assert_true(trace_writer_finish(writer, NULL));
+	}
+	lseek(fd, 0, SEEK_SET);
+	reader = trace_reader_new((TraceSource){ descriptors_read, &joined });
+	for (const TraceRecord *record; (record = trace_reader_next(reader, NULL));)
+		if (record->kind == TRACE_OPEN)
+			g_hash_table_add(ids, GUINT_TO_POINTER(record->connection->server_id));
+	g_assert_cmpuint(g_hash_table_size(ids), ==, 8);
+	close(fd);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -227,5 +256,7 @@ main(int argc, char **argv)
 	g_test_add_func("/recognition/clients-of-one-server-share-its-codes",
 	                test_clients_of_one_server_share_its_codes);
 	g_test_add_func("/recognition/servers-are-told-apart", test_servers_are_told_apart);
+	g_test_add_func("/recognition/joined-recordings-share-no-server",
+	                test_joined_recordings_share_no_server);
 	return g_test_run();
 }

@@ -103,4 +103,7 @@ def test_other_secrets_would_give_the_same_trace(typing, tmp_path):
     assert min(n_events, n_faked) >= 2 * len(WORD)
     for secret in (COOKIE, TITLE, WORD):
         other = other.replace(secret, secret.upper())
-    assert decompressed_trace(other, tmp_path / "a") == decompressed_trace(capture, tmp_path / "b")
+    traces = decompressed_trace(other, tmp_path / "a"), decompressed_trace(capture, tmp_path / "b")
+    # The coarse figures of how well the payload deflates are meant to depend on it.
+    first, second = (re.sub(rb"(?s)\x14(\x02.|\x03..).", b"", trace) for trace in traces)
+    assert first == second
