@@ -1,274 +1,431 @@
-/* Runs the passes over a trace: one, after any that it takes to settle what the options mean. */
+/* Passes each record, step and node on to the stages that take it. */
 #include "analyse/analysis.h"
 
-#include <math.h>
-
-#include "analyse/base/glossary.h"
+#include "analyse/advice/evidence.h"
 #include "analyse/base/units.h"
-#include "analyse/pass/pass.h"
-#include "common/cli.h"
-#include "common/quantity.h"
+#include "analyse/drawing/responsiveness.h"
+#include "analyse/graph/dependencies.h"
+#include "analyse/graph/steps.h"
+#include "analyse/simulator/predictions.h"
+#include "analyse/totals/provenance.h"
+#include "analyse/totals/states.h"
+#include "analyse/totals/traffic.h"
 
-enum {
-	MOST_NOTES = 256,
-	MOST_MARKS = 4096,
-};
-
-/* What earlier passes found out. */
+/* What each stage keeps of one connection. */
 typedef struct {
-	GHashTable *chosen; /* the ids of the connections to analyse, or NULL for all */
-	int64_t origin_ns;  /* 0 if unknown */
-} Survey;
+	TraceConnection *connection;
+	GList link;
+	TcpFlow flow;
+	StepSource source;
+	ConnectionGraph graph;
+	SimulatedConnection *simulated;
+	ConnectionStates states;
+	ConnectionEvidence evidence;
+	FrameClock frames;
+} AnalysedConnection;
 
-static const Link reference_links[] = {
-	{ .rtt_ns = 20 * MILLISECOND, .rate_bps = 100e6 },
-	{ .rtt_ns = 100 * MILLISECOND, .rate_bps = 10e6 },
+struct Analysis {
+	AnalysisObserver observer;
+	Bound from, to;
+	GHashTable *chosen;
+	int64_t origin_ns;
+	bool origin_fixed;
+	TimeRange range;
+	GQueue connections;
+
+	MessageTypes types;
+	Glossary *glossary;
+	Paths paths;
+	Steps steps;
+	Dependencies dependencies;
+	Predictions predictions;
+	Simulator *simulator;
+	States states;
+	Traffic traffic;
+	TimeBudget budget;
+	Milestones milestones;
+	Responsiveness responsiveness;
+	Evidence evidence;
+	Provenance provenance;
 };
 
-bool
-bound_parse(const char *text, Bound *bound, GError **error)
+static AnalysedConnection *
+own_of(const TraceConnection *connection)
 {
-	g_autofree char *word = g_strstrip(g_ascii_strdown(text, -1));
-
-	for (Milestone milestone = 0; milestone < MILESTONES; milestone++) {
-		if (g_str_equal(word, milestone_names[milestone])) {
-			*bound = (Bound){ .kind = BOUND_MILESTONE, .milestone = milestone };
-			return true;
-		}
-	}
-	if (g_ascii_isalpha(*word))
-		return fail(error, "'%s' is not a time, or connected, mapped, painted or settled",
-		            text);
-	*bound = (Bound){ .kind = BOUND_TIME };
-	return quantity_parse_time(text, "s", &bound->time_ns, error);
+	return connection->user_data;
 }
 
 static void
-take_note(Report *report, const TraceInfo *info)
+on_write(void *data, const GraphWrite *write)
 {
-	if (report->notes->len >= MOST_NOTES ||
-	    !g_strcmp0(report_note(report, info->key), info->value))
+	Analysis *analysis = data;
+
+	milestones_before_write(&analysis->milestones, write);
+	simulator_write(analysis->simulator, &own_of(write->step->connection)->simulated, write);
+	milestones_write(&analysis->milestones, write);
+}
+
+static void
+on_delivery(void *data, const GraphDelivery *delivery)
+{
+	Analysis *analysis = data;
+
+	simulator_deliver(analysis->simulator, &own_of(delivery->step->connection)->simulated,
+	                  delivery);
+	milestones_delivery(&analysis->milestones, delivery);
+}
+
+static void
+on_wait(void *data, const GraphWait *graph_wait)
+{
+	Analysis *analysis = data;
+	Wait wait = graph_wait->wait;
+	AnalysedConnection *own = own_of(wait.connection);
+	bool counted = time_range_has(&analysis->range, wait.end_ns);
+
+	provenance_wait(&analysis->provenance, graph_wait);
+	if (graph_wait->hang)
 		return;
 
-	ReportNote note = { g_strdup(info->key), g_strdup(info->value) };
+	const double *costs_s = simulator_wait(analysis->simulator, graph_wait);
 
-	g_array_append_val(report->notes, note);
+	if (graph_wait->answers || wait.kind == WAIT_SETUP)
+		path_count_latency(own->flow.path,
+		                   graph_wait->latency_ns + path_unseen_ns(own->flow.path));
+	time_budget_wait(&analysis->budget, graph_wait);
+	milestones_wait(&analysis->milestones, graph_wait);
+	traffic_wait(&analysis->traffic, graph_wait, counted,
+	             states_wait(&analysis->states, &own->states, &wait));
+	if (counted) {
+		predictions_wait(&analysis->predictions, graph_wait, costs_s);
+		evidence_wait(&analysis->evidence, &own->evidence, graph_wait, costs_s);
+	}
+	if (analysis->observer.wait)
+		analysis->observer.wait(analysis->observer.data, &wait);
+}
+
+Analysis *
+analysis_new(const AnalysisOptions *options)
+{
+	Analysis *analysis = g_new0(Analysis, 1);
+	const TimeRange *range = &analysis->range;
+	Predictions *predictions = &analysis->predictions;
+
+	analysis->observer = options->observer;
+	analysis->from = options->from;
+	analysis->to = options->to;
+	analysis->range.to_ns = INT64_MAX;
+	if (options->observer.scope)
+		*options->observer.scope = (AnalysisScope){ .to_ns = INT64_MAX };
+	analysis->glossary = glossary_new();
+	steps_init(&analysis->steps, analysis->glossary);
+	dependencies_init(&analysis->dependencies,
+	                  (GraphSink){ on_write, on_delivery, on_wait, analysis });
+	predictions_init(predictions, options->links, options->n_links, options->cost_link);
+	analysis->simulator = simulator_new(predictions->links, predictions->count, range);
+	analysis->states = (States){ range, analysis->glossary, options->observer.span,
+		                     .data = options->observer.data };
+	analysis->budget.range = analysis->responsiveness.range = analysis->provenance.range =
+		range;
+	milestones_init(&analysis->milestones, &analysis->budget, analysis->simulator,
+	                predictions->count);
+	evidence_init(&analysis->evidence, predictions->count + 1);
+	return analysis;
 }
 
 static void
-take_mark(Pass *pass, const TraceRecord *record)
+free_connection(Analysis *analysis, AnalysedConnection *own)
 {
-	if (record->mark.kind == TRACE_MARK_PAUSE) {
-		clients_interrupt(pass);
-	} else if (record->mark.kind == TRACE_MARK_RESUME) {
-		pass->doubts.pauses++;
-	} else if (pass->report->marks->len < MOST_MARKS) {
-		double moment_s = pass->report->origin_ns
-		                          ? seconds(record->time_ns - pass->report->origin_ns)
-		                          : 0;
+	g_queue_unlink(&analysis->connections, &own->link);
+	dependencies_close(&analysis->dependencies, &own->graph);
+	steps_clear_source(&own->source);
+	g_free(own->simulated);
+	g_free(own);
+}
 
-		g_array_append_val(pass->report->marks, moment_s);
+void
+analysis_abandon(Analysis *analysis)
+{
+	while (analysis->connections.head)
+		free_connection(analysis, analysis->connections.head->data);
+	g_queue_init(&analysis->states.open);
+	steps_clear(&analysis->steps);
+	steps_init(&analysis->steps, analysis->glossary);
+}
+
+void
+analysis_free(Analysis *analysis)
+{
+	if (!analysis)
+		return;
+	analysis_abandon(analysis);
+	provenance_clear(&analysis->provenance);
+	evidence_clear(&analysis->evidence);
+	milestones_clear(&analysis->milestones);
+	time_budget_clear(&analysis->budget);
+	traffic_clear(&analysis->traffic);
+	states_clear(&analysis->states);
+	simulator_free(analysis->simulator);
+	predictions_clear(&analysis->predictions);
+	dependencies_clear(&analysis->dependencies);
+	paths_clear(&analysis->paths);
+	glossary_unref(analysis->glossary);
+	message_types_clear(&analysis->types);
+	g_free(analysis);
+}
+
+static void
+set_origin(Analysis *analysis, int64_t origin_ns)
+{
+	TimeRange *range = &analysis->range;
+
+	analysis->origin_ns = origin_ns;
+	range->from_ns = analysis->from.kind ? origin_ns + analysis->from.time_ns : 0;
+	range->to_ns = analysis->to.kind ? origin_ns + analysis->to.time_ns : INT64_MAX;
+	if (analysis->observer.scope)
+		*analysis->observer.scope =
+			(AnalysisScope){ origin_ns, range->from_ns, range->to_ns };
+}
+
+void
+analysis_select(Analysis *analysis, int64_t origin_ns, GHashTable *chosen)
+{
+	analysis->chosen = chosen;
+	if (origin_ns)
+		set_origin(analysis, origin_ns);
+}
+
+/* Hands on steps until only `kept` are left. */
+static void
+take_steps(Analysis *analysis, unsigned kept)
+{
+	Ring *queue = &analysis->steps.queue;
+
+	steps_end_packet(&analysis->steps);
+	for (; queue->count > kept; ring_drop_first(queue)) {
+		const Step *step = ring_at(queue, Step, 0);
+		AnalysedConnection *own = own_of(step->connection);
+
+		dependencies_step(&analysis->dependencies, &own->graph, queue);
+		responsiveness_step(&analysis->responsiveness, &own->frames, step);
+		if (step->held_ns || (step->kind == STEP_WRITE && step->write.connecting_ns))
+			time_budget_step(&analysis->budget, step);
+		if (step->held_ns && time_range_has(&analysis->range, step->time_ns))
+			evidence_step(&analysis->evidence, &own->evidence, step);
 	}
 }
 
-static void
-take_caveat(Pass *pass, const TraceCaveat *caveat)
+void
+analysis_catch_up(Analysis *analysis)
 {
-	pass->doubts.counts[caveat->kind] += caveat->count;
-	pass->doubts.drops_counted |= caveat->kind == TRACE_CAVEAT_DROPPED;
-	if (caveat->kind == TRACE_CAVEAT_TRACE_DAMAGED)
-		clients_interrupt(pass);
-}
-
-/* Moments count from `origin_ns` from now on, those already in the report too. */
-static void
-set_origin(Pass *pass, int64_t origin_ns)
-{
-	Report *report = pass->report;
-	Ledger *ledger = &pass->ledger;
-	double shift_s = report->origin_ns ? seconds(report->origin_ns - origin_ns) : 0;
-
-	for (unsigned i = 0; i < report->connections->len; i++) {
-		g_array_index(report->connections, ReportConnection, i).begin_s += shift_s;
-		g_array_index(report->connections, ReportConnection, i).end_s += shift_s;
-	}
-	for (unsigned i = 0; i < report->marks->len; i++)
-		g_array_index(report->marks, double, i) += shift_s;
-	report->origin_ns = origin_ns;
-	ledger->from_ns = pass->from.kind ? origin_ns + pass->from.time_ns : 0;
-	ledger->to_ns = pass->to.kind ? origin_ns + pass->to.time_ns : INT64_MAX;
-	if (pass->observer.scope)
-		*pass->observer.scope =
-			(AnalysisScope){ origin_ns, ledger->from_ns, ledger->to_ns };
+	take_steps(analysis, 0);
 }
 
 static void
-take_open(Pass *pass, const TraceRecord *record)
+open_connection(Analysis *analysis, const TraceRecord *record)
 {
-	const Report *report = pass->report;
-	/* Traffic already counted against a range, or written out, fixes the origin. */
-	bool fixed = (pass->from.kind || pass->to.kind || pass->observer.scope) &&
-	             report->connections->len;
+	TraceConnection *connection = record->connection;
 
 	/* A connection is written once it proves to be X, which the first to open may do last. */
-	if (!report->origin_ns || (record->time_ns < report->origin_ns && !fixed))
-		set_origin(pass, record->time_ns);
-	if (!pass->chosen ||
-	    g_hash_table_contains(pass->chosen, GUINT_TO_POINTER(record->connection->id)))
-		client_record(pass, record);
+	if (!analysis->origin_ns ||
+	    (record->time_ns < analysis->origin_ns && !analysis->origin_fixed))
+		set_origin(analysis, record->time_ns);
+	if (analysis->chosen &&
+	    !g_hash_table_contains(analysis->chosen, GUINT_TO_POINTER(connection->id)))
+		return;
+
+	AnalysedConnection *own = g_new0(AnalysedConnection, 1);
+
+	if (!analysis->states.zero_ns) {
+		dependencies_begin(&analysis->dependencies, record->time_ns);
+		simulator_begin(analysis->simulator, record->time_ns);
+	}
+	own->connection = connection;
+	own->link.data = connection->user_data = own;
+	g_queue_push_tail_link(&analysis->connections, &own->link);
+	tcp_flow_init(&own->flow, paths_enter(&analysis->paths, connection, record->time_ns));
+	steps_open(&analysis->steps, &own->source, record, &own->flow);
+	states_open(&analysis->states, &own->states, record, &own->flow);
+	provenance_record(&analysis->provenance, record);
 }
 
 static void
-take_record(void *data, const TraceRecord *record)
+close_connection(Analysis *analysis, AnalysedConnection *own, int64_t time_ns)
 {
-	Pass *pass = data;
+	take_steps(analysis, 0);
+	dependencies_end(&analysis->dependencies, &own->graph, own->connection,
+	                 own->flow.finished_ns ?: time_ns);
+	steps_close(&own->source, time_ns);
+	states_close(&analysis->states, &own->states);
+	evidence_close(&analysis->evidence, &own->evidence, &own->flow);
+	paths_leave(&analysis->paths, own->flow.path, time_ns);
+	free_connection(analysis, own);
+	/* Traffic already counted against a range, or written out, fixes the origin. */
+	analysis->origin_fixed =
+		analysis->from.kind || analysis->to.kind || analysis->observer.scope;
+}
+
+static void
+interrupt(Analysis *analysis)
+{
+	take_steps(analysis, 0);
+	for (GList *link = analysis->connections.head; link; link = link->next) {
+		AnalysedConnection *own = link->data;
+
+		dependencies_end(&analysis->dependencies, &own->graph, own->connection, 0);
+		steps_clear_source(&own->source);
+		tcp_flow_interrupt(&own->flow);
+	}
+}
+
+static void
+take_packet(Analysis *analysis, AnalysedConnection *own, const TracePacket *packet)
+{
+	Payload payload;
+
+	take_steps(analysis, STEP_LOOKAHEAD);
+
+	bool carries = tcp_flow_packet(&own->flow, packet, &payload);
+
+	states_packet(&analysis->states, &own->states, packet, carries ? &payload.silence : NULL);
+	if (carries)
+		steps_packet(&analysis->steps, &own->source, packet, &payload);
+}
+
+static void
+take_message(Analysis *analysis, AnalysedConnection *own, const TraceRecord *record)
+{
+	const TraceMessage *message = &record->message;
+	const MessageType *type = message_types_find(&analysis->types, message->name);
+	Answered answered = steps_message(&analysis->steps, &own->source, message, type);
+
+	stream_frame(&own->flow.streams[trace_message_direction(message)], message->end_offset);
+	states_message(&analysis->states, &own->states, message->time_ns);
+	if (G_UNLIKELY(analysis->steps.queue.count > 2 * STEP_LOOKAHEAD))
+		take_steps(analysis, STEP_LOOKAHEAD);
+	if (!time_range_has(&analysis->range, message->time_ns))
+		return;
+	traffic_message(&analysis->traffic, message);
+	if (answered.query)
+		traffic_answer(&analysis->traffic, answered.query->name, answered.latency_ns);
+	if (message->length >= EVIDENCE_BULK && message->kind <= TRACE_REPLY)
+		evidence_bulk(&analysis->evidence, type, message);
+	if (G_UNLIKELY(message->flags & (TRACE_MESSAGE_INFERRED | TRACE_MESSAGE_UNNUMBERED)))
+		provenance_record(&analysis->provenance, record);
+}
+
+static void
+take_other(Analysis *analysis, AnalysedConnection *own, const TraceRecord *record)
+{
+	if (record->kind == TRACE_CLOSE) {
+		close_connection(analysis, own, record->time_ns);
+		return;
+	}
+	if (record->kind == TRACE_SETUP && record->extent.length)
+		states_message(&analysis->states, &own->states, record->time_ns);
+	tcp_flow_record(&own->flow, record);
+	steps_record(&analysis->steps, &own->source, record);
+	provenance_record(&analysis->provenance, record);
+	if (analysis->steps.queue.count > 2 * STEP_LOOKAHEAD)
+		take_steps(analysis, STEP_LOOKAHEAD);
+}
+
+void
+analysis_feed(Analysis *analysis, const TraceRecord *record)
+{
+	AnalysedConnection *own = record->connection ? own_of(record->connection) : NULL;
 	/* The observer sees a connection's last spans and waits before its end. */
 	bool observe_first = record->kind != TRACE_OPEN && record->kind != TRACE_CLOSE;
 
-	if (pass->observer.record && observe_first)
-		pass->observer.record(pass->observer.data, record);
+	if (analysis->observer.record && observe_first)
+		analysis->observer.record(analysis->observer.data, record);
 
-	if (G_UNLIKELY(record->kind == TRACE_OPEN))
-		take_open(pass, record);
-	else if (G_LIKELY(record->connection))
-		client_record(pass, record);
+	if (own && record->kind == TRACE_MESSAGE)
+		take_message(analysis, own, record);
+	else if (own && record->kind == TRACE_PACKET)
+		take_packet(analysis, own, &record->packet);
+	else if (own)
+		take_other(analysis, own, record);
+	else if (record->kind == TRACE_OPEN)
+		open_connection(analysis, record);
 	else if (record->kind == TRACE_STACK)
-		glossary_define_stack(pass->report->glossary, &record->stack);
-	else if (record->kind == TRACE_MARK)
-		take_mark(pass, record);
-	else if (record->kind == TRACE_CAVEAT)
-		take_caveat(pass, &record->caveat);
-	else if (record->kind == TRACE_INFO)
-		take_note(pass->report, &record->info);
+		glossary_define_stack(analysis->glossary, &record->stack);
+	else if (!record->connection && provenance_record(&analysis->provenance, record))
+		interrupt(analysis);
 
-	if (pass->observer.record && !observe_first)
-		pass->observer.record(pass->observer.data, record);
+	if (analysis->observer.record && !observe_first)
+		analysis->observer.record(analysis->observer.data, record);
 }
 
-static Report *
-run_pass(Input *input, const AnalysisOptions *options, const Survey *survey, GError **error)
+static void
+report_times(const Analysis *analysis, const Moment moments[MILESTONES], Report *report)
 {
-	g_autoptr(Report) report = report_new();
-	g_autofree Pass *pass = g_new0(Pass, 1);
+	const Moment *settled = &moments[MILESTONE_SETTLED];
+	bool whole = !analysis->from.kind && !analysis->to.kind;
 
-	report->path = (ReportPath){ .rtt_s = NAN, .tcp_rtt_s = NAN, .rate_bps = NAN };
-	pass->report = report;
-	pass->observer = options->observer;
-	pass->links = options->n_links ? options->links : reference_links;
-	pass->n_links = options->n_links ?: G_N_ELEMENTS(reference_links);
-	pass->cost_link = options->cost_link;
-	pass->from = options->from;
-	pass->to = options->to;
-	pass->chosen = survey->chosen;
-	if (pass->observer.scope)
-		*pass->observer.scope = (AnalysisScope){ .to_ns = INT64_MAX };
-	if (survey->origin_ns)
-		set_origin(pass, survey->origin_ns);
-	pass->replay = replay_new(pass->links, pass->n_links);
-	pass->sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	milestones_init(&pass->milestones, &pass->ledger, pass->replay, pass->n_links);
-	screen_init(&pass->screen);
-	evidence_init(&pass->evidence);
-
-	bool read = input_read(input, &report->names, take_record, pass, pass->observer.progress,
-	                       pass->observer.data, error);
-
-	clients_abandon(pass);
-	summary_make(pass);
-
-	evidence_clear(&pass->evidence);
-	screen_clear(&pass->screen);
-	milestones_clear(&pass->milestones);
-	g_hash_table_unref(pass->sites);
-	replay_free(pass->replay);
-	ledger_clear(&pass->ledger);
-	catalogue_clear(&pass->catalogue);
-	return read ? g_steal_pointer(&report) : NULL;
-}
-
-static bool
-is_named(const ReportConnection *connection, const char *name)
-{
-	guint64 id;
-
-	if (g_ascii_string_to_unsigned(name, 10, 1, UINT32_MAX, &id, NULL))
-		return id == connection->id;
-	return connection->program && g_ascii_strcasecmp(connection->program, name) == 0;
-}
-
-static bool
-choose_connections(Input *input, const char *const *names, Survey *survey, GError **error)
-{
-	g_autoptr(Report) report = run_pass(input, &(AnalysisOptions){ 0 }, &(Survey){ 0 }, error);
-
-	if (!report)
-		return false;
-	survey->origin_ns = report->origin_ns;
-	for (; *names; names++) {
-		bool found = false;
-
-		for (unsigned i = 0; i < report->connections->len; i++) {
-			const ReportConnection *row =
-				&g_array_index(report->connections, ReportConnection, i);
-
-			if (is_named(row, *names)) {
-				g_hash_table_add(survey->chosen, GUINT_TO_POINTER(row->id));
-				found = true;
-			}
-		}
-		if (!found)
-			return fail(error,
-			            "%s has no connection '%s'; its report lists their ids and "
-			            "programs",
-			            input_label(input), *names);
+	for (int i = 0; i < MILESTONES; i++) {
+		report->milestones_s[i] =
+			moments[i].time_ns ? seconds(moments[i].time_ns - report->origin_ns) : NAN;
+		report->milestone_round_trips[i] = moments[i].round_trips;
+		report->milestone_bytes[i] = moments[i].bytes;
 	}
-	return true;
-}
-
-static bool
-resolve_bound(const Report *report, Bound *bound, GError **error)
-{
-	if (bound->kind != BOUND_MILESTONE)
-		return true;
-	if (isnan(report->milestones_s[bound->milestone]))
-		return fail(error,
-		            "the trace does not reach the milestone '%s'; give a time instead",
-		            milestone_names[bound->milestone]);
-	bound->kind = BOUND_TIME;
-	bound->time_ns = llround(report->milestones_s[bound->milestone] * 1e9);
-	return true;
-}
-
-static bool
-resolve_range(Input *input, AnalysisOptions *options, Survey *survey, GError **error)
-{
-	if (options->from.kind == BOUND_MILESTONE || options->to.kind == BOUND_MILESTONE) {
-		g_autoptr(Report) report = run_pass(input, &(AnalysisOptions){ 0 }, survey, error);
-		bool follows_milestone = options->from.kind == BOUND_MILESTONE;
-
-		if (!report || !resolve_bound(report, &options->from, error) ||
-		    !resolve_bound(report, &options->to, error))
-			return false;
-		survey->origin_ns = report->origin_ns;
-		/* What reaches a milestone belongs only to the phase that it ends. */
-		options->from.time_ns += follows_milestone;
+	time_spent_divide(time_budget_spent(&analysis->budget), report->duration_s, report->time_s);
+	time_spent_divide(settled->spent,
+	                  seconds(MAX(settled->time_ns - analysis->states.begin_ns, 0)),
+	                  report->start_up_time_s);
+	for (Part part = 0; part < PARTS; part++) {
+		if (!report->waits && part != PART_TRANSFER)
+			report->time_s[part] = NAN;
+		if (!report->waits || !whole || !settled->time_ns ||
+		    !moments[MILESTONE_PAINTED].time_ns)
+			report->start_up_time_s[part] = NAN;
 	}
-	if (options->from.kind && options->to.kind &&
-	    options->to.time_ns + 1 < options->from.time_ns)
-		return fail(error, "the range ends at %.9g s, before it begins at %.9g s",
-		            seconds(options->to.time_ns), seconds(options->from.time_ns));
-	return true;
+	report->input_to_drawing = histogram_spread(&analysis->responsiveness.input_to_drawing);
+	report->frame_interval = histogram_spread(&analysis->responsiveness.frame_interval);
+}
+
+static Costing
+costing_for(const Analysis *analysis, const Report *report, size_t index)
+{
+	Costing costing = { report, index, { 0 } };
+	const ReportDirection *all = report->all.directions;
+	/* A tunnel takes requests at once, so only their size shows their share. */
+	bool by_states = !report->path.tunnel && all[0].block_send_s + all[1].block_send_s > 0;
+	double weights[] = { by_states ? all[0].block_send_s : all[0].bytes,
+		             by_states ? all[1].block_send_s : all[1].bytes };
+
+	for (int way = 0; way < TRACE_DIRECTIONS; way++)
+		costing.transfer_s[way] =
+			report->cost_link_is_own
+				? report->time_s[PART_TRANSFER] * weights[way] /
+					  (weights[0] + weights[1])
+				: simulator_result(analysis->simulator, index).transfer_s[way];
+	return costing;
 }
 
 Report *
-analysis_run(Input *input, const AnalysisOptions *options, GError **error)
+analysis_snapshot(Analysis *analysis, TraceNames *names)
 {
-	g_autoptr(GHashTable) chosen = options->connections ? g_hash_table_new(NULL, NULL) : NULL;
-	Survey survey = { .chosen = chosen };
-	AnalysisOptions resolved = *options;
+	Report *report = report_new();
+	Milestones milestones;
 
-	if ((chosen && !choose_connections(input, options->connections, &survey, error)) ||
-	    !resolve_range(input, &resolved, &survey, error))
-		return NULL;
-	return run_pass(input, &resolved, &survey, error);
+	report->names = trace_names_ref(names);
+	report->glossary = glossary_ref(analysis->glossary);
+	report->origin_ns = analysis->origin_ns;
+	provenance_report(&analysis->provenance, report);
+	traffic_report(&analysis->traffic, report);
+	states_report(&analysis->states, report);
+	provenance_name_program(report, !analysis->chosen);
+	paths_report(&analysis->paths, report);
+	milestones_conclude(&analysis->milestones, &milestones);
+	report_times(analysis, milestones.moments, report);
+
+	size_t index =
+		predictions_report(&analysis->predictions, analysis->simulator, milestones.moments,
+	                           seconds(analysis->states.zero_ns - report->origin_ns), report);
+	Costing costing = costing_for(analysis, report, index);
+
+	findings_report(analysis->evidence.groups, &costing, report);
+	milestones_clear(&milestones);
+	return report;
 }

@@ -1,4 +1,10 @@
-/* One streaming pass over a trace, which gives a Report. */
+/* The analysis of a trace. It is fed records, and gives a Report at any moment.
+ *
+ *     records -> flow, path -> steps -> dependencies -+-> simulator -> predictions, findings
+ *                  |                                  +-> time budget, milestones
+ *                  `-> states                         `-> traffic
+ *
+ * Each stage owns its state and takes typed events; analysis.c only passes them on. */
 #pragma once
 
 #include "analyse/input.h"
@@ -52,4 +58,28 @@ typedef struct {
 	AnalysisObserver observer;
 } AnalysisOptions;
 
+typedef struct Analysis Analysis;
+
+/* The bounds must be times, and `connections` is ignored: analysis_run() settles those. */
+Analysis *analysis_new(const AnalysisOptions *options);
+void analysis_free(Analysis *analysis);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
+
+/* Before any record: counts moments from this time, and takes only the connections whose ids are
+ * in `chosen`. Either may be 0; the table is borrowed. */
+void analysis_select(Analysis *analysis, int64_t origin_ns, GHashTable *chosen);
+
+void analysis_feed(Analysis *analysis, const TraceRecord *record);
+
+/* The last few packets are kept back, to be judged by what follows them. This judges them now, as
+ * a live view needs when the traffic pauses. A connection's end does the same. */
+void analysis_catch_up(Analysis *analysis);
+
+/* Forgets the open connections without touching them, as when their reader has been freed. */
+void analysis_abandon(Analysis *analysis);
+
+/* What has been found so far; it changes nothing. `names` is the table of the records' names. */
+Report *analysis_snapshot(Analysis *analysis, TraceNames *names);
+
+/* Reads the whole input: once, after any passes that it takes to settle what the options mean. */
 Report *analysis_run(Input *input, const AnalysisOptions *options, GError **error);

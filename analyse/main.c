@@ -180,6 +180,9 @@ describe(char **paths, const AnalysisOptions *analysis, Format format, const Out
 		return report;
 	if (analysis->from.kind || analysis->to.kind)
 		cli_say("there is no X traffic in that range");
+	else if (report->unanswered)
+		cli_say("the display never answered; check DISPLAY, and any firewall on the way to "
+		        "it");
 	else if (report->caveats->len)
 		cli_say("no X traffic could be read");
 	else if (g_str_has_prefix(report_note(report, TRACE_INFO_SOURCE) ?: "", "relay"))

@@ -21,6 +21,12 @@ note_clear(void *note)
 	g_free(((ReportNote *)note)->value);
 }
 
+static void
+mark_clear(void *mark)
+{
+	g_free(((ReportMark *)mark)->name);
+}
+
 static GArray *
 array_new(size_t size, GDestroyNotify clear)
 {
@@ -42,10 +48,10 @@ report_new(void)
 	report->findings = array_new(sizeof(ReportFinding), finding_clear);
 	report->predictions = array_new(sizeof(ReportPrediction), NULL);
 	report->call_sites = array_new(sizeof(ReportSite), NULL);
-	report->marks = array_new(sizeof(double), NULL);
+	report->marks = array_new(sizeof(ReportMark), mark_clear);
+	report->rtt_changes = array_new(sizeof(ReportRttChange), NULL);
 	report->notes = array_new(sizeof(ReportNote), note_clear);
 	report->caveats = g_ptr_array_new_with_free_func(g_free);
-	report->glossary = glossary_new();
 	return report;
 }
 
@@ -57,20 +63,25 @@ report_free(Report *report)
 
 	GArray *arrays[] = { report->connections, report->by_request, report->by_event,
 		             report->by_error,    report->findings,   report->predictions,
-		             report->call_sites,  report->marks,      report->notes };
+		             report->call_sites,  report->marks,      report->notes,
+		             report->rtt_changes };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);
 	g_ptr_array_unref(report->caveats);
-	glossary_free(report->glossary);
+	glossary_unref(report->glossary);
 	trace_names_unref(report->names);
 	g_free(report);
 }
 
-double
-report_waits(const Report *report, double figure)
+void
+report_add_caveat(Report *report, const char *format, ...)
 {
-	return report->waits_unknown ? NAN : figure;
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_ptr_array_add(report->caveats, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
 }
 
 const ReportPrediction *
@@ -87,18 +98,34 @@ report_costed(const Report *report)
 }
 
 const char *
-report_note(const Report *report, const char *key)
+report_notes_find(const GArray *notes, const char *key)
 {
-	for (unsigned i = report->notes->len; i-- > 0;)
-		if (g_str_equal(g_array_index(report->notes, ReportNote, i).key, key))
-			return g_array_index(report->notes, ReportNote, i).value;
+	for (unsigned i = notes->len; i-- > 0;)
+		if (g_str_equal(g_array_index(notes, ReportNote, i).key, key))
+			return g_array_index(notes, ReportNote, i).value;
 	return NULL;
 }
 
 const char *
-report_atom(const Report *report, uint32_t atom)
+report_note(const Report *report, const char *key)
 {
-	return glossary_atom(report->glossary, atom);
+	return report_notes_find(report->notes, key);
+}
+
+const char *
+report_atom(const Report *report, uint32_t server_id, uint32_t atom)
+{
+	return glossary_atom(report->glossary, server_id, atom);
+}
+
+const char *
+report_peer_of(const TraceName *request)
+{
+	X11Role role = x11_request_meaning(request->text)->role;
+
+	return role == X11_ROLE_CONVERT_SELECTION ? "the selection's owner"
+	       : role == X11_ROLE_SEND_EVENT      ? "another client"
+	                                          : "the window manager";
 }
 
 const TraceStack *

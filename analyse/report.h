@@ -1,7 +1,8 @@
 /* Everything that an analysis found. Times are in seconds, and moments count from `origin_ns`.
- * A figure that could not be observed is NAN. */
+ * A Measure says how well it is known; any other figure that could not be observed is NAN. */
 #pragma once
 
+#include "analyse/measure.h"
 #include "analyse/span.h"
 #include "common/link.h"
 
@@ -40,20 +41,19 @@ typedef struct {
 
 typedef struct {
 	uint32_t id; /* TraceConnection.id; 0 for all together */
-	uint32_t pid;
+	uint32_t server_id, pid;
 	const char *program; /* or NULL */
-	bool relayed;
+	bool relayed, watched;
 	double begin_s, end_s;
-	uint64_t round_trips;
-	double block_reply_s, total_network_delay_s;
+	Measure round_trips, block_reply_s, total_network_delay_s;
 	ReportDirection directions[TRACE_DIRECTIONS];
 } ReportConnection;
 
 /* The traffic under one name. Only requests have more than `count` and `bytes`. */
 typedef struct {
 	const TraceName *name;
-	uint64_t count, bytes, replies, reply_bytes, round_trips;
-	double wait_s;
+	uint64_t count, bytes, replies, reply_bytes;
+	Measure round_trips, wait_s;
 	ReportSpread latency; /* from the request to its answer, waited for or not */
 } ReportTraffic;
 
@@ -76,18 +76,37 @@ typedef struct {
 
 typedef struct {
 	Link link;
-	double duration_s;
-	double latency_s; /* the part of the duration that round trips take */
+	Measure duration_s;
+	double latency_s, transfer_s; /* the parts of it spent on round trips, and on bytes */
 	double milestones_s[MILESTONES];
+	double start_up_latency_s, start_up_transfer_s;
 } ReportPrediction;
 
-/* The link that the trace was made on, as its busiest connection shows it. */
+/* The round-trip time rose or fell during the trace. */
+typedef struct {
+	double time_s, from_s, to_s;
+} ReportRttChange;
+
+/* The longest wait that was still unanswered when its connection ended. */
+typedef struct {
+	double begin_s, length_s; /* the length is 0 if there was none */
+	const TraceName *request; /* NULL for the setup */
+	bool for_peer;            /* it was for another client */
+} ReportHang;
+
+typedef struct {
+	double time_s;
+	char *name; /* or NULL */
+} ReportMark;
+
+/* The link that the trace was made on, as its busiest server's connections show it. */
 typedef struct {
 	double rtt_s;     /* from X replies */
 	double tcp_rtt_s; /* from the handshake */
 	double rate_bps;
-	bool tunnel;    /* the replies come from much further than the ACKs */
-	bool at_server; /* the capture was made at the server's end */
+	unsigned segment_bytes; /* the payload of a full TCP segment; 0 if none was seen */
+	bool tunnel;            /* the replies come from much further than the ACKs */
+	bool at_server;         /* the capture was made at the server's end */
 } ReportPath;
 
 typedef struct {
@@ -100,10 +119,13 @@ typedef struct {
 	const char *program; /* or NULL */
 	int64_t origin_ns;   /* the first packet of the first connection, whatever the range */
 	double duration_s;
-	uint64_t requests, replies, events, errors, round_trips, event_waits;
-	/* Answers that could not be paired leave the waits a lower bound. If none could, the counts
-	 * of waits mean nothing, and the times that depend on them are NAN. */
-	bool waits_missing, waits_unknown;
+	/* How well the counts of messages and bytes are known, and all that rests on the waits. */
+	Certainty traffic, waits;
+	Measure requests, replies, events, errors, round_trips, event_waits;
+	Measure waits_in_series; /* the longest chain of round trips and event waits */
+	double before_s;         /* from the command's start to the first connection */
+	ReportHang hang;
+	bool unanswered; /* the display never answered an attempt to connect */
 	double dropped_packets;
 	uint64_t undecoded_bytes;
 	double time_s[PARTS];
@@ -120,9 +142,11 @@ typedef struct {
 	bool cost_link_is_own;
 	GArray *findings;    /* ReportFinding, costliest first */
 	GArray *predictions; /* ReportPrediction, as asked; else for two reference links */
-	GArray *call_sites;  /* ReportSite, costliest first */
-	GArray *marks;       /* double: the moments that the user marked */
-	GArray *notes;       /* ReportNote: how the trace was made */
+	ReportPrediction transports[LINK_VIAS]; /* one of those links, by LinkVia */
+	GArray *rtt_changes;                    /* ReportRttChange */
+	GArray *call_sites;                     /* ReportSite, costliest first */
+	GArray *marks;                          /* ReportMark */
+	GArray *notes;                          /* ReportNote: how the trace was made */
 	Glossary *glossary;
 	GPtrArray *caveats; /* sentences: what was dropped, cut or inferred */
 	TraceNames *names;  /* keeps every TraceName that the analysis gave out */
@@ -132,15 +156,17 @@ Report *report_new(void);
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
-/* A count or time of waits as a figure: NAN if the waits are unknown. */
-double report_waits(const Report *report, double figure);
+void report_add_caveat(Report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The prediction for the link that findings are costed on; NULL if that is the trace's own. */
 const ReportPrediction *report_costed(const Report *report);
 /* The value of the last note with this key, or NULL. */
 const char *report_note(const Report *report, const char *key);
+const char *report_notes_find(const GArray *notes, const char *key);
 /* NULL if unknown. */
 const TraceStack *report_stack(const Report *report, uint32_t stack_id);
 /* A call site in a few words, or NULL if unknown. The caller frees it. */
 char *report_call_site(const Report *report, uint32_t stack_id);
+/* Who has to act on a request that the server only passes on: "the window manager". */
+const char *report_peer_of(const TraceName *request);
 /* The name of an atom, or NULL if the trace does not show it. */
-const char *report_atom(const Report *report, uint32_t atom);
+const char *report_atom(const Report *report, uint32_t server_id, uint32_t atom);

@@ -21,7 +21,7 @@ typedef struct {
 typedef enum {
 	WAIT_SETUP,
 	WAIT_REPLY, /* with WAIT_SETUP, a round trip */
-	WAIT_EVENT,
+	WAIT_EVENT, /* or for another client, which may never answer */
 } WaitKind;
 
 /* A client waiting for the server. Those of a connection come in order and never overlap. */
@@ -31,6 +31,6 @@ typedef struct {
 	int64_t begin_ns, end_ns;
 	uint64_t x_seq;           /* of the request */
 	const TraceName *request; /* NULL for the setup */
-	const TraceName *event;   /* what ended a WAIT_EVENT */
+	const TraceName *event;   /* what ended a WAIT_EVENT; NULL if nothing did */
 	uint32_t stack_id;        /* 0 if unknown */
 } Wait;

@@ -4,6 +4,7 @@
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/text.h"
 
@@ -57,6 +58,27 @@ cli_usage(const char *format, ...)
 	exit(EXIT_USAGE);
 }
 
+/* GLib takes "--csv=waits" for "--csv". `before` and `after` are the arguments around its parsing.
+ */
+static void
+refuse_values_of_flags(GOptionContext *context, char **before, char **after)
+{
+	for (; *before; before++) {
+		const char *equals = strchr(*before, '=');
+
+		if (!g_str_has_prefix(*before, "--") || !equals ||
+		    g_strv_contains((const char **)after, *before))
+			continue;
+
+		g_autofree char *help = g_option_context_get_help(context, FALSE, NULL);
+		g_autofree char *flag = g_strdup_printf(" %.*s ", (int)(equals - *before), *before);
+		g_autofree char *option = g_strndup(*before, equals + 1 - *before);
+
+		if (strstr(help, flag) && !strstr(help, option))
+			cli_usage("%s takes no value", g_strstrip(flag));
+	}
+}
+
 void
 cli_parse(const char *program, GOptionContext *context, int *argc, char ***argv)
 {
@@ -66,6 +88,7 @@ cli_parse(const char *program, GOptionContext *context, int *argc, char ***argv)
 		G_OPTION_ENTRY_NULL,
 	};
 	g_autoptr(GError) error = NULL;
+	g_auto(GStrv) given = g_strdupv(*argv);
 
 	/* Only the character set: numbers in our output never follow the locale. */
 	setlocale(LC_CTYPE, "");
@@ -73,6 +96,7 @@ cli_parse(const char *program, GOptionContext *context, int *argc, char ***argv)
 	g_option_context_add_main_entries(context, entries, NULL);
 	if (!g_option_context_parse(context, argc, argv, &error))
 		cli_usage("%s", error->message);
+	refuse_values_of_flags(context, given, *argv);
 	if (version) {
 		printf("%s %s\n", program, XCAP_VERSION);
 		exit(EXIT_SUCCESS);

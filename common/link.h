@@ -12,6 +12,8 @@ typedef enum {
 	LINK_VIA_SSH_COMPRESSED,
 } LinkVia;
 
+#define LINK_VIAS (LINK_VIA_SSH_COMPRESSED + 1)
+
 typedef struct {
 	int64_t rtt_ns;
 	double rate_bps; /* IP bits each way; 0 is unlimited */

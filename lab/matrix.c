@@ -143,7 +143,7 @@ predicted_s(const Matrix *matrix, const ReportPrediction *prediction)
 
 	return matrix->baseline->result.ending == ENDING_SETTLED && !isnan(settled_s)
 	               ? settled_s
-	               : prediction->duration_s;
+	               : prediction->duration_s.value;
 }
 
 static double
@@ -230,7 +230,7 @@ add_cells(Matrix *matrix, const MatrixRoute *route, const ReportPrediction *pred
 		if (cell->wanted && cell->state == CELL_FAILED)
 			cell_reset(cell);
 		if (predicted) {
-			cell->predicted_duration_s = prediction->duration_s;
+			cell->predicted_duration_s = prediction->duration_s.value;
 			cell->predicted_settled_s = prediction->milestones_s[MILESTONE_SETTLED];
 		}
 		cell->expected_s = run_time_s(matrix, work_s);

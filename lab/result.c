@@ -108,17 +108,16 @@ result_load(RunResult *result, const char *path, GError **error)
 		return false;
 	result->origin_ns = report->origin_ns;
 	g_strlcpy(result->program, report->program ?: "", sizeof(result->program));
-	figures[FIGURE_ROUND_TRIPS] = report_waits(report, report->round_trips);
-	figures[FIGURE_REQUESTS] = report->requests;
+	figures[FIGURE_ROUND_TRIPS] = report->round_trips.value;
+	figures[FIGURE_REQUESTS] = report->requests.value;
 	figures[FIGURE_X_BYTES] = report->all.directions[TRACE_TO_SERVER].bytes +
 	                          report->all.directions[TRACE_TO_CLIENT].bytes;
 	if (report->connections->len > 0) {
 		figures[FIGURE_DURATION] = report->duration_s;
 		figures[FIGURE_SETTLED] = report->milestones_s[MILESTONE_SETTLED];
-		figures[FIGURE_NETWORK_DELAY] = report->all.total_network_delay_s;
+		figures[FIGURE_NETWORK_DELAY] = report->all.total_network_delay_s.value;
 	}
-	if (result->paused || report->waits_missing || report->dropped_packets > 0 ||
-	    report->undecoded_bytes > 0)
+	if (result->paused || report->waits != CERTAINTY_EXACT)
 		take_as_lower_bounds(result);
 	return true;
 }

@@ -1,301 +1,200 @@
-/* What the trace shows of each avoidable delay. */
+/* Gathers the waits, stalls and bytes that each finding is about, with their costs. */
 #include "analyse/advice/evidence.h"
 
-#include <string.h>
-
-#include "analyse/base/units.h"
-
-#define SLOW_ANSWER (40 * MILLISECOND)
-#define SHORTEST_STALL_BY_GRAB (10 * MILLISECOND)
+#include "analyse/thresholds.h"
 
 enum {
-	/* So many other waits part two clusters. */
-	WAITS_BETWEEN_CLUSTERS = 16,
+	/* So many other waits part two runs. */
+	WAITS_BETWEEN_RUNS = 16,
 	ROUNDS_IF_WINDOW_LIMITED = 8,
 };
 
 static void
-case_free(void *data)
+group_free(void *data)
 {
-	Case *this = data;
+	DelayGroup *group = data;
 
-	tally_clear(&this->labels);
-	tally_clear(&this->subjects);
-	tally_clear(&this->stacks);
-	g_free(this);
+	tally_clear(&group->labels);
+	tally_clear(&group->subjects);
+	tally_clear(&group->stacks);
+	g_free(group);
 }
 
 void
-evidence_init(Evidence *evidence)
+evidence_init(Evidence *evidence, size_t n_costs)
 {
-	*evidence = (Evidence){ .cases = g_ptr_array_new_with_free_func(case_free) };
+	*evidence = (Evidence){ .n_costs = n_costs,
+		                .groups = g_ptr_array_new_with_free_func(group_free),
+		                .by_name = g_ptr_array_new_with_free_func(g_free) };
 }
 
 void
 evidence_clear(Evidence *evidence)
 {
-	g_ptr_array_unref(evidence->cases);
+	g_ptr_array_unref(evidence->groups);
+	g_ptr_array_unref(evidence->by_name);
 	cover_clear(&evidence->stalled_by_grabs);
 }
 
-/* Counts one more instance of a fault: with `own`, under that request; otherwise all together. */
-static Case *
-charge(Evidence *evidence, Fault fault, Entry *own, int64_t begin_ns, int64_t end_ns)
+/* Counts one more delay under a rule: for one request or, if `type` is NULL, for all together. */
+static DelayGroup *
+add_delay(Evidence *evidence, const FindingRule *rule, const MessageType *type, int64_t begin_ns,
+          int64_t end_ns)
 {
-	if (own && !own->cases)
-		own->cases = g_new0(Case *, FAULTS);
+	unsigned index = type ? type->name->id + 1 : 0;
 
-	Case **slot = own ? &own->cases[fault] : &evidence->shared[fault];
+	if (index >= evidence->by_name->len)
+		g_ptr_array_set_size(evidence->by_name, index + 1);
+	if (!evidence->by_name->pdata[index])
+		evidence->by_name->pdata[index] = g_new0(DelayGroup *, n_finding_rules);
+
+	DelayGroup **slot = (DelayGroup **)evidence->by_name->pdata[index] + (rule - finding_rules);
 
 	if (!*slot) {
-		*slot = g_new(Case, 1);
-		**slot = (Case){ .fault = fault, .entry = own };
-		g_ptr_array_add(evidence->cases, *slot);
+		*slot = g_malloc0(sizeof(DelayGroup) + evidence->n_costs * sizeof(double));
+		(*slot)->rule = rule;
+		(*slot)->type = type;
+		g_ptr_array_add(evidence->groups, *slot);
 	}
 
-	Case *this = *slot;
+	DelayGroup *group = *slot;
 
-	if (!this->count++ || evidence->waits - this->last_wait > WAITS_BETWEEN_CLUSTERS)
-		this->cluster = (Cluster){ .begin_ns = begin_ns };
-	this->cluster.end_ns = end_ns;
-	if (++this->cluster.count > this->largest.count)
-		this->largest = this->cluster;
-	this->last_wait = evidence->waits;
-	return this;
+	if (!group->count++ || evidence->waits - group->last_wait > WAITS_BETWEEN_RUNS)
+		group->run = (DelayRun){ .begin_ns = begin_ns };
+	group->run.end_ns = end_ns;
+	if (++group->run.count > group->longest_run.count)
+		group->longest_run = group->run;
+	group->last_wait = evidence->waits;
+	return group;
 }
 
-static void
-ungrab(Evidence *evidence, const TraceConnection *connection, int64_t time_ns)
-{
-	if (evidence->grabber == connection) {
-		evidence->grabber = NULL;
-		evidence->ungrab_ns = time_ns;
-	}
-}
-
-void
-evidence_request(Evidence *evidence, Conduct *conduct, const TraceConnection *connection,
-                 const TraceMessage *request, const Entry *entry)
-{
-	if (entry->role == ROLE_UNGRAB) {
-		ungrab(evidence, connection, request->time_ns);
-	} else if (entry->role == ROLE_GRAB && !evidence->grabber) {
-		evidence->grabber = connection;
-		evidence->grabber_id = connection->id;
-		evidence->grab = entry;
-		evidence->grab_ns = request->time_ns;
-		evidence->ungrab_ns = INT64_MAX;
-	} else if (entry->role == ROLE_CREATE_COLORMAP &&
-	           argument(request, entry->other) == connection->server.root_visual) {
-		conduct->true_colour_map = argument(request, entry->subject);
-	}
-}
-
-/* Returns how much of a stall lay within another client's grab. */
+/* Returns how much of a stall of the server's lay within another client's grab. */
 static int64_t
-blame_grab(Evidence *evidence, const TraceConnection *victim, int64_t begin_ns, int64_t end_ns)
+add_grab(Evidence *evidence, uint32_t grabber, int64_t grabbed_ns, int64_t stall_ns, int64_t end_ns)
 {
-	begin_ns = MAX(begin_ns, evidence->grab_ns);
-	end_ns = MIN(end_ns, evidence->ungrab_ns);
-	if (end_ns - begin_ns < SHORTEST_STALL_BY_GRAB || victim->id == evidence->grabber_id)
+	int64_t length_ns = MIN(grabbed_ns, stall_ns);
+
+	if (length_ns < SLOW_ANSWER_NS / 4)
 		return 0;
 
-	Case *this = charge(evidence, FAULT_GRAB, NULL, begin_ns, end_ns);
+	DelayGroup *group =
+		add_delay(evidence, &finding_rules[RULE_GRAB], NULL, end_ns - length_ns, end_ns);
 
-	cover_add(&evidence->stalled_by_grabs, begin_ns, end_ns);
-	this->entry = evidence->grab;
-	this->lost_ns = evidence->stalled_by_grabs.total_ns;
-	tally_add(&this->subjects, evidence->grabber_id);
-	return end_ns - begin_ns;
+	cover_add(&evidence->stalled_by_grabs, end_ns - length_ns, end_ns);
+	group->stalled_s = seconds(evidence->stalled_by_grabs.total_ns);
+	tally_add(&group->subjects, grabber);
+	return length_ns;
 }
 
 void
-evidence_bulk(Evidence *evidence, Entry *entry, const TraceMessage *message, int64_t transfer_ns)
+evidence_bulk(Evidence *evidence, const MessageType *type, const TraceMessage *message)
 {
-	Case *this = charge(evidence, FAULT_TRANSFER, entry, message->time_ns - transfer_ns,
-	                    message->time_ns);
-
-	this->bytes += message->length;
+	add_delay(evidence, &finding_rules[RULE_TRANSFER], type, message->time_ns, message->time_ns)
+		->bytes[trace_message_direction(message)] += message->length;
 }
 
-static bool
-is_true_colour(const Conduct *conduct, const TraceServer *server, uint32_t colormap)
+static DelayGroup *
+add_wait(Evidence *evidence, const FindingRule *rule, const GraphWait *wait)
 {
-	return server->true_colour && colormap &&
-	       (colormap == server->default_colormap || colormap == conduct->true_colour_map);
-}
+	const StepMessage *request = &wait->query.request;
+	/* Each extension is asked its version once, so those waits add up only together. */
+	bool together = rule->batches && request->type->role == X11_ROLE_VERSION;
+	DelayGroup *group = add_delay(evidence, rule, together ? NULL : request->type,
+	                              wait->wait.begin_ns, wait->wait.end_ns);
 
-static bool
-is_own(const TraceServer *server, uint32_t resource)
-{
-	return server->resource_mask &&
-	       (resource & ~server->resource_mask) == server->resource_base;
-}
-
-static bool
-is_known_ahead(Role role)
-{
-	return role == ROLE_INTERN_ATOM || role == ROLE_ATOM_NAME || role == ROLE_LOOKUP ||
-	       role == ROLE_VERSION;
-}
-
-/* Each wait is put down to one fault at most, so that the savings add up. FAULTS if none. */
-static Fault
-diagnose(const Conduct *conduct, const Exchange *exchange)
-{
-	const TraceServer *server = &exchange->wait.connection->server;
-	const Query *query = &exchange->query;
-	Role role = query->entry->role;
-
-	if (exchange->wait.kind == WAIT_EVENT)
-		return FAULT_EVENT_WAIT;
-	if (role == ROLE_ALLOC_COLOUR && is_true_colour(conduct, server, query->subject))
-		return FAULT_TRUE_COLOUR;
-	if (role == ROLE_DESCRIBE && is_own(server, query->subject) && exchange->answers <= 2)
-		return FAULT_OWN_RESOURCE;
-	if (exchange->repeat)
-		return FAULT_REPEAT;
-	if (exchange->answers > 2 || !exchange->answers || role == ROLE_POLL)
-		return FAULTS;
-	if (role == ROLE_SYNC)
-		return exchange->failed || exchange->answers > 1 ? FAULTS : FAULT_SYNC;
-	return is_known_ahead(role) || conduct->last_wait == query->entry ? FAULT_SERIAL : FAULTS;
-}
-
-static const char *
-label_of(Fault fault, const Exchange *exchange)
-{
-	const Query *query = &exchange->query;
-
-	if (fault == FAULT_EVENT_WAIT)
-		return exchange->wait.event->text;
-	if (query->entry->role == ROLE_SYNC)
-		return query->before && query->before != query->entry
-		               ? query->before->traffic.name->text
-		               : NULL;
-	if (query->entry->role == ROLE_VERSION && fault == FAULT_SERIAL)
-		return query->entry->traffic.name->text;
-	return query->label;
-}
-
-/* Of the requests that open extensions, the one whose name best stands for them all. */
-static bool
-is_plainer(const Entry *entry, const Entry *other)
-{
-	const char *name = entry->traffic.name->text, *other_name = other->traffic.name->text;
-
-	return g_str_has_suffix(name, "Version") &&
-	       (!g_str_has_suffix(other_name, "Version") || strlen(name) < strlen(other_name));
-}
-
-static Case *
-charge_wait(Evidence *evidence, Fault fault, const Exchange *exchange, int64_t lost_ns)
-{
-	const Query *query = &exchange->query;
-	const Wait *wait = &exchange->wait;
-	/* Each extension is asked its version once, so those waits are a fault only together. */
-	bool together = fault == FAULT_SERIAL && query->entry->role == ROLE_VERSION;
-	Case *this = charge(evidence, fault, together ? NULL : query->entry, wait->begin_ns,
-	                    wait->end_ns);
-
-	if (!this->entry || (together && is_plainer(query->entry, this->entry)))
-		this->entry = query->entry;
-	if (this->until_ns > wait->begin_ns && wait->end_ns > wait->begin_ns)
-		this->overlaps += (double)(MIN(this->until_ns, wait->end_ns) - wait->begin_ns) /
-		                  (wait->end_ns - wait->begin_ns);
-	this->until_ns = MAX(this->until_ns, wait->end_ns);
-	this->lost_ns += lost_ns;
-	tally_add(&this->labels, (uintptr_t)label_of(fault, exchange));
-	tally_add(&this->stacks, wait->stack_id);
-	if (fault == FAULT_OWN_RESOURCE)
-		tally_add(&this->subjects, query->subject);
-	return this;
+	if (!group->type ||
+	    (together && g_str_has_suffix(request->type->name->text, "QueryVersion") &&
+	     strlen(request->type->name->text) <= strlen(group->type->name->text)))
+		group->type = request->type;
+	tally_add(&group->labels, (uintptr_t)(rule->label ? rule->label(wait) : request->label));
+	tally_add(&group->stacks, wait->wait.stack_id);
+	if (wait->query.own)
+		tally_add(&group->subjects, request->subject);
+	group->unanswered += wait->unanswered;
+	group->in_tunnel |= path_is_tunnel(wait->path);
+	return group;
 }
 
 void
-evidence_wait(Evidence *evidence, Conduct *conduct, const Exchange *exchange, int64_t server_ns)
+evidence_wait(Evidence *evidence, ConnectionEvidence *own, const GraphWait *wait,
+              const double *costs_s)
 {
-	const Wait *wait = &exchange->wait;
-	const Entry *entry = exchange->query.entry;
+	const MessageType *type = wait->query.request.type;
+	int64_t server_ns = wait->server_ns;
 
 	evidence->waits++;
-	if (server_ns >= SHORTEST_STALL_BY_GRAB)
-		server_ns -= blame_grab(evidence, wait->connection, wait->begin_ns,
-		                        wait->begin_ns + server_ns);
-	if (!entry)
+	if (wait->grabbed_ns)
+		server_ns -= add_grab(evidence, wait->grabber, wait->grabbed_ns, server_ns,
+		                      wait->wait.end_ns);
+	if (!type)
 		return;
-	if (wait->kind == WAIT_REPLY && server_ns >= SLOW_ANSWER) {
-		charge_wait(evidence, FAULT_SLOW_SERVER, exchange, server_ns);
+	if (server_ns >= SLOW_ANSWER_NS) {
+		add_wait(evidence, &finding_rules[RULE_SLOW_SERVER], wait)->stalled_s +=
+			seconds(server_ns);
 		server_ns = 0;
 	}
 
-	Fault fault = diagnose(conduct, exchange);
+	const FindingRule *rule = finding_rule_for(wait, own->last_wait);
 
-	conduct->last_wait = entry;
-	if (fault == FAULTS)
+	own->last_wait = type;
+	if (!rule)
 		return;
 
-	/* A request that is no longer made costs the server and the link nothing either. */
-	bool removed =
-		fault == FAULT_TRUE_COLOUR || fault == FAULT_OWN_RESOURCE || fault == FAULT_REPEAT;
-	Case *this = charge_wait(evidence, fault, exchange,
-	                         exchange->crossing.latency_ns + (removed ? MAX(server_ns, 0) : 0));
+	DelayGroup *group = add_wait(evidence, rule, wait);
 
-	if (removed && exchange->bytes < SEGMENT_PAYLOAD)
-		this->bytes += exchange->bytes;
-	if (fault == FAULT_SERIAL && is_known_ahead(entry->role)) {
-		this->needed += !(conduct->roles_asked & 1u << entry->role);
-		conduct->roles_asked |= 1u << entry->role;
+	for (size_t i = 0; i < evidence->n_costs; i++)
+		group->costs_s[i] += costs_s[i];
+	if (rule->removes)
+		group->stalled_s += seconds(server_ns);
+	if (rule->batches && x11_role_is_known_ahead(type->role)) {
+		group->needed += !(own->roles_asked & 1u << (type->role - X11_ROLE_SYNC));
+		own->roles_asked |= 1u << (type->role - X11_ROLE_SYNC);
 	}
 }
 
 void
-evidence_silence(Evidence *evidence, Conduct *conduct, const TraceConnection *connection,
-                 const TracePacket *packet, const Silence *silence)
+evidence_step(Evidence *evidence, ConnectionEvidence *own, const Step *step)
 {
-	Held *held = &conduct->held[packet->direction];
-	int64_t length_ns = silence->end_ns - silence->begin_ns;
+	bool to_client = step->kind == STEP_DELIVERY;
+	HeldData *held = &own->held[to_client];
 
-	if (packet->direction == TRACE_TO_SERVER &&
-	    blame_grab(evidence, connection, silence->closed_ns, silence->opened_ns))
+	if (!to_client &&
+	    add_grab(evidence, step->grabber, step->grabbed_ns, step->held_ns, step->time_ns))
 		return;
-	if (silence->nagle) {
-		Case *this =
-			charge(evidence, FAULT_NAGLE, NULL, silence->begin_ns, silence->end_ns);
+	if (step->nagle) {
+		DelayGroup *group = add_delay(evidence, &finding_rules[RULE_NAGLE], NULL,
+		                              step->held_from_ns, step->time_ns);
 
-		this->lost_ns += length_ns;
-		tally_add(&this->labels,
-		          (uintptr_t)(packet->direction == TRACE_TO_SERVER ? "client" : "server"));
+		group->stalled_s += seconds(step->held_ns);
+		tally_add(&group->labels, (uintptr_t)(to_client ? "server" : "client"));
 		return;
 	}
-	held->bytes += packet->length;
-	held->time_ns += length_ns;
-	held->begin_ns = held->begin_ns ?: silence->begin_ns;
-	held->end_ns = silence->end_ns;
+	held->bytes += step->bytes;
+	held->time_ns = MIN(held->time_ns + step->held_ns, step->time_ns);
+	held->begin_ns = held->begin_ns ?: step->held_from_ns;
+	held->end_ns = step->time_ns;
 }
 
 void
-evidence_close(Evidence *evidence, const Conduct *conduct, const TraceConnection *connection,
-               const Stream streams[TRACE_DIRECTIONS], const Path *path, int64_t time_ns)
+evidence_close(Evidence *evidence, const ConnectionEvidence *own, const TcpFlow *flow)
 {
-	int64_t rtt_ns = path_tcp_rtt_ns(path);
+	int64_t rtt_ns = path_tcp_rtt_ns(flow->path);
 
-	ungrab(evidence, connection, time_ns);
-	for (int direction = 0; direction < TRACE_DIRECTIONS && rtt_ns >= MILLISECOND;
-	     direction++) {
-		const Held *held = &conduct->held[direction];
+	for (int way = 0; way < TRACE_DIRECTIONS && rtt_ns >= REMOTE_RTT_NS / 2; way++) {
+		const HeldData *held = &own->held[way];
 		double rounds = (double)held->time_ns / rtt_ns;
-		uint32_t window = streams[direction].largest_window;
+		uint32_t window = flow->streams[way].largest_window;
 
 		/* The window is the limit if most of one crosses in each round trip. */
 		if (!window || rounds < ROUNDS_IF_WINDOW_LIMITED ||
 		    held->bytes < 0.6 * rounds * window)
 			continue;
 
-		Case *this = charge(evidence, FAULT_WINDOW, NULL, held->begin_ns, held->end_ns);
+		DelayGroup *group = add_delay(evidence, &finding_rules[RULE_WINDOW], NULL,
+		                              held->begin_ns, held->end_ns);
 
-		this->lost_ns += held->time_ns;
-		this->bytes += held->bytes;
-		this->window = window;
+		group->stalled_s += seconds(held->time_ns);
+		group->bytes[way] += held->bytes;
+		group->window = window;
 	}
 }

@@ -1,88 +1,43 @@
-/* What the trace shows of each avoidable delay. findings.c turns it into costs and advice. */
+/* Gathers the waits, stalls and bytes that each finding is about, with their costs. */
 #pragma once
 
+#include "analyse/advice/findings.h"
 #include "analyse/base/cover.h"
-#include "analyse/base/tally.h"
-#include "analyse/network/waits.h"
-
-typedef enum {
-	FAULT_TRUE_COLOUR,
-	FAULT_OWN_RESOURCE,
-	FAULT_REPEAT,
-	FAULT_SYNC,
-	FAULT_SERIAL,
-	FAULT_EVENT_WAIT,
-	FAULT_SLOW_SERVER,
-	FAULT_TRANSFER,
-	FAULT_GRAB,
-	FAULT_WINDOW,
-	FAULT_NAGLE,
-	FAULTS,
-} Fault;
-
-typedef struct {
-	int64_t begin_ns, end_ns;
-	uint64_t count;
-} Cluster;
-
-/* One fault, with one request. */
-typedef struct Case {
-	Fault fault;
-	const Entry *entry; /* NULL if no request is to blame */
-	uint64_t count;     /* of waits, stalls or messages */
-	uint64_t needed;    /* how many of those would remain after a fix */
-	uint64_t bytes;
-	int64_t lost_ns;  /* what they cost in the trace */
-	int64_t until_ns; /* the end of the latest wait */
-	double overlaps;  /* how many waits ran beside others, on other connections */
-	uint32_t window;
-	Tally labels, subjects, stacks;
-	Cluster cluster, largest; /* the latest run of them, and the longest */
-	uint64_t last_wait;
-} Case;
+#include "analyse/network/flow.h"
 
 /* The data of one direction that the link, or a window, held up. */
 typedef struct {
 	uint64_t bytes;
 	int64_t time_ns, begin_ns, end_ns;
-} Held;
+} HeldData;
 
-/* What is remembered of one connection. All zero to begin with. */
+/* What this stage keeps of one connection. All zero is a new one. */
 typedef struct {
-	const Entry *last_wait;
-	uint32_t true_colour_map; /* the last that it made with the root's visual */
+	const MessageType *last_wait;
 	unsigned roles_asked;
-	Held held[TRACE_DIRECTIONS];
-} Conduct;
+	HeldData held[TRACE_DIRECTIONS];
+} ConnectionEvidence;
 
 typedef struct {
-	GPtrArray *cases;
-	Case *shared[FAULTS]; /* those that are not kept by request */
+	size_t n_costs;     /* the simulator's links, and the trace's own */
+	GPtrArray *groups;  /* DelayGroup */
+	GPtrArray *by_name; /* for each TraceName.id plus 1, NULL or a DelayGroup * for each rule */
 	uint64_t waits;
-	const TraceConnection *grabber;
-	uint32_t grabber_id;
-	int64_t grab_ns, ungrab_ns;
-	const Entry *grab;
 	Cover stalled_by_grabs;
 } Evidence;
 
-void evidence_init(Evidence *evidence);
+void evidence_init(Evidence *evidence, size_t n_costs);
 void evidence_clear(Evidence *evidence);
 
-/* Takes a GrabServer, an UngrabServer or a CreateColormap. */
-void evidence_request(Evidence *evidence, Conduct *conduct, const TraceConnection *connection,
-                      const TraceMessage *request, const Entry *entry);
+/* The caller passes only what lies within the range. */
+void evidence_wait(Evidence *evidence, ConnectionEvidence *own, const GraphWait *wait,
+                   const double *costs_s);
+/* Takes a step that was held up. */
+void evidence_step(Evidence *evidence, ConnectionEvidence *own, const Step *step);
+/* Takes a request or reply of EVIDENCE_BULK bytes or more. */
+void evidence_bulk(Evidence *evidence, const MessageType *type, const TraceMessage *message);
+void evidence_close(Evidence *evidence, const ConnectionEvidence *own, const TcpFlow *flow);
 
-/* Takes a message that was partly across for `transfer_ns`. */
-void evidence_bulk(Evidence *evidence, Entry *entry, const TraceMessage *message,
-                   int64_t transfer_ns);
-
-void evidence_wait(Evidence *evidence, Conduct *conduct, const Exchange *exchange,
-                   int64_t server_ns);
-
-void evidence_silence(Evidence *evidence, Conduct *conduct, const TraceConnection *connection,
-                      const TracePacket *packet, const Silence *silence);
-
-/* The connection has ended. */
-void evidence_close(Evidence *evidence, const Conduct *conduct, const TraceConnection *connection,
-                    const Stream streams[TRACE_DIRECTIONS], const Path *path, int64_t time_ns);
+enum {
+	EVIDENCE_BULK = 256,
+};

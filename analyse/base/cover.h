@@ -1,6 +1,8 @@
 /* The length of a union of intervals that arrive in roughly the order of their ends. */
 #pragma once
 
+#include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {

@@ -1,17 +1,16 @@
-/* The names that a trace gives to numbers: atoms and call stacks. */
+/* What a trace's numbers stand for: its servers with their atoms, and its call stacks. */
 #include "analyse/base/glossary.h"
 
 enum {
 	MOST_TEXTS = 1 << 16,
-};
-
-static const char *const predefined_atoms[] = {
-#include "analyse/atoms.inc"
+	MOST_IDLE_SERVERS = 256,
 };
 
 struct Glossary {
-	GHashTable *texts, *atoms, *stacks;
+	int references;
+	GHashTable *texts, *servers, *stacks;
 	GStringChunk *symbols;
+	unsigned servers_since_sweep;
 };
 
 static void
@@ -21,23 +20,40 @@ stack_free(void *stack)
 	g_free(stack);
 }
 
+static void
+server_free(void *server)
+{
+	x11_server_free(((KnownServer *)server)->model);
+	g_free(server);
+}
+
 Glossary *
 glossary_new(void)
 {
-	Glossary *glossary = g_new(Glossary, 1);
+	Glossary *glossary = g_new0(Glossary, 1);
 
+	glossary->references = 1;
 	glossary->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	glossary->atoms = g_hash_table_new(NULL, NULL);
+	glossary->servers = g_hash_table_new_full(NULL, NULL, NULL, server_free);
 	glossary->stacks = g_hash_table_new_full(NULL, NULL, NULL, stack_free);
 	glossary->symbols = g_string_chunk_new(4096);
 	return glossary;
 }
 
-void
-glossary_free(Glossary *glossary)
+Glossary *
+glossary_ref(Glossary *glossary)
 {
+	g_atomic_int_inc(&glossary->references);
+	return glossary;
+}
+
+void
+glossary_unref(Glossary *glossary)
+{
+	if (!glossary || !g_atomic_int_dec_and_test(&glossary->references))
+		return;
 	g_hash_table_unref(glossary->texts);
-	g_hash_table_unref(glossary->atoms);
+	g_hash_table_unref(glossary->servers);
 	g_hash_table_unref(glossary->stacks);
 	g_string_chunk_free(glossary->symbols);
 	g_free(glossary);
@@ -53,19 +69,43 @@ glossary_keep(Glossary *glossary, const char *text)
 	return kept;
 }
 
-void
-glossary_define_atom(Glossary *glossary, uint32_t atom, const char *name)
+static gboolean
+is_idle(void *id, void *server, void *unused)
 {
-	if (atom && name && g_hash_table_size(glossary->atoms) < MOST_TEXTS)
-		g_hash_table_insert(glossary->atoms, GUINT_TO_POINTER(atom), (char *)name);
+	return !((KnownServer *)server)->connections;
+}
+
+KnownServer *
+glossary_enter_server(Glossary *glossary, uint32_t server_id)
+{
+	KnownServer *server = g_hash_table_lookup(glossary->servers, GUINT_TO_POINTER(server_id));
+
+	if (!server) {
+		if (++glossary->servers_since_sweep >
+		    MOST_IDLE_SERVERS + g_hash_table_size(glossary->servers) / 2) {
+			g_hash_table_foreach_remove(glossary->servers, is_idle, NULL);
+			glossary->servers_since_sweep = 0;
+		}
+		server = g_new0(KnownServer, 1);
+		server->model = x11_server_new();
+		g_hash_table_insert(glossary->servers, GUINT_TO_POINTER(server_id), server);
+	}
+	server->connections++;
+	return server;
+}
+
+void
+glossary_leave_server(KnownServer *server)
+{
+	server->connections--;
 }
 
 const char *
-glossary_atom(const Glossary *glossary, uint32_t atom)
+glossary_atom(const Glossary *glossary, uint32_t server_id, uint32_t atom)
 {
-	if (atom < G_N_ELEMENTS(predefined_atoms))
-		return predefined_atoms[atom];
-	return g_hash_table_lookup(glossary->atoms, GUINT_TO_POINTER(atom));
+	KnownServer *server = g_hash_table_lookup(glossary->servers, GUINT_TO_POINTER(server_id));
+
+	return server ? x11_server_atom(server->model, atom) : NULL;
 }
 
 static const char *

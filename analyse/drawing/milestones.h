@@ -1,22 +1,22 @@
 /* Finds the moments of a start-up: connected, mapped, painted and settled.
  *
  * Traffic falls into bursts, parted by pauses in the clients' own time, so that the link makes no
- * difference. A burst like several before it is periodic, and ignored. The others join into chains,
- * and the start-up has settled at the end of the last chain with many waits or much painting. */
+ * difference. A burst like several before it is periodic, and ignored. The others join into pieces
+ * of work, and the start-up has settled at the end of the last with many waits or much painting. */
 #pragma once
 
-#include "analyse/network/ledger.h"
-#include "analyse/predict/replay.h"
+#include "analyse/simulator/simulator.h"
+#include "analyse/totals/budget.h"
 
 typedef struct {
 	int64_t time_ns; /* 0 if not reached */
 	uint64_t round_trips, bytes;
-	int64_t spent_ns[PART_CLIENT]; /* the totals of Ledger.parts */
-	double *predicted_s;
+	TimeSpent spent;
+	RunProgress *predicted; /* on each link */
 } Moment;
 
 typedef struct {
-	uint64_t waits, draws, area;
+	uint64_t waits, draws, pixels;
 } Burst;
 
 enum {
@@ -24,33 +24,32 @@ enum {
 };
 
 typedef struct {
-	const Replay *replay;
-	const Ledger *ledger;
+	const Simulator *simulator;
+	const TimeBudget *budget;
+	size_t n_links;
 	Moment moments[MILESTONES];
-	Moment now;  /* the caller keeps its time and totals up to date */
-	Burst burst; /* the caller counts into this */
-	Burst chain, past[REMEMBERED_BURSTS];
+	Moment now;
+	int64_t acted_ns; /* when any client last wrote or stopped waiting */
+	Burst burst, work, past[REMEMBERED_BURSTS];
 	Burst routine; /* the most that an established period has held */
 	/* A paint on its own that last moved "settled", which moves back if the paint recurs. */
 	Burst lone;
 	Moment before_lone;
 	unsigned bursts;
-	int64_t since_chain_ns, since_settled_ns;
+	int64_t since_work_ns, since_settled_ns;
 	bool over;
 } Milestones;
 
-void milestones_init(Milestones *milestones, const Ledger *ledger, const Replay *replay,
+void milestones_init(Milestones *milestones, const TimeBudget *budget, const Simulator *simulator,
                      size_t n_links);
 void milestones_clear(Milestones *milestones);
 
-/* Sets the milestone to now, unless it has been reached. */
-void milestones_reach(Milestones *milestones, Milestone milestone);
+/* The first comes before the simulator has taken the write, and the others after it has taken
+ * theirs. */
+void milestones_before_write(Milestones *milestones, const GraphWrite *write);
+void milestones_write(Milestones *milestones, const GraphWrite *write);
+void milestones_delivery(Milestones *milestones, const GraphDelivery *delivery);
+void milestones_wait(Milestones *milestones, const GraphWait *wait);
 
-/* A client has mapped a top-level window. */
-void milestones_map(Milestones *milestones);
-
-/* Every client has been silent for so long of its own time. */
-void milestones_pause(Milestones *milestones, int64_t own_ns);
-
-/* The start-up is over: the trace has ended, or the user has begun to work. */
-void milestones_end(Milestones *milestones);
+/* The moments as they would be if the trace ended here. Clear the copy after use. */
+void milestones_conclude(const Milestones *milestones, Milestones *copy);

@@ -1,32 +1,33 @@
 /* How promptly and how evenly clients draw. */
 #include "analyse/drawing/responsiveness.h"
 
-#include "analyse/base/units.h"
-
-/* Drawing that comes later than this answers something else, or begins another animation. */
-#define LONGEST_RESPONSE (2 * SECOND)
-#define LONGEST_FRAME SECOND
-#define PAUSE_BETWEEN_FRAMES (2 * MILLISECOND)
+#include "analyse/thresholds.h"
 
 void
-responsiveness_press(Cadence *cadence, int64_t time_ns)
+responsiveness_step(Responsiveness *responsiveness, FrameClock *clock, const Step *step)
 {
-	if (!cadence->press_ns || time_ns - cadence->press_ns > LONGEST_RESPONSE)
-		cadence->press_ns = time_ns;
-}
+	int64_t time_ns = step->time_ns, since_press_ns = time_ns - responsiveness->press_ns;
 
-void
-responsiveness_draw(Responsiveness *responsiveness, Cadence *cadence, int64_t time_ns,
-                    int64_t blocked_ns)
-{
-	if (responsiveness && cadence->press_ns && time_ns - cadence->press_ns <= LONGEST_RESPONSE)
-		histogram_add(&responsiveness->input_to_drawing, time_ns - cadence->press_ns);
-	cadence->press_ns = 0;
+	if (step->kind == STEP_DELIVERY && step->delivery.kind == DELIVERY_EVENT &&
+	    step->delivery.query.request.type->role == X11_ROLE_PRESS &&
+	    since_press_ns > RESPONSE_NS)
+		responsiveness->press_ns = time_ns;
+	if (step->kind != STEP_WRITE)
+		return;
+	clock->held_ns = MIN(clock->held_ns + step->held_ns, time_ns);
+	if (!step->write.draws)
+		return;
 
-	if (time_ns - cadence->drawn_ns - blocked_ns >= PAUSE_BETWEEN_FRAMES) {
-		if (responsiveness && time_ns - cadence->frame_ns <= LONGEST_FRAME)
-			histogram_add(&responsiveness->frame_interval, time_ns - cadence->frame_ns);
-		cadence->frame_ns = time_ns;
+	bool counted = time_range_has(responsiveness->range, time_ns);
+
+	if (counted && since_press_ns <= RESPONSE_NS)
+		histogram_add(&responsiveness->input_to_drawing, since_press_ns);
+	responsiveness->press_ns = 0;
+	if (time_ns - clock->drawn_ns - clock->held_ns >= EVENT_REACTION_NS) {
+		if (counted && time_ns - clock->frame_ns <= RESPONSE_NS / 2)
+			histogram_add(&responsiveness->frame_interval, time_ns - clock->frame_ns);
+		clock->frame_ns = time_ns;
 	}
-	cadence->drawn_ns = time_ns;
+	clock->drawn_ns = time_ns;
+	clock->held_ns = 0;
 }

@@ -2,20 +2,20 @@
 #pragma once
 
 #include "analyse/base/histogram.h"
+#include "analyse/base/range.h"
+#include "analyse/graph/step.h"
 
+/* Set the range; the rest starts as zero. */
 typedef struct {
+	const TimeRange *range;
 	Histogram input_to_drawing, frame_interval;
+	int64_t press_ns; /* of the first press that no drawing has answered */
 } Responsiveness;
 
-/* One connection. All zero is one that has had no input and drawn nothing. */
+/* One connection. All zero is one that has drawn nothing. */
 typedef struct {
-	int64_t press_ns; /* of the first press that no drawing has answered */
 	int64_t frame_ns, drawn_ns;
-} Cadence;
+	int64_t held_ns; /* by the link, since it last drew */
+} FrameClock;
 
-void responsiveness_press(Cadence *cadence, int64_t time_ns);
-
-/* The client drew on the screen; since it last did, it could not send for `blocked_ns`.
- * `responsiveness` is NULL for drawing that is not to be counted. */
-void responsiveness_draw(Responsiveness *responsiveness, Cadence *cadence, int64_t time_ns,
-                         int64_t blocked_ns);
+void responsiveness_step(Responsiveness *responsiveness, FrameClock *clock, const Step *step);

@@ -1,225 +1,355 @@
-/* Estimates the link under a connection, as the trace goes by: its delay and its rate. */
+/* Estimates the link to one server as the trace goes by. */
 #include "analyse/network/path.h"
 
-#include <math.h>
+#include <stdlib.h>
 
-/* No local server takes this long over its quickest answer. */
-#define REMOTE (2 * MILLISECOND)
-/* Nor this long over every one of several, however large. */
-#define PLAINLY_REMOTE (10 * MILLISECOND)
-/* Answers that vary by more than this share of the delay are the server's doing, not the link's. */
-#define MOST_JITTER 0.5
-/* However busy the server is, its TCP delays no ACK for longer; and none retransmits sooner. */
-#define LONGEST_ACK_DELAY (200 * MILLISECOND)
-#define LONGEST_QUEUE (3600 * SECOND)
+#include "analyse/thresholds.h"
 
 enum {
-	SHORTEST_TRAIN = 2 * SEGMENT_PAYLOAD,
-	/* ACKs are a rougher clock than data, so it takes more of them. */
-	SHORTEST_ACK_TRAIN = 32 * SEGMENT_PAYLOAD,
-	BULK = 4096,
-	SEVERAL_ANSWERS = 4,
-	/* Only so many can be wrong together; later falls are the link's own jitter. */
-	EARLY_ANSWERS = 8,
+	/* The round-trip time is judged for so many probes at once, from twice as many. */
+	BLOCK = 8,
+	MOST_LEVELS = 16,
+	FIRST_SSH_PORT = 6010,
+	SMALLEST_SEGMENT = 504, /* at the least MTU that IPv4 allows */
 };
 
-bool
-path_handshake(Path *path, const TracePacket *packet)
+static void
+path_free(Path *path)
 {
-	bool syn = packet->flags & TRACE_PACKET_SYN;
+	if (!path)
+		return;
+	g_free(path->recent);
+	g_array_unref(path->levels);
+	g_free(path);
+}
 
-	if (path->tcp_rtt_ns[TRACE_TO_CLIENT])
-		return false;
-	if (packet->direction == TRACE_TO_CLIENT) {
-		if (!syn || !path->syn_ns)
-			return false;
-		if (path->syn_ack_ns <= path->syn_ns)
-			path->tcp_rtt_ns[TRACE_TO_SERVER] = MAX(packet->time_ns - path->syn_ns, 1);
-		path->syn_ack_ns = packet->time_ns;
-		return false;
+static uint64_t
+round_trips(const Path *path)
+{
+	uint64_t count = 0;
+
+	for (unsigned i = 0; path && i < path->levels->len; i++)
+		count += g_array_index(path->levels, PathLevel, i).count;
+	return count;
+}
+
+static void
+forget(Paths *paths, Path *path)
+{
+	bool busier = path && (!paths->busiest || round_trips(path) > round_trips(paths->busiest));
+
+	path_free(busier ? paths->busiest : path);
+	paths->busiest = busier ? path : paths->busiest;
+}
+
+static Path *
+path_new(const TraceConnection *connection)
+{
+	Path *path = g_new0(Path, 1);
+
+	path->port = connection->server_port;
+	path->tcp = connection->flags & TRACE_CONNECTION_TCP;
+	path->segment = segment_size(LINK_DEFAULT_MTU, connection->flags & TRACE_CONNECTION_IPV6);
+	path->levels = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(PathLevel)), 1);
+	return path;
+}
+
+Path *
+paths_enter(Paths *paths, const TraceConnection *connection, int64_t time_ns)
+{
+	void *id = GUINT_TO_POINTER(connection->server_id);
+	void *port = GUINT_TO_POINTER(connection->server_port);
+
+	if (!paths->by_server) {
+		paths->by_server = g_hash_table_new(NULL, NULL);
+		paths->idle_by_port = g_hash_table_new(NULL, NULL);
 	}
-	if (syn) {
-		path->first_syn_ns = path->first_syn_ns ?: packet->time_ns;
-		path->syn_ns = packet->time_ns;
+
+	Path *path = g_hash_table_lookup(paths->by_server, id);
+
+	if (!path) {
+		/* A server that resets has a new id and the same link. A port that ssh gives to
+		 * another user has not, but that takes a login. */
+		path = g_hash_table_lookup(paths->idle_by_port, port);
+		g_hash_table_remove(paths->idle_by_port, port);
+		if (path && path->server_id != connection->server_id && path->port &&
+		    time_ns - path->closed_ns > QUEUE_DRAIN_NS)
+			forget(paths, g_steal_pointer(&path));
+		path = path ?: path_new(connection);
+		path->server_id = connection->server_id;
+		g_hash_table_insert(paths->by_server, id, path);
 	}
-	if (syn || !path->syn_ack_ns)
-		return false;
-	path->tcp_rtt_ns[TRACE_TO_CLIENT] = MAX(packet->time_ns - path->syn_ack_ns, 1);
-	if (path_unseen_ns(path) > path->tcp_rtt_ns[TRACE_TO_SERVER])
-		path->outward = TRACE_TO_CLIENT;
-	return true;
+	path->connections++;
+	return path;
+}
+
+void
+paths_leave(Paths *paths, Path *path, int64_t time_ns)
+{
+	void *port = GUINT_TO_POINTER(path->port);
+
+	if (--path->connections)
+		return;
+	path->closed_ns = time_ns;
+	g_hash_table_remove(paths->by_server, GUINT_TO_POINTER(path->server_id));
+	forget(paths, g_hash_table_lookup(paths->idle_by_port, port));
+	g_hash_table_insert(paths->idle_by_port, port, path);
+}
+
+static GList *
+list_paths(const Paths *paths)
+{
+	GList *list = paths->busiest ? g_list_prepend(NULL, paths->busiest) : NULL;
+
+	if (!paths->by_server)
+		return list;
+	list = g_list_concat(list, g_hash_table_get_values(paths->by_server));
+	return g_list_concat(list, g_hash_table_get_values(paths->idle_by_port));
+}
+
+void
+paths_clear(Paths *paths)
+{
+	g_list_free_full(list_paths(paths), (GDestroyNotify)path_free);
+	g_clear_pointer(&paths->by_server, g_hash_table_unref);
+	g_clear_pointer(&paths->idle_by_port, g_hash_table_unref);
+}
+
+static double
+mean_s(const PathLevel *level)
+{
+	return level->count ? level->sum_s / level->count : NAN;
+}
+
+void
+paths_report(const Paths *paths, Report *report)
+{
+	g_autoptr(GList) list = list_paths(paths);
+	const Path *path = NULL;
+
+	report->path = (ReportPath){ .rtt_s = NAN, .tcp_rtt_s = NAN, .rate_bps = NAN };
+	for (GList *link = list; link; link = link->next)
+		if (!path || round_trips(link->data) > round_trips(path))
+			path = link->data;
+	if (!path)
+		return;
+
+	const PathLevel *levels = (PathLevel *)path->levels->data, *usual = levels;
+	bool limited = path->ns_per_byte > 8e9 / FASTEST_RATE_BPS && !path_is_tunnel(path);
+
+	for (const PathLevel *level = levels + 1; level < levels + path->levels->len; level++) {
+		ReportRttChange change = { seconds(level->begin_ns - report->origin_ns),
+			                   seconds(level[-1].median_ns),
+			                   seconds(level->median_ns) };
+
+		g_array_append_val(report->rtt_changes, change);
+		report_add_caveat(
+			report, "At %s the round-trip time %s from %s to about %s.%s",
+			quantity_time(change.time_s).text,
+			change.to_s > change.from_s ? "rose" : "fell",
+			quantity_time(change.from_s).text, quantity_time(change.to_s).text,
+			path_is_tunnel(path) && change.to_s > change.from_s
+				? " The tunnel hides whether other traffic, such as a download, "
+				  "filled the link or the server slowed down."
+				: "");
+		usual = level->count > usual->count ? level : usual;
+	}
+	report->path = (ReportPath){
+		.rtt_s = mean_s(usual),
+		.tcp_rtt_s = path_tcp_rtt_ns(path) ? seconds(path_tcp_rtt_ns(path)) : NAN,
+		.rate_bps = limited ? 8e9 / path->ns_per_byte : NAN,
+		.segment_bytes = path->segment_learnt ? path->segment.payload : 0,
+		.tunnel = path_is_tunnel(path),
+		.at_server = path->outward == TRACE_TO_CLIENT,
+	};
+}
+
+void
+path_handshake(Path *path, int64_t to_server_ns, int64_t to_client_ns)
+{
+	if (path_tcp_rtt_ns(path) && to_server_ns + to_client_ns >= path_tcp_rtt_ns(path))
+		return;
+	path->tcp_rtt_ns[TRACE_TO_SERVER] = to_server_ns;
+	path->tcp_rtt_ns[TRACE_TO_CLIENT] = to_client_ns;
+	path->outward = to_client_ns > MAX(to_server_ns, REMOTE_RTT_NS / 4) ? TRACE_TO_CLIENT
+	                                                                    : TRACE_TO_SERVER;
 }
 
 bool
 path_is_tunnel(const Path *path)
 {
-	return path->confirmed && path->least_ns >= REMOTE &&
-	       (!path->tcp || (path->syn_ack_ns && path->least_ns > 4 * path_tcp_rtt_ns(path)));
+	/* The setup alone may have found a local server busy. */
+	if (path->answers < 2 || path->least_ns < REMOTE_RTT_NS)
+		return false;
+	if (path_tcp_rtt_ns(path))
+		return path->least_ns > 4 * path_tcp_rtt_ns(path);
+	return !path->tcp || path->port >= FIRST_SSH_PORT;
 }
 
+/* A packet without PSH is one full segment or, with offloading, several. */
 static void
-extend_train(Path *path, Train *train, uint64_t payload, int64_t gap_ns)
+learn_segment(Path *path, uint32_t length)
 {
-	double bytes = wire_bytes(payload), expected_ns = bytes * path->ns_per_byte;
+	uint32_t divisor = length, rest = path->segment_learnt ? path->segment.payload : 0;
 
-	/* A pause of the order of a round trip is the sender waiting for ACKs; or else packets
-	 * piled up somewhere, and then the burst in which they come must be left out too. */
-	if (expected_ns > 0 && gap_ns > MAX(path_tcp_rtt_ns(path), path->least_ns) / 4 &&
-	    gap_ns > 3 * expected_ns) {
-		train->pause_ns += gap_ns - expected_ns;
-		return;
+	while (rest) {
+		uint32_t next = divisor % rest;
+
+		divisor = rest;
+		rest = next;
 	}
-	if (train->pause_ns > 0 && gap_ns < expected_ns / 2) {
-		train->pause_ns -= expected_ns - gap_ns;
-		return;
+	if (divisor >= SMALLEST_SEGMENT) {
+		path->segment.payload = divisor;
+		path->segment_learnt = true;
 	}
-	train->bytes += bytes;
-	train->time_ns += gap_ns;
-
-	bool by_acks = path->acks.bytes >= MAX(SHORTEST_ACK_TRAIN, path->arrivals.bytes);
-	const Train *best = by_acks ? &path->acks : &path->arrivals;
-
-	if (best->bytes >= SHORTEST_TRAIN)
-		path->ns_per_byte = best->time_ns / best->bytes;
-}
-
-/* The server's TCP acknowledges a request however busy the server is, so a late ACK is the link's
- * doing. One that is only a little late may merely have waited for the answer. */
-static void
-time_request(Path *path, int64_t delay_ns, bool crowded)
-{
-	int64_t late_ns = delay_ns - path->tcp_rtt_ns[TRACE_TO_SERVER];
-
-	if (path->tcp_rtt_ns[TRACE_TO_SERVER] >= REMOTE &&
-	    (crowded || late_ns >= LONGEST_ACK_DELAY))
-		path->detained_ns = MAX(late_ns, 0);
 }
 
 void
-path_acknowledged(Path *path, const Stream *stream, const TracePacket *packet, uint64_t bytes,
-                  bool crowded)
+path_carry(Path *path, const TracePacket *packet)
 {
-	int64_t time_ns = packet->time_ns;
+	TraceDirection way = packet->direction;
+	int64_t gap_ns = MAX(packet->time_ns - path->data_ns[way], 0);
 
-	if (packet->direction == path->outward)
+	if ((packet->flags & (TRACE_PACKET_ACK | TRACE_PACKET_PSH | TRACE_PACKET_FIN)) ==
+	            TRACE_PACKET_ACK &&
+	    (packet->length != path->segment.payload || !path->segment_learnt))
+		learn_segment(path, packet->length);
+	if (way == path->outward && path->ns_per_byte > 0)
+		path->backlog_ns =
+			MIN(MAX(path->backlog_ns - gap_ns, 0) +
+		                    wire_bytes(path->segment, packet->length) * path->ns_per_byte,
+		            3600 * SECOND);
+	if (way == TRACE_TO_SERVER && gap_ns > QUEUE_DRAIN_NS + path->backlog_ns)
+		path->drained_bytes = path->bytes[way];
+	path->bytes[way] += packet->length;
+	path->data_ns[way] = packet->time_ns;
+}
+
+/* Sorts a few values. */
+static void
+sort(double *values, unsigned count)
+{
+	for (unsigned i = 1; i < count; i++) {
+		double value = values[i];
+		unsigned at = i;
+
+		for (; at && values[at - 1] > value; at--)
+			values[at] = values[at - 1];
+		values[at] = value;
+	}
+}
+
+/* The median leaves out the pauses of slow start, which come once in a round trip. */
+void
+path_spacing(Path *path, uint32_t payload, int64_t gap_ns)
+{
+	double sorted[PATH_SPACINGS];
+
+	path->spacings[path->n_spacings++ % PATH_SPACINGS] =
+		gap_ns / wire_bytes(path->segment, payload);
+	if (path->n_spacings < 3 ||
+	    (path->n_spacings > PATH_SPACINGS && path->n_spacings % PATH_SPACINGS))
 		return;
-	if (path->busy_ack_ns && bytes >= SEGMENT_PAYLOAD && !path_is_tunnel(path))
-		extend_train(path, &path->acks, bytes, time_ns - path->busy_ack_ns);
-	path->busy_ack_ns = stream->sent > stream->acked + 2 * SEGMENT_PAYLOAD ? time_ns : 0;
-	if (packet->direction == TRACE_TO_CLIENT && stream->acked == stream->sent &&
-	    stream->data_ns)
-		time_request(path, time_ns - stream->data_ns, crowded);
+
+	unsigned count = MIN(path->n_spacings, PATH_SPACINGS);
+
+	for (unsigned i = 0; i < count; i++)
+		sorted[i] = path->spacings[i];
+	sort(sorted, count);
+	/* A link spaces segments evenly. Jitter and busy hosts do not. */
+	if (sorted[(count - 1) * 3 / 4] <= EVEN_SPACING * sorted[count / 4])
+		path->ns_per_byte = sorted[(count - 1) / 2];
 }
 
 void
-path_carry(Path *path, const TracePacket *packet, const Silence *silence)
+path_answered(Path *path, int64_t time_ns, int64_t delay_ns, bool probe)
 {
-	int64_t gap_ns = silence->end_ns - silence->begin_ns;
-
-	if (packet->direction == TRACE_TO_SERVER) {
-		path->unanswered_bytes =
-			packet->length + (gap_ns < SECOND ? path->unanswered_bytes : 0);
-		path->detained_ns = 0;
-	}
-	if (packet->direction == path->outward) {
-		double added_ns = wire_bytes(packet->length) * path->ns_per_byte;
-
-		path->backlog_ns = MIN(MAX(path->backlog_ns - gap_ns, 0) + added_ns, LONGEST_QUEUE);
-	} else if (silence->held && !silence->nagle && silence->closed_ns == silence->opened_ns) {
-		extend_train(path, &path->arrivals, packet->length, gap_ns);
-	}
+	path->least_ns = path->answers++ ? MIN(path->least_ns, delay_ns) : delay_ns;
+	if (path->outward == TRACE_TO_SERVER)
+		path->backlog_ns = MIN(path->backlog_ns, delay_ns);
+	if (!probe)
+		return;
+	path->recent = path->recent ?: g_new(PathProbe, PATH_PROBES);
+	path->recent[path->probes++ % PATH_PROBES] = (PathProbe){ time_ns - delay_ns, delay_ns };
 }
 
-/* At the server's end, a request has crossed before it is seen, and its answer crosses after. */
-static int64_t
-clocking_ns(const Path *path, int64_t delay_ns, uint32_t length)
+static bool
+differs(double a, double b)
 {
-	double clocking = path->backlog_ns + wire_bytes(length) * path->ns_per_byte;
-
-	if (path->outward != TRACE_TO_SERVER)
-		return 0;
-	clocking = MAX(clocking, path->detained_ns);
-	return clocking < delay_ns ? (int64_t)clocking : delay_ns;
+	return MAX(a, b) > RTT_CHANGE_FACTOR * MIN(a, b);
 }
 
-static int64_t
-latency_limit(const Path *path)
-{
-	return path->least_ns + MIN(3 * path->typical_ns, MOST_JITTER * path->least_ns);
-}
-
-Crossing
-path_crossing(const Path *path, int64_t delay_ns, uint32_t length)
-{
-	int64_t limit_ns = path->samples ? latency_limit(path) : delay_ns;
-	int64_t handshake_ns = path->tcp_rtt_ns[TRACE_TO_SERVER];
-
-	if (!path->samples && path_tcp_rtt_ns(path) >= REMOTE)
-		limit_ns = handshake_ns;
-
-	int64_t floor_ns =
-		MIN(delay_ns, path->samples ? path->least_ns : MIN(handshake_ns, limit_ns));
-	int64_t transfer_ns = clocking_ns(path, delay_ns - floor_ns, length);
-	int64_t latency_ns = MIN(delay_ns - transfer_ns, limit_ns);
-
-	/* A tunnel swallows requests at once, and hides the time that they queue. */
-	if (MAX(path->unanswered_bytes, length) >= BULK && path_is_tunnel(path))
-		transfer_ns = delay_ns - latency_ns;
-	return (Crossing){ transfer_ns, latency_ns };
-}
-
-Crossing
-path_unseen(const Path *path, int64_t delay_ns)
-{
-	int64_t latency_ns = CLAMP(delay_ns, 0, path_unseen_ns(path));
-	int64_t backlog_ns = path->outward == TRACE_TO_CLIENT ? path->backlog_ns : 0;
-
-	return (Crossing){ CLAMP(delay_ns - latency_ns, 0, backlog_ns), latency_ns };
-}
-
-/* A step up or down settles on the median. The first steps are long, to get there soon. */
+/* `sorted` holds the delays of the probes from `first` on. A change counts once three quarters of
+ * them show it, which jitter does not bring about. */
 static void
-learn_jitter(Path *path, int64_t excess_ns)
+follow_level(Path *path, uint64_t first, const double *sorted, unsigned count)
 {
-	double step = path->samples > EARLY_ANSWERS ? 1.25 : 1.25 + 8.0 / path->samples;
-	double typical_ns = MAX(path->typical_ns, path->least_ns * 0.002);
+	PathLevel *level = &g_array_index(path->levels, PathLevel, path->levels->len - 1);
+	double median_ns = sorted[count / 2];
+	double nearer_ns = median_ns > level->median_ns ? sorted[count / 4] : sorted[count * 3 / 4];
 
-	typical_ns = excess_ns > typical_ns ? typical_ns * step : typical_ns / step;
-	path->typical_ns = MIN(typical_ns, path->least_ns);
+	if (!level->median_ns)
+		level->median_ns = median_ns;
+	if (count < BLOCK || path->levels->len == MOST_LEVELS ||
+	    !differs(median_ns, level->median_ns) || !differs(nearer_ns, level->median_ns) ||
+	    (nearer_ns > level->median_ns) != (median_ns > level->median_ns))
+		return;
+
+	uint64_t at = first + count / 2;
+	PathLevel next = { .median_ns = median_ns };
+
+	while (at && path->probes - at < PATH_PROBES - 1 &&
+	       differs(path->recent[(at - 1) % PATH_PROBES].delay_ns, level->median_ns))
+		at--;
+	next.begin_ns = MAX(path->recent[at % PATH_PROBES].time_ns, level->begin_ns);
+	g_array_append_val(path->levels, next);
 }
 
 int64_t
-path_answered(Path *path, int64_t delay_ns, uint32_t length)
+path_latency_limit_ns(Path *path, uint64_t probes)
 {
-	/* A poor estimate must not explain the delay away, so bulk is taken as it came. */
-	bool bulk = path->unanswered_bytes >= BULK || length >= BULK || path->detained_ns;
-	int64_t sample_ns = delay_ns - (bulk ? 0 : clocking_ns(path, delay_ns, length));
-	int64_t former_ns = path->least_ns;
+	int64_t handshake_ns = path->tcp_rtt_ns[TRACE_TO_SERVER];
+	int64_t least_ns = path->least_ns;
 
-	sample_ns = MAX(sample_ns, MIN(delay_ns, path->tcp_rtt_ns[TRACE_TO_SERVER]) / 2);
-	path->unanswered_bytes = 0;
-	if (path->outward == TRACE_TO_SERVER)
-		path->backlog_ns = 0;
-	if (!path->samples++) {
-		path->least_ns = path_tcp_rtt_ns(path) >= REMOTE
-		                         ? MIN(sample_ns, path->tcp_rtt_ns[TRACE_TO_SERVER])
-		                         : sample_ns;
-		return 0;
-	}
+	/* On a link that ACKs cross, the handshake is a probe too. */
+	if (handshake_ns >= REMOTE_RTT_NS)
+		least_ns = MIN(least_ns, handshake_ns);
+	/* A local server's answers vary by its own doing. */
+	if (!path->probes || (least_ns < REMOTE_RTT_NS && handshake_ns < REMOTE_RTT_NS))
+		return least_ns + least_ns / 4;
 
-	if (!bulk)
-		learn_jitter(path, ABS(sample_ns - former_ns));
-	path->least_ns = MIN(former_ns, sample_ns);
-	path->confirmed |=
-		!bulk || (path->samples >= SEVERAL_ANSWERS && path->least_ns >= PLAINLY_REMOTE);
-	if (path->samples > EARLY_ANSWERS)
-		return 0;
-	return (path->samples - 1) * MAX(former_ns - latency_limit(path), 0);
+	uint64_t block = (MAX(probes, 1) - 1) / BLOCK, middle = block * BLOCK + BLOCK / 2;
+	uint64_t end = MIN(middle + BLOCK, path->probes), first = end - MIN(end, 2 * BLOCK);
+	unsigned count = end - first;
+	double sorted[2 * BLOCK] = { 0 };
+
+	if (path->limit_for == block + 1 && count == 2 * BLOCK)
+		return path->limit_ns;
+	for (unsigned i = 0; i < count; i++)
+		sorted[i] = path->recent[(first + i) % PATH_PROBES].delay_ns;
+	sort(sorted, count);
+	follow_level(path, first, sorted, count);
+
+	/* Tukey's fence: what lies beyond it is no jitter, so it is the server's. */
+	double lower_ns = sorted[(count - 1) / 4], upper_ns = sorted[(count - 1) * 3 / 4];
+
+	path->limit_for = block + 1;
+	path->limit_ns = upper_ns + 1.5 * (upper_ns - lower_ns);
+	/* Two probes cannot outvote a slow setup. */
+	if (count <= 2)
+		path->limit_ns = least_ns + least_ns / 4;
+	return path->limit_ns;
 }
 
-double
-path_rate_bps(const Path *path)
+void
+path_count_latency(Path *path, int64_t latency_ns)
 {
-	/* A tunnel hands its data over in bursts, which say little of the link beyond it. */
-	return path->ns_per_byte > 0 && !path_is_tunnel(path) ? 8e9 / path->ns_per_byte : NAN;
+	PathLevel *level = &g_array_index(path->levels, PathLevel, path->levels->len - 1);
+
+	/* The round trips at a change belong to neither level. */
+	if (level->median_ns < REMOTE_RTT_NS || level->count < BLOCK ||
+	    !differs(latency_ns, level->median_ns)) {
+		level->sum_s += seconds(latency_ns);
+		level->count++;
+	}
 }

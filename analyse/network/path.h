@@ -1,55 +1,83 @@
-/* Estimates the link under a connection, as the trace goes by: its delay and its rate. */
+/* Estimates the link to one server as the trace goes by: its round-trip time, rate and segment
+ * size. All connections to the server share it.
+ *
+ * The near end is the one that the capture was made beside: its packets are seen before they cross
+ * the link, and the far end's after. */
 #pragma once
 
-#include "analyse/base/units.h"
 #include "analyse/network/stream.h"
+#include "analyse/report.h"
 
-/* Bytes that crossed back to back, and the time that they took. */
-typedef struct {
-	double bytes, time_ns;
-	double pause_ns; /* left out, and not yet made up by a burst after it */
-} Train;
+enum {
+	PATH_PROBES = 256, /* more than the steps that wait in a StepQueue */
+	PATH_SPACINGS = 31,
+};
 
-/* All zero is a path of which nothing is known. The near end is the one that the capture was made
- * beside: its packets are seen before they cross the link, and the far end's after. */
 typedef struct {
-	int64_t first_syn_ns, syn_ns, syn_ack_ns;
-	int64_t tcp_rtt_ns[TRACE_DIRECTIONS]; /* from the place of capture to each receiver */
-	TraceDirection outward;               /* the direction in which the near end sends */
+	int64_t time_ns, delay_ns;
+} PathProbe;
+
+/* A stretch of the trace with one round-trip time. */
+typedef struct {
+	int64_t begin_ns, median_ns;
+	double sum_s;
+	uint64_t count;
+} PathLevel;
+
+typedef struct {
+	uint32_t server_id;
+	uint16_t port;
+	unsigned connections;
+	int64_t closed_ns;
 	bool tcp;
+	TraceDirection outward;               /* the direction in which the near end sends */
+	int64_t tcp_rtt_ns[TRACE_DIRECTIONS]; /* from the place of capture to each receiver */
+	SegmentSize segment;
+	bool segment_learnt;
 
-	uint64_t samples;
-	bool confirmed;    /* the setup alone may have found a local server busy */
-	int64_t least_ns;  /* the quickest answer, less the time to clock its bytes out */
-	double typical_ns; /* about the median of what answers take beyond that */
+	uint64_t answers, probes;
+	int64_t least_ns;   /* the quickest answer */
+	PathProbe *recent;  /* a ring of PATH_PROBES, or NULL */
+	uint64_t limit_for; /* the block of probes that `limit_ns` is from, plus 1 */
+	int64_t limit_ns;   /* the most that the link's round trip takes there */
+	GArray *levels;     /* PathLevel */
 
-	Train arrivals, acks; /* the far end's data, and its ACKs of the near end's */
-	int64_t busy_ack_ns;  /* of the last such ACK, if it left data in flight */
-	double ns_per_byte;   /* 0 if unknown */
-	int64_t backlog_ns;   /* from the near end's last packet until the link has carried it */
-	int64_t detained_ns;  /* what loss, or others' traffic, added to the last request packet */
-	uint64_t unanswered_bytes;
+	float spacings[PATH_SPACINGS]; /* nanoseconds for each IP byte */
+	uint64_t n_spacings;
+	double ns_per_byte; /* their median; 0 if unknown */
+
+	uint64_t bytes[TRACE_DIRECTIONS];
+	uint64_t drained_bytes; /* of requests, known to have crossed */
+	int64_t data_ns[TRACE_DIRECTIONS];
+	int64_t backlog_ns; /* from the near end's last packet until the link has carried it */
 } Path;
 
-/* What an answer's delay was made of. The rest of it was the server's. */
+/* The paths of a trace. All zero is none. */
 typedef struct {
-	int64_t transfer_ns, latency_ns;
-} Crossing;
+	GHashTable *by_server, *idle_by_port;
+	Path *busiest; /* of those that have been forgotten */
+} Paths;
 
-/* Follows the handshake. Returns true for the packet that lets the client begin. */
-bool path_handshake(Path *path, const TracePacket *packet);
-/* Takes a packet that acknowledges `bytes` more of `stream`. `crowded` says that another connection
- * has lately been filling the link. */
-void path_acknowledged(Path *path, const Stream *stream, const TracePacket *packet, uint64_t bytes,
-                       bool crowded);
-void path_carry(Path *path, const TracePacket *packet, const Silence *silence);
+Path *paths_enter(Paths *paths, const TraceConnection *connection, int64_t time_ns);
+void paths_leave(Paths *paths, Path *path, int64_t time_ns);
+void paths_clear(Paths *paths);
+/* Describes the path that had most round trips. */
+void paths_report(const Paths *paths, Report *report);
 
-/* Divides the time from the last request packet to a packet of `length` from the server. */
-Crossing path_crossing(const Path *path, int64_t delay_ns, uint32_t length);
+/* A handshake took these times from the place of capture to the server and to the client. */
+void path_handshake(Path *path, int64_t to_server_ns, int64_t to_client_ns);
+/* Takes each packet with payload. */
+void path_carry(Path *path, const TracePacket *packet);
+/* The link delivered `payload` bytes, sent back to back, this long after those before them. */
+void path_spacing(Path *path, uint32_t payload, int64_t gap_ns);
+/* An answer began this long after its query. A `probe` is one that nothing queued ahead of, and
+ * that gave the server no work that we know of. */
+void path_answered(Path *path, int64_t time_ns, int64_t delay_ns, bool probe);
 
-/* Learns from such a packet that began an answer. Returns the time that earlier answers are now
- * known to have spent in the server, although path_crossing() called it latency. */
-int64_t path_answered(Path *path, int64_t delay_ns, uint32_t length);
+/* The most that a round trip on the link took around the time when `probes` had been taken. */
+int64_t path_latency_limit_ns(Path *path, uint64_t probes);
+/* A round trip spent this long on the link; for the report's mean. */
+void path_count_latency(Path *path, int64_t latency_ns);
 
 static inline int64_t
 path_tcp_rtt_ns(const Path *path)
@@ -61,23 +89,15 @@ path_tcp_rtt_ns(const Path *path)
 static inline int64_t
 path_unseen_ns(const Path *path)
 {
-	int64_t rtt_ns = path->tcp_rtt_ns[TRACE_TO_CLIENT];
-
-	return rtt_ns >= MILLISECOND / 2 ? rtt_ns : 0;
-}
-
-/* What the link took of the time from an answer to the client's next packet. */
-Crossing path_unseen(const Path *path, int64_t delay_ns);
-
-/* From the client's last packet until the link has carried it. */
-static inline int64_t
-path_request_backlog_ns(const Path *path)
-{
-	return path->outward == TRACE_TO_SERVER ? path->backlog_ns : 0;
+	return path->outward == TRACE_TO_CLIENT ? path->tcp_rtt_ns[TRACE_TO_CLIENT] : 0;
 }
 
 /* Whether the answers come from much further than the ACKs do, as behind ssh -X. */
 bool path_is_tunnel(const Path *path);
 
-/* NAN if unknown. */
-double path_rate_bps(const Path *path);
+/* Whether there is no network at all: a relay beside its server. */
+static inline bool
+path_is_socket(const Path *path)
+{
+	return !path->tcp && !path_is_tunnel(path);
+}

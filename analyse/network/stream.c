@@ -1,19 +1,15 @@
 /* The state of one direction of a connection: idle, congested or window closed. */
 #include "analyse/network/stream.h"
 
-#include "analyse/base/units.h"
-
-/* How soon data must follow an ACK to have been drawn by it. */
-#define AT_ONCE (500 * MICROSECOND)
-/* Shorter holds are not worth a finding, and too easily a coincidence. */
-#define SHORTEST_NAGLE_STALL (10 * MILLISECOND)
+#include "analyse/thresholds.h"
 
 static void
 watch_window(Stream *stream, int64_t time_ns)
 {
-	/* A sender with more to send does not dribble it into the last of a window (RFC 1122). */
+	/* A sender with more to send does not send it in scraps that fill the last of a window (RFC
+	 * 1122). */
 	uint64_t useful =
-		stream_mid_message(stream) ? MIN(SEGMENT_PAYLOAD, stream->largest_window / 2) : 0;
+		stream_mid_message(stream) ? MIN(stream->segment, stream->largest_window / 2) : 0;
 	bool closed = stream->window_known && stream->window_end < stream->sent + MAX(useful, 1);
 
 	if (closed && !stream->closed_ns)
@@ -58,10 +54,10 @@ drawn_by_ack(const Stream *stream, int64_t time_ns, int64_t sender_rtt_ns)
 
 	/* A distant sender that has filled its congestion window resumes a round trip later, drawn
 	 * by one of the ACKs that went out among its packets. */
-	if (stream->burst >= INITIAL_SEGMENTS && sender_rtt_ns > 2 * AT_ONCE &&
+	if (stream->burst >= INITIAL_SEGMENTS && sender_rtt_ns > REMOTE_RTT_NS / 2 &&
 	    ABS(time_ns - stream->data_ns - sender_rtt_ns) <= sender_rtt_ns / 10)
 		return true;
-	return stream->bare_ack_ns && ABS(reaction_ns) <= MIN(AT_ONCE, ack_delay_ns / 2);
+	return stream->bare_ack_ns && ABS(reaction_ns) <= MIN(ACK_REACTION_NS, ack_delay_ns / 2);
 }
 
 /* The link spaces out a distant sender's full segments, even where each ends with a message.
@@ -69,8 +65,8 @@ drawn_by_ack(const Stream *stream, int64_t time_ns, int64_t sender_rtt_ns)
 static bool
 in_train(const Stream *stream, int64_t time_ns, int64_t sender_rtt_ns)
 {
-	return stream->burst && sender_rtt_ns > 2 * AT_ONCE &&
-	       stream->last_length >= SEGMENT_PAYLOAD && time_ns - stream->data_ns <= sender_rtt_ns;
+	return stream->burst && sender_rtt_ns > REMOTE_RTT_NS / 2 &&
+	       stream->last_length >= stream->segment && time_ns - stream->data_ns <= sender_rtt_ns;
 }
 
 Silence
@@ -98,9 +94,9 @@ stream_carry(Stream *stream, const TracePacket *packet, int64_t sender_rtt_ns)
 	silence.held = drawn || repair || stream_mid_message(stream) ||
 	               in_train(stream, packet->time_ns, sender_rtt_ns);
 	silence.nagle = drawn && !repair && silence.closed_ns == silence.opened_ns &&
-	                stream->last_length < SEGMENT_PAYLOAD &&
-	                stream->flight_before_ack < 2 * SEGMENT_PAYLOAD &&
-	                stream->bare_ack_ns - stream->data_ns >= SHORTEST_NAGLE_STALL;
+	                stream->last_length < stream->segment &&
+	                stream->flight_before_ack < 2 * (uint64_t)stream->segment &&
+	                stream->bare_ack_ns - stream->data_ns >= REMOTE_RTT_NS;
 
 	if (end > stream->sent) {
 		stream->sent = end;
@@ -118,7 +114,7 @@ stream_carry(Stream *stream, const TracePacket *packet, int64_t sender_rtt_ns)
 void
 stream_interrupt(Stream *stream)
 {
-	*stream = (Stream){ .largest_window = stream->largest_window };
+	*stream = (Stream){ .largest_window = stream->largest_window, .segment = stream->segment };
 }
 
 void

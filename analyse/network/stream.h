@@ -11,17 +11,34 @@
 #include "analyse/span.h"
 
 enum {
-	/* Ethernet's, with TCP timestamps. */
-	SEGMENT_PAYLOAD = 1448,
-	SEGMENT_HEADERS = 52,
 	INITIAL_SEGMENTS = 10, /* of the congestion window (RFC 6928) */
 };
 
-/* The IP bytes that carry a write. */
-static inline uint64_t
-wire_bytes(uint64_t payload)
+/* The most payload that an IP packet carries, and the headers that go with it. */
+typedef struct {
+	uint32_t payload, headers;
+} SegmentSize;
+
+/* With TCP timestamps, as Linux has them. */
+static inline SegmentSize
+segment_size(unsigned mtu, bool ipv6)
 {
-	return payload + (payload + SEGMENT_PAYLOAD - 1) / SEGMENT_PAYLOAD * SEGMENT_HEADERS;
+	uint32_t headers = ipv6 ? 72 : 52;
+
+	return (SegmentSize){ mtu - headers, headers };
+}
+
+static inline uint32_t
+segment_count(SegmentSize size, uint32_t payload)
+{
+	return payload <= size.payload ? 1 : (payload - 1) / size.payload + 1;
+}
+
+/* The IP bytes that carry a write. */
+static inline double
+wire_bytes(SegmentSize size, uint32_t payload)
+{
+	return payload + (double)segment_count(size, payload) * size.headers;
 }
 
 /* All zero is a stream of which nothing has been seen. Times are 0 for "never". */
@@ -32,7 +49,8 @@ typedef struct {
 	bool unpushed; /* the last data lacked PSH, so its sender had more */
 	bool window_known;
 	uint32_t largest_window, last_length;
-	unsigned burst; /* packets close together and unanswered, up to the last */
+	uint32_t segment; /* the payload of a full segment; the caller keeps it up to date */
+	unsigned burst;   /* packets close together and unanswered, up to the last */
 	int64_t data_ns;
 	int64_t bare_ack_ns;          /* of an ACK that nothing has followed */
 	uint64_t flight_before_ack;   /* the bytes unacknowledged until then */

@@ -39,13 +39,13 @@ static GArray *
 list_changes(const Report *before, const Report *after, GStringChunk *names)
 {
 	GArray *changes = g_array_new(FALSE, FALSE, sizeof(Change));
-	Figure figures[SIDES][FIGURES];
+	NamedMeasure figures[SIDES][FIGURES];
 
 	figures_list(before, figures[BEFORE]);
 	figures_list(after, figures[AFTER]);
 	for (int i = 0; i < FIGURES; i++)
-		add_change(changes, figures[BEFORE][i].name, figures[BEFORE][i].value,
-		           figures[AFTER][i].value,
+		add_change(changes, figures[BEFORE][i].name, figures[BEFORE][i].measure.value,
+		           figures[AFTER][i].measure.value,
 		           g_str_has_suffix(figures[BEFORE][i].name, "_s"));
 	for (int i = 0; i < PARTS; i++)
 		add_change(changes, part_names[i], before->time_s[i], after->time_s[i], true);
@@ -57,8 +57,9 @@ list_changes(const Report *before, const Report *after, GStringChunk *names)
 			&g_array_index(before->predictions, ReportPrediction, i);
 		g_autofree char *link = link_to_string(&first->link);
 
-		add_change(changes, g_string_chunk_insert(names, link), first->duration_s,
-		           g_array_index(after->predictions, ReportPrediction, i).duration_s, true);
+		add_change(changes, g_string_chunk_insert(names, link), first->duration_s.value,
+		           g_array_index(after->predictions, ReportPrediction, i).duration_s.value,
+		           true);
 	}
 	return changes;
 }
@@ -69,10 +70,12 @@ cost_s(const ReportTraffic *traffic, const Report *report)
 	const Link *link = &report->cost_link;
 	double byte_s = link->rate_bps > 0 ? 8 / link->rate_bps : 0;
 
+	if (!traffic->round_trips.certainty)
+		return traffic->bytes * byte_s;
 	/* A wait holds the time that its answer took to cross. */
 	if (report->cost_link_is_own)
-		return traffic->round_trips ? traffic->wait_s : traffic->bytes * byte_s;
-	return traffic->round_trips * seconds(link->rtt_ns) +
+		return traffic->round_trips.value ? traffic->wait_s.value : traffic->bytes * byte_s;
+	return traffic->round_trips.value * seconds(link->rtt_ns) +
 	       (traffic->bytes + traffic->reply_bytes) * byte_s;
 }
 
@@ -152,19 +155,19 @@ print_requests(Page *page, const GArray *rows, const Report *before)
 		const ReportTraffic *a = &row->sides[BEFORE], *b = &row->sides[AFTER];
 		double bytes = (double)(b->bytes + b->reply_bytes) - (a->bytes + a->reply_bytes);
 
-		if (a->count == b->count && a->round_trips == b->round_trips && !bytes &&
-		    fabs(row->change_s) < before->duration_s / 100)
+		if (a->count == b->count && a->round_trips.value == b->round_trips.value &&
+		    !bytes && fabs(row->change_s) < before->duration_s / 100)
 			continue;
-		if (!page->all_rows && a->round_trips == b->round_trips &&
+		if (!page->all_rows && a->round_trips.value == b->round_trips.value &&
 		    fabs(row->change_s) <
 		            fabs(g_array_index(rows, RequestChange, 0).change_s) / 1000) {
 			table_skip(table, 1);
 			continue;
 		}
 		table_row(table, "%s\t%s\t%s > %s\t%s > %s\t%s%s",
-		          show_change(row->change_s, true).text, row->name, COUNT(a->round_trips),
-		          COUNT(b->round_trips), COUNT(a->count), COUNT(b->count),
-		          bytes > 0 ? "+" : "", BYTES(bytes));
+		          show_change(row->change_s, true).text, row->name,
+		          measure_count(a->round_trips).text, measure_count(b->round_trips).text,
+		          COUNT(a->count), COUNT(b->count), bytes > 0 ? "+" : "", BYTES(bytes));
 	}
 	if (table_is_empty(table))
 		page_paragraph(page, INK_PLAIN, "No change.");
@@ -180,12 +183,11 @@ compare_text(const Report *before, const Report *after, const Output *output)
 	Page page = page_new(output->out, output->all_rows);
 	double rtts_s[] = { before->path.rtt_s, after->path.rtt_s };
 
-	page_paragraph(&page, INK_STRONG,
-	               "%s%s%s round trips before, %s after; %s before, %s after",
-	               after->program ?: "", after->program ? ": " : "",
-	               show(report_waits(before, before->round_trips), false).text,
-	               show(report_waits(after, after->round_trips), false).text,
-	               TIME(before->duration_s), TIME(after->duration_s));
+	page_paragraph(
+		&page, INK_STRONG, "%s%s%s round trips before, %s after; %s before, %s after",
+		after->program ?: "", after->program ? ": " : "",
+		measure_count(before->round_trips).text, measure_count(after->round_trips).text,
+		TIME(before->duration_s), TIME(after->duration_s));
 	if ((before->cost_link_is_own || after->cost_link_is_own) &&
 	    fabs(rtts_s[AFTER] - rtts_s[BEFORE]) > rtts_s[BEFORE] / 5)
 		page_paragraph(
@@ -251,8 +253,8 @@ compare_json(const Report *before, const Report *after, const Output *output)
 		emit_number(&json, "change_s", row->change_s);
 		emit_pair(&json, "count", a->count, b->count);
 		emit_pair(&json, "bytes", a->bytes, b->bytes);
-		emit_pair(&json, "round_trips", a->round_trips, b->round_trips);
-		emit_pair(&json, "wait_s", a->wait_s, b->wait_s);
+		emit_pair(&json, "round_trips", a->round_trips.value, b->round_trips.value);
+		emit_pair(&json, "wait_s", a->wait_s.value, b->wait_s.value);
 		emit_close(&json, '}');
 	}
 	emit_close(&json, '}');

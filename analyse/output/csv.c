@@ -110,8 +110,8 @@ write_traffic(GString *out, const Report *report)
 			add_count(out, row->bytes);
 			add_count(out, row->replies);
 			add_count(out, row->reply_bytes);
-			add_number(out, report_waits(report, row->round_trips));
-			add_number(out, report_waits(report, row->wait_s));
+			add_number(out, row->round_trips.value);
+			add_number(out, row->wait_s.value);
 			add_number(out, row->latency.p50_s);
 			add_number(out, row->latency.p99_s);
 			end_row(out);
@@ -138,7 +138,7 @@ write_connections(GString *out, const Report *report)
 			add_number(out, states->block_send_s);
 			add_number(out, states->congested_s);
 			add_number(out, states->window_closed_s);
-			add_number(out, way == TRACE_TO_SERVER ? row->block_reply_s : NAN);
+			add_number(out, way == TRACE_TO_SERVER ? row->block_reply_s.value : NAN);
 			end_row(out);
 		}
 	}
@@ -173,9 +173,12 @@ write_predictions(GString *out, const Report *report)
 
 		out_number(out, row->link.rtt_ns / 1e9, "");
 		add_number(out, row->link.rate_bps > 0 ? row->link.rate_bps : NAN);
-		add_number(out, row->duration_s);
+		add_number(out, row->duration_s.value);
 		for (int m = 0; m < MILESTONES; m++)
 			add_number(out, row->milestones_s[m]);
+		g_autofree char *link = link_to_string(&row->link);
+
+		add_text(out, link);
 		end_row(out);
 	}
 }
@@ -199,7 +202,7 @@ static const CsvTable tables[] = {
 	  "window_closed_s,block_reply_s",
 	  .write = write_connections },
 	{ "findings", "kind,request,cost_s,link,waits,advice,call_site", .write = write_findings },
-	{ "predictions", "rtt_s,rate_bps,duration_s,connected_s,mapped_s,painted_s,settled_s",
+	{ "predictions", "rtt_s,rate_bps,duration_s,connected_s,mapped_s,painted_s,settled_s,link",
 	  .write = write_predictions },
 };
 

@@ -1,6 +1,7 @@
-/* The paper's readable log: one packet or message a line. */
+/* The paper's readable log: one record a line, with all that the file holds of it. */
 #include "analyse/output/formats.h"
 #include "common/text.h"
+#include "protocol/trace/arguments.h"
 
 const char *const message_kind_names[] = { "request", "reply", "event", "error" };
 
@@ -43,30 +44,18 @@ add_packet(GString *out, const TracePacket *packet)
 }
 
 static void
-add_arguments(GString *out, const TraceMessage *message)
-{
-	const TraceArgs *args = trace_message_args(message);
-
-	for (unsigned i = 0; i < message->n_args; i++) {
-		uint32_t value = message->args[i];
-		bool negative = args->types[i] == TRACE_ARG_SIGNED && (int32_t)value < 0;
-
-		out_text(out, " ");
-		out_text(out, args->names[i]);
-		out_text(out, negative ? "=-" : "=");
-		if (args->types[i] == TRACE_ARG_RESOURCE)
-			out_hex(out, value);
-		else
-			out_unsigned(out, negative ? -value : value, 0);
-	}
-}
-
-static void
 add_message(GString *out, const TraceMessage *message)
 {
 	static const char *const kinds[] = { " > request ", " < reply   ", " < event   ",
 		                             " < error   " };
-	static const char *const names[] = { " more", " repeat", " sent", "", " inferred", NULL };
+	static const char *const names[] = { " more",
+		                             " repeat",
+		                             " sent",
+		                             "",
+		                             " inferred",
+		                             " override-redirect",
+		                             " no-override-redirect",
+		                             NULL };
 
 	out_text(out, kinds[message->kind]);
 	out_text(out, message->name->text);
@@ -75,7 +64,8 @@ add_message(GString *out, const TraceMessage *message)
 	else
 		add_field(out, " seq=", message->x_seq);
 	add_field(out, " length=", message->length);
-	add_arguments(out, message);
+	trace_arguments_append(out, message, &(TraceArgumentStyle){ " ", "=", NULL, NULL });
+	add_field(out, " end=", message->end_offset);
 	if (message->request) {
 		out_text(out, " request=");
 		out_text(out, message->request->text);
@@ -97,32 +87,87 @@ add_extent(GString *out, const char *kind, const TraceExtent *extent)
 }
 
 static void
-add_rare_record(GString *out, const TraceRecord *record)
+add_text(GString *out, const char *label, const char *text)
 {
-	static const char *const marks[] = { "mark", "pause", "resume",  "launch",
-		                             "exit", "stop",  "continue" };
+	out_text(out, label);
+	text_append_json(out, text);
+}
+
+static void
+add_time(GString *out, const char *label, int64_t time_ns)
+{
+	out_text(out, label);
+	out_seconds(out, time_ns, 0);
+}
+
+static void
+add_server(GString *out, const TraceConnection *connection)
+{
+	static const char *const statuses[] = { " refused", " accepted", " authenticate" };
+	const TraceServer *server = &connection->server;
+
+	g_string_append_printf(out, "%s server=%u resource_base=0x%x resource_mask=0x%x",
+	                       statuses[server->status], connection->server_id,
+	                       server->resource_base, server->resource_mask);
+	for (const X11Screen *screen = server->screens;
+	     screen < server->screens + server->n_screens; screen++)
+		g_string_append_printf(out, " screen=%ux%u root=0x%x visual=0x%x colormap=0x%x%s",
+		                       screen->width, screen->height, screen->root,
+		                       screen->root_visual, screen->default_colormap,
+		                       screen->true_colour ? " TrueColor" : "");
+}
+
+static void
+add_stack(GString *out, const TraceStack *stack)
+{
+	add_field(out, " - stack   id=", stack->id);
+	for (const TraceFrame *frame = stack->frames; frame < stack->frames + stack->n_frames;
+	     frame++) {
+		add_text(out, " | function=", frame->function);
+		add_text(out, " file=", frame->file);
+		add_field(out, " line=", frame->line);
+		add_text(out, " module=", frame->module);
+		add_field(out, " offset=", frame->offset);
+	}
+}
+
+static void
+add_record(GString *out, const TraceRecord *record)
+{
+	static const char *const marks[TRACE_MARK_KINDS] = { "mark", "pause", "resume",  "launch",
+		                                             "exit", "stop",  "continue" };
 	static const char *const opens[] = { " tcp", " ipv6", " mid-stream", " continued", NULL };
+	static const char *const wakes[] = { " readable", " timeout", " other", " unended" };
 	const TraceConnection *connection = record->connection;
 
 	switch (record->kind) {
+	case TRACE_PACKET:
+		add_packet(out, &record->packet);
+		break;
+	case TRACE_MESSAGE:
+		add_message(out, &record->message);
+		break;
 	case TRACE_OPEN:
 		out_text(out, " - open");
 		add_flags(out, connection->flags, opens);
 		if (connection->flags & TRACE_CONNECTION_TCP)
 			g_string_append_printf(out, " ports=%u,%u", connection->client_port,
 			                       connection->server_port);
+		add_field(out, " server=", connection->server_id);
+		add_time(out, " since_1970=", record->time_ns);
 		break;
 	case TRACE_CLIENT:
-		out_text(out, " - client  program=");
-		text_append_json(out, connection->program);
+		add_text(out, " - client  program=", connection->program);
 		if (connection->pid)
 			add_field(out, " pid=", connection->pid);
+		if (connection->ancestor)
+			add_field(out, " ancestor=", connection->ancestor);
+		out_text(out, connection->watched ? " watched" : "");
 		break;
 	case TRACE_SETUP:
 		add_extent(out, "setup  ", &record->extent);
-		if (record->extent.direction == TRACE_TO_CLIENT &&
-		    connection->server.status != TRACE_SETUP_ACCEPTED)
-			out_text(out, " refused");
+		if (record->extent.direction == TRACE_TO_CLIENT)
+			add_server(out, connection);
 		break;
 	case TRACE_CLOSE:
 		out_text(out, " - close");
@@ -133,26 +178,48 @@ add_rare_record(GString *out, const TraceRecord *record)
 		           &record->extent);
 		break;
 	case TRACE_STALL:
-		out_text(out, record->stall.direction == TRACE_TO_SERVER ? " > stall   for="
-		                                                         : " < stall   for=");
-		out_seconds(out, record->stall.end_ns - record->time_ns, 0);
+		add_time(out,
+		         record->stall.direction == TRACE_TO_SERVER ? " > stall   for="
+		                                                    : " < stall   for=",
+		         record->stall.end_ns - record->time_ns);
 		break;
 	case TRACE_WAIT:
 		add_field(out, " - blocked seq=", record->wait.x_seq);
 		add_field(out, " stack=", record->wait.stack_id);
+		add_field(out, " thread=", record->wait.thread);
+		break;
+	case TRACE_THREAD:
+		add_field(out, " - writer  thread=", record->thread);
+		break;
+	case TRACE_SLEEP:
+		add_time(out, " - slept   for=", record->sleep.length_ns);
+		add_field(out, " thread=", record->sleep.thread);
+		out_text(out, wakes[record->sleep.end]);
+		break;
+	case TRACE_HOLD:
+		add_time(out, " < hold    for=", record->hold.held_ns);
+		add_time(out, " removed=", record->hold.removed_ns);
+		out_text(out, record->hold.stopped ? " stopped" : "");
+		break;
+	case TRACE_COMPRESSION:
+		out_text(out, record->compression.direction == TRACE_TO_SERVER ? " >" : " <");
+		add_field(out, " deflate per_mille=", record->compression.per_mille);
+		break;
+	case TRACE_STACK:
+		add_stack(out, &record->stack);
 		break;
 	case TRACE_MARK:
 		g_string_append_printf(out, " - %s", marks[record->mark.kind]);
+		if (record->mark.name)
+			add_text(out, "    name=", record->mark.name);
 		break;
-	case TRACE_THREAD:
-	case TRACE_SLEEP:
-	case TRACE_HOLD:
-	case TRACE_COMPRESSION:
-	case TRACE_PACKET:
-	case TRACE_MESSAGE:
-	case TRACE_STACK:
 	case TRACE_CAVEAT:
+		add_field(out, " - caveat  kind=", record->caveat.kind);
+		add_field(out, " count=", record->caveat.count);
+		break;
 	case TRACE_INFO:
+		add_text(out, " - note    key=", record->info.key);
+		add_text(out, " value=", record->info.value);
 		break;
 	}
 }
@@ -162,22 +229,19 @@ dump_record(void *data, const TraceRecord *record)
 {
 	Dump *dump = data;
 	GString *out = dump->out;
+	bool timeless = !record->connection && record->kind != TRACE_MARK;
 
-	if ((!record->connection && record->kind != TRACE_MARK) ||
-	    !analysis_scope_has(dump->scope, record))
+	if (!timeless && !analysis_scope_has(dump->scope, record))
 		return;
+	/* Times count from the first connection, so what comes before it has none. */
 	out_seconds(out, dump->scope->origin_ns ? record->time_ns - dump->scope->origin_ns : 0, 11);
 	if (record->connection)
 		out_unsigned(g_string_append_c(out, ' '), record->connection->id, 2);
 	else
 		out_text(out, "  -");
-
-	if (record->kind == TRACE_PACKET)
-		add_packet(out, &record->packet);
-	else if (record->kind == TRACE_MESSAGE)
-		add_message(out, &record->message);
-	else
-		add_rare_record(out, record);
+	add_record(out, record);
+	if (record->kind == TRACE_MARK && !dump->scope->origin_ns)
+		add_time(out, " since_1970=", record->time_ns);
 	out_text(out, "\n");
 	dump->writable &= out_spill(out);
 }

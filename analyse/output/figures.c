@@ -9,28 +9,28 @@
 #include "common/quantity.h"
 
 void
-figures_list(const Report *report, Figure figures[FIGURES])
+figures_list(const Report *report, NamedMeasure figures[FIGURES])
 {
-	const Figure all[FIGURES] = {
-		{ "duration_s", report->duration_s },
+	const NamedMeasure all[FIGURES] = {
+		{ "duration_s", measure_of(report->duration_s, report->traffic) },
 		{ "requests", report->requests },
 		{ "replies", report->replies },
 		{ "events", report->events },
 		{ "errors", report->errors },
-		{ "round_trips", report_waits(report, report->round_trips) },
-		{ "event_waits", report_waits(report, report->event_waits) },
+		{ "round_trips", report->round_trips },
+		{ "event_waits", report->event_waits },
 		{ "total_network_delay_s", report->all.total_network_delay_s },
-		{ "dropped_packets", report->dropped_packets },
-		{ "undecoded_bytes", report->undecoded_bytes },
+		{ "dropped_packets", measure_of(report->dropped_packets, CERTAINTY_EXACT) },
+		{ "undecoded_bytes", measure_of(report->undecoded_bytes, CERTAINTY_EXACT) },
 	};
 
 	memcpy(figures, all, sizeof(all));
 }
 
 static void
-add_figure(GArray *all, const char *name, const char *suffix, double value)
+add_figure(GArray *all, const char *name, const char *suffix, Measure value)
 {
-	Budget figure = { .most = value };
+	Budget figure = { .most = value.value, .certainty = value.certainty };
 
 	g_snprintf(figure.name, sizeof(figure.name), "%s%s", name, suffix);
 	g_array_append_val(all, figure);
@@ -41,25 +41,28 @@ static GArray *
 budgetable(const Report *report)
 {
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(Budget));
-	Figure figures[FIGURES];
-	double predicted_s = NAN;
+	const ReportDirection *directions = report->all.directions;
+	NamedMeasure figures[FIGURES];
+	Measure predicted_s = { 0, report->waits };
 
 	figures_list(report, figures);
 	for (int i = 0; i < FIGURES; i++)
-		add_figure(all, figures[i].name, "", figures[i].value);
+		add_figure(all, figures[i].name, "", figures[i].measure);
 	for (int i = 0; i < PARTS; i++)
-		add_figure(all, part_names[i], "_s", report->time_s[i]);
+		add_figure(all, part_names[i], "_s", measure_of(report->time_s[i], report->waits));
 	for (int i = 0; i < MILESTONES; i++)
-		add_figure(all, milestone_names[i], "_s", report->milestones_s[i]);
-	for (unsigned i = 0; i < report->predictions->len; i++)
-		predicted_s =
-			fmax(predicted_s,
-		             g_array_index(report->predictions, ReportPrediction, i).duration_s);
+		add_figure(all, milestone_names[i], "_s",
+		           measure_of(report->milestones_s[i], report->traffic));
+	for (unsigned i = 0; i < report->predictions->len; i++) {
+		Measure one = g_array_index(report->predictions, ReportPrediction, i).duration_s;
+
+		predicted_s = measure_of(fmax(predicted_s.value, one.value),
+		                         MIN(predicted_s.certainty, one.certainty));
+	}
 	add_figure(all, "predicted_s", "", predicted_s);
-	add_figure(all, "findings", "", report->findings->len);
+	add_figure(all, "findings", "", measure_of(report->findings->len, report->waits));
 	add_figure(all, "bytes", "",
-	           report->all.directions[TRACE_TO_SERVER].bytes +
-	                   report->all.directions[TRACE_TO_CLIENT].bytes);
+	           measure_of(directions[0].bytes + directions[1].bytes, report->traffic));
 	return all;
 }
 
@@ -134,17 +137,26 @@ budgets_check(const GArray *budgets, const Report *report)
 	g_autoptr(GArray) figures = budgetable(report);
 	bool met = true;
 
+	if (budgets->len && !(report->requests.value > 0 || report->round_trips.value > 0)) {
+		cli_say("there are no requests to measure, so no budget is met");
+		return false;
+	}
 	for (unsigned i = 0; i < budgets->len; i++) {
 		const Budget *budget = &g_array_index(budgets, Budget, i);
-		double value = find(figures, budget->name)->most;
+		const Budget *found = find(figures, budget->name);
+		bool exact = found->certainty == CERTAINTY_EXACT;
 
-		if (isnan(value))
+		if (!found->certainty)
 			cli_say("%s is unknown in this trace, so its budget is not met",
 			        budget->name);
-		else if (value > budget->most)
-			cli_say("over budget: %s is %.10g, and may be at most %.10g", budget->name,
-			        value, budget->most);
-		met &= value <= budget->most;
+		else if (found->most > budget->most)
+			cli_say("over budget: %s is %s%.10g, and may be at most %.10g",
+			        budget->name, exact ? "" : "at least ", found->most, budget->most);
+		else if (!exact)
+			cli_say("%s is at least %.10g, and part of the traffic is missing, so its "
+			        "budget is not met",
+			        budget->name, found->most);
+		met &= exact && found->most <= budget->most;
 	}
 	return met;
 }

@@ -38,8 +38,8 @@ emit_traffic(Emitter *json, const char *key, const Report *report, const GArray 
 		if (rows == report->by_request) {
 			emit_number(json, "replies", row->replies);
 			emit_number(json, "reply_bytes", row->reply_bytes);
-			emit_number(json, "round_trips", report_waits(report, row->round_trips));
-			emit_number(json, "wait_s", report_waits(report, row->wait_s));
+			emit_number(json, "round_trips", row->round_trips.value);
+			emit_number(json, "wait_s", row->wait_s.value);
 		}
 		if (row->latency.count)
 			emit_spread(json, "latency", &row->latency);
@@ -54,15 +54,15 @@ emit_connection(Emitter *json, const char *key, const ReportConnection *row)
 	emit_open(json, key, '{');
 	if (row->id) {
 		emit_number(json, "id", row->id);
+		emit_number(json, "server", row->server_id);
 		emit_text(json, "program", row->program);
 		emit_number(json, "pid", known(row->pid));
 	}
 	emit_number(json, "begin_s", row->begin_s);
 	emit_number(json, "end_s", row->end_s);
-	emit_number(json, "round_trips",
-	            isnan(row->block_reply_s) ? NAN : (double)row->round_trips);
-	emit_number(json, "block_reply_s", row->block_reply_s);
-	emit_number(json, "total_network_delay_s", row->total_network_delay_s);
+	emit_number(json, "round_trips", row->round_trips.value);
+	emit_number(json, "block_reply_s", row->block_reply_s.value);
+	emit_number(json, "total_network_delay_s", row->total_network_delay_s.value);
 	for (int way = 0; way < TRACE_DIRECTIONS; way++) {
 		const ReportDirection *states = &row->directions[way];
 
@@ -148,8 +148,9 @@ emit_predictions(Emitter *json, const Report *report)
 
 		emit_open(json, NULL, '{');
 		emit_link(json, "link", &prediction->link);
-		emit_number(json, "duration_s", prediction->duration_s);
+		emit_number(json, "duration_s", prediction->duration_s.value);
 		emit_number(json, "latency_s", prediction->latency_s);
+		emit_number(json, "transfer_s", prediction->transfer_s);
 		emit_named(json, "milestones_s", milestone_names, prediction->milestones_s,
 		           MILESTONES);
 		emit_close(json, '}');
@@ -212,16 +213,58 @@ emit_provenance(Emitter *json, const Report *report)
 
 	emit_open(json, "marks_s", '[');
 	for (unsigned i = 0; i < report->marks->len; i++)
-		emit_number(json, NULL, g_array_index(report->marks, double, i));
+		emit_number(json, NULL, g_array_index(report->marks, ReportMark, i).time_s);
 	emit_close(json, ']');
 
 	emit_open(json, "path", '{');
 	emit_number(json, "rtt_s", report->path.rtt_s);
 	emit_number(json, "tcp_rtt_s", report->path.tcp_rtt_s);
 	emit_number(json, "rate_bps", round(report->path.rate_bps));
+	emit_number(json, "segment_bytes", known(report->path.segment_bytes));
 	emit_flag(json, "tunnel", report->path.tunnel);
 	emit_flag(json, "at_server", report->path.at_server);
+	emit_open(json, "rtt_changes", '[');
+	for (unsigned i = 0; i < report->rtt_changes->len; i++) {
+		const ReportRttChange *change =
+			&g_array_index(report->rtt_changes, ReportRttChange, i);
+
+		emit_open(json, NULL, '{');
+		emit_number(json, "time_s", change->time_s);
+		emit_number(json, "from_s", change->from_s);
+		emit_number(json, "to_s", change->to_s);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
 	emit_close(json, '}');
+}
+
+static void
+emit_beyond_duration(Emitter *json, const Report *report)
+{
+	const ReportHang *hang = &report->hang;
+
+	emit_number(json, "before_first_connection_s", report->before_s);
+	emit_number(json, "hang_s", hang->length_s);
+	emit_text(json, "hang_after",
+	          !hang->length_s ? NULL
+	          : hang->request ? hang->request->text
+	                          : "setup");
+}
+
+static void
+emit_transports(Emitter *json, const Report *report)
+{
+	emit_open(json, "transports", '[');
+	for (LinkVia via = 0; via < LINK_VIAS; via++) {
+		const ReportPrediction *prediction = &report->transports[via];
+
+		emit_open(json, NULL, '{');
+		emit_link(json, "link", &prediction->link);
+		emit_number(json, "duration_s", prediction->duration_s.value);
+		emit_number(json, "settled_s", prediction->milestones_s[MILESTONE_SETTLED]);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
 }
 
 Report *
@@ -229,20 +272,28 @@ format_json(Input *input, AnalysisOptions options, const Output *output, GError 
 {
 	Report *report = analysis_run(input, &options, error);
 	Emitter json = emitter_new(output->out, 2);
-	Figure figures[FIGURES];
+	NamedMeasure figures[FIGURES];
 
 	if (!report)
 		return NULL;
 	figures_list(report, figures);
 	emit_open(&json, NULL, '{');
 	for (int i = 0; i < FIGURES; i++)
-		emit_number(&json, figures[i].name, figures[i].value);
+		emit_number(&json, figures[i].name, figures[i].measure.value);
+	emit_number(&json, "waits_in_series", report->waits_in_series.value);
+	emit_open(&json, "at_least", '[');
+	for (int i = 0; i < FIGURES; i++)
+		if (figures[i].measure.certainty == CERTAINTY_AT_LEAST)
+			emit_text(&json, NULL, figures[i].name);
+	emit_close(&json, ']');
+	emit_beyond_duration(&json, report);
 	emit_provenance(&json, report);
 	emit_named(&json, "time_s", part_names, report->time_s, PARTS);
 	emit_named(&json, "start_up_time_s", part_names, report->start_up_time_s, PARTS);
 	emit_milestones(&json, report);
 	emit_findings(&json, report);
 	emit_predictions(&json, report);
+	emit_transports(&json, report);
 	emit_spread(&json, "input_to_drawing", &report->input_to_drawing);
 	emit_spread(&json, "frame_interval", &report->frame_interval);
 	emit_traffic(&json, "by_request", report, report->by_request);

@@ -184,7 +184,7 @@ table_row(Table *table, const char *format, ...)
 }
 
 static void
-measure(const Table *table, int *widths)
+measure_of(const Table *table, int *widths)
 {
 	int room = PAGE_WIDTH + GUTTER;
 
@@ -238,7 +238,7 @@ table_end(Table *table)
 {
 	int widths[MOST_COLUMNS] = { 0 };
 
-	measure(table, widths);
+	measure_of(table, widths);
 	for (unsigned row = 0; row < table->rows->len && !table_is_empty(table); row++) {
 		const char *cells[MOST_COLUMNS + 1] = { 0 };
 		char **texts = table->rows->pdata[row];

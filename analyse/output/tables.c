@@ -25,6 +25,12 @@ exact(double time_s)
 	return text;
 }
 
+static QuantityText
+exact_measure(Measure time_s)
+{
+	return measure_text(time_s, exact(time_s.value));
+}
+
 static void
 add_states(Table *table, const ReportConnection *row)
 {
@@ -36,7 +42,7 @@ add_states(Table *table, const ReportConnection *row)
 		table_row(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s", way ? "" : id, direction_names[way],
 		          exact(states->idle_s).text, exact(states->block_send_s).text,
 		          exact(states->congested_s).text, exact(states->window_closed_s).text,
-		          way ? "" : exact(row->block_reply_s).text);
+		          way ? "" : exact_measure(row->block_reply_s).text);
 	}
 }
 
@@ -56,11 +62,10 @@ print_connections(Page *page, const Report *report)
 		g_autofree char *pid = row->pid ? g_strdup_printf("%u", row->pid) : NULL;
 
 		table_row(table, "%u\t%s\t%s\t%s\t%s\t%s\t%s\t%s", row->id, row->program ?: "n/a",
-		          pid ?: "n/a", TIME(row->begin_s),
-		          report->waits_unknown ? "n/a" : COUNT(row->round_trips),
+		          pid ?: "n/a", TIME(row->begin_s), measure_count(row->round_trips).text,
 		          BYTES(row->directions[TRACE_TO_SERVER].bytes),
 		          BYTES(row->directions[TRACE_TO_CLIENT].bytes),
-		          TIME(row->total_network_delay_s));
+		          measure_time(row->total_network_delay_s).text);
 	}
 	table_skip(table, report->connections->len - i);
 	table_end(table);
@@ -84,15 +89,15 @@ print_states(Page *page, const Report *report)
 	table_skip(table, report->connections->len - shown);
 	table_end(table);
 	page_paragraph(page, INK_PLAIN, "Total Network Delay: %s s",
-	               exact(report->all.total_network_delay_s).text);
+	               exact_measure(report->all.total_network_delay_s).text);
 }
 
 static void
 print_round_trips(Page *page, const Report *report)
 {
-	uint64_t setups = report->round_trips;
+	double setups = report->round_trips.value;
 
-	if (!report->round_trips)
+	if (!(setups > 0))
 		return;
 	page_heading(page, "Round trips by request");
 
@@ -101,14 +106,15 @@ print_round_trips(Page *page, const Report *report)
 	for (unsigned i = 0; i < report->by_request->len; i++) {
 		const ReportTraffic *row = &g_array_index(report->by_request, ReportTraffic, i);
 
-		if (row->round_trips)
-			table_row(table, "%s\t%s\t%s\t%s", row->name->text, COUNT(row->round_trips),
-			          COUNT(row->replies), TIME(row->wait_s));
-		setups -= row->round_trips;
+		if (row->round_trips.value > 0)
+			table_row(table, "%s\t%s\t%s\t%s", row->name->text,
+			          measure_count(row->round_trips).text, COUNT(row->replies),
+			          measure_time(row->wait_s).text);
+		setups -= row->round_trips.value;
 	}
 	table_end(table);
 	page_paragraph(page, INK_PLAIN, "Total: %s, with %s for connection setup",
-	               COUNT(report->round_trips), COUNT(setups));
+	               measure_count(report->round_trips).text, COUNT(setups));
 }
 
 static int
@@ -120,7 +126,7 @@ compare_bytes(const void *a, const void *b)
 }
 
 static void
-add_traffic(Page *page, const char *kind, GArray *unsorted, uint64_t total, bool replies)
+add_traffic(Page *page, const char *kind, GArray *unsorted, Measure total, bool replies)
 {
 	g_autoptr(GArray) rows = g_array_copy(unsorted);
 	g_autofree char *header =
@@ -129,7 +135,7 @@ add_traffic(Page *page, const char *kind, GArray *unsorted, uint64_t total, bool
 	if (!rows->len)
 		return;
 	g_array_sort(rows, compare_bytes);
-	page_heading(page, "%s: %s", kind, COUNT(total));
+	page_heading(page, "%s: %s", kind, measure_count(total).text);
 
 	Table *table = table_new(page, header, TRAFFIC_SHOWN);
 
@@ -157,7 +163,7 @@ print_responsiveness(Page *page, const Report *report)
 	bool input = report->input_to_drawing.count,
 	     frames = report->frame_interval.count >= FEWEST_FRAMES;
 
-	if (!input && !frames && !report->replies)
+	if (!input && !frames && !(report->replies.value > 0))
 		return;
 	page_heading(page, "Responsiveness");
 

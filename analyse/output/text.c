@@ -28,10 +28,12 @@ print_findings(Page *page, const Report *report)
 
 	if (!report->findings->len) {
 		page_heading(page, "What to change");
-		if (report->waits_unknown)
+		if (!report->waits)
 			page_paragraph(page, INK_PLAIN,
 			               "Not known without the round trips: capture the program "
 			               "from its start.");
+		else if (report->hang.length_s > 0)
+			page_paragraph(page, INK_PLAIN, "Nothing but the hang.");
 		else
 			page_paragraph(page, INK_GOOD, "Nothing found.");
 		return;
@@ -106,7 +108,7 @@ print_source(Page *page, const Report *report)
 		g_string_append_printf(line, " Packets sent again: %s.", COUNT(retransmissions));
 	for (unsigned i = 0; i < MIN(report->marks->len, MARKS_SHOWN); i++)
 		g_string_append_printf(line, "%s%.3f s", i ? ", " : "\nMarks at ",
-		                       g_array_index(report->marks, double, i));
+		                       g_array_index(report->marks, ReportMark, i).time_s);
 	page_paragraph(page, INK_FAINT, "%s", line->str);
 }
 
@@ -119,7 +121,8 @@ print_notes(Page *page, const Report *report)
 		const ReportNote *note = &g_array_index(report->notes, ReportNote, i);
 
 		if (!g_str_equal(note->key, TRACE_INFO_SOURCE) &&
-		    !g_str_equal(note->key, TRACE_INFO_PROGRAM))
+		    !g_str_equal(note->key, TRACE_INFO_PROGRAM) &&
+		    !g_str_equal(note->key, TRACE_INFO_STACKS))
 			table_row(table, "%s\t%s", note->key, note->value);
 	}
 	if (!table_is_empty(table))
@@ -182,7 +185,7 @@ print_predictions(Page *page, const Report *report, const Output *output)
 		g_autofree char *link = link_to_string(&prediction->link);
 
 		table_row(table, "%s\t%s\t%s\t%s\t%s\t%s", link, TIME(at_s[0]), TIME(at_s[1]),
-		          TIME(at_s[2]), TIME(at_s[3]), TIME(prediction->duration_s));
+		          TIME(at_s[2]), TIME(at_s[3]), measure_time(prediction->duration_s).text);
 	}
 	table_end(table);
 }
@@ -208,7 +211,7 @@ print_paper_grid(Page *page, const Report *report, unsigned first)
 		if (cell % LINK_PAPER_RATES == 0)
 			g_string_printf(row, "%g ms\t%g ms", prediction->link.rtt_ns / 2e6,
 			                prediction->link.rtt_ns / 1e6);
-		g_string_append_printf(row, "\t%s", TIME(prediction->duration_s));
+		g_string_append_printf(row, "\t%s", measure_time(prediction->duration_s).text);
 		if ((cell + 1) % LINK_PAPER_RATES == 0)
 			table_row(table, "%s", row->str);
 	}

@@ -78,8 +78,8 @@ legend_draw(Canvas *canvas, const Timeline *timeline, unsigned panels, double li
 		{ "event wait", KEY_SWATCH, theme->event_wait, .wanted = true },
 		{ tcp ? "congested" : "block send", KEY_SWATCH, theme->congested, .wanted = true },
 		{ "window closed", KEY_SWATCH, theme->window_closed, .wanted = tcp },
-		{ timeline->report->waits_missing ? "idle or unknown" : "idle", KEY_SWATCH,
-		  theme->panel, .wanted = true },
+		{ timeline->report->waits != CERTAINTY_EXACT ? "idle or unknown" : "idle",
+		  KEY_SWATCH, theme->panel, .wanted = true },
 		{ "not recorded", KEY_SWATCH, pause_colour(theme),
 		  .wanted = timeline->pauses.length },
 

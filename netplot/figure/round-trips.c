@@ -275,10 +275,13 @@ draw_heading(const FigureFrame *frame, Rows rows)
 	g_autoptr(GString) note = g_string_new(NULL);
 	double x, y = layout->y[PANEL_ROUND_TRIPS].to - HEADING_HEIGHT / 2.0 + 2;
 
-	describe_count(
-		note, rows.end - rows.first, NULL,
-		frame->timeline->report->waits_missing ||
-			spans_covered(&frame->timeline->pauses, frame->begin_ns, frame->end_ns));
+	bool paused = spans_covered(&frame->timeline->pauses, frame->begin_ns, frame->end_ns);
+
+	describe_count(note,
+	               measure_of(rows.end - rows.first,
+	                          MIN(frame->timeline->report->waits,
+	                              paused ? CERTAINTY_AT_LEAST : CERTAINTY_EXACT)),
+	               NULL);
 	if (layout->round_trips != frame->timeline->round_trips)
 		g_string_append_printf(note, " by %s", layout->connection->label);
 	x = frame_draw_heading(frame, PANEL_ROUND_TRIPS, "Round trips",

@@ -239,7 +239,7 @@ draw_heading(const SequencePanel *sequence)
 	                frame->layout->connection->label);
 	g_string_append_printf(note, "%s%s in ", paused ? "at least " : "",
 	                       quantity_bytes(bytes).text);
-	describe_count(note, rows.end - rows.first, "packet", false);
+	describe_count(note, measure_of(rows.end - rows.first, CERTAINTY_EXACT), "packet");
 	g_string_append_printf(note, " · %s",
 	                       quantity_rate(8 * bytes / range_span(frame->layout->x.range)).text);
 	if (paused && rows.first == rows.end)

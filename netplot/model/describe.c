@@ -17,13 +17,17 @@ static const char *const kind_names[] = {
 };
 
 void
-describe_count(GString *out, uint64_t count, const char *noun, bool incomplete)
+describe_count(GString *out, Measure count, const char *noun)
 {
-	g_string_append(out, !incomplete ? "" : count ? "at least " : "n/a");
-	if (count || !incomplete)
-		g_string_append(out, quantity_count(count).text);
+	bool known = count.certainty == CERTAINTY_EXACT || count.value > 0;
+
+	g_string_append(out, !known                               ? "n/a"
+	                     : count.certainty == CERTAINTY_EXACT ? ""
+	                                                          : "at least ");
+	if (known)
+		g_string_append(out, quantity_count(count.value).text);
 	if (noun)
-		g_string_append_printf(out, " %s%s", noun, count == 1 ? "" : "s");
+		g_string_append_printf(out, " %s%s", noun, count.value == 1 ? "" : "s");
 }
 
 char *
@@ -42,10 +46,17 @@ describe_briefly(const Timeline *timeline, MessageRef ref, bool detail)
 	return g_string_free(out, false);
 }
 
+typedef struct {
+	const Report *report;
+	uint32_t server_id;
+} AtomNames;
+
 static const char *
-atom_name(const void *report, uint32_t atom)
+atom_name(const void *data, uint32_t atom)
 {
-	return report_atom(report, atom);
+	const AtomNames *names = data;
+
+	return report_atom(names->report, names->server_id, atom);
 }
 
 static void
@@ -92,7 +103,7 @@ describe_message(const Timeline *timeline, MessageRef ref)
 		g_string_append_printf(out, " from %s", message.request->text);
 	g_string_append_printf(out, "\n%s at %.6f s\n", ref.connection->label,
 	                       timeline_seconds(timeline, message.time_ns));
-	describe_count(out, message.length, "byte", false);
+	describe_count(out, measure_of(message.length, CERTAINTY_EXACT), "byte");
 	g_string_append_printf(out, ", sequence number %s",
 	                       message.flags & TRACE_MESSAGE_UNNUMBERED
 	                               ? "unknown"
@@ -106,8 +117,11 @@ describe_message(const Timeline *timeline, MessageRef ref)
 		g_string_append(out, "\nInferred from a partial capture");
 	if (message.text)
 		g_string_append_printf(out, "\nname: %s", message.text);
-	trace_arguments_append(out, &message,
-	                       &(TraceArgumentStyle){ "\n", ": ", atom_name, timeline->report });
+	trace_arguments_append(
+		out, &message,
+		&(TraceArgumentStyle){
+			"\n", ": ", atom_name,
+			&(AtomNames){ timeline->report, ref.connection->report->server_id } });
 	return g_string_free(out, false);
 }
 
@@ -116,15 +130,12 @@ describe_totals(const Report *report)
 {
 	GString *out = g_string_new(quantity_time(report->duration_s).text);
 
-	describe_count(g_string_append(out, " · "), report->round_trips, "round trip",
-	               report->waits_missing);
-	describe_count(g_string_append(out, " · "), report->requests, "request",
-	               report->undecoded_bytes);
-	describe_count(g_string_append(out, " · "), report->events, "event",
-	               report->undecoded_bytes);
-	describe_count(g_string_append(out, " · "), report->errors, "error",
-	               report->undecoded_bytes);
-	describe_count(g_string_append(out, " · "), report->connections->len, "connection", false);
+	describe_count(g_string_append(out, " · "), report->round_trips, "round trip");
+	describe_count(g_string_append(out, " · "), report->requests, "request");
+	describe_count(g_string_append(out, " · "), report->events, "event");
+	describe_count(g_string_append(out, " · "), report->errors, "error");
+	describe_count(g_string_append(out, " · "),
+	               measure_of(report->connections->len, CERTAINTY_EXACT), "connection");
 	return g_string_free(out, false);
 }
 
@@ -154,23 +165,17 @@ describe_range(const Report *report, Range range)
 
 	g_string_printf(out, "%.6f s to %.6f s\n", range.low, range.high);
 	g_string_append_printf(out, "Length\t%s\n", quantity_time(range_span(range)).text);
-	describe_count(g_string_append(out, "Requests\t"), report->requests, NULL,
-	               report->undecoded_bytes);
-	describe_count(g_string_append(out, "\nRound trips\t"), report->round_trips, NULL,
-	               report->waits_missing);
-	g_string_append_printf(out, "\t%s\n",
-	                       quantity_time(report->waits_missing && !report->round_trips
-	                                             ? NAN
-	                                             : report->all.block_reply_s)
-	                               .text);
+	describe_count(g_string_append(out, "Requests\t"), report->requests, NULL);
+	describe_count(g_string_append(out, "\nRound trips\t"), report->round_trips, NULL);
+	g_string_append_printf(out, "\t%s\n", measure_time(report->all.block_reply_s).text);
 	for (unsigned i = 0; i < report->by_request->len && listed < MAX_REQUESTS_LISTED; i++) {
 		const ReportTraffic *traffic = &g_array_index(report->by_request, ReportTraffic, i);
 
-		if (traffic->round_trips == 0)
+		if (!(traffic->round_trips.value > 0))
 			continue;
 		g_string_append_printf(out, "  %s\t%s\t%s\n", traffic->name->text,
-		                       quantity_count(traffic->round_trips).text,
-		                       quantity_time(traffic->wait_s).text);
+		                       measure_count(traffic->round_trips).text,
+		                       measure_time(traffic->wait_s).text);
 		listed++;
 	}
 	append_direction(out, "To the server", &report->all.directions[TRACE_TO_SERVER],

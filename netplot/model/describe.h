@@ -16,6 +16,5 @@ char *describe_totals(const Report *report);
  * separates each name from its figures. */
 char *describe_range(const Report *report, Range range);
 
-/* "1 error", "4,918 round trips". An `incomplete` count is "at least 3", or "n/a" in place of 0.
- * `noun` may be NULL. */
-void describe_count(GString *out, uint64_t count, const char *noun, bool incomplete);
+/* "1 error", "4,918 round trips", "at least 3 events" or "n/a". `noun` may be NULL. */
+void describe_count(GString *out, Measure count, const char *noun);

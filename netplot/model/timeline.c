@@ -92,7 +92,7 @@ timeline_find_connection(const Timeline *timeline, const char *name)
 		if (connection->id == id)
 			return connection;
 		if (report->program && g_ascii_strcasecmp(report->program, name) == 0 &&
-		    (!best || report->round_trips > best->report->round_trips))
+		    (!best || report->round_trips.value > best->report->round_trips.value))
 			best = connection;
 	}
 	return best;
@@ -132,7 +132,7 @@ timeline_subject(const Timeline *timeline, MessageRef ref)
 	args = &trace_names_get(timeline->report->names, message_ref_get(ref, MESSAGE_NAME))->args;
 	for (int64_t i = 0, n_args = message_ref_get(ref, MESSAGE_N_ARGS); i < n_args; i++)
 		if (args->types[i] == TRACE_ARG_ATOM)
-			return report_atom(timeline->report,
+			return report_atom(timeline->report, ref.connection->report->server_id,
 			                   message_ref_get(ref, MESSAGE_ARGS + i));
 	return NULL;
 }

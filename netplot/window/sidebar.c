@@ -63,8 +63,7 @@ add_connection(MainWindow *window, const char *name, const ReportConnection *rep
 {
 	g_autoptr(GString) note = g_string_new(NULL);
 
-	describe_count(note, report->round_trips, "round trip",
-	               window->document->timeline->report->waits_missing);
+	describe_count(note, report->round_trips, "round trip");
 	add_choice(window, name, note->str);
 }
 

@@ -185,8 +185,8 @@ static void
 put_round_trips(XplExport *export, const Table *waits, const char *subject)
 {
 	begin_plot(export,
-	           export->timeline->report->waits_missing ? "Some of the round trips of"
-	                                                   : "Round trips of",
+	           export->timeline->report->waits != CERTAINTY_EXACT ? "Some of the round trips of"
+	                                                              : "Round trips of",
 	           subject, "round trips");
 	put_word(export, "blue");
 	for (size_t row = 0; next_shown(export, waits, SPAN_END, &row); row++) {

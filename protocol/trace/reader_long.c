@@ -203,12 +203,6 @@ read_server(TraceReader *reader, Cursor *payload, TraceConnection *public)
 	for (unsigned i = 1; i <= n_further; i++)
 		take_screen(payload, &screens[i]);
 	trace_server_set_screens(server, screens, screens->root ? 1 + n_further : 0);
-	server->root = screens->root;
-	server->root_visual = screens->root_visual;
-	server->default_colormap = screens->default_colormap;
-	server->width = screens->width;
-	server->height = screens->height;
-	server->true_colour = screens->true_colour;
 }
 
 static Step

@@ -46,10 +46,6 @@ typedef struct {
 	uint32_t resource_base, resource_mask;
 	unsigned n_screens;
 	const X11Screen *screens;
-	/* The first screen again, from the reader. */
-	uint32_t root, root_visual, default_colormap;
-	uint16_t width, height;
-	bool true_colour; /* the root visual's class */
 } TraceServer;
 
 /* Gives the server its own copy of the screens. */

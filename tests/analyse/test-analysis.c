@@ -175,11 +175,12 @@ assert_sane(const Report *report)
 			g_assert_cmpfloat(states->block_send_s, <=,
 			                  report->all.directions[way].block_send_s + 1e-6);
 		}
-		g_assert_cmpfloat(row->block_reply_s, <=, report->all.block_reply_s + 1e-6);
+		g_assert_cmpfloat(row->block_reply_s.value, <=,
+		                  report->all.block_reply_s.value + 1e-6);
 	}
 	for (unsigned i = 0; i < report->predictions->len; i++)
 		g_assert_true(isfinite(
-			g_array_index(report->predictions, ReportPrediction, i).duration_s));
+			g_array_index(report->predictions, ReportPrediction, i).duration_s.value));
 }
 
 static void
@@ -204,7 +205,7 @@ test_any_traffic_gives_a_sane_report(void)
 		g_autoptr(Report) report = analysis_run(input, &options, NULL);
 
 		g_test_message("seed %u", seed);
-		if (!report->waits_unknown && report->requests)
+		if (report->waits && report->requests.value > 0)
 			assert_sane(report);
 		close(fd);
 	}

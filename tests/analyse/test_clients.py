@@ -106,8 +106,7 @@ def test_small_window(tmp_path):
 
 
 def test_notes_of_waits_overrule_the_wire(record):
-    assert analyse(record(HABITS, "prefetch", "good"))["round_trips"] > 5
-    assert analyse(record(HABITS, "prefetch", "good", options=["--stacks"]))["round_trips"] == 2
+    assert analyse(record(HABITS, "prefetch", "good"))["round_trips"] == 2
 
 
 def test_call_sites(record):
@@ -190,7 +189,7 @@ def test_what_the_relay_cannot_see_is_unknown(record):
 
 
 def test_names_from_the_wire_stay_text(record):
-    trace = record(HABITS, "serial_requests", "bad")
+    trace = record(HABITS, "serial_requests", "bad", options=["--keep-names"])
     for options in ([], ["--dump"], ["--json"], ["--table=messages"], ["--table=findings"]):
         output = run("xcapanalyse", *options, trace).stdout
         assert "x1b[1m<0>" in output

@@ -60,7 +60,7 @@ def test_predictions_match_real_runs(name, real_s):
         ("server-end-upload", "client", 0),
         ("server-end-download", "client", 0),
         ("lossy-serial", "client", 0),
-        ("jittery-serial", "latency", 25 * 0.03),
+        ("jittery-serial", "server", 0),
         ("slow-reader", "server", 0),
     ],
 )

@@ -83,8 +83,8 @@ compare(const char *name, const Document *small, const Document *large, size_t l
 			worst[i] = fmax(worst[i], median(times[2]) / median(times[i]));
 	}
 	printf("| %s | %.1f ms | %.2f | %.2f | %.0f |\n", name, slowest, worst[0], worst[1],
-	       (double)large_bytes /
-	               (report->requests + report->replies + report->events + report->errors));
+	       (double)large_bytes / (report->requests.value + report->replies.value +
+	                              report->events.value + report->errors.value));
 	fflush(stdout);
 }
 

@@ -20,7 +20,7 @@ test_plot_and_report_agree(void)
 	g_assert_cmpuint(timeline->round_trips->waits->length, ==, 1000);
 	g_assert_cmpfloat_with_epsilon(
 		table_last(&timeline->states->blocked[BLOCKED_ROUND_TRIP], SPAN_TOTAL) / 1e9,
-		report->all.block_reply_s, 1e-9);
+		report->all.block_reply_s.value, 1e-9);
 	g_assert_cmpuint(tallies->len, ==, 2);
 	for (unsigned i = 0; i < tallies->len; i++) {
 		const ReportTraffic *traffic = &g_array_index(report->by_request, ReportTraffic, i);
@@ -28,7 +28,7 @@ test_plot_and_report_agree(void)
 
 		g_assert_cmpstr(timeline_wait_name(timeline, tally.name), ==, traffic->name->text);
 		g_assert_cmpuint(tally.count, ==, i ? 250 : 750);
-		g_assert_cmpfloat_with_epsilon(tally.wait_ns / 1e9, traffic->wait_s, 1e-9);
+		g_assert_cmpfloat_with_epsilon(tally.wait_ns / 1e9, traffic->wait_s.value, 1e-9);
 	}
 }
 

@@ -46,6 +46,21 @@ typedef enum {
 	X11_ROLE_SELECTION_NOTIFY,
 } X11Role;
 
+/* Whether a request is made in order to get an event, from the server or from another client. */
+static inline bool
+x11_role_brings_event(X11Role role)
+{
+	return (role >= X11_ROLE_REPARENT && role <= X11_ROLE_CONFIGURE) ||
+	       role == X11_ROLE_SEND_EVENT || role == X11_ROLE_CONVERT_SELECTION;
+}
+
+/* Whether a program knows from its start that it will make this query. */
+static inline bool
+x11_role_is_known_ahead(X11Role role)
+{
+	return role >= X11_ROLE_INTERN_ATOM && role <= X11_ROLE_VERSION;
+}
+
 typedef enum {
 	X11_RESOURCE_UNKNOWN,
 	X11_RESOURCE_ROOT,

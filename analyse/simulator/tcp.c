@@ -1,0 +1,112 @@
+/* One direction of a TCP connection over a link: serialisation, slow start and the window. */
+#include "analyse/simulator/tcp.h"
+
+#include <math.h>
+
+#include "analyse/base/units.h"
+
+/* Linux's least retransmission timeout, and about its largest send buffer. */
+#define LEAST_TIMEOUT_S 0.2
+#define LARGEST_WINDOW 3e6
+
+TcpLink
+tcp_link(const Link *link)
+{
+	SegmentSize segment = segment_size(link_mtu(link), link->ipv6);
+	double window = link->window_bytes ? MAX(link->window_bytes, 256) : LARGEST_WINDOW;
+	double rtt_s = seconds(link->rtt_ns);
+
+	/* Mathis and others' mean window under random loss. */
+	if (link->loss > 0)
+		window = MIN(window, segment.payload * sqrt(1.5 / link->loss));
+	return (TcpLink){
+		.rtt_s = rtt_s,
+		.byte_s = link->rate_bps > 0 ? 8 / link->rate_bps : 0,
+		.segment = segment,
+		.initial_window = (double)INITIAL_SEGMENTS * segment.payload,
+		.largest_window = window,
+		.by_receiver = link->window_bytes,
+		/* The loss of the last segment is found only by a timeout. */
+		.arrival_s = rtt_s / 2 + link->loss * (rtt_s + LEAST_TIMEOUT_S),
+	};
+}
+
+static inline void
+begin_round(TcpSender *sender, const TcpLink *link, double time_s)
+{
+	double idle_s = time_s - sender->free_s, timeout_s = link->rtt_s + LEAST_TIMEOUT_S;
+	/* A window grows only as far as it is used, and halves each idle timeout (RFC 2861). */
+	double window = MAX(sender->window, 2 * sender->used);
+
+	if (G_UNLIKELY(idle_s > timeout_s && window > link->initial_window))
+		window *= exp2(-floor(idle_s / timeout_s));
+	sender->window = MIN(MAX(window, link->initial_window), link->largest_window);
+	sender->round_s = time_s;
+	sender->used = 0;
+}
+
+/* Sends window after window, and returns the bytes that are left for the last. */
+static double
+send_full_windows(TcpSender *sender, const TcpLink *link, LinkQueue *queue, double *time_s,
+                  double left, double byte_s)
+{
+	/* The first ACK of a round comes when its first two segments have made the round trip. */
+	double round_s = link->rtt_s + 2.0 * link->segment.payload * link->byte_s;
+
+	while (left > sender->window - sender->used) {
+		double part = sender->window - sender->used, part_s = part * byte_s;
+		/* A window that has stopped growing repeats itself: those rounds are taken at once.
+		 */
+		double rounds = sender->used == 0 && sender->window == link->largest_window
+		                        ? ceil(left / part) - 1
+		                        : 1;
+		double carried_s = link_queue_carry(queue, *time_s, rounds * part_s);
+
+		left -= rounds * part;
+		sender->used = sender->window;
+		sender->free_s = *time_s =
+			MAX(carried_s, MAX(*time_s + part_s, sender->round_s + round_s) +
+		                               (rounds - 1) * MAX(part_s, round_s));
+		begin_round(sender, link, *time_s);
+	}
+	return left;
+}
+
+double
+tcp_send(TcpSender *sender, const TcpLink *link, LinkQueue *queue, double time_s, uint32_t bytes,
+         bool joined)
+{
+	TcpSender apart;
+
+	/* Another thread has got further on this link, and its writes are still to come. */
+	if (G_UNLIKELY(time_s < sender->written_s)) {
+		apart = (TcpSender){ time_s, time_s, time_s, sender->window, 0, time_s };
+		sender = &apart;
+	}
+	sender->written_s = time_s;
+
+	/* The congestion window counts segments, however small; writes that it holds up share them,
+	 * and their headers. */
+	bool shared = joined || time_s < sender->round_s, small = bytes < link->segment.payload;
+	bool lone = small && time_s >= sender->free_s;
+	double ip_bytes =
+		shared ? bytes * (1 + (double)link->segment.headers / link->segment.payload)
+		       : wire_bytes(link->segment, bytes);
+	double clocking_s = ip_bytes * link->byte_s, left = bytes;
+
+	time_s = MAX(time_s, sender->free_s);
+	if (time_s >= sender->round_s + link->rtt_s || !sender->window)
+		begin_round(sender, link, time_s);
+	if (G_UNLIKELY(left > sender->window - sender->used)) {
+		left = send_full_windows(sender, link, queue, &time_s, left, clocking_s / bytes);
+		clocking_s *= left / bytes;
+	}
+	if (small && !shared && !link->by_receiver)
+		left += link->segment.payload - bytes;
+	sender->used = MIN(sender->used + left, sender->window);
+	if (!lone)
+		return sender->free_s = link_queue_carry(queue, time_s, clocking_s);
+	if (G_UNLIKELY(time_s < queue->free_s))
+		time_s = link_queue_pass(queue, time_s);
+	return sender->free_s = time_s + clocking_s;
+}

@@ -1,0 +1,72 @@
+/* Every threshold of the analysis, with its reason. tests/analyse/test-thresholds.c has a case on
+ * each side of each. Facts of TCP and ssh, and limits on memory, stand where they are used. */
+#pragma once
+
+#include "analyse/base/units.h"
+
+/* The path. */
+
+/* No local server takes this long over its quickest answer. */
+#define REMOTE_RTT_NS (2 * MILLISECOND)
+/* Data that follows an ACK within this time was waiting for it. */
+#define ACK_REACTION_NS (500 * MICROSECOND)
+/* This many bytes ahead of an answer may have made it queue. */
+#define BULK_BYTES 4096
+/* With nothing sent for this long, the queue before the link is taken to be empty. */
+#define QUEUE_DRAIN_NS SECOND
+/* Segments closer together than this rate gives show the two hosts' speed, not the link's. */
+#define FASTEST_RATE_BPS 1e9
+/* Segments show a rate only if the middle half of their spacings lies within this factor. */
+#define EVEN_SPACING 1.5
+/* A median round-trip time that changes by this factor is reported; jitter moves it less. */
+#define RTT_CHANGE_FACTOR 2.0
+
+/* Dependencies. */
+
+/* A write was prompted by an answer if the time between them is this small a part of the silence
+ * before the write. By chance that happens once in so many times. */
+#define PROMPT_RATIO 8
+/* A client that was waiting for an event acts on it within this; longer if it has to paint. */
+#define EVENT_REACTION_NS (2 * MILLISECOND)
+#define PAINT_REACTION_NS (100 * MILLISECOND)
+/* Time for the server and a window manager to act on a request. Later events have another cause. */
+#define EVENT_DELAY_NS (250 * MILLISECOND)
+/* A wait for another client is worth naming from this length; a healthy one answers sooner. */
+#define PEER_WAIT_NS (40 * MILLISECOND)
+/* A pause this long is a sleep or real work, not the gap between two calls. */
+#define SLEEP_NS (5 * MILLISECOND)
+/* One thread of control seldom changes connection, so two that alternate this often are two. */
+#define CONCURRENT_TURNS 6
+/* A request that is still unanswered after this long, when its connection ends, is a hang. */
+#define HANG_NS SECOND
+
+/* Start-up. */
+
+/* Bursts of traffic with shorter pauses between them are one piece of work. */
+#define WORK_PAUSE_NS (250 * MILLISECOND)
+/* After such a pause with the window up, waits without drawing are a helper's or an exit's. */
+#define LATE_WAITS_NS SECOND
+/* Firefox falls silent for seconds while it starts, but not for this long. */
+#define START_UP_PAUSE_NS (5 * SECOND)
+/* Work that has this many waits, drawing requests or pixels is more than a cursor or a clock. */
+#define MANY_WAITS 8
+#define MANY_DRAWS 24
+#define MANY_PIXELS 10000
+
+/* Responsiveness. */
+
+/* Drawing that comes later than this after a press answers something else. */
+#define RESPONSE_NS (2 * SECOND)
+
+/* Findings. */
+
+/* A trace is costed on its own link if transfer at a lower rate than this takes much of it. */
+#define SLOW_RATE_BPS 50e6
+/* Fewer waits than this are not a habit, and changing them is not worth the trouble. */
+#define FEWEST_WAITS 4
+/* Below this many bytes, a transfer is not worth changing. */
+#define LARGE_TRANSFER_BYTES (128 << 10)
+/* A server takes this long only over real work: twice its time slice. */
+#define SLOW_ANSWER_NS (40 * MILLISECOND)
+/* A doubt about a prediction is stated if it concerns this share of the predicted time. */
+#define NOTABLE_SHARE 0.1

@@ -1,0 +1,54 @@
+/* Counts messages, bytes and round trips by name, and round trips by call stack. */
+#pragma once
+
+#include "analyse/base/histogram.h"
+#include "analyse/graph/graph.h"
+
+typedef struct {
+	const TraceName *name;
+	uint64_t count, bytes, replies, reply_bytes, round_trips;
+	int64_t waited_ns;
+	Histogram *latency; /* or NULL */
+} NameTraffic;
+
+/* All zero is none. The caller passes only what lies within the range. */
+typedef struct {
+	NameTraffic *by_name; /* by TraceName.id */
+	unsigned n_names;
+	GHashTable *sites; /* ReportSite, by stack id */
+	uint64_t round_trips, event_waits;
+	uint64_t depth, in_series;
+} Traffic;
+
+void traffic_clear(Traffic *traffic);
+
+NameTraffic *traffic_add_name(Traffic *traffic, const TraceName *name);
+
+static inline NameTraffic *
+traffic_of(Traffic *traffic, const TraceName *name)
+{
+	if (G_LIKELY(name->id < traffic->n_names && traffic->by_name[name->id].name))
+		return &traffic->by_name[name->id];
+	return traffic_add_name(traffic, name);
+}
+
+static inline void
+traffic_message(Traffic *traffic, const TraceMessage *message)
+{
+	NameTraffic *row = traffic_of(traffic, message->name);
+
+	if (message->kind == TRACE_REPLY) {
+		row->replies++;
+		row->reply_bytes += message->length;
+	} else {
+		row->count++;
+		row->bytes += message->length;
+	}
+}
+
+void traffic_answer(Traffic *traffic, const TraceName *query, int64_t latency_ns);
+/* Takes every wait: `counted` if it ends within the range, where it lasts `length_ns`. */
+void traffic_wait(Traffic *traffic, const GraphWait *wait, bool counted, int64_t length_ns);
+
+/* The report's certainties must have been set. */
+void traffic_report(const Traffic *traffic, Report *report);
