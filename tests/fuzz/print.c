@@ -21,7 +21,7 @@ check_line(const GString *text, bool is_json)
 	bool quoted = false;
 
 	g_assert_true(g_utf8_validate(text->str, (gssize)text->len, NULL));
-	g_assert_cmpint(text->str[text->len - 1], ==, '\n');
+	g_assert_true(text->str[text->len - 1] == '\n');
 	for (const char *at = text->str; at < text->str + text->len - 1;
 	     at = g_utf8_next_char(at)) {
 		g_assert_true(is_json ? g_ascii_isprint(*at)
