@@ -16,7 +16,6 @@
 
 typedef union {
 	struct sockaddr any;
-	struct sockaddr_in ipv4;
 	struct sockaddr_storage storage;
 } ServerAddress;
 
@@ -127,14 +126,19 @@ run_bridge(const OwnDisplay *display, int listener)
 	_exit(EXIT_FAILURE);
 }
 
+/* Takes IPv4 and, if the kernel has it, IPv6. */
 static void *
 open_listener(void *data)
 {
 	int *fd = data;
-	ServerAddress any = { .ipv4 = { AF_INET, htons(X_TCP_PORT + DESK_DISPLAY_NUMBER) } };
+	/* A wildcard address is all zeros, and both families have the port in the same place. */
+	struct sockaddr_in6 any = { .sin6_family = AF_INET6,
+		                    .sin6_port = htons(X_TCP_PORT + DESK_DISPLAY_NUMBER) };
 
-	*fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	return GINT_TO_POINTER(*fd >= 0 && bind(*fd, &any.any, sizeof(any.ipv4)) == 0 &&
+	*fd = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (*fd < 0)
+		*fd = socket(any.sin6_family = AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	return GINT_TO_POINTER(*fd >= 0 && bind(*fd, (struct sockaddr *)&any, sizeof(any)) == 0 &&
 	                       listen(*fd, SOMAXCONN) == 0);
 }
 

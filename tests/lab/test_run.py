@@ -365,6 +365,14 @@ def test_the_own_display_is_reached_with_its_cookie(trace, tmp_path, via):
         assert "cannot open your display ':41'" in result.stderr
 
 
+@pytest.mark.sniffs
+def test_the_own_display_refuses_shared_memory_over_ipv6_too(trace):
+    with xvfb() as display:
+        words = ["run", "-o", trace, "--link", "rtt=1ms,ip=6", "--own-display", "--", CLIENT]
+        result = run("xcaplab", *words, "share", 0, env={**os.environ, "DISPLAY": f":{display}"})
+    assert "MIT-SHM 2: 1\n" in result.stdout
+
+
 def test_a_missing_program_is_named_with_its_package(trace, tmp_path):
     for program in ("sh", "Xvfb"):
         (tmp_path / program).symlink_to(shutil.which(program))
