@@ -30,7 +30,7 @@ preload_library_sibling(const char *name, GError **error)
 		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
 			return g_steal_pointer(&path);
 	}
-	fail(error, "--stacks needs %s, which is missing; install xcap again", path);
+	fail(error, "%s is missing; install xcap again", path);
 	return NULL;
 }
 
@@ -88,7 +88,7 @@ preload_library_new(bool stacks, GError **error)
 	library->ring_name = g_strdup_printf("/" RING_PREFIX "%d-%08x", getpid(), g_random_int());
 	library->ring = note_ring_create(library->ring_name, stacks);
 	if (!library->ring) {
-		fail(error, "--stacks needs shared memory in /dev/shm: %s", g_strerror(errno));
+		fail(error, "cannot make shared memory in /dev/shm: %s", g_strerror(errno));
 		return NULL;
 	}
 	return g_steal_pointer(&library);

@@ -214,7 +214,7 @@ command_watch_follow(CommandWatch *watch, RecorderConnection *connection, int fd
 		client->added = added;
 	recorder_trace(connection)->ancestor =
 		client && client->pid == pid ? client->ancestor
-		                             : find_ancestor(watch, pid, process_parent(pid));
+					     : find_ancestor(watch, pid, process_parent(pid));
 	recorder_client(connection, pid, program, client && client->watched);
 }
 
@@ -288,7 +288,8 @@ on_closing(void *data, RecorderConnection *connection, int64_t time_ns)
 	if (!client)
 		return;
 	command_watch_drain(watch);
-	note_timeline_finish(client->timeline, recorder_writer(watch->recorder), connection, time_ns);
+	note_timeline_finish(client->timeline, recorder_writer(watch->recorder), connection,
+	                     time_ns);
 	g_ptr_array_remove(watch->clients, client);
 }
 
@@ -325,8 +326,9 @@ command_watch_write_stacks(CommandWatch *watch)
 void
 command_watch_explain(const CommandWatch *watch)
 {
-	static const char causes[] = "a program is static, setuid, 32-bit or sandboxed, does not use "
-				     "libxcb, or was started without LD_PRELOAD";
+	static const char causes[] =
+		"a program is static, setuid, 32-bit or sandboxed, does not use "
+		"libxcb, or was started without LD_PRELOAD";
 	uint64_t n_connections = recorder_totals(watch->recorder)->connections;
 
 	if (!watch->table || watch->n_claimed == n_connections)
@@ -334,15 +336,17 @@ command_watch_explain(const CommandWatch *watch)
 	if (watch->n_claimed == 0)
 		cli_say("--stacks got no call stacks: %s", causes);
 	else
-		cli_say("--stacks got call stacks for only %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
-		        " connections: %s",
+		cli_say("--stacks got call stacks for only %" G_GUINT64_FORMAT
+		        " of %" G_GUINT64_FORMAT " connections: %s",
 		        watch->n_claimed, n_connections, causes);
 }
 
 CommandWatch *
-command_watch_new(Recorder *recorder, const LiveClock *clock, const Options *options, GError **error)
+command_watch_new(Recorder *recorder, const LiveClock *clock, const Options *options,
+                  GError **error)
 {
 	g_autoptr(CommandWatch) watch = g_new0(CommandWatch, 1);
+	g_autoptr(GError) problem = NULL;
 
 	watch->recorder = recorder;
 	watch->clock = clock;
@@ -350,7 +354,10 @@ command_watch_new(Recorder *recorder, const LiveClock *clock, const Options *opt
 	watch->clients = g_ptr_array_new_with_free_func(client_free);
 	watch->pids = g_hash_table_new(NULL, NULL);
 	if (!options->no_preload)
-		watch->library = preload_library_new(options->stacks, options->stacks ? error : NULL);
+		watch->library =
+			preload_library_new(options->stacks, options->stacks ? error : &problem);
+	if (problem)
+		cli_say("recording without the preload library: %s", problem->message);
 	if (options->stacks) {
 		g_autofree char *symbols_program =
 			watch->library ? preload_library_sibling(SYMBOLS_PROGRAM, error) : NULL;
@@ -361,7 +368,8 @@ command_watch_new(Recorder *recorder, const LiveClock *clock, const Options *opt
 	}
 	if (watch->library) {
 		watch->timer = g_timeout_add(TICK_MS, tick, watch);
-		recorder_watch(recorder, (RecorderWatcher){ on_opened, on_packet, on_closing, watch });
+		recorder_watch(recorder,
+		               (RecorderWatcher){ on_opened, on_packet, on_closing, watch });
 	}
 	return g_steal_pointer(&watch);
 }

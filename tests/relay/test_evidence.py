@@ -243,6 +243,12 @@ def test_the_clock_stands_still_during_a_hold(record, trace):
     assert statistics.median(delays) < 0.5
 
 
+def test_a_missing_library_is_named_and_holds_take_its_place(trace, tmp_path):
+    result = run(shutil.copy(BUILD / "xcap", tmp_path), "-o", trace, "--", CLIENT, "serial", 20)
+    assert "libxcap-preload.so is missing" in result.stderr
+    assert records(trace, kind="hold")
+
+
 def test_holds_can_be_turned_off(record, trace):
     record(*RAW, "batches", 5, 1, options=["--no-holds"])
     assert records(trace, kind="hold") == []
