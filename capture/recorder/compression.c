@@ -3,8 +3,8 @@
  *
  *     ...skipped...|  history  | sample |...skipped...|  history  | sample |
  *
- * History only enters zlib's window, at a fraction of the cost of deflating it. The samples draw apart
- * as the stream goes on. No clock is read, so the same capture gives the same figures. */
+ * History only enters zlib's window, at a fraction of the cost of deflating it. The samples draw
+ * apart as the stream goes on. No clock is read, so the same capture gives the same figures. */
 #include "capture/recorder/compression.h"
 
 #include <math.h>
@@ -19,30 +19,33 @@ enum {
 	SMALL_HISTORY = 8192,
 	BULK_HISTORY = 16384, /* a row of the widest image */
 	STEPS_IN_A_DOUBLING = 8,
-	/* The gap before the next sample is this share of the stream so far. */
-	SMALL_GAP_DIVISOR = 1,
-	BULK_GAP_DIVISOR = 4,
+	/* The gap before the next sample is as long as the stream so far, or this share of it for
+	 * bulk packets while there is more than LEAST_CREDIT. */
+	CLOSE_GAP_DIVISOR = 4,
 	MAX_GAP = 16 << 20,
-	/* Work is counted in bytes deflated. The credit bounds it however many connections there are. */
+	/* Work is counted in bytes deflated. The credit bounds it however many connections there
+	 * are. */
 	FLUSH_COST = 128,
 	HISTORY_DIVISOR = 8,
-	FIRST_CREDIT = 512 << 10,
-	CREDIT_DIVISOR = 1024, /* each packet earns 1, and this share of its bytes */
+	LEAST_CREDIT = 64 << 10,
+	RELAY_CREDIT = 384 << 10,
+	CREDIT_DIVISOR = 512, /* each packet earns 1, and this share of its bytes */
 };
 
 struct Deflater {
 	z_stream stream;
-	int64_t credit;
+	int64_t credit, max_credit;
 	unsigned latest[2]; /* for small and bulk packets, of any connection */
 };
 
 /* A raw stream, because only that takes history after its start. */
 Deflater *
-deflater_new(void)
+deflater_new(bool relayed)
 {
 	Deflater *deflater = g_new(Deflater, 1);
 
-	*deflater = (Deflater){ .credit = FIRST_CREDIT, .latest = { 1000, 1000 } };
+	*deflater = (Deflater){ .latest = { 1000, 1000 } };
+	deflater->credit = deflater->max_credit = relayed ? RELAY_CREDIT : LEAST_CREDIT;
 	if (deflateInit2(&deflater->stream, SSH_LEVEL, Z_DEFLATED, -MAX_WBITS, 8,
 	                 Z_DEFAULT_STRATEGY) != Z_OK)
 		g_error("out of memory");
@@ -99,7 +102,7 @@ add_small(CompressionSample *sample, Deflater *deflater, const uint8_t *bytes, s
 	if (pass_gap(sample, deflater, sample->position, SMALL_HISTORY, bytes, length) < length)
 		measure(sample, deflater, bytes, length);
 	if (sample->raw >= SAMPLE_SIZE)
-		schedule(sample, sample->position + length, SMALL_GAP_DIVISOR);
+		schedule(sample, sample->position + length, 1);
 }
 
 /* ssh flushes after each 16 KiB or more, not after each segment, so a sample is deflated whole. */
@@ -124,7 +127,8 @@ add_bulk(CompressionEstimate *estimate, Deflater *deflater, const uint8_t *bytes
 			return;
 		measure(sample, deflater, estimate->gathered->data, SAMPLE_SIZE);
 		compression_estimate_clear(estimate);
-		schedule(sample, sample->position + at, BULK_GAP_DIVISOR);
+		schedule(sample, sample->position + at,
+		         deflater->credit > LEAST_CREDIT ? CLOSE_GAP_DIVISOR : 1);
 	}
 }
 
@@ -144,10 +148,12 @@ compression_estimate_add(CompressionEstimate *estimate, Deflater *deflater, cons
 	bool is_bulk = length >= BULK_PACKET;
 	CompressionSample *sample = is_bulk ? &estimate->bulk : &estimate->small;
 
-	deflater->credit = MIN(FIRST_CREDIT, deflater->credit + 1 + (int64_t)length / CREDIT_DIVISOR);
+	deflater->credit =
+		MIN(deflater->max_credit, deflater->credit + 1 + (int64_t)length / CREDIT_DIVISOR);
 	/* Without credit, the sample is put off until it can have its history again. */
 	if (deflater->credit <= 0)
-		sample->sample_at = MAX(sample->sample_at, sample->position + length + BULK_HISTORY);
+		sample->sample_at =
+			MAX(sample->sample_at, sample->position + length + BULK_HISTORY);
 	else if (is_bulk)
 		add_bulk(estimate, deflater, bytes, length);
 	else

@@ -6,7 +6,8 @@
 /* For one direction of all connections, as ssh has one zlib stream for all its channels. */
 typedef struct Deflater Deflater;
 
-Deflater *deflater_new(void);
+/* A relay has time for more samples than a conversion or a sniffer, which reads far faster. */
+Deflater *deflater_new(bool relayed);
 void deflater_free(Deflater *deflater);
 
 typedef struct {
@@ -17,7 +18,8 @@ typedef struct {
 
 /* For one direction of one connection. All zero to begin. */
 typedef struct {
-	/* Images and font metrics deflate quite unlike small messages, so each kind has its figure. */
+	/* Images and font metrics deflate quite unlike small messages, so each kind has its figure.
+	 */
 	CompressionSample small, bulk;
 	GByteArray *gathered; /* of a bulk sample that spans segments; or NULL */
 } CompressionEstimate;

@@ -63,8 +63,6 @@ recorder_new(TraceWriter *writer)
 
 	trace_sink_init(&recorder->sink, writer);
 	recorder->servers = servers_new();
-	for (int i = 0; i < TRACE_DIRECTIONS; i++)
-		recorder->deflaters[i] = deflater_new();
 	x11_context_init(&recorder->context, true);
 	return recorder;
 }
@@ -78,7 +76,7 @@ recorder_free(Recorder *recorder)
 	trace_sink_clear(&recorder->sink);
 	servers_free(recorder->servers);
 	for (int i = 0; i < TRACE_DIRECTIONS; i++)
-		deflater_free(recorder->deflaters[i]);
+		g_clear_pointer(&recorder->deflaters[i], deflater_free);
 	g_free(recorder);
 }
 
@@ -425,6 +423,9 @@ recorder_sample(RecorderConnection *connection, TraceDirection direction, const 
 
 	if (connection->state != CONNECTION_RECORDING)
 		return;
+	if (!recorder->deflaters[compression.direction])
+		recorder->deflaters[compression.direction] =
+			deflater_new(!(connection->ends.flags & TRACE_CONNECTION_TCP));
 	compression.per_mille =
 		compression_estimate_add(&connection->compression[compression.direction],
 	                                 recorder->deflaters[compression.direction], bytes, length);
