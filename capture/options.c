@@ -186,6 +186,9 @@ options_parse(Options *options, int argc, char **argv)
 	if (!options->output)
 		options->output = g_strdup(options->print_alone ? "/dev/null" : DEFAULT_OUTPUT);
 	check_combination(options);
+	/* Both are for the sake of a trace. */
+	options->no_preload |= options->print_alone;
+	options->no_holds |= options->print_alone;
 	if (!options->buffer_bytes)
 		options->buffer_bytes = DEFAULT_BUFFER;
 }

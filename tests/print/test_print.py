@@ -263,7 +263,7 @@ def test_a_live_program_is_printed(source, tmp_path):
     with xvfb(*["-listen", "tcp"] * sniffs) as display:
         result = run(
             *("xcap", *["-i", "lo"] * sniffs, "--print", "-", "--print-format", "json", "--"),
-            *("sh", "-c", 'echo mine; "$@"', "sh", *command),
+            *("sh", "-c", 'echo "mine $LD_PRELOAD"; "$@"', "sh", *command),
             env=os.environ | {"DISPLAY": "127.0.0.1" * sniffs + f":{display}"},
             cwd=tmp_path,
         )
@@ -271,7 +271,8 @@ def test_a_live_program_is_printed(source, tmp_path):
     symbols = lines["ChangeProperty"]["symbols"]
     assert (symbols["window"], symbols["property"]) == ("root", "GREETING")
     assert lines["ChangeProperty"]["property_value"] == "hello"
-    assert "mine" in result.stderr and not os.listdir(tmp_path)
+    assert "mine" in result.stderr and "libxcap" not in result.stderr
+    assert not os.listdir(tmp_path)
 
 
 def test_nothing_is_printed_while_paused():
