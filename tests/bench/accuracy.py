@@ -252,9 +252,12 @@ def figure(program, report):
 def compare(cache, program, source, target):
     comparison = Comparison(program, source, target)
     if cache.has(program, target):
-        comparison.measured_s = figure(program, analyse(cache.path(program, target, ".xcap")))
-        figures = json.loads(cache.path(program, target, ".json").read_text())
-        comparison.screen_s = figures["screen_s"]
+        traced_s = figure(program, analyse(cache.path(program, target, ".xcap")))
+        screen_s = json.loads(cache.result(program, target).read_text())["screen_s"]
+        comparison.screen_s = screen_s
+        # Behind a tunnel, the trace cannot see drawing that is still in a queue.
+        settles = not program.exits and traced_s is not None
+        comparison.measured_s = max(traced_s, screen_s or 0) if settles else traced_s
     if cache.has(program, source):
         report = analyse("--predict", target, cache.path(program, source, ".xcap"))
         (prediction,) = report["predictions"]
