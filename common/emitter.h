@@ -30,10 +30,15 @@ void emit_key(Emitter *json, const char *key);
 static inline void
 emit_plain_key(Emitter *json, const char *key)
 {
-	if (!json->first)
-		out_text(json->out, ", ");
-	json->first = false;
-	out_text(json->out, "\"");
-	out_text(json->out, key);
-	out_text(json->out, "\": ");
+	GString *out = json->out;
+	size_t length = __builtin_strlen(key);
+	char *at = out->str + out->len;
+
+	if (json->first || out->len + length + sizeof(", \"\": ") > out->allocated_len) {
+		emit_key(json, key);
+		return;
+	}
+	at = __builtin_mempcpy(at, ", \"", 3);
+	at = __builtin_mempcpy(at, key, length);
+	out->len = __builtin_stpcpy(at, "\": ") - out->str;
 }

@@ -25,7 +25,9 @@ typedef struct {
 	Emitter json;
 	JsonLevel *levels; /* MAX_DEPTH of them */
 	unsigned depth;
-	bool may_have_symbols, shortened;
+	unsigned n_nameable; /* fields that may have a symbol */
+	unsigned n_nameable_before_list;
+	bool nameable_in_list, shortened;
 	X11List property; /* its `field` is NULL if the message has none */
 	X11Field property_field;
 
@@ -80,7 +82,7 @@ field_value(void *data, const X11Field *field, uint64_t value)
 
 	emit_plain_key(&state->json, x11_field_name(field));
 	print_number(state->json.out, field, value, "null");
-	state->may_have_symbols |= print_may_have_symbol(field);
+	state->n_nameable += print_may_have_symbol(field);
 }
 
 static void
@@ -90,7 +92,7 @@ field_values(void *data, const X11List *list)
 
 	emit_items(state, x11_field_name(list->field), list);
 	print_property(state->line, list, &state->property_field, &state->property);
-	state->may_have_symbols |= print_may_have_symbol(list->field);
+	state->n_nameable += print_may_have_symbol(list->field);
 	state->shortened |= print_shown(state->output, list) < list->count;
 }
 
@@ -117,6 +119,8 @@ field_begin_list(void *data, const X11List *list)
 	JsonLine *state = data;
 
 	emit_open(&state->json, x11_field_name(list->field), '[');
+	if (state->depth++ == 0)
+		state->n_nameable_before_list = state->n_nameable;
 	return print_shown(state->output, list);
 }
 
@@ -126,6 +130,8 @@ field_end_list(void *data, const X11List *list, uint64_t n_visited)
 	JsonLine *state = data;
 
 	emit_close(&state->json, ']');
+	state->depth--;
+	state->nameable_in_list |= state->n_nameable > state->n_nameable_before_list;
 	state->shortened |= n_visited < list->count;
 }
 
@@ -221,6 +227,8 @@ note_begin_list(void *data, const X11List *list)
 	JsonLine *state = data;
 
 	push(state, list->field, true);
+	if (state->note == NOTE_SYMBOLS && !state->nameable_in_list)
+		return 0;
 	return print_shown(state->output, list);
 }
 
@@ -262,7 +270,7 @@ emit_message(JsonLine *state)
 	emit_close(json, '}');
 	if (state->property.field)
 		emit_items(state, "property_value", &state->property);
-	if (state->may_have_symbols)
+	if (state->n_nameable || state->property.field)
 		emit_note(state, NOTE_SYMBOLS);
 	if (state->shortened)
 		emit_note(state, NOTE_SHORTENED);
@@ -293,7 +301,9 @@ print_json_line(PrintOutput *output, const PrintLine *line)
 	emit_plain_key(json, "connection");
 	out_unsigned(json->out, line->connection, 0);
 	emit_plain_key(json, "kind");
-	text_append_json(json->out, line->kind);
+	out_text(json->out, "\"");
+	out_text(json->out, line->kind);
+	out_text(json->out, "\"");
 	emit_plain_key(json, "name");
 	text_append_json(json->out, line->name);
 	emit_plain_key(json, "sequence");
