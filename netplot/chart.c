@@ -111,14 +111,14 @@ chart_add_bar(Chart *chart, const char *series, ChartStyle style, const char *gr
 }
 
 static Colour
-series_colour(const Canvas *canvas, unsigned series)
+series_colour(const PlotCanvas *canvas, unsigned series)
 {
 	return canvas->theme->series[series % THEME_SERIES];
 }
 
 /* Finishes the path as a shape: solid if measured, hollow if predicted. */
 static void
-paint_shape(Canvas *canvas, Colour colour, ChartStyle style)
+paint_shape(PlotCanvas *canvas, Colour colour, ChartStyle style)
 {
 	canvas_colour(canvas, style == CHART_MEASURED ? colour : canvas->theme->background, 1);
 	cairo_fill_preserve(canvas->cr);
@@ -126,7 +126,7 @@ paint_shape(Canvas *canvas, Colour colour, ChartStyle style)
 }
 
 static void
-paint_line(Canvas *canvas, Colour colour, ChartStyle style)
+paint_line(PlotCanvas *canvas, Colour colour, ChartStyle style)
 {
 	if (style == CHART_MEASURED)
 		canvas_stroke(canvas, colour, 2);
@@ -142,7 +142,7 @@ series_marker(unsigned series)
 }
 
 static void
-draw_series(Canvas *canvas, const Chart *chart, const Axis *x, const Axis *y, unsigned series,
+draw_series(PlotCanvas *canvas, const Chart *chart, const Axis *x, const Axis *y, unsigned series,
             ChartStyle style)
 {
 	const Datum *data = (const Datum *)chart->data->data;
@@ -162,7 +162,7 @@ draw_series(Canvas *canvas, const Chart *chart, const Axis *x, const Axis *y, un
 
 /* Breaks after spaces and hyphens, to fit the clip box. */
 static void
-draw_group_name(Canvas *canvas, double x, double y, const char *name)
+draw_group_name(PlotCanvas *canvas, double x, double y, const char *name)
 {
 	for (int line = 1; *name; line++, y += LINE_HEIGHT) {
 		g_autofree char *text = g_strdup(name);
@@ -190,7 +190,7 @@ count_styles(const Chart *chart, double group)
 }
 
 static void
-draw_bars(Canvas *canvas, const Chart *chart, const Axis *x, const Axis *y)
+draw_bars(PlotCanvas *canvas, const Chart *chart, const Axis *x, const Axis *y)
 {
 	double pitch = (x->to - x->from) / chart->groups->len, n_series = chart->series->len;
 	double width = fmin(0.8 * pitch / n_series / (1 + chart->has_predictions), MAX_BAR);
@@ -202,23 +202,23 @@ draw_bars(Canvas *canvas, const Chart *chart, const Axis *x, const Axis *y)
 			(bar->series - n_series / 2) * count_styles(chart, bar->x) + bar->style;
 		double left = axis_pixel(x, bar->x) + slot * width;
 
-		canvas_box(canvas,
-		           (Box){ left + 1.5, axis_pixel(y, bar->y), left + width - 1.5, base });
+		canvas_box(canvas, (PlotBox){ left + 1.5, axis_pixel(y, bar->y), left + width - 1.5,
+		                              base });
 		paint_shape(canvas, series_colour(canvas, bar->series), bar->style);
 	}
 	for (unsigned i = 0; i < chart->groups->len; i++) {
 		double middle = axis_pixel(x, i);
 
 		canvas_clip(canvas,
-		            (Box){ middle - pitch / 2 + 2, 0, middle + pitch / 2 - 2, HEIGHT });
+		            (PlotBox){ middle - pitch / 2 + 2, 0, middle + pitch / 2 - 2, HEIGHT });
 		draw_group_name(canvas, middle, y->from + 15, chart->groups->pdata[i]);
 	}
 	canvas_clip(canvas, canvas_bounds(canvas));
 }
 
 static void
-draw_key(Canvas *canvas, const Chart *chart, double x, double y, const char *name, Colour colour,
-         Marker marker, ChartStyle style)
+draw_key(PlotCanvas *canvas, const Chart *chart, double x, double y, const char *name,
+         Colour colour, Marker marker, ChartStyle style)
 {
 	if (chart->groups->len) {
 		canvas_marker(canvas, MARKER_SQUARE, x + SWATCH / 2.0, y, 6);
@@ -234,7 +234,7 @@ draw_key(Canvas *canvas, const Chart *chart, double x, double y, const char *nam
 
 /* Draws the legend at the right edge, and returns where it starts. */
 static double
-draw_legend(Canvas *canvas, const Chart *chart, double y)
+draw_legend(PlotCanvas *canvas, const Chart *chart, double y)
 {
 	static const char *const styles[] = { "measured", "predicted" };
 	double x, width = font_width(FONT_PLAIN, styles[CHART_PREDICTED]);
@@ -264,7 +264,7 @@ fit(const Axis *axis, bool from_zero)
 }
 
 static void
-paint_chart(Canvas *canvas, void *data)
+paint_chart(PlotCanvas *canvas, void *data)
 {
 	const Chart *chart = data;
 	const Theme *theme = canvas->theme;

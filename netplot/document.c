@@ -148,7 +148,7 @@ typedef struct {
 } Drawing;
 
 static void
-draw_tiles(Canvas *canvas, const Drawing *drawing)
+draw_tiles(PlotCanvas *canvas, const Drawing *drawing)
 {
 	const GArray *pages = drawing->document->pages;
 	unsigned across = (unsigned)ceil(sqrt(pages->len)),
@@ -158,14 +158,14 @@ draw_tiles(Canvas *canvas, const Drawing *drawing)
 	for (unsigned i = 0; i < pages->len; i++) {
 		unsigned left = i % across * width, top = i / across * height;
 
-		xpl_page_draw(canvas, (Box){ left, top, left + width, top + height },
+		xpl_page_draw(canvas, (PlotBox){ left, top, left + width, top + height },
 		              &g_array_index(pages, XplPage, i), &drawing->view->zoom,
 		              drawing->layout);
 	}
 }
 
 static void
-draw(Canvas *canvas, void *data)
+draw(PlotCanvas *canvas, void *data)
 {
 	const Drawing *drawing = data;
 	const Document *document = drawing->document;

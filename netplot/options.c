@@ -33,7 +33,7 @@ static const GOptionEntry entries[] = {
 	{ "scale", 0, 0, G_OPTION_ARG_INT, &typed.scale,
 	  "Multiply a PNG's pixels, for print or HiDPI (1)", "N" },
 	{ "theme", 0, 0, G_OPTION_ARG_STRING, &typed.theme, "light or dark", "THEME" },
-	G_OPTION_ENTRY_NULL,
+	{ 0 },
 };
 
 static unsigned

@@ -54,18 +54,18 @@ layout_has(const Layout *layout, Panel panel)
 	return layout->panels & 1U << panel;
 }
 
-static inline Box
+static inline PlotBox
 layout_box(const Layout *layout, Panel panel)
 {
 	return axis_box(&layout->x, &layout->y[panel]);
 }
 
 /* From the top of the first panel to the bottom of the last. */
-static inline Box
+static inline PlotBox
 layout_extent(const Layout *layout)
 {
-	return (Box){ layout->x.from, layout->y[__builtin_ctz(layout->panels)].to, layout->x.to,
-		      layout->y[31 - __builtin_clz(layout->panels)].from };
+	return (PlotBox){ layout->x.from, layout->y[__builtin_ctz(layout->panels)].to, layout->x.to,
+		          layout->y[31 - __builtin_clz(layout->panels)].from };
 }
 
 /* The panel at this height, or PANELS. */

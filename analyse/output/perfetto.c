@@ -29,20 +29,20 @@ typedef struct {
 	GArray *slices;
 	int64_t resolution_ns;
 	GHashTable *processes; /* by connection id, from 1 */
-} Timeline;
+} SliceLog;
 
 static void
-coarsen(Timeline *timeline)
+coarsen(SliceLog *slice_log)
 {
-	Slice *slices = (Slice *)timeline->slices->data;
+	Slice *slices = (Slice *)slice_log->slices->data;
 	Slice *last[(MOST_PROCESSES + 1) * TRACKS] = { 0 };
 	unsigned kept = 0;
 
-	timeline->resolution_ns = MAX(2 * timeline->resolution_ns, 16 * MICROSECOND);
-	for (const Slice *slice = slices; slice < slices + timeline->slices->len; slice++) {
+	slice_log->resolution_ns = MAX(2 * slice_log->resolution_ns, 16 * MICROSECOND);
+	for (const Slice *slice = slices; slice < slices + slice_log->slices->len; slice++) {
 		Slice *before = last[slice->track];
 
-		if (before && slice->end_ns - before->begin_ns <= timeline->resolution_ns) {
+		if (before && slice->end_ns - before->begin_ns <= slice_log->resolution_ns) {
 			before->begin_ns = MIN(before->begin_ns, slice->begin_ns);
 			before->end_ns = MAX(before->end_ns, slice->end_ns);
 			before->count += slice->count;
@@ -54,29 +54,29 @@ coarsen(Timeline *timeline)
 			last[slice->track] = &slices[kept++];
 		}
 	}
-	g_array_set_size(timeline->slices, kept);
+	g_array_set_size(slice_log->slices, kept);
 }
 
 static void
-add_slice(Timeline *timeline, const TraceConnection *connection, Slice slice)
+add_slice(SliceLog *slice_log, const TraceConnection *connection, Slice slice)
 {
 	void *id = GUINT_TO_POINTER(connection->id);
-	unsigned process = GPOINTER_TO_UINT(g_hash_table_lookup(timeline->processes, id));
+	unsigned process = GPOINTER_TO_UINT(g_hash_table_lookup(slice_log->processes, id));
 
-	if (slice.end_ns < timeline->scope.from_ns || slice.begin_ns > timeline->scope.to_ns)
+	if (slice.end_ns < slice_log->scope.from_ns || slice.begin_ns > slice_log->scope.to_ns)
 		return;
 	if (!process) {
-		process = g_hash_table_size(timeline->processes) + 1;
+		process = g_hash_table_size(slice_log->processes) + 1;
 		if (process < MOST_PROCESSES)
-			g_hash_table_insert(timeline->processes, id, GUINT_TO_POINTER(process));
+			g_hash_table_insert(slice_log->processes, id, GUINT_TO_POINTER(process));
 	}
 	slice.track += process * TRACKS;
 	slice.count = 1;
-	g_array_append_val(timeline->slices, slice);
-	if (timeline->slices->len < MOST_SLICES)
+	g_array_append_val(slice_log->slices, slice);
+	if (slice_log->slices->len < MOST_SLICES)
 		return;
-	while (timeline->slices->len > MOST_SLICES / 2 && timeline->resolution_ns < INT64_MAX / 2)
-		coarsen(timeline);
+	while (slice_log->slices->len > MOST_SLICES / 2 && slice_log->resolution_ns < INT64_MAX / 2)
+		coarsen(slice_log);
 }
 
 static void
@@ -130,19 +130,20 @@ emit_process(Emitter *json, unsigned process, const char *title)
 }
 
 static void
-emit_processes(Emitter *json, const Timeline *timeline, const Report *report)
+emit_processes(Emitter *json, const SliceLog *slice_log, const Report *report)
 {
 	for (unsigned i = 0; i < report->connections->len; i++) {
 		const ReportConnection *row =
 			&g_array_index(report->connections, ReportConnection, i);
-		void *process = g_hash_table_lookup(timeline->processes, GUINT_TO_POINTER(row->id));
+		void *process =
+			g_hash_table_lookup(slice_log->processes, GUINT_TO_POINTER(row->id));
 		g_autofree char *title =
 			g_strdup_printf("%s, connection %u", row->program ?: "X client", row->id);
 
 		if (process)
 			emit_process(json, GPOINTER_TO_UINT(process), title);
 	}
-	if (g_hash_table_size(timeline->processes) + 1 == MOST_PROCESSES)
+	if (g_hash_table_size(slice_log->processes) + 1 == MOST_PROCESSES)
 		emit_process(json, MOST_PROCESSES, "later connections");
 }
 
@@ -181,11 +182,11 @@ format_perfetto(Input *input, AnalysisOptions options, const Output *output, GEr
 {
 	g_autoptr(GArray) slices = g_array_new(FALSE, FALSE, sizeof(Slice));
 	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
-	Timeline timeline = { .slices = slices, .processes = processes };
+	SliceLog slice_log = { .slices = slices, .processes = processes };
 	Emitter json = emitter_new(output->out, 2);
 
 	options.observer = (AnalysisObserver){
-		.span = take_span, .wait = take_wait, .data = &timeline, .scope = &timeline.scope
+		.span = take_span, .wait = take_wait, .data = &slice_log, .scope = &slice_log.scope
 	};
 
 	Report *report = analysis_run(input, &options, error);
@@ -194,7 +195,7 @@ format_perfetto(Input *input, AnalysisOptions options, const Output *output, GEr
 		return NULL;
 	emit_open(&json, NULL, '{');
 	emit_open(&json, "traceEvents", '[');
-	emit_processes(&json, &timeline, report);
+	emit_processes(&json, &slice_log, report);
 	for (int i = 0; i < MILESTONES; i++)
 		emit_moment(&json, milestone_names[i], report->milestones_s[i]);
 	for (unsigned i = 0; i < report->marks->len; i++)

@@ -180,7 +180,7 @@ axis_label_width(const Axis *y)
 }
 
 void
-axis_draw_x(Canvas *canvas, const Axis *x, Box box, bool labelled)
+axis_draw_x(PlotCanvas *canvas, const Axis *x, PlotBox box, bool labelled)
 {
 	Ticks ticks;
 
@@ -202,7 +202,7 @@ axis_draw_x(Canvas *canvas, const Axis *x, Box box, bool labelled)
 }
 
 void
-axis_draw_y(Canvas *canvas, const Axis *y, Box box)
+axis_draw_y(PlotCanvas *canvas, const Axis *y, PlotBox box)
 {
 	Ticks ticks;
 

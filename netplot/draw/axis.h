@@ -73,10 +73,10 @@ axis_value(const Axis *axis, double pixel)
 }
 
 /* The area between two axes. */
-static inline Box
+static inline PlotBox
 axis_box(const Axis *x, const Axis *y)
 {
-	return (Box){ x->from, y->to, x->to, y->from };
+	return (PlotBox){ x->from, y->to, x->to, y->from };
 }
 
 /* A value on a linear axis, with the figures that tell it from one `step` away. */
@@ -86,5 +86,5 @@ QuantityText axis_format(const Axis *axis, double value, double step);
 double axis_label_width(const Axis *y);
 
 /* Grid lines across `box`. Labels go below it for x, and left of it for y. */
-void axis_draw_x(Canvas *canvas, const Axis *x, Box box, bool labelled);
-void axis_draw_y(Canvas *canvas, const Axis *y, Box box);
+void axis_draw_x(PlotCanvas *canvas, const Axis *x, PlotBox box, bool labelled);
+void axis_draw_y(PlotCanvas *canvas, const Axis *y, PlotBox box);

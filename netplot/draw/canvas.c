@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-	CELL = 2, /* pixels along a cell of Canvas.taken */
+	CELL = 2, /* pixels along a cell of PlotCanvas.taken */
 };
 
 /* In device pixels. */
@@ -14,47 +14,47 @@ typedef struct {
 } PixelBox;
 
 static size_t
-row_length(const Canvas *canvas)
+row_length(const PlotCanvas *canvas)
 {
 	return canvas->width / CELL + 1;
 }
 
 void
-canvas_init(Canvas *canvas, cairo_t *cr, int width, int height, const Theme *theme)
+canvas_init(PlotCanvas *canvas, cairo_t *cr, int width, int height, const Theme *theme)
 {
-	*canvas = (Canvas){ .cr = cr, .theme = theme, .width = width, .height = height };
+	*canvas = (PlotCanvas){ .cr = cr, .theme = theme, .width = width, .height = height };
 	cairo_surface_get_device_scale(cairo_get_target(cr), &canvas->scale, NULL);
 	canvas->clip = canvas_bounds(canvas);
 	canvas->taken = g_malloc0_n(row_length(canvas), height / CELL + 1);
 }
 
 void
-canvas_use_pixels(Canvas *canvas)
+canvas_use_pixels(PlotCanvas *canvas)
 {
 	canvas->blocks = g_array_new(false, false, sizeof(PixelBox));
 }
 
 void
-canvas_clear(Canvas *canvas)
+canvas_clear(PlotCanvas *canvas)
 {
 	g_clear_pointer(&canvas->blocks, g_array_unref);
 	g_clear_pointer(&canvas->taken, g_free);
 }
 
-Box
-canvas_bounds(const Canvas *canvas)
+PlotBox
+canvas_bounds(const PlotCanvas *canvas)
 {
-	return (Box){ 0, 0, canvas->width, canvas->height };
+	return (PlotBox){ 0, 0, canvas->width, canvas->height };
 }
 
 void
-canvas_clip(Canvas *canvas, Box box)
+canvas_clip(PlotCanvas *canvas, PlotBox box)
 {
 	canvas->clip = box;
 }
 
 void
-canvas_colour(Canvas *canvas, Colour colour, double opacity)
+canvas_colour(PlotCanvas *canvas, Colour colour, double opacity)
 {
 	cairo_set_source_rgba(canvas->cr, (colour >> 16) / 255.0, ((colour >> 8) & 0xff) / 255.0,
 	                      (colour & 0xff) / 255.0, opacity);
@@ -62,9 +62,9 @@ canvas_colour(Canvas *canvas, Colour colour, double opacity)
 
 /* Puts the corners in order and cuts the box down to `bounds`. Returns whether any is left. */
 static bool
-intersect(Box *box, Box bounds)
+intersect(PlotBox *box, PlotBox bounds)
 {
-	*box = (Box){
+	*box = (PlotBox){
 		MAX(MIN(box->left, box->right), bounds.left),
 		MAX(MIN(box->top, box->bottom), bounds.top),
 		MIN(MAX(box->left, box->right), bounds.right),
@@ -74,7 +74,7 @@ intersect(Box *box, Box bounds)
 }
 
 void
-canvas_box(Canvas *canvas, Box box)
+canvas_box(PlotCanvas *canvas, PlotBox box)
 {
 	if (intersect(&box, canvas->clip))
 		cairo_rectangle(canvas->cr, box.left, box.top, box.right - box.left,
@@ -82,13 +82,13 @@ canvas_box(Canvas *canvas, Box box)
 }
 
 static int
-snap(const Canvas *canvas, double position)
+snap(const PlotCanvas *canvas, double position)
 {
 	return (int)floor(position * canvas->scale + 0.5);
 }
 
 void
-canvas_crisp_box(Canvas *canvas, Box box)
+canvas_crisp_box(PlotCanvas *canvas, PlotBox box)
 {
 	double scale = canvas->scale;
 	PixelBox block;
@@ -108,9 +108,9 @@ canvas_crisp_box(Canvas *canvas, Box box)
 }
 
 void
-canvas_rule(Canvas *canvas, double x1, double y1, double x2, double y2, double thickness)
+canvas_rule(PlotCanvas *canvas, double x1, double y1, double x2, double y2, double thickness)
 {
-	Box box = { MIN(x1, x2), MIN(y1, y2), MAX(x1, x2), MAX(y1, y2) };
+	PlotBox box = { MIN(x1, x2), MIN(y1, y2), MAX(x1, x2), MAX(y1, y2) };
 
 	canvas_crisp_box(canvas, box_grow(box, thickness / 2));
 }
@@ -127,9 +127,9 @@ clip_axis(double start, double delta, double low, double high, double *enter, do
 }
 
 void
-canvas_line(Canvas *canvas, double x1, double y1, double x2, double y2)
+canvas_line(PlotCanvas *canvas, double x1, double y1, double x2, double y2)
 {
-	Box clip = canvas->clip;
+	PlotBox clip = canvas->clip;
 	double dx = x2 - x1, dy = y2 - y1, enter = 0, leave = 1;
 
 	if (!clip_axis(x1, dx, clip.left, clip.right, &enter, &leave) ||
@@ -142,7 +142,7 @@ canvas_line(Canvas *canvas, double x1, double y1, double x2, double y2)
 }
 
 static void
-fill_blocks(Canvas *canvas, Colour colour)
+fill_blocks(PlotCanvas *canvas, Colour colour)
 {
 	cairo_surface_t *image = cairo_get_target(canvas->cr);
 	uint32_t *pixels = (uint32_t *)cairo_image_surface_get_data(image);
@@ -163,7 +163,7 @@ fill_blocks(Canvas *canvas, Colour colour)
 }
 
 void
-canvas_fill(Canvas *canvas, Colour colour)
+canvas_fill(PlotCanvas *canvas, Colour colour)
 {
 	if (canvas->blocks)
 		fill_blocks(canvas, colour);
@@ -174,7 +174,7 @@ canvas_fill(Canvas *canvas, Colour colour)
 }
 
 void
-canvas_stroke(Canvas *canvas, Colour colour, double thickness)
+canvas_stroke(PlotCanvas *canvas, Colour colour, double thickness)
 {
 	canvas_colour(canvas, colour, 1);
 	cairo_set_line_width(canvas->cr, thickness);
@@ -182,7 +182,7 @@ canvas_stroke(Canvas *canvas, Colour colour, double thickness)
 }
 
 void
-canvas_stroke_dashed(Canvas *canvas, Colour colour, double thickness, double dash)
+canvas_stroke_dashed(PlotCanvas *canvas, Colour colour, double thickness, double dash)
 {
 	cairo_set_dash(canvas->cr, &dash, 1, 0);
 	canvas_stroke(canvas, colour, thickness);
@@ -205,7 +205,7 @@ static const Outline outlines[MARKERS] = {
 };
 
 void
-canvas_marker(Canvas *canvas, Marker marker, double x, double y, double radius)
+canvas_marker(PlotCanvas *canvas, Marker marker, double x, double y, double radius)
 {
 	const Outline *outline = &outlines[marker];
 
@@ -221,7 +221,7 @@ canvas_marker(Canvas *canvas, Marker marker, double x, double y, double radius)
 }
 
 void
-canvas_take(Canvas *canvas, Box box)
+canvas_take(PlotCanvas *canvas, PlotBox box)
 {
 	if (!intersect(&box, canvas->clip) || !intersect(&box, canvas_bounds(canvas)))
 		return;
@@ -233,7 +233,7 @@ canvas_take(Canvas *canvas, Box box)
 }
 
 bool
-canvas_is_free(const Canvas *canvas, Box box)
+canvas_is_free(const PlotCanvas *canvas, PlotBox box)
 {
 	if (!box_contains(canvas->clip, box.left, box.top) ||
 	    !box_contains(canvas->clip, box.right, box.bottom) ||

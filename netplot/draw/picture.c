@@ -31,7 +31,7 @@ draw(cairo_surface_t *surface, const Picture *picture, GString *svg_text, Canvas
      void *data)
 {
 	cairo_t *cr = cairo_create(surface);
-	g_auto(Canvas) canvas;
+	g_auto(PlotCanvas) canvas;
 
 	canvas_init(&canvas, cr, picture->width, picture->height, picture->theme);
 	canvas.svg_text = svg_text;

@@ -75,7 +75,8 @@ font_width(Font font, const char *text)
 }
 
 static void
-show(Canvas *canvas, Font font, Colour colour, double x, double y, double align, const char *text)
+show(PlotCanvas *canvas, Font font, Colour colour, double x, double y, double align,
+     const char *text)
 {
 	double baseline = round(y + 0.36 * fonts[font].size);
 
@@ -112,7 +113,7 @@ shorten(Font font, const char *text, double room)
 }
 
 double
-canvas_text(Canvas *canvas, Font font, Colour colour, double x, double y, double align,
+canvas_text(PlotCanvas *canvas, Font font, Colour colour, double x, double y, double align,
             const char *text)
 {
 	double room = fmin((x - canvas->clip.left) / align, (canvas->clip.right - x) / (1 - align));
@@ -125,18 +126,20 @@ canvas_text(Canvas *canvas, Font font, Colour colour, double x, double y, double
 	return font_width(font, text);
 }
 
-static Box
+static PlotBox
 label_box(double x, double y, double align, double width)
 {
 	double left = x - align * width;
 
-	return (Box){ left, y - LINE_HEIGHT / 2.0 + 1, left + width, y + LINE_HEIGHT / 2.0 - 1 };
+	return (PlotBox){ left, y - LINE_HEIGHT / 2.0 + 1, left + width,
+		          y + LINE_HEIGHT / 2.0 - 1 };
 }
 
 bool
-canvas_label_at(Canvas *canvas, Colour colour, double x, double y, double align, const char *text)
+canvas_label_at(PlotCanvas *canvas, Colour colour, double x, double y, double align,
+                const char *text)
 {
-	Box box;
+	PlotBox box;
 
 	/* Most labels of a crowded plot fail here, before the cost of a layout. */
 	if (!canvas_is_free(canvas, label_box(x, y, align, 4)))
@@ -156,7 +159,7 @@ canvas_label_at(Canvas *canvas, Colour colour, double x, double y, double align,
 }
 
 bool
-canvas_label(Canvas *canvas, Colour colour, double x, double y, const char *text)
+canvas_label(PlotCanvas *canvas, Colour colour, double x, double y, const char *text)
 {
 	static const struct {
 		double dx, dy, align;
@@ -180,11 +183,11 @@ card_start(double point, double size, double limit)
 }
 
 void
-canvas_card(Canvas *canvas, double x, double y, const char *text)
+canvas_card(PlotCanvas *canvas, double x, double y, const char *text)
 {
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	double width = 0, height = g_strv_length(lines) * LINE_LEADING + CARD_PADDING;
-	Box box;
+	PlotBox box;
 
 	for (int i = 0; lines[i]; i++)
 		width = fmax(width, font_width(i ? FONT_PLAIN : FONT_BOLD, lines[i]));

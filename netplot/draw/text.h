@@ -26,14 +26,14 @@ double font_width(Font font, const char *text);
 
 /* `y` is the middle of the line. Text that would leave the clip box ends in an ellipsis.
  * Returns the width drawn. */
-double canvas_text(Canvas *canvas, Font font, Colour colour, double x, double y, double align,
+double canvas_text(PlotCanvas *canvas, Font font, Colour colour, double x, double y, double align,
                    const char *text);
 
 /* Draws a label only if it overlaps nothing, and keeps later labels off it. */
-bool canvas_label_at(Canvas *canvas, Colour colour, double x, double y, double align,
+bool canvas_label_at(PlotCanvas *canvas, Colour colour, double x, double y, double align,
                      const char *text);
 /* The same, in the first free place around a point on a rising curve. */
-bool canvas_label(Canvas *canvas, Colour colour, double x, double y, const char *text);
+bool canvas_label(PlotCanvas *canvas, Colour colour, double x, double y, const char *text);
 
 /* A box of lines beside a point, the first of them bold. */
-void canvas_card(Canvas *canvas, double x, double y, const char *text);
+void canvas_card(PlotCanvas *canvas, double x, double y, const char *text);

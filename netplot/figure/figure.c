@@ -23,7 +23,7 @@ enum {
 
 /* Returns where the title, totals and caveats end. */
 static double
-draw_title(Canvas *canvas, const Timeline *timeline, const char *title)
+draw_title(PlotCanvas *canvas, const Timeline *timeline, const char *title)
 {
 	const GPtrArray *caveats = timeline->report->caveats;
 	g_autofree char *totals = describe_totals(timeline->report);
@@ -155,11 +155,11 @@ place_plots(Layout *layout, const Timeline *timeline, const Zoom *zoom, double t
 }
 
 static void
-draw_axes(Canvas *canvas, const Layout *layout)
+draw_axes(PlotCanvas *canvas, const Layout *layout)
 {
 	for (Panel panel = 0; panel < PANELS; panel++) {
 		bool lowest = layout->panels >> panel == 1;
-		Box box = layout_box(layout, panel);
+		PlotBox box = layout_box(layout, panel);
 
 		if (!layout_has(layout, panel))
 			continue;
@@ -171,7 +171,7 @@ draw_axes(Canvas *canvas, const Layout *layout)
 }
 
 void
-figure_draw(Canvas *canvas, const Timeline *timeline, const char *title, const View *view,
+figure_draw(PlotCanvas *canvas, const Timeline *timeline, const char *title, const View *view,
             Layout *layout)
 {
 	double top = (view->standalone ? draw_title(canvas, timeline, title) : 4) + RULER_HEIGHT;

@@ -4,7 +4,7 @@
 #include "netplot/view.h"
 
 /* `title` shows only in a standalone view. */
-void figure_draw(Canvas *canvas, const Timeline *timeline, const char *title, const View *view,
+void figure_draw(PlotCanvas *canvas, const Timeline *timeline, const char *title, const View *view,
                  Layout *layout);
 
 /* Words for what lies at a point, or NULL; the caller frees them. `*ref` gets the message that

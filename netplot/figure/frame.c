@@ -29,7 +29,7 @@ frame_x(const FigureFrame *frame, int64_t time_ns)
 }
 
 void
-frame_init(FigureFrame *frame, Canvas *canvas, const Timeline *timeline, const View *view,
+frame_init(FigureFrame *frame, PlotCanvas *canvas, const Timeline *timeline, const View *view,
            const Layout *layout)
 {
 	*frame = (FigureFrame){
@@ -67,7 +67,8 @@ frame_column_at(const FigureFrame *frame, double x)
 }
 
 size_t
-frame_skip(const FigureFrame *frame, const Table *table, size_t column, size_t row, double pixels)
+frame_skip(const FigureFrame *frame, const PackedTable *table, size_t column, size_t row,
+           double pixels)
 {
 	double x = frame_x(frame, table_get(table, column, row)) + pixels;
 
@@ -77,7 +78,7 @@ frame_skip(const FigureFrame *frame, const Table *table, size_t column, size_t r
 }
 
 size_t *
-frame_rows(const FigureFrame *frame, const Table *table, size_t time_column)
+frame_rows(const FigureFrame *frame, const PackedTable *table, size_t time_column)
 {
 	size_t *rows = g_new0(size_t, frame->n_columns + 1), row = 0;
 	int64_t slack_ns = (frame->end_ns - frame->begin_ns) / MAX(2 * frame->n_columns, 1);
@@ -91,7 +92,7 @@ frame_rows(const FigureFrame *frame, const Table *table, size_t time_column)
 /* A row that was found roughly may end before its edge, which then moves back to that end. A column
  * with no length takes the share of the next. */
 float *
-frame_shares(const FigureFrame *frame, const Table *spans)
+frame_shares(const FigureFrame *frame, const PackedTable *spans)
 {
 	int64_t right_ns = 0, after_ns = 0;
 
@@ -140,8 +141,8 @@ same_pen(Pen a, Pen b)
 static void
 add_stroke(const FigureFrame *frame, int from, int to, double y1, double y2, Pen pen)
 {
-	Box box = { frame_column_x(frame, from), fmin(y1, y2), frame_column_x(frame, to),
-		    fmax(y1, y2) };
+	PlotBox box = { frame_column_x(frame, from), fmin(y1, y2), frame_column_x(frame, to),
+		        fmax(y1, y2) };
 
 	canvas_crisp_box(frame->canvas, box_grow(box, pen.thickness / 2.0));
 	canvas_take(frame->canvas, box_grow(box, 1));
@@ -172,7 +173,7 @@ frame_draw_curve(const FigureFrame *frame, const double *heights, const Pen *pen
 }
 
 void
-incident_draw_marker(Canvas *canvas, Incident kind, double x, double y, double radius)
+incident_draw_marker(PlotCanvas *canvas, Incident kind, double x, double y, double radius)
 {
 	static const Marker markers[INCIDENTS] = {
 		[INCIDENT_GAP] = MARKER_DIAMOND,
@@ -184,17 +185,17 @@ incident_draw_marker(Canvas *canvas, Incident kind, double x, double y, double r
 	canvas_colour(canvas, canvas->theme->background, 1);
 	cairo_set_line_width(canvas->cr, radius / 2);
 	cairo_stroke_preserve(canvas->cr);
-	canvas_take(canvas, box_grow((Box){ x, y, x, y }, radius + 1));
+	canvas_take(canvas, box_grow((PlotBox){ x, y, x, y }, radius + 1));
 	canvas_fill(canvas, kind == INCIDENT_GAP ? canvas->theme->accent : canvas->theme->alarm);
 }
 
 double
 frame_draw_heading(const FigureFrame *frame, Panel panel, const char *name, const char *note)
 {
-	Box box = layout_box(frame->layout, panel);
+	PlotBox box = layout_box(frame->layout, panel);
 	double x = box.left, y = box.top - HEADING_HEIGHT / 2.0 + 2;
 
-	canvas_clip(frame->canvas, (Box){ 0, 0, box.right, frame->canvas->height });
+	canvas_clip(frame->canvas, (PlotBox){ 0, 0, box.right, frame->canvas->height });
 	x += canvas_text(frame->canvas, FONT_BOLD, frame->theme->foreground, x, y, ALIGN_LEFT,
 	                 name) +
 	     14;

@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-	Canvas *canvas;
+	PlotCanvas *canvas;
 	const Theme *theme;
 	const Timeline *timeline;
 	const View *view;
@@ -24,7 +24,7 @@ typedef struct {
 	float *shares[BLOCK_CAUSES]; /* frame_shares() of the layout's connection */
 } FigureFrame;
 
-void frame_init(FigureFrame *frame, Canvas *canvas, const Timeline *timeline, const View *view,
+void frame_init(FigureFrame *frame, PlotCanvas *canvas, const Timeline *timeline, const View *view,
                 const Layout *layout);
 void frame_clear(FigureFrame *frame);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FigureFrame, frame_clear)
@@ -42,18 +42,18 @@ frame_column_x(const FigureFrame *frame, int column)
 
 /* For each edge, the first row whose time is not before it, to within half a column. The caller
  * frees them. */
-size_t *frame_rows(const FigureFrame *frame, const Table *table, size_t time_column);
+size_t *frame_rows(const FigureFrame *frame, const PackedTable *table, size_t time_column);
 
 /* The nearest column that there is. */
 int frame_column_at(const FigureFrame *frame, double x);
 
 /* The first row at least `pixels` to the right of `row`. */
-size_t frame_skip(const FigureFrame *frame, const Table *table, size_t column, size_t row,
+size_t frame_skip(const FigureFrame *frame, const PackedTable *table, size_t column, size_t row,
                   double pixels);
 
 /* The share of each column that the spans cover, or NULL if they cover none. The caller frees it.
  */
-float *frame_shares(const FigureFrame *frame, const Table *spans);
+float *frame_shares(const FigureFrame *frame, const PackedTable *spans);
 
 Colour cause_colour(const Theme *theme, BlockCause cause);
 Colour pause_colour(const Theme *theme);
@@ -69,20 +69,20 @@ typedef struct {
  * keeps labels off it. `pens` has one for each column, or `n_pens` is 1. */
 void frame_draw_curve(const FigureFrame *frame, const double *heights, const Pen *pens, int n_pens);
 
-void incident_draw_marker(Canvas *canvas, Incident kind, double x, double y, double radius);
+void incident_draw_marker(PlotCanvas *canvas, Incident kind, double x, double y, double radius);
 
 /* Draws a panel's name and a note above it, and returns where they end. */
 double frame_draw_heading(const FigureFrame *frame, Panel panel, const char *name,
                           const char *note);
 
 /* At the foot of the canvas, unless it would reach above `limit`. Returns where it starts. */
-double legend_draw(Canvas *canvas, const Timeline *timeline, unsigned panels, double limit);
+double legend_draw(PlotCanvas *canvas, const Timeline *timeline, unsigned panels, double limit);
 /* Milestones, marks and hidden runs of typing, named at the height `y`. */
 void ruler_draw(const FigureFrame *frame, double y);
 
 /* The panels. Each `_fit` gives the y range that suits a range of time. */
 void strips_draw(const FigureFrame *frame, size_t n_open);
-Range round_trips_fit(const Table *waits, int64_t begin_ns, int64_t end_ns);
+Range round_trips_fit(const PackedTable *waits, int64_t begin_ns, int64_t end_ns);
 void round_trips_draw(const FigureFrame *frame);
 Range sequence_fit(const StreamTables *stream, int64_t begin_ns, int64_t end_ns);
 void sequence_draw_joins(const FigureFrame *frame);

@@ -17,7 +17,7 @@ typedef struct {
 	const FigureFrame *frame;
 	const Axis *y;
 	TraceDirection direction;
-	const Table *messages;
+	const PackedTable *messages;
 	Rows shown;
 	struct {
 		int64_t name;
@@ -79,8 +79,8 @@ offer(Labeller *labeller, MessageRef ref, bool detail)
 static void
 label_errors(Labeller *labeller)
 {
-	const Table *errors = &labeller->frame->layout->connection->states
-	                               .incidents[INCIDENT_ERROR][labeller->direction];
+	const PackedTable *errors = &labeller->frame->layout->connection->states
+	                                     .incidents[INCIDENT_ERROR][labeller->direction];
 	Rows rows = table_between(errors, INCIDENT_TIME, labeller->frame->begin_ns,
 	                          labeller->frame->end_ns);
 
@@ -107,7 +107,7 @@ label_each(Labeller *labeller, bool awaited)
 static void
 label_upwards(Labeller *labeller)
 {
-	const Table *messages = labeller->messages;
+	const PackedTable *messages = labeller->messages;
 	int n_samples = (int)((labeller->y->from - labeller->y->to) / SAMPLE_PIXELS), streak = 0;
 	size_t row = labeller->shown.first, previous = row;
 
@@ -133,7 +133,7 @@ label_upwards(Labeller *labeller)
 static void
 label_along(Labeller *labeller)
 {
-	const Table *messages = labeller->messages;
+	const PackedTable *messages = labeller->messages;
 	size_t row = labeller->shown.first;
 
 	while (row < labeller->shown.end) {
@@ -151,8 +151,8 @@ static void
 label_unfinished(const Labeller *labeller)
 {
 	const FigureFrame *frame = labeller->frame;
-	const Table *messages = labeller->messages;
-	const Table *packets =
+	const PackedTable *messages = labeller->messages;
+	const PackedTable *packets =
 		&labeller->frame->layout->connection->streams[labeller->direction].packets;
 	MessageRef ref =
 		message_at(labeller, table_search(messages, MESSAGE_TIME, frame->end_ns + 1, 0));

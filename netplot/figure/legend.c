@@ -23,7 +23,7 @@ typedef struct {
 static bool
 has_incident(const Timeline *timeline, Incident kind)
 {
-	const Table *tables = timeline->states->incidents[kind];
+	const PackedTable *tables = timeline->states->incidents[kind];
 
 	return tables[TRACE_TO_SERVER].length || tables[TRACE_TO_CLIENT].length;
 }
@@ -53,7 +53,7 @@ place_keys(LegendKey *keys, size_t n_keys, double width)
 }
 
 static void
-draw_key(Canvas *canvas, const LegendKey *key, double y)
+draw_key(PlotCanvas *canvas, const LegendKey *key, double y)
 {
 	if (key->shape == KEY_INCIDENT) {
 		incident_draw_marker(canvas, key->value, key->x + SAMPLE_WIDTH / 2.0, y, 4);
@@ -61,7 +61,7 @@ draw_key(Canvas *canvas, const LegendKey *key, double y)
 		double half = key->shape == KEY_SWATCH ? 5 : 1;
 
 		canvas_crisp_box(canvas,
-		                 (Box){ key->x, y - half, key->x + SAMPLE_WIDTH, y + half });
+		                 (PlotBox){ key->x, y - half, key->x + SAMPLE_WIDTH, y + half });
 		canvas_fill(canvas, key->value);
 	}
 	canvas_text(canvas, FONT_PLAIN, canvas->theme->muted, key->x + NAME_OFFSET, y, ALIGN_LEFT,
@@ -69,7 +69,7 @@ draw_key(Canvas *canvas, const LegendKey *key, double y)
 }
 
 double
-legend_draw(Canvas *canvas, const Timeline *timeline, unsigned panels, double limit)
+legend_draw(PlotCanvas *canvas, const Timeline *timeline, unsigned panels, double limit)
 {
 	const Theme *theme = canvas->theme;
 	bool tcp = timeline->has_acks, stairs = tcp && panels >= 1 << PANEL_REQUESTS;

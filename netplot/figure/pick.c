@@ -36,7 +36,7 @@ figure_locate(const Timeline *timeline, const Layout *layout, MessageRef ref, do
 
 /* The row within reach whose upright line is nearest, or the table's length. */
 static size_t
-nearest_row(const HitTest *pointer, const Axis *y, const Table *table, size_t time_column,
+nearest_row(const HitTest *pointer, const Axis *y, const PackedTable *table, size_t time_column,
             size_t end_column, size_t length_column)
 {
 	Rows rows = table_between(table, time_column, pointer->before_ns, pointer->after_ns);
@@ -73,7 +73,7 @@ describe_incident(const HitTest *pointer, const StateLog *states)
 
 	for (Incident kind = 0; kind < INCIDENT_ERROR; kind++) {
 		for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
-			const Table *table = &states->incidents[kind][direction];
+			const PackedTable *table = &states->incidents[kind][direction];
 			Rows rows = table_between(table, INCIDENT_TIME, pointer->time_ns - near_ns,
 			                          pointer->time_ns + near_ns);
 
@@ -93,7 +93,7 @@ describe_incident(const HitTest *pointer, const StateLog *states)
 }
 
 static char *
-describe_wait(const HitTest *pointer, const Table *waits, size_t row, MessageRef *ref)
+describe_wait(const HitTest *pointer, const PackedTable *waits, size_t row, MessageRef *ref)
 {
 	*ref = timeline_wait_request(pointer->timeline, waits, row);
 	if (ref->connection)
@@ -106,7 +106,7 @@ describe_wait(const HitTest *pointer, const Table *waits, size_t row, MessageRef
 
 /* The span under the pointer, or else one within reach, or else the table's length. */
 static size_t
-span_near(const HitTest *pointer, const Table *spans)
+span_near(const HitTest *pointer, const PackedTable *spans)
 {
 	size_t row = table_search(spans, SPAN_END, pointer->time_ns, 0);
 
@@ -121,7 +121,7 @@ static char *
 describe_state(const HitTest *pointer, const PlotConnection *connection, MessageRef *ref)
 {
 	for (BlockCause cause = 0; cause < BLOCK_CAUSES; cause++) {
-		const Table *spans = &connection->states.blocked[cause];
+		const PackedTable *spans = &connection->states.blocked[cause];
 		size_t row = spans_find(spans, pointer->time_ns);
 
 		if (row == spans->length)
@@ -202,7 +202,7 @@ figure_describe(const Timeline *timeline, const Layout *layout, double x, double
 		.before_ns = timeline_ns(timeline, axis_value(&layout->x, x - REACH)),
 		.after_ns = timeline_ns(timeline, axis_value(&layout->x, x + REACH)),
 	};
-	const Table *waits = layout->round_trips->waits;
+	const PackedTable *waits = layout->round_trips->waits;
 	Panel panel = layout_panel_at(layout, y);
 	size_t row;
 

@@ -20,7 +20,7 @@ typedef struct {
 
 /* Those that overlap the range. */
 static Rows
-rows_in_view(const Table *waits, int64_t begin_ns, int64_t end_ns)
+rows_in_view(const PackedTable *waits, int64_t begin_ns, int64_t end_ns)
 {
 	Rows rows = table_between(waits, SPAN_END, begin_ns, end_ns);
 
@@ -29,7 +29,7 @@ rows_in_view(const Table *waits, int64_t begin_ns, int64_t end_ns)
 }
 
 Range
-round_trips_fit(const Table *waits, int64_t begin_ns, int64_t end_ns)
+round_trips_fit(const PackedTable *waits, int64_t begin_ns, int64_t end_ns)
 {
 	Rows rows = rows_in_view(waits, begin_ns, end_ns);
 	double span = fmax((double)(rows.end - rows.first), 4);
@@ -50,7 +50,7 @@ colour_of(const FigureFrame *frame, uint32_t name)
 }
 
 static uint32_t
-main_request(const Table *waits, Rows rows)
+main_request(const PackedTable *waits, Rows rows)
 {
 	size_t count = rows.end - rows.first, n_samples = MIN(count, CELL_SAMPLES), best = 0;
 	uint32_t names[CELL_SAMPLES] = { 0 };
@@ -72,7 +72,7 @@ main_request(const Table *waits, Rows rows)
 }
 
 static bool
-adjoins(const FigureFrame *frame, const Table *waits, size_t row)
+adjoins(const FigureFrame *frame, const PackedTable *waits, size_t row)
 {
 	return frame_x(frame, table_get(waits, SPAN_BEGIN, row)) -
 	               frame_x(frame, table_get(waits, SPAN_END, row - 1)) <
@@ -81,7 +81,7 @@ adjoins(const FigureFrame *frame, const Table *waits, size_t row)
 
 /* Unless there are very many, each round trip is a cell, so that runs have exact bounds. */
 static Rows
-next_cell(const FigureFrame *frame, const Table *waits, Rows rest, bool many)
+next_cell(const FigureFrame *frame, const PackedTable *waits, Rows rest, bool many)
 {
 	size_t end =
 		many ? frame_skip(frame, waits, SPAN_END, rest.first, CELL_PIXELS) : rest.first + 1;
@@ -125,7 +125,7 @@ find_runs(const FigureFrame *frame, Rows rows)
 static void
 find_heights(const FigureFrame *frame, double *heights)
 {
-	const Table *waits = frame->layout->round_trips->waits;
+	const PackedTable *waits = frame->layout->round_trips->waits;
 	g_autofree size_t *rows = frame_rows(frame, waits, SPAN_END);
 
 	for (int i = 0; i <= frame->n_columns; i++) {
@@ -142,7 +142,7 @@ find_heights(const FigureFrame *frame, double *heights)
 static void
 shade_run(const FigureFrame *frame, const RequestRun *run, const double *heights, Pen *pens)
 {
-	const Table *waits = frame->layout->round_trips->waits;
+	const PackedTable *waits = frame->layout->round_trips->waits;
 	const float *waiting = frame->layout->round_trips == &frame->layout->connection->round_trips
 	                               ? frame->shares[BLOCKED_ROUND_TRIP]
 	                               : NULL;
@@ -158,9 +158,9 @@ shade_run(const FigureFrame *frame, const RequestRun *run, const double *heights
 		for (to = from; to <= last && floor(heights[to + 1]) == top; to++)
 			if (!waiting || waiting[to] > 0)
 				pens[to] = (Pen){ colour, .thickness = 2 };
-		canvas_crisp_box(frame->canvas, (Box){ frame_column_x(frame, from), top,
-		                                       frame_column_x(frame, MAX(to, from + 1)),
-		                                       frame->canvas->clip.bottom });
+		canvas_crisp_box(frame->canvas, (PlotBox){ frame_column_x(frame, from), top,
+		                                           frame_column_x(frame, MAX(to, from + 1)),
+		                                           frame->canvas->clip.bottom });
 		to = MAX(to, from + 1);
 	}
 	canvas_fill(frame->canvas, theme_tint(frame->theme, colour, 0.16));
@@ -169,7 +169,7 @@ shade_run(const FigureFrame *frame, const RequestRun *run, const double *heights
 static void
 label_row(const FigureFrame *frame, size_t row, uint32_t name, const char *text)
 {
-	const Table *waits = frame->layout->round_trips->waits;
+	const PackedTable *waits = frame->layout->round_trips->waits;
 	double left =
 		fmax(frame_x(frame, table_get(waits, SPAN_BEGIN, row)), frame->layout->x.from);
 	double right = frame_x(frame, table_get(waits, SPAN_END, row));
@@ -185,7 +185,7 @@ label_row(const FigureFrame *frame, size_t row, uint32_t name, const char *text)
 static void
 label_singly(const FigureFrame *frame, Rows rows)
 {
-	const Table *waits = frame->layout->round_trips->waits;
+	const PackedTable *waits = frame->layout->round_trips->waits;
 
 	for (size_t row = rows.first; row < rows.end; row++) {
 		MessageRef request = timeline_wait_request(frame->timeline, waits, row);
@@ -227,7 +227,7 @@ label_run(const FigureFrame *frame, const RequestRun *run, const char *text)
 		{ -16, ALIGN_RIGHT }, { -31, ALIGN_RIGHT }, { -31, ALIGN_CENTRE },
 		{ -46, ALIGN_LEFT },  { 18, ALIGN_LEFT },   { 33, ALIGN_RIGHT },
 	};
-	const Table *waits = frame->layout->round_trips->waits;
+	const PackedTable *waits = frame->layout->round_trips->waits;
 	size_t row = (run->rows.first + run->rows.end) / 2;
 	double x = (frame_x(frame, table_get(waits, SPAN_BEGIN, row)) +
 	            frame_x(frame, table_get(waits, SPAN_END, row))) /
@@ -238,7 +238,7 @@ label_run(const FigureFrame *frame, const RequestRun *run, const char *text)
 	x = CLAMP(x, frame->layout->x.from, frame->layout->x.to);
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
 		double side = copysign(1, places[i].dy), end = y + places[i].dy - 7 * side;
-		Box leader = { x, fmin(y + 7 * side, end), x, fmax(y + 7 * side, end) };
+		PlotBox leader = { x, fmin(y + 7 * side, end), x, fmax(y + 7 * side, end) };
 
 		if (canvas_is_free(frame->canvas, leader) &&
 		    canvas_label_at(frame->canvas, colour, x + 12 * places[i].align - 6,
@@ -293,7 +293,7 @@ draw_heading(const FigureFrame *frame, Rows rows)
 		x += 20;
 		if (x + 14 + font_width(FONT_PLAIN, text) > layout->x.to)
 			break;
-		canvas_crisp_box(frame->canvas, (Box){ x, y - 4, x + 9, y + 5 });
+		canvas_crisp_box(frame->canvas, (PlotBox){ x, y - 4, x + 9, y + 5 });
 		canvas_fill(frame->canvas, colour_of(frame, tally.name));
 		x += 14;
 		x += canvas_text(frame->canvas, FONT_PLAIN, frame->theme->foreground, x, y,

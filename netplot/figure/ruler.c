@@ -19,8 +19,8 @@ typedef struct {
 static void
 add_typing(const FigureFrame *frame, GArray *moments)
 {
-	const Table *runs = &frame->timeline->typing;
-	Box all = layout_extent(frame->layout), box = all;
+	const PackedTable *runs = &frame->timeline->typing;
+	PlotBox all = layout_extent(frame->layout), box = all;
 
 	for (size_t row = 0; frame->view->standalone && row < runs->length; row++) {
 		int64_t begin_ns = table_get(runs, SPAN_BEGIN, row);
@@ -43,7 +43,7 @@ find_moments(const FigureFrame *frame)
 {
 	static const char *const mark_names[] = { "mark", "paused", "resumed" };
 	const Axis *axis = &frame->layout->x;
-	const Table *marks = &frame->timeline->marks;
+	const PackedTable *marks = &frame->timeline->marks;
 	Rows rows = table_between(marks, MARK_TIME, frame->begin_ns, frame->end_ns);
 	GArray *moments = g_array_new(true, false, sizeof(RulerMark));
 
@@ -86,7 +86,7 @@ draw_moment(const FigureFrame *frame, const RulerMark *moment, double y)
 	canvas_fill(frame->canvas, theme_tint(frame->theme, colour_of(frame, moment), 0.35));
 	canvas_marker(frame->canvas, MARKER_DOWN, floor(x) + 0.5, y, 3.5);
 	canvas_fill(frame->canvas, colour_of(frame, moment));
-	canvas_take(frame->canvas, (Box){ x - 3, y, x + 3, y });
+	canvas_take(frame->canvas, (PlotBox){ x - 3, y, x + 3, y });
 }
 
 /* Names `first` and the milestones that share its label, and returns the last of them. */

@@ -17,7 +17,7 @@ enum {
 
 typedef struct {
 	const FigureFrame *frame;
-	Canvas *canvas;
+	PlotCanvas *canvas;
 	TraceDirection direction;
 	const StreamTables *stream;
 	const Axis *y;
@@ -76,7 +76,7 @@ static void
 draw_staircases(const SequencePanel *sequence)
 {
 	const FigureFrame *frame = sequence->frame;
-	const Table *acks = &sequence->stream->acks;
+	const PackedTable *acks = &sequence->stream->acks;
 	g_autofree double *acked = g_new(double, frame->n_columns + 1);
 	g_autofree double *limits = g_new(double, frame->n_columns + 1);
 	g_autofree size_t *rows = frame_rows(frame, acks, ACK_TIME);
@@ -103,7 +103,7 @@ static void
 draw_bytes_sent(const SequencePanel *sequence)
 {
 	const FigureFrame *frame = sequence->frame;
-	const Table *packets = &sequence->stream->packets;
+	const PackedTable *packets = &sequence->stream->packets;
 	g_autofree double *heights = g_new(double, frame->n_columns + 1);
 	g_autofree size_t *rows = frame_rows(frame, packets, PACKET_TIME);
 
@@ -125,13 +125,13 @@ add_bar(const SequencePanel *sequence, double x, int64_t end, int64_t length)
 	canvas_rule(sequence->canvas, x, top, x, bottom, 1);
 	canvas_rule(sequence->canvas, x - 4, top, x + 4, top, 1);
 	canvas_rule(sequence->canvas, x - 4, bottom, x + 4, bottom, 1);
-	canvas_take(sequence->canvas, (Box){ x - 5, top, x + 5, bottom });
+	canvas_take(sequence->canvas, (PlotBox){ x - 5, top, x + 5, bottom });
 }
 
 static void
 draw_packets(const SequencePanel *sequence, Rows rows)
 {
-	const Table *packets = &sequence->stream->packets;
+	const PackedTable *packets = &sequence->stream->packets;
 
 	for (size_t row = rows.first; row < rows.end; row++)
 		if (!frame_hides(sequence->frame, table_get(packets, PACKET_TIME, row)))
@@ -157,7 +157,7 @@ arrow_colour(const SequencePanel *sequence, double x)
 static void
 draw_arrows(const SequencePanel *sequence, Rows rows)
 {
-	const Table *messages = &sequence->stream->messages;
+	const PackedTable *messages = &sequence->stream->messages;
 	double last_x = -INFINITY, last_tip = INFINITY;
 
 	for (size_t row = rows.first; row < rows.end; row++) {
@@ -177,7 +177,7 @@ draw_arrows(const SequencePanel *sequence, Rows rows)
 		canvas_fill(sequence->canvas, arrow_colour(sequence, x));
 		canvas_marker(sequence->canvas, MARKER_UP, floor(x) + 0.5, tip + 3.5, 3.2);
 		canvas_fill(sequence->canvas, arrow_colour(sequence, x));
-		canvas_take(sequence->canvas, (Box){ x - 4, tip, x + 4, fmax(tail, tip + 6) });
+		canvas_take(sequence->canvas, (PlotBox){ x - 4, tip, x + 4, fmax(tail, tip + 6) });
 	}
 }
 
@@ -186,7 +186,7 @@ static void
 draw_incidents(const SequencePanel *sequence, Incident kind)
 {
 	const FigureFrame *frame = sequence->frame;
-	const Table *table =
+	const PackedTable *table =
 		&frame->layout->connection->states.incidents[kind][sequence->direction];
 	Rows rows = table_between(table, INCIDENT_TIME, frame->begin_ns, frame->end_ns);
 
@@ -209,7 +209,7 @@ draw_incidents(const SequencePanel *sequence, Incident kind)
 
 /* The rows that lie within both axes. */
 static Rows
-rows_in_view(const SequencePanel *sequence, const Table *table, size_t time_column,
+rows_in_view(const SequencePanel *sequence, const PackedTable *table, size_t time_column,
              size_t end_column)
 {
 	Range range = sequence->y->range;
@@ -227,7 +227,7 @@ static void
 draw_heading(const SequencePanel *sequence)
 {
 	const FigureFrame *frame = sequence->frame;
-	const Table *packets = &sequence->stream->packets, *acks = &sequence->stream->acks;
+	const PackedTable *packets = &sequence->stream->packets, *acks = &sequence->stream->acks;
 	Rows rows = table_between(packets, PACKET_TIME, frame->begin_ns, frame->end_ns);
 	size_t ack = table_search(acks, ACK_TIME, frame->end_ns, 0);
 	double bytes = table_before(packets, PACKET_HIGH, rows.end) -
@@ -291,12 +291,13 @@ sequence_draw_joins(const FigureFrame *frame)
 {
 	const Layout *layout = frame->layout;
 	const Axis *above = &layout->y[PANEL_REQUESTS], *below = &layout->y[PANEL_REPLIES];
-	const Table *answers = &layout->connection->streams[TRACE_TO_CLIENT].messages;
+	const PackedTable *answers = &layout->connection->streams[TRACE_TO_CLIENT].messages;
 	Rows rows = table_between(answers, MESSAGE_TIME, frame->begin_ns, frame->end_ns);
 
 	if (rows.end - rows.first > MAX_JOINS)
 		return;
-	canvas_clip(frame->canvas, (Box){ layout->x.from, above->to, layout->x.to, below->from });
+	canvas_clip(frame->canvas,
+	            (PlotBox){ layout->x.from, above->to, layout->x.to, below->from });
 	for (MessageRef answer = { layout->connection, TRACE_TO_CLIENT, rows.first };
 	     answer.row < rows.end; answer.row++) {
 		MessageRef request = message_ref_partner(answer);

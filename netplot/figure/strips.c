@@ -14,7 +14,7 @@ stack_cause(const FigureFrame *frame, const Strip *strip, const float *shares, f
             bool always)
 {
 	double scale = frame->canvas->scale, rows = (strip->bottom - strip->top) * scale;
-	Box run = { 0 };
+	PlotBox run = { 0 };
 
 	for (int i = 0; i < frame->n_columns; i++) {
 		double bottom = strip->bottom - round(filled[i] * rows) / scale, top;
@@ -25,7 +25,7 @@ stack_cause(const FigureFrame *frame, const Strip *strip, const float *shares, f
 		if (top != run.top || bottom != run.bottom) {
 			if (run.top < run.bottom)
 				canvas_crisp_box(frame->canvas, run);
-			run = (Box){ frame_column_x(frame, i), top, 0, bottom };
+			run = (PlotBox){ frame_column_x(frame, i), top, 0, bottom };
 		}
 		run.right = frame_column_x(frame, i + 1);
 	}
@@ -57,7 +57,7 @@ draw_incidents(const FigureFrame *frame, const Strip *strip, const StateLog *sta
 	       y = strip->bottom - (kind + 0.5) * pitch;
 
 	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
-		const Table *table = &states->incidents[kind][direction];
+		const PackedTable *table = &states->incidents[kind][direction];
 		Rows rows = table_between(table, INCIDENT_TIME, frame->begin_ns, frame->end_ns);
 
 		for (size_t row = rows.first; row < rows.end;
@@ -71,16 +71,16 @@ draw_incidents(const FigureFrame *frame, const Strip *strip, const StateLog *sta
 
 /* While recording was paused, the state is unknown. */
 static void
-draw_pauses(const FigureFrame *frame, Box life)
+draw_pauses(const FigureFrame *frame, PlotBox life)
 {
-	const Table *pauses = &frame->timeline->pauses;
+	const PackedTable *pauses = &frame->timeline->pauses;
 
 	for (size_t row = table_search(pauses, SPAN_END, frame->begin_ns, 0); row < pauses->length;
 	     row = frame_skip(frame, pauses, SPAN_END, row, 1)) {
-		Box box = { fmax(frame_x(frame, table_get(pauses, SPAN_BEGIN, row)), life.left),
-			    life.top,
-			    fmin(frame_x(frame, table_get(pauses, SPAN_END, row)), life.right),
-			    life.bottom };
+		PlotBox box = { fmax(frame_x(frame, table_get(pauses, SPAN_BEGIN, row)), life.left),
+			        life.top,
+			        fmin(frame_x(frame, table_get(pauses, SPAN_END, row)), life.right),
+			        life.bottom };
 
 		if (box.left < box.right)
 			canvas_crisp_box(frame->canvas, box);
@@ -94,10 +94,10 @@ draw_strip(const FigureFrame *frame, const Strip *strip)
 	const PlotConnection *connection = strip->connection;
 	const StateLog *states = connection ? &connection->states : frame->timeline->states;
 	bool current = connection == frame->layout->connection;
-	Box box = { frame->layout->x.from, strip->top, frame->layout->x.to, strip->bottom };
-	Box life = box;
+	PlotBox box = { frame->layout->x.from, strip->top, frame->layout->x.to, strip->bottom };
+	PlotBox life = box;
 
-	canvas_clip(frame->canvas, (Box){ 4, 0, box.left, frame->canvas->height });
+	canvas_clip(frame->canvas, (PlotBox){ 4, 0, box.left, frame->canvas->height });
 	canvas_text(frame->canvas, current ? FONT_BOLD : FONT_PLAIN,
 	            current ? frame->theme->foreground : frame->theme->muted, box.left - 8,
 	            (box.top + box.bottom) / 2, ALIGN_RIGHT,

@@ -62,7 +62,7 @@ atom_name(const void *data, uint32_t atom)
 static void
 append_wait(GString *out, const Report *report, MessageRef ref, BlockCause cause, size_t row)
 {
-	const Table *waits = &ref.connection->states.blocked[cause];
+	const PackedTable *waits = &ref.connection->states.blocked[cause];
 	double wait_s = span_length(waits, row) / 1e9;
 	g_autofree char *site = report_call_site(report, table_get(waits, WAIT_STACK, row));
 

@@ -52,7 +52,7 @@ bounded(uint64_t value)
 }
 
 static void
-for_each_stream_table(PlotConnection *connection, void (*apply)(Table *))
+for_each_stream_table(PlotConnection *connection, void (*apply)(PackedTable *))
 {
 	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++) {
 		apply(&connection->streams[direction].packets);
@@ -121,7 +121,7 @@ static void
 add_ack(ConnectionLoad *reading, const TracePacket *packet)
 {
 	int64_t *row = reading->streams[!packet->direction].ack;
-	Table *acks = &reading->connection->streams[!packet->direction].acks;
+	PackedTable *acks = &reading->connection->streams[!packet->direction].acks;
 	int64_t offset = bounded(packet->ack);
 	int64_t window = packet->flags & TRACE_PACKET_WINDOW ? (int64_t)packet->window : -1;
 
@@ -347,7 +347,7 @@ merge_connections(Timeline *timeline)
 {
 	size_t count = timeline->connections->len;
 	g_autofree const StateLog **logs = g_new(const StateLog *, count);
-	g_autofree const Table **waits = g_new(const Table *, count);
+	g_autofree const PackedTable **waits = g_new(const PackedTable *, count);
 
 	for (size_t i = 0; i < count; i++) {
 		PlotConnection *connection = timeline->connections->pdata[i];

@@ -108,7 +108,7 @@ timeline_search(const Timeline *timeline, const char *query, MessageRef from, do
 Range
 timeline_surroundings(const Timeline *timeline, MessageRef ref)
 {
-	const Table *packets = &ref.connection->streams[ref.direction].packets;
+	const PackedTable *packets = &ref.connection->streams[ref.direction].packets;
 	int64_t time_ns = message_ref_get(ref, MESSAGE_TIME), before_ns = 0, after_ns = 0;
 	size_t row = table_search(packets, PACKET_TIME, time_ns, 0);
 	double middle = timeline_seconds(timeline, time_ns);

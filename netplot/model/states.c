@@ -8,7 +8,7 @@ enum {
 };
 
 static void
-for_each_table(StateLog *states, void (*apply)(Table *))
+for_each_table(StateLog *states, void (*apply)(PackedTable *))
 {
 	for (BlockCause cause = 0; cause < BLOCK_CAUSES; cause++)
 		apply(&states->blocked[cause]);
@@ -65,7 +65,7 @@ join_span(void *joiner, const int64_t *span, size_t n_columns)
 void
 state_log_unite(StateLog *all, const StateLog *const *logs, size_t n_logs)
 {
-	g_autofree const Table **tables = g_new(const Table *, n_logs);
+	g_autofree const PackedTable **tables = g_new(const PackedTable *, n_logs);
 
 	for (BlockCause cause = 0; cause < BLOCK_CAUSES; cause++) {
 		SpanJoiner joiner = { .spans = &all->blocked[cause] };
@@ -87,7 +87,7 @@ state_log_unite(StateLog *all, const StateLog *const *logs, size_t n_logs)
 }
 
 size_t
-spans_find(const Table *spans, int64_t time_ns)
+spans_find(const PackedTable *spans, int64_t time_ns)
 {
 	size_t row = table_search(spans, SPAN_END, time_ns, 0);
 
@@ -96,7 +96,7 @@ spans_find(const Table *spans, int64_t time_ns)
 }
 
 int64_t
-spans_covered(const Table *spans, int64_t begin_ns, int64_t end_ns)
+spans_covered(const PackedTable *spans, int64_t begin_ns, int64_t end_ns)
 {
 	size_t first = table_search(spans, SPAN_END, begin_ns, 0);
 
@@ -110,12 +110,12 @@ void
 round_trips_index(RoundTrips *trips)
 {
 	g_autoptr(GArray) totals = NULL;
-	const Table *waits = trips->waits;
+	const PackedTable *waits = trips->waits;
 
 	if (trips->by_name)
 		return;
 	totals = g_array_new(false, true, sizeof(int64_t));
-	trips->by_name = g_array_new(false, true, sizeof(Table));
+	trips->by_name = g_array_new(false, true, sizeof(PackedTable));
 	g_array_set_clear_func(trips->by_name, (GDestroyNotify)table_clear);
 	for (size_t row = 0; row < waits->length; row++) {
 		uint32_t name = table_get(waits, WAIT_NAME, row);
@@ -127,12 +127,12 @@ round_trips_index(RoundTrips *trips)
 		}
 		total = &g_array_index(totals, int64_t, name);
 		*total += span_length(waits, row);
-		table_append(&g_array_index(trips->by_name, Table, name),
+		table_append(&g_array_index(trips->by_name, PackedTable, name),
 		             (int64_t[]){ [INDEX_ROW] = row, [INDEX_TOTAL] = *total },
 		             INDEX_COLUMNS);
 	}
 	for (unsigned name = 0; name < trips->by_name->len; name++)
-		table_seal(&g_array_index(trips->by_name, Table, name));
+		table_seal(&g_array_index(trips->by_name, PackedTable, name));
 }
 
 void
@@ -144,11 +144,11 @@ round_trips_clear(RoundTrips *trips)
 WaitTotal
 round_trips_tally(RoundTrips *trips, uint32_t name, Rows rows)
 {
-	const Table *index;
+	const PackedTable *index;
 	Rows found;
 
 	round_trips_index(trips);
-	index = &g_array_index(trips->by_name, Table, name);
+	index = &g_array_index(trips->by_name, PackedTable, name);
 	found = table_between(index, INDEX_ROW, rows.first, (int64_t)rows.end - 1);
 	return (WaitTotal){ name, found.end - found.first,
 		            table_before(index, INDEX_TOTAL, found.end) -

@@ -41,8 +41,8 @@ enum {
 };
 
 typedef struct {
-	Table blocked[BLOCK_CAUSES]; /* spans in order, which never overlap */
-	Table incidents[INCIDENTS][TRACE_DIRECTIONS];
+	PackedTable blocked[BLOCK_CAUSES]; /* spans in order, which never overlap */
+	PackedTable incidents[INCIDENTS][TRACE_DIRECTIONS];
 } StateLog;
 
 void state_log_seal(StateLog *states);
@@ -54,7 +54,7 @@ void state_log_unite(StateLog *all, const StateLog *const *logs, size_t n_logs);
 /* Appends a span that begins no earlier than the one before; any that overlap or touch are joined.
  */
 typedef struct {
-	Table *spans;
+	PackedTable *spans;
 	bool open;
 	int64_t span[SPAN_COLUMNS];
 } SpanJoiner;
@@ -64,18 +64,18 @@ void span_joiner_add(SpanJoiner *joiner, int64_t begin_ns, int64_t end_ns);
 void span_joiner_finish(SpanJoiner *joiner);
 
 static inline int64_t
-span_length(const Table *spans, size_t row)
+span_length(const PackedTable *spans, size_t row)
 {
 	return table_get(spans, SPAN_END, row) - table_get(spans, SPAN_BEGIN, row);
 }
 
 /* The row of the span that holds this moment, or else the table's length. */
-size_t spans_find(const Table *spans, int64_t time_ns);
+size_t spans_find(const PackedTable *spans, int64_t time_ns);
 
 /* The time that the spans cover before `time_ns`; `row` is the first that does not end before it.
  */
 static inline int64_t
-spans_covered_at(const Table *spans, int64_t time_ns, size_t row)
+spans_covered_at(const PackedTable *spans, int64_t time_ns, size_t row)
 {
 	if (row == spans->length)
 		return table_last(spans, SPAN_TOTAL);
@@ -84,12 +84,12 @@ spans_covered_at(const Table *spans, int64_t time_ns, size_t row)
 }
 
 /* The time that the spans cover between two moments. */
-int64_t spans_covered(const Table *spans, int64_t begin_ns, int64_t end_ns);
+int64_t spans_covered(const PackedTable *spans, int64_t begin_ns, int64_t end_ns);
 
 /* Round trips in the order of their ends, indexed so that any run can be counted by request. */
 typedef struct {
-	const Table *waits;
-	GArray *by_name; /* a Table for each WAIT_NAME; made when first needed */
+	const PackedTable *waits;
+	GArray *by_name; /* a PackedTable for each WAIT_NAME; made when first needed */
 } RoundTrips;
 
 typedef struct {

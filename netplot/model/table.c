@@ -33,7 +33,7 @@ measure(const int64_t *values, size_t stride, size_t n_rows)
 }
 
 static void
-pack_pending(Table *table)
+pack_pending(PackedTable *table)
 {
 	size_t block = table_count_blocks(table) - 1, n_rows = table->length - block * TABLE_BLOCK;
 	size_t n_columns = table->n_columns, size = sizeof(uint64_t); /* reads overhang by a word */
@@ -64,7 +64,7 @@ pack_pending(Table *table)
 }
 
 void
-table_append(Table *table, const int64_t *row, size_t n_columns)
+table_append(PackedTable *table, const int64_t *row, size_t n_columns)
 {
 	size_t index = table->length % TABLE_BLOCK;
 
@@ -79,7 +79,7 @@ table_append(Table *table, const int64_t *row, size_t n_columns)
 }
 
 void
-table_seal(Table *table)
+table_seal(PackedTable *table)
 {
 	size_t n_blocks = table_count_blocks(table), n_columns = table->n_columns;
 
@@ -100,17 +100,18 @@ table_seal(Table *table)
 }
 
 void
-table_clear(Table *table)
+table_clear(PackedTable *table)
 {
 	table_seal(table);
 	for (size_t block = 0; block < table_count_blocks(table); block++)
 		g_free(table->slices[block].bytes);
 	g_free(table->slices);
-	*table = (Table){ 0 };
+	*table = (PackedTable){ 0 };
 }
 
 size_t
-table_search_roughly(const Table *table, size_t column, int64_t value, size_t start, int64_t slack)
+table_search_roughly(const PackedTable *table, size_t column, int64_t value, size_t start,
+                     int64_t slack)
 {
 	if (start >= table->length)
 		return table->length;
@@ -137,7 +138,7 @@ table_search_roughly(const Table *table, size_t column, int64_t value, size_t st
 }
 
 Rows
-table_between(const Table *table, size_t column, int64_t low, int64_t high)
+table_between(const PackedTable *table, size_t column, int64_t low, int64_t high)
 {
 	size_t first = table_search(table, column, low, 0);
 
@@ -145,7 +146,7 @@ table_between(const Table *table, size_t column, int64_t low, int64_t high)
 }
 
 typedef struct {
-	const Table *table;
+	const PackedTable *table;
 	size_t row;
 	int64_t key;
 } MergeCursor;
@@ -171,7 +172,7 @@ table_copy_row(void *table, const int64_t *row, size_t n_columns)
 }
 
 void
-table_merge(const Table *const *tables, size_t n_tables, size_t column, TableVisitor visit,
+table_merge(const PackedTable *const *tables, size_t n_tables, size_t column, TableVisitor visit,
             void *data)
 {
 	g_autofree MergeCursor *heap = g_new(MergeCursor, n_tables);

@@ -25,12 +25,12 @@ typedef struct {
 	size_t n_columns;
 	TableSlice *slices; /* block by block; once sealed, column by column */
 	int64_t *pending;   /* the rows of the last block, until it is full */
-} Table;
+} PackedTable;
 
 /* Every row of a table has the same `n_columns`. */
-void table_append(Table *table, const int64_t *row, size_t n_columns);
-void table_seal(Table *table);
-void table_clear(Table *table);
+void table_append(PackedTable *table, const int64_t *row, size_t n_columns);
+void table_seal(PackedTable *table);
+void table_clear(PackedTable *table);
 /* The memory of all the tables that this thread has filled, even if since cleared. */
 int64_t table_bytes_allocated(void);
 
@@ -44,13 +44,13 @@ table_slice_get(const TableSlice *slice, size_t index)
 }
 
 static inline size_t
-table_count_blocks(const Table *table)
+table_count_blocks(const PackedTable *table)
 {
 	return (table->length + TABLE_BLOCK - 1) / TABLE_BLOCK;
 }
 
 static inline int64_t
-table_get(const Table *table, size_t column, size_t row)
+table_get(const PackedTable *table, size_t column, size_t row)
 {
 	return table_slice_get(
 		&table->slices[column * table_count_blocks(table) + row / TABLE_BLOCK],
@@ -59,25 +59,25 @@ table_get(const Table *table, size_t column, size_t row)
 
 /* The value in the row before `row`, or 0 if there is none. */
 static inline int64_t
-table_before(const Table *table, size_t column, size_t row)
+table_before(const PackedTable *table, size_t column, size_t row)
 {
 	return row ? table_get(table, column, row - 1) : 0;
 }
 
 /* 0 for an empty table. */
 static inline int64_t
-table_last(const Table *table, size_t column)
+table_last(const PackedTable *table, size_t column)
 {
 	return table_before(table, column, table->length);
 }
 
 /* The first row from `start` on whose value is at least `value`, or the table's length. The column
  * must never fall. The answer may be that for a value up to `slack` lower, which is faster. */
-size_t table_search_roughly(const Table *table, size_t column, int64_t value, size_t start,
+size_t table_search_roughly(const PackedTable *table, size_t column, int64_t value, size_t start,
                             int64_t slack);
 
 static inline size_t
-table_search(const Table *table, size_t column, int64_t value, size_t start)
+table_search(const PackedTable *table, size_t column, int64_t value, size_t start)
 {
 	return table_search_roughly(table, column, value, start, 0);
 }
@@ -87,7 +87,7 @@ typedef struct {
 } Rows;
 
 /* The rows with values from `low` to `high` inclusive. */
-Rows table_between(const Table *table, size_t column, int64_t low, int64_t high);
+Rows table_between(const PackedTable *table, size_t column, int64_t low, int64_t high);
 
 typedef void (*TableVisitor)(void *data, const int64_t *row, size_t n_columns);
 
@@ -95,5 +95,5 @@ typedef void (*TableVisitor)(void *data, const int64_t *row, size_t n_columns);
 void table_copy_row(void *table, const int64_t *row, size_t n_columns);
 
 /* Visits the rows of all the tables, in the order of a column that never falls in any. */
-void table_merge(const Table *const *tables, size_t n_tables, size_t column, TableVisitor visit,
-                 void *data);
+void table_merge(const PackedTable *const *tables, size_t n_tables, size_t column,
+                 TableVisitor visit, void *data);

@@ -158,7 +158,7 @@ find_numbered(const PlotConnection *connection, TraceDirection direction, int64_
 }
 
 MessageRef
-timeline_wait_request(const Timeline *timeline, const Table *waits, size_t row)
+timeline_wait_request(const Timeline *timeline, const PackedTable *waits, size_t row)
 {
 	if (!table_get(waits, WAIT_NAME, row))
 		return (MessageRef){ 0 };
@@ -177,7 +177,7 @@ message_ref_partner(MessageRef ref)
 bool
 message_ref_wait(MessageRef ref, BlockCause cause, size_t *row)
 {
-	const Table *waits = &ref.connection->states.blocked[cause];
+	const PackedTable *waits = &ref.connection->states.blocked[cause];
 	int64_t x_seq = message_ref_get(ref, MESSAGE_X_SEQ);
 
 	*row = table_search(waits, WAIT_X_SEQ, x_seq, 0);

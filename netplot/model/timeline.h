@@ -45,7 +45,7 @@ enum {
 };
 
 typedef struct {
-	Table packets, acks, messages;
+	PackedTable packets, acks, messages;
 } StreamTables;
 
 typedef struct {
@@ -62,8 +62,8 @@ typedef struct {
 	Report *report;
 	GPtrArray *connections; /* PlotConnection */
 	GPtrArray *texts;       /* names of atoms, colours and the like; the first is NULL */
-	Table marks;
-	Table pauses, typing; /* spans: while recording was paused, and runs of typing */
+	PackedTable marks;
+	PackedTable pauses, typing; /* spans: while recording was paused, and runs of typing */
 	Range extent;
 	bool has_acks;
 
@@ -72,7 +72,7 @@ typedef struct {
 	RoundTrips *round_trips;
 	struct {
 		StateLog states;
-		Table waits;
+		PackedTable waits;
 		RoundTrips round_trips;
 	} merged;
 } Timeline;
@@ -121,7 +121,7 @@ TraceMessage timeline_message(const Timeline *timeline, MessageRef ref);
 const char *timeline_subject(const Timeline *timeline, MessageRef ref);
 
 /* The request that a row of waits waited on, if the trace holds it. */
-MessageRef timeline_wait_request(const Timeline *timeline, const Table *waits, size_t row);
+MessageRef timeline_wait_request(const Timeline *timeline, const PackedTable *waits, size_t row);
 /* The request that a reply or error answers, or a request's first answer. */
 MessageRef message_ref_partner(MessageRef ref);
 /* Finds the wait that a request, or the request of an answer, caused. */

@@ -35,7 +35,7 @@ time_caught_up(const StateLog *states, int64_t end_ns)
 {
 	for (int64_t before_ns = 0; end_ns > before_ns;) {
 		before_ns = end_ns;
-		for (const Table *spans = states->blocked;
+		for (const PackedTable *spans = states->blocked;
 		     spans < states->blocked + BLOCKED_EVENT_WAIT; spans++) {
 			int64_t last_ns = table_before(spans, SPAN_END,
 			                               table_search(spans, SPAN_BEGIN, end_ns, 0));
@@ -71,7 +71,7 @@ typing_find_runs(Timeline *timeline, GArray *keys)
 ptrdiff_t
 typing_hidden_at(const Timeline *timeline, Range zoom, int64_t time_ns)
 {
-	const Table *runs = &timeline->typing;
+	const PackedTable *runs = &timeline->typing;
 	size_t row = table_search(runs, SPAN_END, time_ns + 1, 0);
 
 	if (row == runs->length || table_get(runs, SPAN_BEGIN, row) > time_ns)

@@ -62,7 +62,7 @@ area_layout(Area *area)
 }
 
 static void
-draw_band(Canvas *canvas, Box box)
+draw_band(PlotCanvas *canvas, PlotBox box)
 {
 	canvas_crisp_box(canvas, box);
 	canvas_colour(canvas, canvas->theme->accent, 0.13);
@@ -71,10 +71,10 @@ draw_band(Canvas *canvas, Box box)
 }
 
 static void
-draw_selection(Canvas *canvas, const Area *area)
+draw_selection(PlotCanvas *canvas, const Area *area)
 {
 	const Layout *layout = &area->layout;
-	Box all = layout_extent(layout), box = all;
+	PlotBox all = layout_extent(layout), box = all;
 
 	box.left = axis_pixel(&layout->x, area->selection.low);
 	box.right = axis_pixel(&layout->x, area->selection.high);
@@ -100,7 +100,7 @@ describe_point(const Layout *layout, double x, double y)
 }
 
 static void
-draw_ring(Canvas *canvas, double x, double y)
+draw_ring(PlotCanvas *canvas, double x, double y)
 {
 	canvas_marker(canvas, MARKER_CIRCLE, x, y, 8);
 	canvas_stroke(canvas, canvas->theme->accent, 2);
@@ -108,7 +108,7 @@ draw_ring(Canvas *canvas, double x, double y)
 
 /* On what is under the pointer, or else on the message that a search found. */
 static void
-draw_card(Canvas *canvas, Area *area)
+draw_card(PlotCanvas *canvas, Area *area)
 {
 	const Timeline *timeline = area->document->timeline;
 	const Layout *layout = &area->layout;
@@ -138,7 +138,7 @@ draw_card(Canvas *canvas, Area *area)
 static gboolean
 on_draw(GtkWidget *widget, cairo_t *cr, Area *area)
 {
-	g_auto(Canvas) canvas = { 0 };
+	g_auto(PlotCanvas) canvas = { 0 };
 
 	if (!area->document)
 		return false;

@@ -71,4 +71,4 @@ void area_select(Area *area, Range range);
 /* For area_new(). */
 void gestures_connect(Area *area);
 /* The part of the picture that a drag to zoom has marked out. */
-Box gestures_band(const Area *area);
+PlotBox gestures_band(const Area *area);

@@ -35,13 +35,13 @@ band_has_x(const Area *area)
 	return drag->along_x && (!band_has_y(area) || fabs(area->pointer_x - drag->x) > CLICK_SLOP);
 }
 
-Box
+PlotBox
 gestures_band(const Area *area)
 {
 	const Drag *drag = &area->drag;
-	Box band = band_has_y(area) ? layout_box(&drag->layout, drag->panel)
-	                            : layout_extent(&drag->layout);
-	Box limit = band;
+	PlotBox band = band_has_y(area) ? layout_box(&drag->layout, drag->panel)
+	                                : layout_extent(&drag->layout);
+	PlotBox limit = band;
 
 	if (band_has_x(area)) {
 		band.left = CLAMP(drag->x, limit.left, limit.right);
@@ -58,7 +58,7 @@ static void
 finish_zoom(Area *area)
 {
 	const Drag *drag = &area->drag;
-	Box band = gestures_band(area);
+	PlotBox band = gestures_band(area);
 	Zoom zoom = { .x = area->view.zoom.x };
 
 	if (band.left == band.right || band.top == band.bottom)

@@ -44,7 +44,7 @@ static const struct {
 };
 
 typedef struct {
-	Canvas *canvas;
+	PlotCanvas *canvas;
 	const XplPlot *plot;
 	Axis x, y;
 	GArray *kept[XPL_COLOURS], *texts; /* indices of the items to draw */
@@ -87,7 +87,7 @@ static void
 keep_if_visible(XplDrawing *drawing, uint32_t index)
 {
 	XplItem item = item_in_pixels(drawing, index);
-	Box near = box_grow(drawing->canvas->clip, REACH);
+	PlotBox near = box_grow(drawing->canvas->clip, REACH);
 	double scale = drawing->canvas->scale;
 	uint64_t hash = 1 + item.shape * XPL_COLOURS + item.colour;
 
@@ -122,7 +122,7 @@ find_visible(XplDrawing *drawing)
 
 /* Upright and level strokes are crisp boxes, which are filled; the others are stroked. */
 static void
-add_stroke(Canvas *canvas, bool slanted, double x1, double y1, double x2, double y2)
+add_stroke(PlotCanvas *canvas, bool slanted, double x1, double y1, double x2, double y2)
 {
 	if (slanted != (fabs(x1 - x2) >= 1 && fabs(y1 - y2) >= 1))
 		return;
@@ -133,7 +133,7 @@ add_stroke(Canvas *canvas, bool slanted, double x1, double y1, double x2, double
 }
 
 static void
-add_glyph(Canvas *canvas, bool slanted, XplShape shape, double x, double y)
+add_glyph(PlotCanvas *canvas, bool slanted, XplShape shape, double x, double y)
 {
 	x = floor(x) + 0.5;
 	y = floor(y) + 0.5;
@@ -148,7 +148,7 @@ add_glyph(Canvas *canvas, bool slanted, XplShape shape, double x, double y)
 static void
 draw_strokes(const XplDrawing *drawing, int number, bool slanted)
 {
-	Canvas *canvas = drawing->canvas;
+	PlotCanvas *canvas = drawing->canvas;
 	const GArray *items = drawing->kept[number];
 	Colour colour = colour_of(canvas->theme, number);
 
@@ -171,7 +171,7 @@ draw_strokes(const XplDrawing *drawing, int number, bool slanted)
 }
 
 void
-xpl_plot_draw(Canvas *canvas, const XplPlot *plot, const Axis *x, const Axis *y)
+xpl_plot_draw(PlotCanvas *canvas, const XplPlot *plot, const Axis *x, const Axis *y)
 {
 	g_autofree uint64_t *seen = g_new0(uint64_t, 1 << SEEN_BITS);
 	g_autoptr(GArray) texts = g_array_new(false, false, sizeof(uint32_t));

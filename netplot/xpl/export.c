@@ -55,7 +55,7 @@ begin_plot(XplExport *export, const char *title, const char *subject, const char
 
 /* Moves `*row` on to one that lies in the range and not in a hidden run of typing, if any does. */
 static bool
-next_shown(const XplExport *export, const Table *table, size_t time_column, size_t *row)
+next_shown(const XplExport *export, const PackedTable *table, size_t time_column, size_t *row)
 {
 	*row = table_search(table, time_column, export->begin_ns, *row);
 	for (; *row < table->length && table_get(table, time_column, *row) <= export->end_ns;
@@ -67,7 +67,7 @@ next_shown(const XplExport *export, const Table *table, size_t time_column, size
 }
 
 static void
-put_staircase(XplExport *export, const Table *acks, bool with_window)
+put_staircase(XplExport *export, const PackedTable *acks, bool with_window)
 {
 	XplPoint last = { .y = -1 };
 
@@ -98,7 +98,7 @@ put_bar(XplExport *export, XplPoint end, int64_t length)
 }
 
 static void
-put_packets(XplExport *export, const Table *packets)
+put_packets(XplExport *export, const PackedTable *packets)
 {
 	put_word(export, "white");
 	for (size_t row = 0; next_shown(export, packets, PACKET_TIME, &row); row++)
@@ -112,8 +112,8 @@ put_packets(XplExport *export, const Table *packets)
 static const char *
 state_colour(const StateLog *states, MessageRef ref)
 {
-	const Table *closed = &states->blocked[BLOCKED_WINDOW_CLOSED + ref.direction];
-	const Table *congested = &states->blocked[BLOCKED_CONGESTED + ref.direction];
+	const PackedTable *closed = &states->blocked[BLOCKED_WINDOW_CLOSED + ref.direction];
+	const PackedTable *congested = &states->blocked[BLOCKED_CONGESTED + ref.direction];
 	size_t row;
 
 	if (message_ref_get(ref, MESSAGE_KIND) == TRACE_ERROR)
@@ -129,7 +129,7 @@ static void
 put_messages(XplExport *export, TraceDirection direction)
 {
 	const PlotConnection *connection = export->connection;
-	const Table *messages = &connection->streams[direction].messages;
+	const PackedTable *messages = &connection->streams[direction].messages;
 	const char *colour = NULL;
 
 	for (size_t row = 0; next_shown(export, messages, MESSAGE_TIME, &row); row++) {
@@ -150,7 +150,8 @@ put_messages(XplExport *export, TraceDirection direction)
 }
 
 static void
-put_incidents(XplExport *export, const Table *incidents, const char *colour, const char *label)
+put_incidents(XplExport *export, const PackedTable *incidents, const char *colour,
+              const char *label)
 {
 	put_word(export, colour);
 	for (size_t row = 0; next_shown(export, incidents, INCIDENT_TIME, &row); row++) {
@@ -182,7 +183,7 @@ put_sequence(XplExport *export, TraceDirection direction)
 }
 
 static void
-put_round_trips(XplExport *export, const Table *waits, const char *subject)
+put_round_trips(XplExport *export, const PackedTable *waits, const char *subject)
 {
 	begin_plot(export,
 	           export->timeline->report->waits != CERTAINTY_EXACT ? "Some of the round trips of"

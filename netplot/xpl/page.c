@@ -91,7 +91,7 @@ keep_aspect(Axis *x, Axis *y, double ratio)
 }
 
 static double
-draw_caption(Canvas *canvas, const XplAxis *axis, double x, double y, double align)
+draw_caption(PlotCanvas *canvas, const XplAxis *axis, double x, double y, double align)
 {
 	g_autofree char *caption =
 		axis->units ? g_strdup_printf("%s (%s)", axis->label ?: "", axis->units)
@@ -102,7 +102,7 @@ draw_caption(Canvas *canvas, const XplAxis *axis, double x, double y, double ali
 }
 
 static void
-place_plots(Layout *layout, Box box, const XplPage *page, const Zoom *zoom)
+place_plots(Layout *layout, PlotBox box, const XplPage *page, const Zoom *zoom)
 {
 	double pitch = floor((box.bottom - box.top - AXIS_HEIGHT) / page->n_plots);
 
@@ -125,12 +125,13 @@ place_plots(Layout *layout, Box box, const XplPage *page, const Zoom *zoom)
 }
 
 void
-xpl_page_draw(Canvas *canvas, Box box, const XplPage *page, const Zoom *zoom, Layout *layout)
+xpl_page_draw(PlotCanvas *canvas, PlotBox box, const XplPage *page, const Zoom *zoom,
+              Layout *layout)
 {
 	place_plots(layout, box, page, zoom);
 	for (unsigned i = 0; i < page->n_plots; i++) {
 		const XplPlot *plot = page->plots[i];
-		Box area = layout_box(layout, i);
+		PlotBox area = layout_box(layout, i);
 		bool lowest = i + 1 == page->n_plots;
 		double caption_width;
 
@@ -144,10 +145,10 @@ xpl_page_draw(Canvas *canvas, Box box, const XplPage *page, const Zoom *zoom, La
 			             area.bottom + 35, ALIGN_CENTRE);
 		axis_draw_y(canvas, &layout->y[i], area);
 		axis_draw_x(canvas, &layout->x, area, lowest);
-		canvas_take(canvas, (Box){ area.left, area.top - HEADING_HEIGHT + 10, area.right,
-		                           area.top - 20 });
-		canvas_take(canvas, (Box){ area.left, area.top - 20, area.left + caption_width,
-		                           area.top - 4 });
+		canvas_take(canvas, (PlotBox){ area.left, area.top - HEADING_HEIGHT + 10,
+		                               area.right, area.top - 20 });
+		canvas_take(canvas, (PlotBox){ area.left, area.top - 20, area.left + caption_width,
+		                               area.top - 4 });
 	}
 	for (unsigned i = 0; i < page->n_plots; i++) {
 		canvas_clip(canvas, layout_box(layout, i));

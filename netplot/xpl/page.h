@@ -13,4 +13,5 @@ typedef struct {
 /* An array of XplPage, which borrow from `xpl`. */
 GArray *xpl_paginate(const Xpl *xpl);
 
-void xpl_page_draw(Canvas *canvas, Box box, const XplPage *page, const Zoom *zoom, Layout *layout);
+void xpl_page_draw(PlotCanvas *canvas, PlotBox box, const XplPage *page, const Zoom *zoom,
+                   Layout *layout);

@@ -81,4 +81,4 @@ bool xpl_has_magic(const char *start);
 bool xpl_read(Xpl *xpl, gzFile file, GError **error);
 
 /* Draws the items between two axes. */
-void xpl_plot_draw(Canvas *canvas, const XplPlot *plot, const Axis *x, const Axis *y);
+void xpl_plot_draw(PlotCanvas *canvas, const XplPlot *plot, const Axis *x, const Axis *y);

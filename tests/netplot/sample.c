@@ -244,7 +244,7 @@ sample_render(const Document *document, View view, Layout *layout)
 }
 
 int
-count_pixels(cairo_surface_t *image, Box box, Colour colour)
+count_pixels(cairo_surface_t *image, PlotBox box, Colour colour)
 {
 	const uint32_t *pixels = (const uint32_t *)cairo_image_surface_get_data(image);
 	int count = 0;

@@ -29,4 +29,4 @@ char *sample_write(Sample sample);
 /* Draws at 1920 x 1080, in the light theme. */
 cairo_surface_t *sample_render(const Document *document, View view, Layout *layout);
 /* How many pixels of a box are exactly this colour. */
-int count_pixels(cairo_surface_t *image, Box box, Colour colour);
+int count_pixels(cairo_surface_t *image, PlotBox box, Colour colour);

@@ -6,7 +6,7 @@
 #include "tests/netplot/sample.h"
 
 static void
-paint_far_lines(Canvas *canvas, void *far)
+paint_far_lines(PlotCanvas *canvas, void *far)
 {
 	canvas_line(canvas, 0, 10, *(double *)far, 10);
 	canvas_stroke(canvas, 0, 2);
@@ -23,13 +23,13 @@ test_lines_to_far_points_are_drawn(void)
 	for (size_t i = 0; i < G_N_ELEMENTS(distances); i++) {
 		cairo_surface_t *image = picture_render(&picture, paint_far_lines, &distances[i]);
 
-		g_assert_cmpint(count_pixels(image, (Box){ 0, 0, 400, 400 }, 0), ==, 3 * 400);
+		g_assert_cmpint(count_pixels(image, (PlotBox){ 0, 0, 400, 400 }, 0), ==, 3 * 400);
 		cairo_surface_destroy(image);
 	}
 }
 
 static void
-paint_boxes(Canvas *canvas, void *by_cairo)
+paint_boxes(PlotCanvas *canvas, void *by_cairo)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 
@@ -40,8 +40,8 @@ paint_boxes(Canvas *canvas, void *by_cairo)
 		double x = g_rand_double_range(random, -50, 450),
 		       y = g_rand_double_range(random, -50, 450);
 
-		canvas_crisp_box(
-			canvas, (Box){ x, y, x + g_rand_double_range(random, -40, 40), y + i % 7 });
+		canvas_crisp_box(canvas, (PlotBox){ x, y, x + g_rand_double_range(random, -40, 40),
+		                                    y + i % 7 });
 		if (i % 3 == 2)
 			canvas_fill(canvas, g_rand_int(random) >> 8);
 	}

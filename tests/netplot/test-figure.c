@@ -41,13 +41,13 @@ test_zooming_out_hides_no_trouble(void)
 		g_autoptr(Document) document = sample_open(sample);
 		Layout layout;
 		cairo_surface_t *image = sample_render(document, (View){ 0 }, &layout);
-		Box strip = { layout.x.from, layout.strips[0].top, layout.x.to,
-			      layout.strips[0].bottom };
+		PlotBox strip = { layout.x.from, layout.strips[0].top, layout.x.to,
+			          layout.strips[0].bottom };
 		double pitch = (strip.bottom - strip.top) / INCIDENTS;
 
 		for (Incident kind = 0; kind < INCIDENTS; kind++) {
-			Box band = { strip.left, strip.bottom - (kind + 1) * pitch + 2, strip.right,
-				     strip.bottom - kind * pitch - 2 };
+			PlotBox band = { strip.left, strip.bottom - (kind + 1) * pitch + 2,
+				         strip.right, strip.bottom - kind * pitch - 2 };
 			Colour colour =
 				kind == INCIDENT_GAP ? theme_light.accent : theme_light.alarm;
 
@@ -73,8 +73,8 @@ test_a_pause_is_shaded_unless_it_ends_a_recording(void)
 			sample_open((Sample){ .turns = 4, .marks = cases[i].marks });
 		Layout layout;
 		cairo_surface_t *image = sample_render(document, (View){ 0 }, &layout);
-		Box row = { layout.x.from, layout.strips[0].top, layout.x.to,
-			    layout.strips[0].top + 1 };
+		PlotBox row = { layout.x.from, layout.strips[0].top, layout.x.to,
+			        layout.strips[0].top + 1 };
 		double shaded = count_pixels(image, row, pause_colour(&theme_light));
 
 		g_assert_cmpfloat_with_epsilon(document->timeline->extent.high, cases[i].extent_s,
@@ -187,7 +187,7 @@ test_absurd_traces_keep_their_order(void)
 		g_autoptr(Document) document =
 			sample_open((Sample){ 40, 3, 1, true, .wild_seed = seed });
 		const Timeline *timeline = document->timeline;
-		const Table *waits = timeline->round_trips->waits;
+		const PackedTable *waits = timeline->round_trips->waits;
 		SearchMatch match = timeline_search(timeline, "o", (MessageRef){ 0 }, 0, seed % 2);
 		View view = { .panels = ALL_PANELS };
 		Layout layout;

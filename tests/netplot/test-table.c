@@ -21,7 +21,7 @@ test_values_of_every_width_come_back(void)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
 		g_autofree int64_t *plain = g_new(int64_t, lengths[i] * COLUMNS);
-		Table table = { 0 };
+		PackedTable table = { 0 };
 
 		for (size_t cell = 0; cell < lengths[i] * COLUMNS; cell++)
 			plain[cell] = random_bits(random, 8 * (int)(cell % COLUMNS));
@@ -42,7 +42,7 @@ test_search_agrees_with_a_scan(void)
 	g_autoptr(GRand) random = g_rand_new_with_seed(2);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
-		Table table = { 0 };
+		PackedTable table = { 0 };
 		int64_t value = 0;
 
 		/* Equal values run on across blocks. */
