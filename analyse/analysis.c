@@ -63,6 +63,10 @@ on_write(void *data, const GraphWrite *write)
 	milestones_before_write(&analysis->milestones, write);
 	simulator_write(analysis->simulator, &own_of(write->step->connection)->simulated, write);
 	milestones_write(&analysis->milestones, write);
+	if (analysis->observer.simulated)
+		analysis->observer.simulated(analysis->observer.data, write->step,
+		                             simulator_times(analysis->simulator, write->node),
+		                             false);
 }
 
 static void
@@ -73,6 +77,20 @@ on_delivery(void *data, const GraphDelivery *delivery)
 	simulator_deliver(analysis->simulator, &own_of(delivery->step->connection)->simulated,
 	                  delivery);
 	milestones_delivery(&analysis->milestones, delivery);
+	if (analysis->observer.simulated)
+		analysis->observer.simulated(analysis->observer.data, delivery->step,
+		                             simulator_times(analysis->simulator, delivery->node),
+		                             delivery->unprompted);
+}
+
+static void
+observe_wait(const Analysis *analysis, const GraphWait *graph_wait)
+{
+	Wait wait = graph_wait->wait;
+
+	if (!analysis->observer.simulated ||
+	    simulator_place_wait(analysis->simulator, graph_wait, &wait.begin_ns, &wait.end_ns))
+		analysis->observer.wait(analysis->observer.data, &wait);
 }
 
 static void
@@ -101,7 +119,7 @@ on_wait(void *data, const GraphWait *graph_wait)
 		evidence_wait(&analysis->evidence, &own->evidence, graph_wait, costs_s);
 	}
 	if (analysis->observer.wait)
-		analysis->observer.wait(analysis->observer.data, &wait);
+		observe_wait(analysis, graph_wait);
 }
 
 Analysis *
@@ -122,6 +140,7 @@ analysis_new(const AnalysisOptions *options)
 	dependencies_init(&analysis->dependencies,
 	                  (GraphSink){ on_write, on_delivery, on_wait, analysis });
 	predictions_init(predictions, options->links, options->n_links, options->cost_link);
+	predictions->never_own = options->observer.simulated;
 	analysis->simulator = simulator_new(predictions->links, predictions->count, range);
 	analysis->states = (States){ range, analysis->glossary, options->observer.span,
 		                     .data = options->observer.data };
@@ -207,7 +226,9 @@ take_steps(Analysis *analysis, unsigned kept)
 		AnalysedConnection *own = own_of(step->connection);
 
 		dependencies_step(&analysis->dependencies, &own->graph, queue);
-		responsiveness_step(&analysis->responsiveness, &own->frames, step);
+		if (responsiveness_step(&analysis->responsiveness, &own->frames, step) &&
+		    analysis->observer.frame)
+			analysis->observer.frame(analysis->observer.data, step->time_ns);
 		if (step->held_ns || (step->kind == STEP_WRITE && step->write.connecting_ns))
 			time_budget_step(&analysis->budget, step);
 		if (step->held_ns && time_range_has(&analysis->range, step->time_ns))

@@ -9,6 +9,7 @@
 
 #include "analyse/input.h"
 #include "analyse/report.h"
+#include "analyse/simulator/simulator.h"
 
 /* One end of a range. */
 typedef struct {
@@ -44,6 +45,11 @@ typedef struct {
 	InputRecord record;
 	void (*span)(void *data, const Span *span);
 	void (*wait)(void *data, const Wait *wait);
+	void (*frame)(void *data, int64_t time_ns); /* a client began to draw a frame */
+	/* Each write and delivery, on the first of the options' links. Its messages have come as
+	 * records before. If this is set, `wait` gets the times on that link too, and findings are
+	 * costed there even if the trace's own link is slow. */
+	void (*simulated)(void *data, const Step *step, const NodeTimes *times, bool unprompted);
 	InputProgress progress;
 	void *data;
 	AnalysisScope *scope; /* kept up to date, unless NULL */

@@ -18,4 +18,5 @@ typedef struct {
 	int64_t held_ns; /* by the link, since it last drew */
 } FrameClock;
 
-void responsiveness_step(Responsiveness *responsiveness, FrameClock *clock, const Step *step);
+/* Returns whether the step begins a frame. */
+bool responsiveness_step(Responsiveness *responsiveness, FrameClock *clock, const Step *step);

@@ -64,7 +64,7 @@ add_message(GString *out, const TraceMessage *message)
 	else
 		add_field(out, " seq=", message->x_seq);
 	add_field(out, " length=", message->length);
-	trace_arguments_append(out, message, &(TraceArgumentStyle){ " ", "=", NULL, NULL });
+	trace_arguments_append(out, message, &(TraceArgumentStyle){ " ", .before_value = "=" });
 	add_field(out, " end=", message->end_offset);
 	if (message->request) {
 		out_text(out, " request=");

@@ -120,7 +120,7 @@ choose_cost_link(const Predictions *predictions, Report *report)
 	const ReportPrediction *listed = (ReportPrediction *)report->predictions->data;
 	size_t slowest = MAX(predictions->cost_link, 0);
 
-	report->cost_link_is_own = is_slow(report);
+	report->cost_link_is_own = !predictions->never_own && is_slow(report);
 	if (report->cost_link_is_own) {
 		report->cost_link =
 			(Link){ .rtt_ns = llround(round_to_figures(report->path.rtt_s * 1e9, 3)),

@@ -376,6 +376,21 @@ simulator_wait(Simulator *simulator, const GraphWait *wait)
 	return simulator->costs_s;
 }
 
+bool
+simulator_place_wait(const Simulator *simulator, const GraphWait *wait, int64_t *begin_ns,
+                     int64_t *end_ns)
+{
+	const NodeTimes *to = wait->to ? times_of(simulator, wait->to) : NULL;
+	double begin_s = times_of(simulator, wait->from)->carried_s;
+
+	if (wait->also_from)
+		begin_s = MAX(begin_s, times_of(simulator, wait->also_from)->carried_s);
+	*begin_ns = simulator->origin_ns + nanoseconds(begin_s);
+	*end_ns = to ? simulator->origin_ns + nanoseconds(MAX(to->client_s, begin_s))
+	             : *begin_ns + (wait->wait.end_ns - wait->wait.begin_ns);
+	return !to || !isnan(to->server_s);
+}
+
 RunProgress
 simulator_progress(const Simulator *simulator, size_t link, bool all)
 {

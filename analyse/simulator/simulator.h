@@ -41,6 +41,11 @@ const double *simulator_wait(Simulator *simulator, const GraphWait *wait);
 /* One for each link; they last while the node does, until the next call above. */
 const NodeTimes *simulator_times(const Simulator *simulator, const GraphNode *node);
 
+/* Where a wait lies on the first link, as times of the trace's clock, from when its request has
+ * crossed. False if it is a poll that is left out there. */
+bool simulator_place_wait(const Simulator *simulator, const GraphWait *wait, int64_t *begin_ns,
+                          int64_t *end_ns);
+
 /* When every chain had got as far as it has now; or, without `all`, the one that acted last. */
 RunProgress simulator_progress(const Simulator *simulator, size_t link, bool all);
 /* The same for the range, with its duration as the time. */

@@ -119,9 +119,9 @@ describe_message(const Timeline *timeline, MessageRef ref)
 		g_string_append_printf(out, "\nname: %s", message.text);
 	trace_arguments_append(
 		out, &message,
-		&(TraceArgumentStyle){
-			"\n", ": ", atom_name,
-			&(AtomNames){ timeline->report, ref.connection->report->server_id } });
+		&(TraceArgumentStyle){ "\n", ": ", atom_name,
+	                               .data = &(AtomNames){ timeline->report,
+	                                                     ref.connection->report->server_id } });
 	return g_string_free(out, false);
 }
 

@@ -24,6 +24,9 @@ trace_arguments_append(GString *out, const TraceMessage *message, const TraceArg
 		const char *atom = args->types[i] == TRACE_ARG_ATOM && style->atom_name
 		                           ? style->atom_name(style->data, value)
 		                           : NULL;
+		const char *resource = args->types[i] == TRACE_ARG_RESOURCE && style->resource_name
+		                               ? style->resource_name(style->data, value)
+		                               : NULL;
 
 		g_string_append(out, style->before_name);
 		g_string_append(out, args->names[i]);
@@ -34,5 +37,7 @@ trace_arguments_append(GString *out, const TraceMessage *message, const TraceArg
 			append_digits(out, "0x", value, 16);
 		else
 			append_digits(out, negative ? "-" : "", negative ? -value : value, 10);
+		if (resource)
+			g_string_append_printf(out, " (%s)", resource);
 	}
 }

@@ -8,6 +8,8 @@ typedef struct {
 	/* The name of an atom, or NULL to show its number. The function may be NULL too. */
 	const char *(*atom_name)(const void *data, uint32_t atom);
 	const void *data;
+	/* The same for a resource; the name follows its id. */
+	const char *(*resource_name)(const void *data, uint32_t id);
 } TraceArgumentStyle;
 
 /* Appends each argument's name and value: resources in hexadecimal, the rest in decimal. */
