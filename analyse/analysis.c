@@ -3,6 +3,7 @@
 
 #include "analyse/advice/evidence.h"
 #include "analyse/base/units.h"
+#include "analyse/drawing/actions.h"
 #include "analyse/drawing/responsiveness.h"
 #include "analyse/graph/dependencies.h"
 #include "analyse/graph/steps.h"
@@ -44,6 +45,7 @@ struct Analysis {
 	Traffic traffic;
 	TimeBudget budget;
 	Milestones milestones;
+	Actions actions;
 	Responsiveness responsiveness;
 	Evidence evidence;
 	Provenance provenance;
@@ -63,6 +65,7 @@ on_write(void *data, const GraphWrite *write)
 	milestones_before_write(&analysis->milestones, write);
 	simulator_write(analysis->simulator, &own_of(write->step->connection)->simulated, write);
 	milestones_write(&analysis->milestones, write);
+	actions_write(&analysis->actions, write);
 	if (analysis->observer.simulated)
 		analysis->observer.simulated(analysis->observer.data, write->step,
 		                             simulator_times(analysis->simulator, write->node),
@@ -77,6 +80,7 @@ on_delivery(void *data, const GraphDelivery *delivery)
 	simulator_deliver(analysis->simulator, &own_of(delivery->step->connection)->simulated,
 	                  delivery);
 	milestones_delivery(&analysis->milestones, delivery);
+	actions_delivery(&analysis->actions, delivery);
 	if (analysis->observer.simulated)
 		analysis->observer.simulated(analysis->observer.data, delivery->step,
 		                             simulator_times(analysis->simulator, delivery->node),
@@ -112,6 +116,7 @@ on_wait(void *data, const GraphWait *graph_wait)
 		                   graph_wait->latency_ns + path_unseen_ns(own->flow.path));
 	time_budget_wait(&analysis->budget, graph_wait);
 	milestones_wait(&analysis->milestones, graph_wait);
+	actions_wait(&analysis->actions, graph_wait);
 	traffic_wait(&analysis->traffic, graph_wait, counted,
 	             states_wait(&analysis->states, &own->states, &wait));
 	if (counted) {
@@ -148,6 +153,7 @@ analysis_new(const AnalysisOptions *options)
 		range;
 	milestones_init(&analysis->milestones, &analysis->budget, analysis->simulator,
 	                predictions->count);
+	actions_init(&analysis->actions, analysis->simulator, predictions->count, range);
 	evidence_init(&analysis->evidence, predictions->count + 1);
 	return analysis;
 }
@@ -180,6 +186,7 @@ analysis_free(Analysis *analysis)
 	analysis_abandon(analysis);
 	provenance_clear(&analysis->provenance);
 	evidence_clear(&analysis->evidence);
+	actions_clear(&analysis->actions);
 	milestones_clear(&analysis->milestones);
 	time_budget_clear(&analysis->budget);
 	traffic_clear(&analysis->traffic);
@@ -279,6 +286,8 @@ close_connection(Analysis *analysis, AnalysedConnection *own, int64_t time_ns)
 	steps_close(&own->source, time_ns);
 	states_close(&analysis->states, &own->states);
 	evidence_close(&analysis->evidence, &own->evidence, &own->flow);
+	if (own->flow.path->connections == 1)
+		actions_end(&analysis->actions, own->flow.path);
 	paths_leave(&analysis->paths, own->flow.path, time_ns);
 	free_connection(analysis, own);
 	/* Traffic already counted against a range, or written out, fixes the origin. */
@@ -447,6 +456,8 @@ analysis_snapshot(Analysis *analysis, TraceNames *names)
 	Costing costing = costing_for(analysis, report, index);
 
 	findings_report(analysis->evidence.groups, &costing, report);
+	actions_report(&analysis->actions, seconds(analysis->states.zero_ns - report->origin_ns),
+	               report);
 	milestones_clear(&milestones);
 	return report;
 }

@@ -10,6 +10,8 @@ analyse = declare_dependency(
       'base/histogram.c',
       'base/message_type.c',
       'base/tally.c',
+      'drawing/actions.c',
+      'drawing/describe.c',
       'drawing/milestones.c',
       'drawing/responsiveness.c',
       'graph/chains.c',
@@ -42,6 +44,7 @@ programs += {
   'xcapanalyse': {
     'sources': files(
       'main.c',
+      'output/actions.c',
       'output/compare.c',
       'output/csv.c',
       'output/dump.c',

@@ -8,6 +8,15 @@
 const char *const milestone_names[MILESTONES] = { "connected", "mapped", "painted", "settled" };
 const char *const part_names[PARTS] = { "transfer", "latency", "server", "event_wait", "client" };
 
+const char *const action_input_names[ACTION_INPUTS] = { "key", "button", "scroll", "drag",
+	                                                "resize" };
+
+static void
+action_clear(void *action)
+{
+	g_free(((ReportAction *)action)->predictions);
+}
+
 static void
 finding_clear(void *finding)
 {
@@ -36,6 +45,12 @@ array_new(size_t size, GDestroyNotify clear)
 	return array;
 }
 
+GArray *
+report_actions_new(void)
+{
+	return array_new(sizeof(ReportAction), action_clear);
+}
+
 Report *
 report_new(void)
 {
@@ -49,6 +64,7 @@ report_new(void)
 	report->predictions = array_new(sizeof(ReportPrediction), NULL);
 	report->call_sites = array_new(sizeof(ReportSite), NULL);
 	report->marks = array_new(sizeof(ReportMark), mark_clear);
+	report->actions = report_actions_new();
 	report->rtt_changes = array_new(sizeof(ReportRttChange), NULL);
 	report->notes = array_new(sizeof(ReportNote), note_clear);
 	report->caveats = g_ptr_array_new_with_free_func(g_free);
@@ -64,7 +80,7 @@ report_free(Report *report)
 	GArray *arrays[] = { report->connections, report->by_request, report->by_event,
 		             report->by_error,    report->findings,   report->predictions,
 		             report->call_sites,  report->marks,      report->notes,
-		             report->rtt_changes };
+		             report->rtt_changes, report->actions };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);

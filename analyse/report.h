@@ -109,6 +109,42 @@ typedef struct {
 	bool at_server;         /* the capture was made at the server's end */
 } ReportPath;
 
+typedef enum {
+	ACTION_KEY,
+	ACTION_BUTTON,
+	ACTION_SCROLL,
+	ACTION_DRAG,
+	ACTION_RESIZE, /* a drag that the window manager follows */
+	ACTION_INPUTS,
+} ActionInput;
+
+extern const char *const action_input_names[ACTION_INPUTS];
+
+/* From the press at the desk to the drawing at the desk; NAN if it drew nothing. */
+typedef struct {
+	double begin_s; /* when the client gets the press, on that link */
+	double first_paint_s, done_s;
+	double transfer_s; /* the part of that spent on bytes; NAN as recorded */
+	double lag_s;      /* of a drag: the mean time from a motion to its frame */
+} ReportActionTimes;
+
+/* A press, scroll or drag, with all that the clients did because of it. */
+typedef struct {
+	double begin_s;
+	int64_t press_ns, end_ns; /* in the trace: the event, and the last write of its drawing */
+	ActionInput input;
+	const char *mark; /* the name of the last mark before it, or NULL */
+	uint32_t connection_id;
+	uint64_t round_trips, bytes;
+	uint64_t in_series;       /* how many round-trip times its `done_s` holds */
+	uint64_t frames;          /* of a drag */
+	const TraceName *request; /* that it waited for most often, or NULL */
+	uint64_t request_round_trips;
+	uint32_t stack_id; /* of one of those waits */
+	ReportActionTimes recorded;
+	ReportActionTimes *predictions; /* in the order of Report.predictions */
+} ReportAction;
+
 typedef struct {
 	char *key, *value;
 } ReportNote;
@@ -143,6 +179,7 @@ typedef struct {
 	GArray *findings;    /* ReportFinding, costliest first */
 	GArray *predictions; /* ReportPrediction, as asked; else for two reference links */
 	ReportPrediction transports[LINK_VIAS]; /* one of those links, by LinkVia */
+	GArray *actions;                        /* ReportAction, in order of time */
 	GArray *rtt_changes;                    /* ReportRttChange */
 	GArray *call_sites;                     /* ReportSite, costliest first */
 	GArray *marks;                          /* ReportMark */
@@ -155,6 +192,9 @@ typedef struct {
 Report *report_new(void);
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+/* An empty array that owns its ReportActions. */
+GArray *report_actions_new(void);
 
 void report_add_caveat(Report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The prediction for the link that findings are costed on; NULL if that is the trace's own. */

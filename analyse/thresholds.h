@@ -48,13 +48,21 @@
 #define LATE_WAITS_NS SECOND
 /* Firefox falls silent for seconds while it starts, but not for this long. */
 #define START_UP_PAUSE_NS (5 * SECOND)
+/* A burst with this many others like it among its neighbours is a routine, not a start-up. */
+#define RECURRENCES 5
 /* Work that has this many waits, drawing requests or pixels is more than a cursor or a clock. */
 #define MANY_WAITS 8
 #define MANY_DRAWS 24
 #define MANY_PIXELS 10000
 
-/* Responsiveness. */
+/* Actions and responsiveness. */
 
+/* A hand moves the pointer a little as it clicks; this many motions make a drag. */
+#define DRAG_MOTIONS 4
+/* Keys closer together than this are one run of typing. */
+#define TYPING_PAUSE_NS (3 * SECOND)
+/* Toolkits keep their transitions shorter than this, so longer runs of frames are animations. */
+#define LONGEST_TRANSITION_NS (750 * MILLISECOND)
 /* Drawing that comes later than this after a press answers something else. */
 #define RESPONSE_NS (2 * SECOND)
 

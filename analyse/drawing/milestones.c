@@ -1,17 +1,19 @@
 /* Finds the moments of a start-up: connected, mapped, painted and settled. */
 #include "analyse/drawing/milestones.h"
 
-#include "analyse/thresholds.h"
-
 enum {
-	REPEATS_IF_PERIODIC = 2,
-	REPEATS_IF_ROUTINE = 6,
+	MOMENTS = MILESTONES + KEPT_BURSTS,
 };
 
-static Moment *
-moment_at(Milestones *milestones, int index)
+static void
+give_storage(Milestones *milestones)
 {
-	return index < MILESTONES ? &milestones->moments[index] : &milestones->before_lone;
+	RunProgress *next = milestones->storage =
+		g_new0(RunProgress, MOMENTS * milestones->n_links);
+
+	for (int i = 0; i < MOMENTS; i++, next += milestones->n_links)
+		(i < MILESTONES ? &milestones->moments[i] : &milestones->past[i - MILESTONES].end)
+			->predicted = next;
 }
 
 void
@@ -19,28 +21,23 @@ milestones_init(Milestones *milestones, const TimeBudget *budget, const Simulato
                 size_t n_links)
 {
 	*milestones = (Milestones){ .budget = budget, .simulator = simulator, .n_links = n_links };
-	for (int i = 0; i <= MILESTONES; i++)
-		moment_at(milestones, i)->predicted = g_new0(RunProgress, n_links);
+	give_storage(milestones);
 }
 
 void
 milestones_clear(Milestones *milestones)
 {
-	for (int i = 0; i <= MILESTONES; i++)
-		g_free(moment_at(milestones, i)->predicted);
+	g_free(milestones->storage);
 }
 
 static void
-set_to_now(Milestones *milestones, Milestone milestone)
+set_to_now(Milestones *milestones, Moment *moment, bool all_chains)
 {
-	Moment *moment = &milestones->moments[milestone];
-
 	milestones->now.predicted = moment->predicted;
 	*moment = milestones->now;
 	moment->spent = time_budget_spent(milestones->budget);
 	for (size_t i = 0; i < milestones->n_links; i++)
-		moment->predicted[i] = simulator_progress(milestones->simulator, i,
-		                                          milestone == MILESTONE_SETTLED);
+		moment->predicted[i] = simulator_progress(milestones->simulator, i, all_chains);
 }
 
 static bool
@@ -52,130 +49,125 @@ has_reached(const Milestones *milestones, Milestone milestone)
 static void
 reach(Milestones *milestones, Milestone milestone)
 {
-	if (has_reached(milestones, milestone))
-		return;
-	set_to_now(milestones, milestone);
-	if (milestone != MILESTONE_CONNECTED)
-		milestones->work.waits += MANY_WAITS;
-	if (milestone == MILESTONE_PAINTED) {
-		milestones->since_settled_ns = 0;
-		milestones->bursts = 0;
-		milestones->routine = (Burst){ 0 };
+	if (!has_reached(milestones, milestone)) {
+		set_to_now(milestones, &milestones->moments[milestone], false);
+		milestones->present.first_paint |= milestone == MILESTONE_PAINTED;
 	}
 }
 
-static bool
-is_close(uint64_t a, uint64_t b)
+static PastBurst *
+past_at(Milestones *milestones, uint64_t number)
 {
-	return 8 * MIN(a, b) >= 7 * MAX(a, b);
+	return &milestones->past[number % KEPT_BURSTS];
+}
+
+/* How many other bursts are like this one, of those after a pause of `pause_ns` or more. */
+static unsigned
+count_alike(Milestones *milestones, uint64_t number, int64_t pause_ns)
+{
+	const Burst *burst = &past_at(milestones, number)->burst;
+	unsigned alike = 0;
+
+	for (uint64_t other = milestones->ended - MIN(milestones->ended, KEPT_BURSTS);
+	     other < milestones->ended; other++)
+		alike += other != number && past_at(milestones, other)->pause_ns >= pause_ns &&
+		         bursts_are_alike(&past_at(milestones, other)->burst, burst);
+	return alike;
+}
+
+static bool
+recurs(Milestones *milestones, uint64_t number)
+{
+	const PastBurst *judged = past_at(milestones, number);
+
+	/* A slow cursor shows itself by its second blink. */
+	if (judged->pause_ns >= WORK_PAUSE_NS && !judged->burst.waits && !judged->burst.maps &&
+	    count_alike(milestones, number, WORK_PAUSE_NS))
+		return true;
+	/* A busy machine cuts the frames of an animation at random, so pieces of one recur too. */
+	for (uint64_t other = milestones->ended - MIN(milestones->ended, KEPT_BURSTS);
+	     other < milestones->ended; other++)
+		if (burst_is_within(&judged->burst, &past_at(milestones, other)->burst) &&
+		    count_alike(milestones, other, 0) >= RECURRENCES)
+			return true;
+	return false;
 }
 
 static void
-swap_settled(Milestones *milestones)
+judge_next(Milestones *milestones)
 {
-	Moment settled = milestones->moments[MILESTONE_SETTLED];
+	uint64_t number = milestones->judged++;
+	const PastBurst *past = past_at(milestones, number);
+	Burst *work = &milestones->work;
 
-	milestones->moments[MILESTONE_SETTLED] = milestones->before_lone;
-	milestones->before_lone = settled;
-}
+	milestones->since_work_ns =
+		MIN(milestones->since_work_ns + past->pause_ns, START_UP_PAUSE_NS);
+	milestones->since_settled_ns =
+		MIN(milestones->since_settled_ns + past->pause_ns, START_UP_PAUSE_NS);
+	if (milestones->since_work_ns >= WORK_PAUSE_NS)
+		*work = (Burst){ 0 };
 
-/* A cursor's first blink looks like any paint, and shows itself only by the second. */
-static bool
-retract_lone(Milestones *milestones, const Burst *burst)
-{
-	const Burst *lone = &milestones->lone;
+	bool late = milestones->painted && milestones->since_settled_ns >= LATE_WAITS_NS;
 
-	if (!lone->draws || burst->waits || !is_close(lone->draws, burst->draws) ||
-	    !is_close(lone->pixels, burst->pixels))
-		return false;
-	swap_settled(milestones);
-	milestones->lone = (Burst){ 0 };
-	return true;
-}
+	/* A window that appears under the pointer gets input too, but later on it is the user's. */
+	milestones->over |=
+		milestones->painted &&
+		(milestones->since_settled_ns >= START_UP_PAUSE_NS || (late && past->after_input));
+	if (milestones->over || (!past->first_paint && recurs(milestones, number)))
+		return;
+	milestones->painted |= past->first_paint;
+	milestones->since_work_ns = 0;
+	*work = (Burst){ work->waits + past->burst.waits, work->draws + past->burst.draws,
+		         work->pixels + past->burst.pixels, 0,
+		         work->maps || past->burst.maps || past->first_paint };
+	if ((work->waits >= MANY_WAITS && !late) || burst_is_large(work)) {
+		Moment *settled = &milestones->moments[MILESTONE_SETTLED];
+		RunProgress *predicted = settled->predicted;
 
-static bool
-is_periodic(Milestones *milestones, const Burst *burst)
-{
-	unsigned alike = 0;
-
-	for (unsigned i = 0; i < MIN(milestones->bursts, REMEMBERED_BURSTS); i++) {
-		const Burst *past = &milestones->past[i];
-
-		alike += past->waits == burst->waits && is_close(past->draws, burst->draws) &&
-		         2 * past->pixels >= burst->pixels;
+		*settled = past->end;
+		settled->predicted = memcpy(predicted, past->end.predicted,
+		                            milestones->n_links * sizeof(RunProgress));
+		milestones->since_settled_ns = 0;
 	}
-	milestones->past[milestones->bursts++ % REMEMBERED_BURSTS] = *burst;
-
-	/* A busy machine cuts the frames of an animation at random, so pieces of one are periodic
-	 * too. */
-	Burst *routine = &milestones->routine;
-
-	if (alike >= REPEATS_IF_ROUTINE)
-		*routine = (Burst){ MAX(routine->waits, burst->waits),
-			            MAX(routine->draws, burst->draws),
-			            MAX(routine->pixels, burst->pixels) };
-	return alike >= REPEATS_IF_PERIODIC ||
-	       (burst->waits <= routine->waits && burst->draws <= routine->draws &&
-	        burst->pixels <= routine->pixels);
-}
-
-static bool
-is_late(const Milestones *milestones)
-{
-	return has_reached(milestones, MILESTONE_PAINTED) &&
-	       milestones->since_settled_ns >= LATE_WAITS_NS;
 }
 
 static void
 end_burst(Milestones *milestones)
 {
-	Burst burst = milestones->burst, *work = &milestones->work;
+	PastBurst *present = &milestones->present, *past = past_at(milestones, milestones->ended);
 
-	milestones->burst = (Burst){ 0 };
-	if (milestones->over || !(burst.waits || burst.draws))
+	if (!present->burst.waits && !present->burst.draws && !present->burst.maps)
 		return;
+	present->end = past->end;
+	*past = *present;
+	set_to_now(milestones, &past->end, true);
+	*present = (PastBurst){ 0 };
+	if (++milestones->ended - milestones->judged > NEIGHBOURS)
+		judge_next(milestones);
+}
 
-	bool alone = !work->waits && !work->draws;
-	bool periodic = is_periodic(milestones, &burst);
-
-	if ((alone && retract_lone(milestones, &burst)) || periodic)
-		return;
-	work->waits += burst.waits;
-	work->draws += burst.draws;
-	work->pixels += burst.pixels;
-	milestones->since_work_ns = 0;
-	if ((work->waits >= MANY_WAITS && !is_late(milestones)) || work->draws >= MANY_DRAWS ||
-	    work->pixels >= MANY_PIXELS) {
-		milestones->lone = alone && !burst.waits ? burst : (Burst){ 0 };
-		swap_settled(milestones);
-		set_to_now(milestones, MILESTONE_SETTLED);
-		milestones->since_settled_ns = 0;
-	}
+static void
+end_start_up(Milestones *milestones)
+{
+	if (!milestones->over)
+		end_burst(milestones);
+	while (milestones->judged < milestones->ended)
+		judge_next(milestones);
+	milestones->over = true;
 }
 
 void
 milestones_before_write(Milestones *milestones, const GraphWrite *write)
 {
-	const Step *step = write->step;
-	int64_t silence_ns = step->time_ns - step->write.connecting_ns - milestones->acted_ns;
-	int64_t pause_ns = write->opening ? silence_ns : MIN(write->pause_ns, silence_ns);
+	int64_t pause_ns = milestones->over ? 0 : burst_pause_ns(write, milestones->acted_ns);
 
-	if (milestones->over || !milestones->acted_ns)
-		return;
-	/* A program that polls with nothing else to do is idle. On a slow link each poll takes
-	 * longer than its timer, so it never sleeps: there the round trip stands for the sleep. */
-	if (write->polls && step->write.last.type->role == X11_ROLE_POLL &&
-	    has_reached(milestones, MILESTONE_PAINTED))
-		pause_ns = MAX(pause_ns, MIN(step->path->least_ns, WORK_PAUSE_NS));
 	if (pause_ns < SLEEP_NS)
 		return;
 	end_burst(milestones);
-	milestones->since_work_ns = MIN(milestones->since_work_ns + pause_ns, step->time_ns);
-	milestones->since_settled_ns = MIN(milestones->since_settled_ns + pause_ns, step->time_ns);
-	if (milestones->since_work_ns >= WORK_PAUSE_NS)
-		milestones->work = (Burst){ 0 };
-	milestones->over = milestones->since_settled_ns >= START_UP_PAUSE_NS &&
-	                   has_reached(milestones, MILESTONE_PAINTED);
+	milestones->present.pause_ns =
+		MIN(milestones->present.pause_ns + pause_ns, START_UP_PAUSE_NS);
+	milestones->present.after_input |= milestones->had_input;
+	milestones->had_input = false;
 }
 
 void
@@ -188,54 +180,41 @@ milestones_write(Milestones *milestones, const GraphWrite *graph_write)
 	/* What is drawn is not on the screen while it still queues for the link. */
 	milestones->now.time_ns = step->time_ns + write->backlog_ns;
 	milestones->now.bytes += step->bytes;
-	if (write->maps_top_level) {
+	if (write->draws && (has_reached(milestones, MILESTONE_MAPPED) || write->draws_after_map)) {
 		reach(milestones, MILESTONE_MAPPED);
-		milestones->burst.draws += MANY_DRAWS;
+		reach(milestones, MILESTONE_PAINTED);
 	}
-	if (write->draws && has_reached(milestones, MILESTONE_MAPPED)) {
-		if (!write->maps_top_level || write->draws_after_map)
-			reach(milestones, MILESTONE_PAINTED);
-		milestones->burst.draws += write->draws;
-		milestones->burst.pixels += write->pixels;
-	}
+	if (write->maps_top_level)
+		reach(milestones, MILESTONE_MAPPED);
+	if (has_reached(milestones, MILESTONE_MAPPED))
+		burst_add_write(&milestones->present.burst, step);
 }
 
 void
 milestones_delivery(Milestones *milestones, const GraphDelivery *delivery)
 {
 	const Step *step = delivery->step;
-	const MessageType *event =
-		step->delivery.kind == DELIVERY_EVENT ? step->delivery.query.request.type : NULL;
 
 	milestones->now.bytes += step->bytes;
-	if (!event || milestones->over || !has_reached(milestones, MILESTONE_PAINTED))
+	if (step->delivery.kind != DELIVERY_EVENT || !has_reached(milestones, MILESTONE_PAINTED))
 		return;
-	/* The user has begun to work. A window that appears under the pointer gets other input too.
-	 */
-	if (event->role == X11_ROLE_PRESS ||
-	    (event->role == X11_ROLE_INPUT && milestones->since_settled_ns + step->time_ns -
-	                                                      milestones->acted_ns -
-	                                                      step->path->least_ns >=
-	                                              2 * LATE_WAITS_NS)) {
-		end_burst(milestones);
-		milestones->over = true;
-	}
+
+	X11Role role = step->delivery.query.request.type->role;
+
+	milestones->had_input |= role == X11_ROLE_INPUT;
+	if (role == X11_ROLE_PRESS)
+		end_start_up(milestones);
 }
 
 void
 milestones_wait(Milestones *milestones, const GraphWait *wait)
 {
-	const MessageType *type = wait->query.request.type;
-	X11Role role = type ? type->role : X11_ROLE_NONE;
-
 	milestones->acted_ns = MAX(milestones->acted_ns, wait->wait.end_ns);
 	if (!wait->to)
 		return;
 	milestones->now.time_ns = wait->wait.end_ns;
 	milestones->now.round_trips += wait->wait.kind != WAIT_EVENT;
-	/* Only a wait that tells the client something new: a timer's routine does not. */
-	milestones->burst.waits += !wait->repeat && role != X11_ROLE_SYNC &&
-	                           role != X11_ROLE_POLL && role != X11_ROLE_READ_PIXELS;
+	burst_add_wait(&milestones->present.burst, wait);
 	if (wait->wait.kind == WAIT_SETUP && !wait->failed)
 		reach(milestones, MILESTONE_CONNECTED);
 }
@@ -243,11 +222,9 @@ milestones_wait(Milestones *milestones, const GraphWait *wait)
 void
 milestones_conclude(const Milestones *milestones, Milestones *copy)
 {
-	size_t size = milestones->n_links * sizeof(RunProgress);
-
 	*copy = *milestones;
-	for (int i = 0; i <= MILESTONES; i++)
-		moment_at(copy, i)->predicted =
-			memcpy(g_malloc(size), moment_at(copy, i)->predicted, size);
-	end_burst(copy);
+	give_storage(copy);
+	memcpy(copy->storage, milestones->storage,
+	       MOMENTS * milestones->n_links * sizeof(RunProgress));
+	end_start_up(copy);
 }

@@ -1,10 +1,11 @@
 /* Finds the moments of a start-up: connected, mapped, painted and settled.
  *
- * Traffic falls into bursts, parted by pauses in the clients' own time, so that the link makes no
- * difference. A burst like several before it is periodic, and ignored. The others join into pieces
- * of work, and the start-up has settled at the end of the last with many waits or much painting. */
+ * Each burst is judged beside those before and after it. One that keeps recurring is a cursor, a
+ * clock or an animation, and is ignored. The others join into pieces of work, and the start-up has
+ * settled at the end of the last with many waits or much painting. */
 #pragma once
 
+#include "analyse/drawing/burst.h"
 #include "analyse/simulator/simulator.h"
 #include "analyse/totals/budget.h"
 
@@ -15,29 +16,33 @@ typedef struct {
 	RunProgress *predicted; /* on each link */
 } Moment;
 
-typedef struct {
-	uint64_t waits, draws, pixels;
-} Burst;
-
 enum {
-	REMEMBERED_BURSTS = 32,
+	NEIGHBOURS = 16, /* on each side of a burst */
+	KEPT_BURSTS = 2 * NEIGHBOURS + 1,
 };
+
+typedef struct {
+	Burst burst;
+	int64_t pause_ns; /* before it */
+	bool first_paint, after_input;
+	Moment end;
+} PastBurst;
 
 typedef struct {
 	const Simulator *simulator;
 	const TimeBudget *budget;
 	size_t n_links;
+	RunProgress *storage; /* of all the moments */
 	Moment moments[MILESTONES];
 	Moment now;
 	int64_t acted_ns; /* when any client last wrote or stopped waiting */
-	Burst burst, work, past[REMEMBERED_BURSTS];
-	Burst routine; /* the most that an established period has held */
-	/* A paint on its own that last moved "settled", which moves back if the paint recurs. */
-	Burst lone;
-	Moment before_lone;
-	unsigned bursts;
+	PastBurst present, past[KEPT_BURSTS];
+	bool had_input;         /* since the last pause */
+	uint64_t ended, judged; /* counts of bursts */
+
+	Burst work;
 	int64_t since_work_ns, since_settled_ns;
-	bool over;
+	bool painted, over; /* as far as the bursts have been judged */
 } Milestones;
 
 void milestones_init(Milestones *milestones, const TimeBudget *budget, const Simulator *simulator,

@@ -152,26 +152,37 @@ has_rival(const Chain *chain, const Chain *other)
 	return false;
 }
 
-/* Threads of one process often wait for one another, so they are judged afresh each time. */
-static bool
-run_at_once(Chain *chain, Chain *other, const Ring *ahead)
-{
-	if (has_rival(chain, other) || has_rival(other, chain))
-		return true;
-	if (!other->asking && !will_overlap(chain, other, ahead))
-		return false;
-	if (chain->group != other->group) {
-		chain->rivals[chain->n_rivals++ % CHAIN_RIVALS] = other->serial;
-		other->rivals[other->n_rivals++ % CHAIN_RIVALS] = chain->serial;
-	}
-	return true;
-}
-
 static bool
 was_started_by(const Chain *chain, const Chain *other)
 {
 	return other->group == chain->group ||
 	       (other->group->pid && other->group->pid == chain->group->ancestor);
+}
+
+static void
+forget_old_rivals(const Chains *chains, Chain *chain)
+{
+	if (chain->presses != chains->presses)
+		chain->n_rivals = 0;
+	chain->presses = chains->presses;
+}
+
+/* A program's threads and helpers often wait for one another, so they are judged afresh each time.
+ */
+static bool
+run_at_once(const Chains *chains, Chain *chain, Chain *other, const Ring *ahead)
+{
+	forget_old_rivals(chains, chain);
+	forget_old_rivals(chains, other);
+	if (has_rival(chain, other) || has_rival(other, chain))
+		return true;
+	if (!other->asking && !will_overlap(chain, other, ahead))
+		return false;
+	if (!was_started_by(chain, other) && !was_started_by(other, chain)) {
+		chain->rivals[chain->n_rivals++ % CHAIN_RIVALS] = other->serial;
+		other->rivals[other->n_rivals++ % CHAIN_RIVALS] = chain->serial;
+	}
+	return true;
 }
 
 ChainPlace
@@ -190,7 +201,8 @@ chains_place(Chains *chains, Chain *chain, const Ring *ahead)
 			break;
 		if (other->path != chain->path)
 			continue;
-		if ((!own && was_started_by(chain, other)) || !run_at_once(chain, other, ahead)) {
+		if ((!own && was_started_by(chain, other)) ||
+		    !run_at_once(chains, chain, other, ahead)) {
 			place.followed = latest;
 			since = latest->order;
 			break;

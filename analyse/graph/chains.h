@@ -27,6 +27,7 @@ typedef struct {
 	GList link;                    /* in Chains.recent */
 	uint32_t rivals[CHAIN_RIVALS]; /* serials of the chains that it has run beside */
 	unsigned n_rivals;
+	uint64_t presses; /* when those were found */
 
 	GraphNode *start; /* where it began */
 	GraphNode *wrote; /* its last write */
@@ -49,6 +50,7 @@ typedef struct {
 	GHashTable *by_pid;
 	GQueue recent; /* the last to act first */
 	uint32_t serial;
+	uint64_t presses; /* each may set clients to work together that ran apart before */
 	GraphNode *ended; /* the last act of the last chain to end */
 	bool ended_alone; /* it never ran beside another */
 } Chains;

@@ -147,7 +147,17 @@ add_own_edges(GraphWrite *write, Chain *chain, int64_t time_ns)
 	chain->repair_ns = 0;
 }
 
-/* Time in which a chain waited for another is not its own. */
+/* Time in which a chain waited for something else is not its own. */
+static void
+add_later_edge(GraphWrite *write, const GraphNode *node, int64_t time_ns)
+{
+	int64_t gap_ns = MAX(time_ns - node->time_ns, 0);
+
+	for (unsigned i = 0; i < write->n_after; i++)
+		write->after[i].gap_ns = MIN(write->after[i].gap_ns, gap_ns);
+	add_edge(write, node, gap_ns);
+}
+
 static void
 add_other_edges(Dependencies *dependencies, GraphWrite *write, Chain *chain, const Ring *ahead,
                 int64_t time_ns)
@@ -160,16 +170,12 @@ add_other_edges(Dependencies *dependencies, GraphWrite *write, Chain *chain, con
 		write->latest = (GraphEdge){ place.beside->start,
 			                     MAX(time_ns - place.beside->start->time_ns, 0) };
 	}
-	if (followed) {
-		write->pause_ns = MAX(time_ns - followed->time_ns, 0);
-		for (unsigned i = 0; i < write->n_after; i++)
-			write->after[i].gap_ns = MIN(write->after[i].gap_ns, write->pause_ns);
-		add_edge(write, followed, write->pause_ns);
-	} else if (!write->n_after) {
+	if (followed)
+		add_later_edge(write, followed, time_ns);
+	else if (!write->n_after)
 		write->after[write->n_after++] =
 			(GraphEdge){ dependencies->origin,
 			             time_ns - dependencies->origin->time_ns };
-	}
 }
 
 /* A client that has asked another for something, and then sleeps and asks the same question again
@@ -227,6 +233,8 @@ take_write(Dependencies *dependencies, ConnectionGraph *graph, const Ring *ahead
 		         last->label == graph->last_query.label,
 	};
 
+	write.after_timeout =
+		graph->events.woke_ns && graph->events.sleep.end == TRACE_SLEEP_TIMEOUT;
 	chain->path = step->path;
 	replies_judge(&graph->replies, context_of(dependencies), chain, step);
 	settle_round_trip(dependencies, chain, time_ns);
@@ -236,6 +244,10 @@ take_write(Dependencies *dependencies, ConnectionGraph *graph, const Ring *ahead
 	               (dependencies->chains.ended &&
 	                dependencies->chains.ended->order > chain_latest(chain)->order)))
 		add_other_edges(dependencies, &write, chain, ahead, time_ns);
+	if (G_UNLIKELY(dependencies->press && chain_latest(chain) &&
+	               dependencies->press_path == step->path &&
+	               dependencies->press->order > chain_latest(chain)->order && !step->held_ns))
+		add_later_edge(&write, dependencies->press, time_ns);
 	if (G_UNLIKELY(graph->events.ask.open || graph->in_poll_loop))
 		follow_poll_loop(dependencies, graph, &write, chain);
 	node->depth = depth_of(&write);
@@ -255,6 +267,28 @@ take_write(Dependencies *dependencies, ConnectionGraph *graph, const Ring *ahead
 	chains_touch(&dependencies->chains, chain);
 	graph_node_set(nodes, &opening, NULL);
 	graph_node_set(nodes, &node, NULL);
+}
+
+/* The user waits for every client before pressing, and any of them may answer the press. */
+static void
+follow_press(Dependencies *dependencies, GraphDelivery *delivery, GraphNode *node)
+{
+	GList *link = dependencies->chains.recent.head;
+
+	for (unsigned i = 0, count = 0; link && i < GRAPH_EDGES; link = link->next, i++) {
+		const Chain *chain = link->data;
+		const GraphNode *latest = chain_latest(chain);
+
+		if (latest && chain->path == delivery->step->path) {
+			delivery->also_after[count++] = latest;
+			delivery->cause.gap_ns =
+				CLAMP(node->time_ns - latest->time_ns, 0, delivery->cause.gap_ns);
+			node->depth = MAX(node->depth, latest->depth);
+		}
+	}
+	graph_node_set(&dependencies->nodes, &dependencies->press, node);
+	dependencies->press_path = delivery->step->path;
+	dependencies->chains.presses++;
 }
 
 static void
@@ -279,6 +313,8 @@ take_delivery(Dependencies *dependencies, ConnectionGraph *graph, const Step *st
 		delivery.cause = (GraphEdge){ before, MAX(node->time_ns - before->time_ns, 0) };
 	}
 	node->depth = delivery.cause.node->depth + !delivery.unprompted;
+	if (G_UNLIKELY(event && step->delivery.query.request.type->role == X11_ROLE_PRESS))
+		follow_press(dependencies, &delivery, node);
 	dependencies->sink.delivery(dependencies->sink.data, &delivery);
 	graph_node_set(&dependencies->nodes, &node, NULL);
 }

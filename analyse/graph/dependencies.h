@@ -18,6 +18,8 @@ typedef struct {
 	GraphSink sink;
 	GraphNodes nodes;
 	GraphNode *origin;
+	GraphNode *press; /* the last, or NULL */
+	const Path *press_path;
 	Chains chains;
 } Dependencies;
 

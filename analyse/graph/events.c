@@ -109,6 +109,7 @@ events_deliver(Events *events, GraphNodes *nodes, const Replies *replies, GraphD
 	                                     ? direct_cause(write, &step->delivery)
 	                                     : NULL;
 
+	delivery->asked_for = from_peer;
 	events->gets_exposures |= role == X11_ROLE_EXPOSURE;
 	if (from_peer) {
 		events->ask.open = false;

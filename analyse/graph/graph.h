@@ -20,7 +20,7 @@ typedef struct {
 } GraphEdge;
 
 enum {
-	GRAPH_EDGES = 4,
+	GRAPH_EDGES = 5,
 };
 
 typedef struct {
@@ -36,8 +36,9 @@ typedef struct {
 	/* A poll in a loop with a deadline. It is left out where its last edge, the loop's
 	 * timetable, is not its latest. */
 	bool optional;
-	int64_t pause_ns; /* the client's own time since it last wrote or was woken */
-	bool polls;       /* it only asks what the write before it asked */
+	int64_t pause_ns;   /* the client's own time since it last wrote or was woken */
+	bool after_timeout; /* its thread's last sleep on the connection ran out */
+	bool polls;         /* it only asks what the write before it asked */
 } GraphWrite;
 
 typedef struct {
@@ -47,6 +48,9 @@ typedef struct {
 	 * had sent the answer before. With `unprompted`, it comes that long after this node. */
 	GraphEdge cause;
 	bool unprompted;
+	bool asked_for; /* it is an event that the client asked another for */
+	/* For a press: the last acts of other chains, each with the same gap as `cause`. */
+	const GraphNode *also_after[GRAPH_EDGES];
 } GraphDelivery;
 
 /* A wait, with where its time went and what it was for. */

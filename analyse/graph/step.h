@@ -66,6 +66,8 @@ typedef struct {
 	uint32_t answers; /* first answers, so not the rest of a series */
 	bool repeat;      /* every one is an answer that the client has had before */
 	bool failed;      /* it holds an error */
+	bool wheel;       /* as in TRACE_MESSAGE_WHEEL */
+	bool resizes;     /* it gives a top-level a new size */
 } Delivery;
 
 typedef enum {

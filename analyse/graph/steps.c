@@ -476,6 +476,21 @@ take_answer(Steps *steps, StepSource *source, const TraceMessage *answer, Pendin
 	return answered;
 }
 
+static bool
+resizes_top_level(StepSource *source, const TraceMessage *event, const MessageType *type)
+{
+	X11ResourceKind kind =
+		x11_server_kind(source->server->model, message_argument(event, type->subject));
+	uint32_t size = size_of(event, type), former = source->notified_size;
+
+	if (kind != X11_RESOURCE_TOP_LEVEL || !size)
+		return false;
+	source->notified_size = size;
+	if (source->window.id == message_argument(event, type->subject))
+		source->window.size = size;
+	return size != former;
+}
+
 Answered
 steps_message(Steps *steps, StepSource *source, const TraceMessage *message,
               const MessageType *type)
@@ -498,6 +513,9 @@ steps_message(Steps *steps, StepSource *source, const TraceMessage *message,
 	step->ends_message = true;
 	extend_delivery(steps, step, message->end_offset);
 	step->delivery.failed = message->kind == TRACE_ERROR;
+	step->delivery.wheel = message->flags & TRACE_MESSAGE_WHEEL;
+	if (type->meaning->input == X11_INPUT_RESIZE)
+		step->delivery.resizes = resizes_top_level(source, message, type);
 	if (!reply)
 		step->delivery.query.request = describe(steps, source, message, type);
 	/* Nothing that comes after the client has gone is waited for. */

@@ -26,7 +26,8 @@ typedef struct {
 	const MessageType *last_request;
 	uint32_t thread;
 	unsigned per_mille[TRACE_DIRECTIONS];
-	bool drew; /* since its last answer */
+	uint32_t notified_size; /* in the last ConfigureNotify of a top-level */
+	bool drew;              /* since its last answer */
 	bool set_up, held, stopped;
 	struct {
 		uint32_t id, size;

@@ -1,6 +1,7 @@
 /* Tidy tables, for a spreadsheet or a database: a header, then one observation a row. */
 #include <math.h>
 
+#include "analyse/drawing/describe.h"
 #include "analyse/output/formats.h"
 #include "common/text.h"
 
@@ -183,6 +184,37 @@ write_predictions(GString *out, const Report *report)
 	}
 }
 
+/* A row for each action on the trace's own link, with no link named, and on each predicted. */
+static void
+write_actions(GString *out, const Report *report)
+{
+	for (unsigned i = 0; i < report->actions->len; i++) {
+		const ReportAction *action = &g_array_index(report->actions, ReportAction, i);
+		g_autofree char *cause = action_cause(report, action);
+
+		for (unsigned row = 0; row <= report->predictions->len; row++) {
+			const ReportActionTimes *times =
+				row ? &action->predictions[row - 1] : &action->recorded;
+			g_autofree char *link =
+				row ? link_to_string(&prediction_at(report, row - 1)->link) : NULL;
+
+			out_unsigned(out, i + 1, 0);
+			add_number(out, action->begin_s);
+			add_text(out, action_input_names[action->input]);
+			add_text(out, action->mark);
+			add_text(out, link);
+			add_number(out, times->first_paint_s);
+			add_number(out, times->done_s);
+			add_number(out, times->lag_s);
+			add_number(out, action_frame_rate(action, times));
+			add_number(out, report->waits ? (double)action->round_trips : NAN);
+			add_count(out, action->bytes);
+			add_text(out, cause);
+			end_row(out);
+		}
+	}
+}
+
 typedef struct {
 	const char *name, *header;
 	AnalysisObserver observer;
@@ -201,6 +233,10 @@ static const CsvTable tables[] = {
 	  "connection,program,direction,packets,bytes,idle_s,block_send_s,congested_s,"
 	  "window_closed_s,block_reply_s",
 	  .write = write_connections },
+	{ "actions",
+	  "action,begin_s,input,mark,link,first_paint_s,done_s,lag_s,frames_per_s,round_trips,"
+	  "bytes,cause",
+	  .write = write_actions },
 	{ "findings", "kind,request,cost_s,link,waits,advice,call_site", .write = write_findings },
 	{ "predictions", "rtt_s,rate_bps,duration_s,connected_s,mapped_s,painted_s,settled_s,link",
 	  .write = write_predictions },

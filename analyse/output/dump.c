@@ -55,6 +55,7 @@ add_message(GString *out, const TraceMessage *message)
 		                             " inferred",
 		                             " override-redirect",
 		                             " no-override-redirect",
+		                             " wheel",
 		                             NULL };
 
 	out_text(out, kinds[message->kind]);

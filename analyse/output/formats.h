@@ -33,6 +33,7 @@ void compare_json(const Report *before, const Report *after, const Output *outpu
 void text_headline(Page *page, const Report *report, const Output *output);
 void text_caveats(Page *page, const Report *report, const char *prefix);
 void text_tables(Page *page, const Report *report);
+void text_actions(Page *page, const Report *report, unsigned most_rows);
 
 /* How many links the headline and the milestones have room for. */
 static inline unsigned

@@ -1,6 +1,7 @@
 /* The report as JSON. Scripts rely on its keys: add to them, and never change one. */
 #include <math.h>
 
+#include "analyse/drawing/describe.h"
 #include "analyse/output/figures.h"
 #include "analyse/output/formats.h"
 #include "common/emitter.h"
@@ -252,6 +253,49 @@ emit_beyond_duration(Emitter *json, const Report *report)
 }
 
 static void
+emit_action_times(Emitter *json, const ReportAction *action, const ReportActionTimes *times)
+{
+	emit_number(json, "first_paint_s", times->first_paint_s);
+	emit_number(json, "done_s", times->done_s);
+	if (action->frames) {
+		emit_number(json, "lag_s", times->lag_s);
+		emit_number(json, "frames_per_s", action_frame_rate(action, times));
+	}
+}
+
+static void
+emit_actions(Emitter *json, const Report *report)
+{
+	emit_open(json, "actions", '[');
+	for (unsigned i = 0; i < report->actions->len; i++) {
+		const ReportAction *action = &g_array_index(report->actions, ReportAction, i);
+		g_autofree char *cause = action_cause(report, action);
+
+		emit_open(json, NULL, '{');
+		emit_number(json, "begin_s", action->begin_s);
+		emit_text(json, "input", action_input_names[action->input]);
+		emit_text(json, "mark", action->mark);
+		emit_action_times(json, action, &action->recorded);
+		emit_number(json, "round_trips", report->waits ? (double)action->round_trips : NAN);
+		emit_number(json, "bytes", action->bytes);
+		emit_text(json, "cause", cause);
+		emit_number(json, "immediate_below_rtt_s",
+		            action_rtt_for(report, action, IMMEDIATE_S));
+		emit_number(json, "painful_above_rtt_s", action_rtt_for(report, action, PAINFUL_S));
+		emit_open(json, "predictions", '[');
+		for (unsigned link = 0; link < report->predictions->len; link++) {
+			emit_open(json, NULL, '{');
+			emit_link(json, "link", &prediction_at(report, link)->link);
+			emit_action_times(json, action, &action->predictions[link]);
+			emit_close(json, '}');
+		}
+		emit_close(json, ']');
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+}
+
+static void
 emit_transports(Emitter *json, const Report *report)
 {
 	emit_open(json, "transports", '[');
@@ -294,6 +338,7 @@ format_json(Input *input, AnalysisOptions options, const Output *output, GError 
 	emit_findings(&json, report);
 	emit_predictions(&json, report);
 	emit_transports(&json, report);
+	emit_actions(&json, report);
 	emit_spread(&json, "input_to_drawing", &report->input_to_drawing);
 	emit_spread(&json, "frame_interval", &report->frame_interval);
 	emit_traffic(&json, "by_request", report, report->by_request);

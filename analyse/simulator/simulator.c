@@ -279,7 +279,13 @@ simulator_deliver(Simulator *simulator, SimulatedConnection **connection,
 		double sent_s = cause->server_s, time_s;
 
 		if (delivery->unprompted) {
-			time_s = cause->client_s + gap_s;
+			time_s = cause->client_s;
+			for (int other = 0; other < GRAPH_EDGES && delivery->also_after[other];
+			     other++)
+				time_s = MAX(time_s,
+				             times_of(simulator, delivery->also_after[other])[i]
+				                     .client_s);
+			time_s += gap_s;
 			sent_s = time_s - run->link.rtt_s / 2;
 		} else if (G_UNLIKELY(isnan(sent_s))) {
 			time_s = cause->client_s;

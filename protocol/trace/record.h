@@ -123,6 +123,8 @@ typedef enum {
 	/* A CreateWindow or ChangeWindowAttributes that sets override-redirect, or clears it. */
 	TRACE_MESSAGE_OVERRIDE_ON = 1 << 5,
 	TRACE_MESSAGE_OVERRIDE_OFF = 1 << 6,
+	/* A press or release of a button that stands for a turn of the wheel. */
+	TRACE_MESSAGE_WHEEL = 1 << 7,
 } TraceMessageFlags;
 
 typedef struct {

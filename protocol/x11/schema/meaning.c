@@ -90,14 +90,20 @@ static const MeaningRow requests[] = {
 };
 
 static const MeaningRow events[] = {
-	{ "*KeyPress *ButtonPress *:TouchBegin", { X11_ROLE_PRESS, .subject = "event" } },
-	{ "*Release MotionNotify EnterNotify LeaveNotify KeymapNotify XInputExtension:* "
-	  "XKEYBOARD:StateNotify",
+	{ "XInputExtension:Raw*", { .role = X11_ROLE_INPUT } },
+	{ "*KeyPress", { X11_ROLE_PRESS, "event", .input = X11_INPUT_KEY } },
+	{ "*ButtonPress *:TouchBegin", { X11_ROLE_PRESS, "event", .input = X11_INPUT_BUTTON } },
+	{ "*ButtonRelease *:TouchEnd",
+	  { X11_ROLE_INPUT, "event", .input = X11_INPUT_BUTTON_RELEASE } },
+	{ "*MotionNotify *:Motion *:TouchUpdate",
+	  { X11_ROLE_INPUT, "event", .input = X11_INPUT_MOTION } },
+	{ "XKEYBOARD:StateNotify", { X11_ROLE_INPUT, .input = X11_INPUT_MODIFIERS } },
+	{ "*Release EnterNotify LeaveNotify KeymapNotify XInputExtension:*",
 	  { X11_ROLE_INPUT, .subject = "event" } },
+	{ "ConfigureNotify", { X11_ROLE_EXPOSURE, "window", .input = X11_INPUT_RESIZE } },
 	{ "NoExposure GraphicsExposure MIT-SHM:* Present:* DAMAGE:* GLX:*",
 	  { X11_ROLE_DRAWN, .subject = "window drawable" } },
-	{ "Expose MapNotify VisibilityNotify ConfigureNotify",
-	  { X11_ROLE_EXPOSURE, .subject = "window" } },
+	{ "Expose MapNotify VisibilityNotify", { X11_ROLE_EXPOSURE, .subject = "window" } },
 	{ "ClientMessage", { X11_ROLE_CLIENT_MESSAGE, "window", .other = "type" } },
 	{ "SelectionNotify", { X11_ROLE_SELECTION_NOTIFY, "requestor", .other = "selection" } },
 	{ "*", { .role = X11_ROLE_NONE } },

@@ -73,6 +73,17 @@ typedef enum {
 	X11_RESOURCE_COLORMAP,
 } X11ResourceKind;
 
+/* What the user did to bring an event about. */
+typedef enum {
+	X11_INPUT_NONE,
+	X11_INPUT_KEY,
+	X11_INPUT_BUTTON,
+	X11_INPUT_BUTTON_RELEASE,
+	X11_INPUT_MOTION,
+	X11_INPUT_MODIFIERS,
+	X11_INPUT_RESIZE, /* if the client did not ask for it */
+} X11Input;
+
 /* The kind of name that a request, or for GetAtomName its reply, has after its fixed part. */
 typedef enum {
 	X11_TEXT_NONE,
@@ -103,6 +114,7 @@ typedef struct {
 	bool comparable;
 	X11TextKind text;
 	X11Framing framing;
+	X11Input input;
 } X11Meaning;
 
 /* `name` is as in a trace: "RENDER:Composite". Never NULL. It is a search: keep the result. */
