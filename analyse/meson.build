@@ -19,6 +19,7 @@ analyse = declare_dependency(
       'graph/events.c',
       'graph/replies.c',
       'graph/steps.c',
+      'growing.c',
       'input.c',
       'network/flow.c',
       'network/path.c',

@@ -4,66 +4,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "common/cli.h"
 #include "common/output.h"
+#include "common/rotation.h"
 #include "protocol/trace/reader.h"
-
-/* The length of the path without its extension. */
-static int
-stem_length(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	const char *name = slash ? slash + 1 : path;
-	const char *dot = strrchr(name, '.');
-
-	return dot && dot > name ? dot - path : (int)strlen(path);
-}
-
-static char *
-rotated_path(const char *output, unsigned number)
-{
-	int stem = stem_length(output);
-
-	return g_strdup_printf("%.*s-%06u%s", stem, output, number, output + stem);
-}
 
 static char *
 alternative_path(const char *output, unsigned number)
 {
-	int stem = stem_length(output);
+	int stem = rotation_stem_length(output);
 
 	return g_strdup_printf("%.*s.%u%s", stem, output, number, output + stem);
-}
-
-static int
-compare_descending(const void *a, const void *b)
-{
-	return (*(unsigned *)a < *(unsigned *)b) - (*(unsigned *)a > *(unsigned *)b);
-}
-
-/* The numbers of the rotation's files, highest first, and then 0. */
-static unsigned *
-list_numbers(const char *output)
-{
-	g_autofree char *folder_path = g_path_get_dirname(output);
-	g_autofree char *pattern = g_path_get_basename(output);
-	g_autoptr(GDir) folder = g_dir_open(folder_path, 0, NULL);
-	GArray *numbers = g_array_new(TRUE, FALSE, sizeof(unsigned));
-	size_t stem = stem_length(pattern);
-
-	for (const char *name; folder && (name = g_dir_read_name(folder));) {
-		unsigned number = strlen(name) > stem ? strtoul(name + stem + 1, NULL, 10) : 0;
-		g_autofree char *numbered = rotated_path(pattern, number);
-
-		if (g_str_equal(name, numbered))
-			g_array_append_val(numbers, number);
-	}
-	g_array_sort(numbers, compare_descending);
-	return (unsigned *)g_array_free(numbers, FALSE);
 }
 
 static gssize
@@ -97,15 +50,9 @@ is_empty_trace(int fd)
 }
 
 static bool
-is_being_written(int fd)
-{
-	return flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
-}
-
-static bool
 test_rotated_file(const char *output, unsigned number, bool (*test)(int fd))
 {
-	g_autofree char *path = rotated_path(output, number);
+	g_autofree char *path = rotation_path(output, number);
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	bool result = fd >= 0 && test(fd);
 
@@ -121,7 +68,7 @@ open_rotated(TraceFiles *files)
 
 	do {
 		g_free(files->path);
-		files->path = rotated_path(files->output, ++files->number);
+		files->path = rotation_path(files->output, ++files->number);
 		fd = output_create(files->path);
 	} while (fd < 0 && errno == EEXIST);
 	return fd;
@@ -132,10 +79,10 @@ static int
 open_first(TraceFiles *files, const Options *options)
 {
 	if (options_rotate(options)) {
-		g_autofree unsigned *numbers = list_numbers(files->output);
+		g_autofree unsigned *numbers = rotation_numbers(files->output);
 
 		files->number = numbers[0];
-		if (!test_rotated_file(files->output, files->number, is_being_written))
+		if (!test_rotated_file(files->output, files->number, rotation_is_being_written))
 			return open_rotated(files);
 		errno = EBUSY;
 		return -1;
@@ -173,11 +120,11 @@ trace_files_open_next(TraceFiles *files, const Options *options, GError **error)
 void
 trace_files_prune(const TraceFiles *files, unsigned keep)
 {
-	g_autofree unsigned *numbers = keep ? list_numbers(files->output) : NULL;
+	g_autofree unsigned *numbers = keep ? rotation_numbers(files->output) : NULL;
 	bool traffic_kept = false;
 
 	for (unsigned i = 0; numbers && numbers[i]; i++) {
-		g_autofree char *path = rotated_path(files->output, numbers[i]);
+		g_autofree char *path = rotation_path(files->output, numbers[i]);
 
 		if (!traffic_kept && !test_rotated_file(files->output, numbers[i], is_empty_trace))
 			traffic_kept = true;

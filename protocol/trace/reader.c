@@ -38,6 +38,20 @@ trace_reader_free(TraceReader *reader)
 	g_free(reader);
 }
 
+void
+trace_reader_stop(TraceReader *reader)
+{
+	reader->cursor.at = reader->cursor.end;
+	reader->in_file = reader->rotation.continues = false;
+	reader->stopped = true;
+}
+
+bool
+trace_reader_is_in_file(const TraceReader *reader)
+{
+	return reader->in_file;
+}
+
 TraceNames *
 trace_reader_names(TraceReader *reader)
 {
@@ -206,7 +220,7 @@ next_frame(TraceReader *reader, Step *step, GError **error)
 	const uint8_t *block;
 	size_t length;
 
-	switch (frames_next(reader->frames, &block, &length, error)) {
+	switch (reader->stopped ? FRAME_END : frames_next(reader->frames, &block, &length, error)) {
 	case FRAME_HEADER:
 		*step = enter_file(reader);
 		return true;

@@ -29,6 +29,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceReader, trace_reader_free)
 /* The next record, valid until the next call. NULL at the end, or with `error` set. */
 const TraceRecord *trace_reader_next(TraceReader *reader, GError **error);
 
+/* Reads no further: the open connections are closed, and then the trace ends, with no caveat. */
+void trace_reader_stop(TraceReader *reader);
+
+/* Whether a file has begun, and its end record is still to come. */
+bool trace_reader_is_in_file(const TraceReader *reader);
+
 TraceNames *trace_reader_names(TraceReader *reader);
 /* The compressed bytes consumed so far. */
 uint64_t trace_reader_position(const TraceReader *reader);

@@ -45,7 +45,7 @@ struct TraceReader {
 	uint32_t stack_base, last_stack_id;   /* keep the stacks of joined recordings apart */
 	uint32_t server_base, last_server_id; /* and their servers */
 	uint32_t id_base, last_recorded_id;   /* and their connections */
-	bool in_file;
+	bool in_file, stopped;
 	bool joined; /* another recording has begun, though it may hold only notes */
 	struct {
 		bool unchecked;  /* the present file has yet to be compared with the one before */
