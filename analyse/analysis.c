@@ -451,7 +451,7 @@ analysis_snapshot(Analysis *analysis, TraceNames *names)
 	report_times(analysis, milestones.moments, report);
 
 	size_t index =
-		predictions_report(&analysis->predictions, analysis->simulator, milestones.moments,
+		predictions_report(&analysis->predictions, analysis->simulator, &milestones,
 	                           seconds(analysis->states.zero_ns - report->origin_ns), report);
 	Costing costing = costing_for(analysis, report, index);
 

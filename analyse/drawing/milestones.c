@@ -2,18 +2,16 @@
 #include "analyse/drawing/milestones.h"
 
 enum {
-	MOMENTS = MILESTONES + KEPT_BURSTS,
+	MOMENTS = MILESTONES + KEPT_BURSTS + 1,
 };
 
-static void
-give_storage(Milestones *milestones)
+static Moment *
+moment_at(Milestones *milestones, int index)
 {
-	RunProgress *next = milestones->storage =
-		g_new0(RunProgress, MOMENTS * milestones->n_links);
-
-	for (int i = 0; i < MOMENTS; i++, next += milestones->n_links)
-		(i < MILESTONES ? &milestones->moments[i] : &milestones->past[i - MILESTONES].end)
-			->predicted = next;
+	if (index < MILESTONES)
+		return &milestones->moments[index];
+	return index < MOMENTS - 1 ? &milestones->past[index - MILESTONES].end
+	                           : &milestones->present.end;
 }
 
 void
@@ -21,13 +19,15 @@ milestones_init(Milestones *milestones, const TimeBudget *budget, const Simulato
                 size_t n_links)
 {
 	*milestones = (Milestones){ .budget = budget, .simulator = simulator, .n_links = n_links };
-	give_storage(milestones);
+	for (int i = 0; i < MOMENTS; i++)
+		moment_at(milestones, i)->predicted = g_new0(RunProgress, n_links);
 }
 
 void
 milestones_clear(Milestones *milestones)
 {
-	g_free(milestones->storage);
+	for (int i = 0; i < MOMENTS; i++)
+		g_free(moment_at(milestones, i)->predicted);
 }
 
 static void
@@ -84,6 +84,9 @@ recurs(Milestones *milestones, uint64_t number)
 	if (judged->pause_ns >= WORK_PAUSE_NS && !judged->burst.waits && !judged->burst.maps &&
 	    count_alike(milestones, number, WORK_PAUSE_NS))
 		return true;
+	/* So long after, a repaint that asks nothing is a timer's. */
+	if (judged->pause_ns >= RESPONSE_NS && !judged->burst.waits && !judged->burst.maps)
+		return true;
 	/* A busy machine cuts the frames of an animation at random, so pieces of one recur too. */
 	for (uint64_t other = milestones->ended - MIN(milestones->ended, KEPT_BURSTS);
 	     other < milestones->ended; other++)
@@ -115,11 +118,14 @@ judge_next(Milestones *milestones)
 		(milestones->since_settled_ns >= START_UP_PAUSE_NS || (late && past->after_input));
 	if (milestones->over || (!past->first_paint && recurs(milestones, number)))
 		return;
+	if (past->burst.draws)
+		milestones->largest_paint_bytes =
+			MAX(milestones->largest_paint_bytes, past->burst.bytes);
 	milestones->painted |= past->first_paint;
 	milestones->since_work_ns = 0;
 	*work = (Burst){ work->waits + past->burst.waits, work->draws + past->burst.draws,
-		         work->pixels + past->burst.pixels, 0,
-		         work->maps || past->burst.maps || past->first_paint };
+		         work->pixels + past->burst.pixels,
+		         .maps = work->maps || past->burst.maps || past->first_paint };
 	if ((work->waits >= MANY_WAITS && !late) || burst_is_large(work)) {
 		Moment *settled = &milestones->moments[MILESTONE_SETTLED];
 		RunProgress *predicted = settled->predicted;
@@ -138,10 +144,11 @@ end_burst(Milestones *milestones)
 
 	if (!present->burst.waits && !present->burst.draws && !present->burst.maps)
 		return;
-	present->end = past->end;
+
+	RunProgress *spare = past->end.predicted;
+
 	*past = *present;
-	set_to_now(milestones, &past->end, true);
-	*present = (PastBurst){ 0 };
+	*present = (PastBurst){ .end.predicted = spare };
 	if (++milestones->ended - milestones->judged > NEIGHBOURS)
 		judge_next(milestones);
 }
@@ -186,8 +193,12 @@ milestones_write(Milestones *milestones, const GraphWrite *graph_write)
 	}
 	if (write->maps_top_level)
 		reach(milestones, MILESTONE_MAPPED);
-	if (has_reached(milestones, MILESTONE_MAPPED))
-		burst_add_write(&milestones->present.burst, step);
+	if (milestones->over || !has_reached(milestones, MILESTONE_MAPPED))
+		return;
+	burst_add_write(&milestones->present.burst, step);
+	milestones->drew |= write->draws;
+	if (write->draws || write->maps_top_level)
+		set_to_now(milestones, &milestones->present.end, true);
 }
 
 void
@@ -201,7 +212,9 @@ milestones_delivery(Milestones *milestones, const GraphDelivery *delivery)
 
 	X11Role role = step->delivery.query.request.type->role;
 
-	milestones->had_input |= role == X11_ROLE_INPUT;
+	milestones->had_input |=
+		role == X11_ROLE_INPUT &&
+		step->time_ns - milestones->acted_ns - step->path->least_ns >= WORK_PAUSE_NS;
 	if (role == X11_ROLE_PRESS)
 		end_start_up(milestones);
 }
@@ -214,7 +227,17 @@ milestones_wait(Milestones *milestones, const GraphWait *wait)
 		return;
 	milestones->now.time_ns = wait->wait.end_ns;
 	milestones->now.round_trips += wait->wait.kind != WAIT_EVENT;
+
+	uint64_t waits = milestones->present.burst.waits;
+
 	burst_add_wait(&milestones->present.burst, wait);
+	if (!milestones->over && milestones->present.burst.waits > waits)
+		set_to_now(milestones, &milestones->present.end, true);
+	/* A tunnel shows how long the drawing queued only by the next answer. */
+	else if (milestones->drew && wait->transfer_ns && path_is_tunnel(wait->path))
+		milestones->present.end.time_ns = MAX(milestones->present.end.time_ns,
+		                                      wait->wait.begin_ns + wait->transfer_ns);
+	milestones->drew = false;
 	if (wait->wait.kind == WAIT_SETUP && !wait->failed)
 		reach(milestones, MILESTONE_CONNECTED);
 }
@@ -222,9 +245,11 @@ milestones_wait(Milestones *milestones, const GraphWait *wait)
 void
 milestones_conclude(const Milestones *milestones, Milestones *copy)
 {
+	size_t size = milestones->n_links * sizeof(RunProgress);
+
 	*copy = *milestones;
-	give_storage(copy);
-	memcpy(copy->storage, milestones->storage,
-	       MOMENTS * milestones->n_links * sizeof(RunProgress));
+	for (int i = 0; i < MOMENTS; i++)
+		moment_at(copy, i)->predicted =
+			memcpy(g_malloc(size), moment_at(copy, i)->predicted, size);
 	end_start_up(copy);
 }

@@ -25,23 +25,24 @@ typedef struct {
 	Burst burst;
 	int64_t pause_ns; /* before it */
 	bool first_paint, after_input;
-	Moment end;
+	Moment end; /* its last drawing or new answer: syncs and polls after that change nothing */
 } PastBurst;
 
 typedef struct {
 	const Simulator *simulator;
 	const TimeBudget *budget;
 	size_t n_links;
-	RunProgress *storage; /* of all the moments */
 	Moment moments[MILESTONES];
 	Moment now;
 	int64_t acted_ns; /* when any client last wrote or stopped waiting */
 	PastBurst present, past[KEPT_BURSTS];
+	bool drew;              /* since the last wait */
 	bool had_input;         /* since the last pause */
 	uint64_t ended, judged; /* counts of bursts */
 
 	Burst work;
 	int64_t since_work_ns, since_settled_ns;
+	uint64_t largest_paint_bytes;
 	bool painted, over; /* as far as the bursts have been judged */
 } Milestones;
 

@@ -127,6 +127,10 @@ will_overlap(const Chain *first, const Chain *second, const Ring *ahead)
 
 		if (!now)
 			continue;
+		/* The other is in the middle of a write that the link or the server holds up. */
+		if (now == second && step->held_ns &&
+		    step->held_from_ns < ring_at(ahead, Step, 0)->time_ns)
+			return true;
 
 		int64_t waited_ns = answer ? answer->time_ns - last->time_ns : 0;
 		bool prompted = waited_ns >= REMOTE_RTT_NS &&
@@ -167,18 +171,25 @@ forget_old_rivals(const Chains *chains, Chain *chain)
 	chain->presses = chains->presses;
 }
 
-/* A program's threads and helpers often wait for one another, so they are judged afresh each time.
- */
+/* A program's threads and helpers often wait for one another, so one that has slept is judged
+ * afresh. */
 static bool
 run_at_once(const Chains *chains, Chain *chain, Chain *other, const Ring *ahead)
 {
+	const GraphNode *own = chain_latest(chain);
+	bool slept = own && ring_at(ahead, Step, 0)->time_ns - own->time_ns >= SLEEP_NS;
+	bool related = was_started_by(chain, other) || was_started_by(other, chain);
+
 	forget_old_rivals(chains, chain);
 	forget_old_rivals(chains, other);
-	if (has_rival(chain, other) || has_rival(other, chain))
+
+	bool known = has_rival(chain, other) || has_rival(other, chain);
+
+	if (known && !(related && slept))
 		return true;
 	if (!other->asking && !will_overlap(chain, other, ahead))
 		return false;
-	if (!was_started_by(chain, other) && !was_started_by(other, chain)) {
+	if (!known) {
 		chain->rivals[chain->n_rivals++ % CHAIN_RIVALS] = other->serial;
 		other->rivals[other->n_rivals++ % CHAIN_RIVALS] = chain->serial;
 	}
@@ -201,8 +212,8 @@ chains_place(Chains *chains, Chain *chain, const Ring *ahead)
 			break;
 		if (other->path != chain->path)
 			continue;
-		if ((!own && was_started_by(chain, other)) ||
-		    !run_at_once(chains, chain, other, ahead)) {
+		if (!run_at_once(chains, chain, other, ahead) ||
+		    (!own && was_started_by(chain, other))) {
 			place.followed = latest;
 			since = latest->order;
 			break;

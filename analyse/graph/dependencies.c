@@ -112,7 +112,7 @@ own_time_ns(Chain *chain, const Step *step, int64_t time_ns)
 	int64_t link_ns = step->held_ns - step->unread_ns + chain->repair_ns;
 	int64_t own_ns = MAX(time_ns - chain->wrote->time_ns - link_ns, 0);
 
-	if (own_ns < SLEEP_NS) {
+	if (own_ns < ACK_REACTION_NS) {
 		chain->run_held_ns += MIN(link_ns, time_ns - chain->wrote->time_ns);
 		return own_ns;
 	}
@@ -170,6 +170,16 @@ add_other_edges(Dependencies *dependencies, GraphWrite *write, Chain *chain, con
 		write->latest = (GraphEdge){ place.beside->start,
 			                     MAX(time_ns - place.beside->start->time_ns, 0) };
 	}
+	/* It could not write until the other's grab was over. */
+	if (write->step->grabbed_ns && place.beside)
+		followed = chain_latest(place.beside);
+	/* A thread that only draws beside another, on a timer, does so for as long as that one
+	 * runs. */
+	if (write->n_after && place.beside && place.beside->group == chain->group &&
+	    !chain->waited_order && place.beside->waited_order)
+		write->latest =
+			(GraphEdge){ chain_latest(place.beside),
+			             MAX(time_ns - chain_latest(place.beside)->time_ns, 0) };
 	if (followed)
 		add_later_edge(write, followed, time_ns);
 	else if (!write->n_after)

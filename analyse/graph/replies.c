@@ -204,7 +204,7 @@ replies_judge(Replies *replies, GraphContext context, Chain *chain, const Step *
 	if (replies->was_held) {
 		if (step->write.queries)
 			judge_window(replies, context, chain, step);
-	} else if (chain->woken) {
+	} else if (chain->woken || step->held_ns) {
 		replies->judged = replies->answered;
 	} else {
 		judge_overlap(replies, context, chain, step);

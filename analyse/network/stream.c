@@ -31,6 +31,11 @@ stream_acknowledge(Stream *stream, const TracePacket *packet)
 
 	uint64_t newly = packet->ack - stream->acked;
 
+	if (newly && stream->sent > stream->acked) {
+		if (stream->in_flight >= INITIAL_SEGMENTS - 1)
+			stream->window_freed_ns = packet->time_ns;
+		stream->in_flight *= 1 - MIN((double)newly / (stream->sent - stream->acked), 1);
+	}
 	if (newly && !packet->length) {
 		stream->bare_ack_ns = packet->time_ns;
 		stream->flight_before_ack = stream->sent - MIN(stream->acked, stream->sent);
@@ -90,13 +95,29 @@ stream_carry(Stream *stream, const TracePacket *packet, int64_t sender_rtt_ns)
 	uint64_t end = packet->offset + packet->length;
 	bool drawn = drawn_by_ack(stream, packet->time_ns, sender_rtt_ns);
 	bool repair = end <= stream->sent && stream->acked < end && packet->length > 1;
+	bool sender_is_far = sender_rtt_ns > REMOTE_RTT_NS / 2;
+	bool after_small = stream->last_length < stream->segment;
+	bool all_acked = stream->acked >= stream->sent;
+	/* Small writes that waited for the congestion window leave in one packet. */
+	bool gathered =
+		after_small && packet->length >= 2 * stream->last_length &&
+		packet->time_ns - sender_rtt_ns - stream->window_freed_ns <= ACK_REACTION_NS;
 
-	silence.held = drawn || repair || stream_mid_message(stream) ||
+	/* A sender of small packets waits for an ACK only by Nagle's algorithm, or with a full
+	 * window. Otherwise its own timer happened to follow one. */
+	stream->no_delay |= after_small && !all_acked && !repair &&
+	                    packet->length < stream->segment && stream->last_length &&
+	                    stream->window_known && !sender_is_far;
+	if (after_small && !stream->window_freed_ns &&
+	    (stream->no_delay || !(all_acked || sender_is_far)))
+		drawn = false;
+	silence.held = drawn || gathered || repair || stream_mid_message(stream) ||
 	               in_train(stream, packet->time_ns, sender_rtt_ns);
-	silence.nagle = drawn && !repair && silence.closed_ns == silence.opened_ns &&
-	                stream->last_length < stream->segment &&
+	silence.nagle = drawn && !repair && !stream->no_delay && after_small &&
+	                silence.closed_ns == silence.opened_ns &&
 	                stream->flight_before_ack < 2 * (uint64_t)stream->segment &&
 	                stream->bare_ack_ns - stream->data_ns >= REMOTE_RTT_NS;
+	stream->in_flight += segment_count((SegmentSize){ stream->segment, 0 }, packet->length);
 
 	if (end > stream->sent) {
 		stream->sent = end;
@@ -107,7 +128,7 @@ stream_carry(Stream *stream, const TracePacket *packet, int64_t sender_rtt_ns)
 		1 + (packet->time_ns - stream->data_ns < sender_rtt_ns / 2 ? stream->burst : 0);
 	stream->last_length = packet->length;
 	stream->data_ns = packet->time_ns;
-	stream->bare_ack_ns = stream->closed_ns = stream->opened_ns = 0;
+	stream->window_freed_ns = stream->bare_ack_ns = stream->closed_ns = stream->opened_ns = 0;
 	return silence;
 }
 

@@ -51,7 +51,10 @@ typedef struct {
 	uint32_t largest_window, last_length;
 	uint32_t segment; /* the payload of a full segment; the caller keeps it up to date */
 	unsigned burst;   /* packets close together and unanswered, up to the last */
+	double in_flight; /* packets not yet acknowledged, roughly */
+	bool no_delay;    /* it has sent a small packet before the ACK of another */
 	int64_t data_ns;
+	int64_t window_freed_ns;      /* by an ACK, with a full congestion window in flight */
 	int64_t bare_ack_ns;          /* of an ACK that nothing has followed */
 	uint64_t flight_before_ack;   /* the bytes unacknowledged until then */
 	int64_t closed_ns, opened_ns; /* the window, within this silence */

@@ -9,6 +9,7 @@ typedef struct {
 	GString *out;
 	const AnalysisScope *scope;
 	bool writable;
+	int64_t time_ns; /* of the last record that has one */
 } Dump;
 
 static void
@@ -235,7 +236,9 @@ dump_record(void *data, const TraceRecord *record)
 	if (!timeless && !analysis_scope_has(dump->scope, record))
 		return;
 	/* Times count from the first connection, so what comes before it has none. */
-	out_seconds(out, dump->scope->origin_ns ? record->time_ns - dump->scope->origin_ns : 0, 11);
+	if (!timeless && dump->scope->origin_ns)
+		dump->time_ns = record->time_ns - dump->scope->origin_ns;
+	out_seconds(out, dump->time_ns, 11);
 	if (record->connection)
 		out_unsigned(g_string_append_c(out, ' '), record->connection->id, 2);
 	else
@@ -257,7 +260,7 @@ Report *
 format_dump(Input *input, AnalysisOptions options, const Output *output, GError **error)
 {
 	AnalysisScope scope;
-	Dump dump = { output->out, &scope, true };
+	Dump dump = { output->out, &scope, true, 0 };
 
 	options.observer = (AnalysisObserver){
 		.record = dump_record, .progress = keep_going, .data = &dump, .scope = &scope

@@ -165,10 +165,36 @@ list_caveats(const Predictions *predictions, const Simulator *simulator, Report 
 		                  100 * MIN(paced, 1));
 }
 
+/* A program that sends its window as an image skips or adds whole frames as their timing changes.
+ */
+static void
+doubt_repaints(uint64_t paint_bytes, Report *report)
+{
+	double share = 0;
+
+	for (unsigned i = 0;
+	     i < report->predictions->len && paint_bytes >= 8 * LARGE_TRANSFER_BYTES; i++) {
+		const ReportPrediction *prediction =
+			&g_array_index(report->predictions, ReportPrediction, i);
+
+		if (prediction->link.rate_bps > 0)
+			share = fmax(share, 8 * paint_bytes / prediction->link.rate_bps /
+			                            prediction->milestones_s[MILESTONE_SETTLED]);
+	}
+	if (share >= NOTABLE_SHARE && !is_slow(report))
+		report_add_caveat(
+			report,
+			"Painting the window takes %s, and the program may paint it more or fewer "
+		        "times on a slow link, so the predicted start-up is rough.",
+			quantity_bytes(paint_bytes).text);
+}
+
 size_t
 predictions_report(const Predictions *predictions, const Simulator *simulator,
-                   const Moment moments[MILESTONES], double offset_s, Report *report)
+                   const Milestones *milestones, double offset_s, Report *report)
 {
+	const Moment *moments = milestones->moments;
+
 	for (size_t i = 0; i < predictions->asked; i++) {
 		ReportPrediction prediction =
 			predict(predictions, simulator, i, moments, offset_s, report);
@@ -180,5 +206,6 @@ predictions_report(const Predictions *predictions, const Simulator *simulator,
 			predict(predictions, simulator, predictions->transports[via], moments,
 		                offset_s, report);
 	list_caveats(predictions, simulator, report);
+	doubt_repaints(milestones->largest_paint_bytes, report);
 	return choose_cost_link(predictions, report);
 }

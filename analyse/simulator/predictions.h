@@ -23,4 +23,4 @@ void predictions_wait(Predictions *predictions, const GraphWait *wait, const dou
 /* Sets the predictions, the cost link and their caveats, once the totals and the path are in the
  * report. `offset_s` is the graph's origin. Returns the index of the cost link's costs. */
 size_t predictions_report(const Predictions *predictions, const Simulator *simulator,
-                          const Moment moments[MILESTONES], double offset_s, Report *report);
+                          const Milestones *milestones, double offset_s, Report *report);

@@ -48,6 +48,7 @@ link_queue_carry(LinkQueue *queue, double time_s, double length_s)
 	memmove(queue->spells + first + 1, queue->spells + after,
 	        (queue->count - after) * sizeof(BusySpell));
 	queue->spells[first] = joined;
+	queue->version++;
 	queue->count += first + 1 - after;
 	queue->free_s = queue->spells[queue->count - 1].end_s;
 	return joined.end_s;

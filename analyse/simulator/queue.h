@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
 	BusySpell *spells; /* disjoint and in order; the oldest are forgotten */
 	unsigned count;
-	double free_s; /* the end of the last */
+	double free_s;    /* the end of the last */
+	unsigned version; /* rises with each change */
 } LinkQueue;
 
 /* Returns when the link has carried data that is ready at `time_s` and takes `length_s`. */

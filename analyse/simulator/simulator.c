@@ -153,11 +153,8 @@ begin_step(Simulator *simulator, SimulatedConnection **connection, const Step *s
 		*connection = g_new0(SimulatedConnection, simulator->n_links);
 		for (size_t i = 0; i < simulator->n_links; i++)
 			for (int way = 0; way < TRACE_DIRECTIONS; way++)
-				(*connection)[i].senders[way] = (TcpSender){
-					-INFINITY, -INFINITY,
-					-INFINITY, simulator->runs[i].tunnel_windows[way],
-					0,         -INFINITY
-				};
+				(*connection)[i].senders[way] = tcp_sender(
+					-INFINITY, simulator->runs[i].tunnel_windows[way]);
 	}
 	if (G_UNLIKELY(!simulator->range_begun || step->time_ns > simulator->range->to_ns))
 		cross_range(simulator, step->time_ns);
@@ -211,8 +208,11 @@ held_until_s(const Simulator *simulator, const GraphWrite *write, size_t link)
 
 	if (!write->step->nagle)
 		return before->server_s + gap_s + run->link.rtt_s / 2;
-	/* Behind ssh the ACK comes from sshd, on the client's own host. */
-	return gap_s + (run->via ? before->client_s : before->server_s + run->link.rtt_s / 2);
+	if (!run->via)
+		return before->server_s + gap_s + run->link.rtt_s / 2;
+	/* Behind ssh the ACK comes from the client's own host, where Linux delays it only while
+	 * the answers come sooner than that delay. */
+	return before->client_s + (run->link.rtt_s < gap_s ? gap_s : 0);
 }
 
 void

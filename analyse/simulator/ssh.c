@@ -6,7 +6,7 @@
 /* zlib at level 6, on the pixels and font metrics that make up most of X's bytes. */
 #define DEFLATE_BYTE_S (1 / 100e6)
 /* The receiver reads all that has come within one turn of its loop before it announces any. */
-#define LOOP_S 0.0005
+#define LOOP_S 0.0002
 
 enum {
 	PACKET_PAYLOAD = 16 << 10,

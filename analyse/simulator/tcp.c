@@ -72,6 +72,38 @@ send_full_windows(TcpSender *sender, const TcpLink *link, LinkQueue *queue, doub
 	return left;
 }
 
+/* Returns when a lone packet starts to cross, with any delay that is owed for earlier ones. */
+static double
+pass_queue(TcpPasses *passes, const LinkQueue *queue, double time_s)
+{
+	double paid_s = passes->paid_s;
+
+	if (passes->version != queue->version) {
+		double delay_s = passes->forgotten_s;
+
+		for (unsigned i = passes->count - MIN(passes->count, TCP_PASSES); i < passes->count;
+		     i++)
+			delay_s =
+				link_queue_pass(queue, passes->times_s[i % TCP_PASSES] + delay_s) -
+				passes->times_s[i % TCP_PASSES];
+		passes->paid_s = MAX(delay_s, paid_s);
+		passes->version = queue->version;
+	}
+
+	double *slot = &passes->times_s[passes->count % TCP_PASSES];
+	double start_s = time_s + passes->paid_s - paid_s;
+
+	if (passes->count++ >= TCP_PASSES && passes->paid_s > passes->forgotten_s)
+		passes->forgotten_s =
+			MIN(link_queue_pass(queue, *slot + passes->forgotten_s) - *slot,
+		            passes->paid_s);
+	*slot = time_s - paid_s;
+	if (start_s < queue->free_s)
+		start_s = link_queue_pass(queue, start_s);
+	passes->paid_s = start_s - *slot;
+	return start_s;
+}
+
 double
 tcp_send(TcpSender *sender, const TcpLink *link, LinkQueue *queue, double time_s, uint32_t bytes,
          bool joined)
@@ -80,7 +112,7 @@ tcp_send(TcpSender *sender, const TcpLink *link, LinkQueue *queue, double time_s
 
 	/* Another thread has got further on this link, and its writes are still to come. */
 	if (G_UNLIKELY(time_s < sender->written_s)) {
-		apart = (TcpSender){ time_s, time_s, time_s, sender->window, 0, time_s };
+		apart = tcp_sender(time_s, sender->window);
 		sender = &apart;
 	}
 	sender->written_s = time_s;
@@ -104,9 +136,13 @@ tcp_send(TcpSender *sender, const TcpLink *link, LinkQueue *queue, double time_s
 	if (small && !shared && !link->by_receiver)
 		left += link->segment.payload - bytes;
 	sender->used = MIN(sender->used + left, sender->window);
-	if (!lone)
+	if (!lone) {
+		/* Its own bulk does not hold up what it sent before. */
+		sender->passes.count = 0;
+		sender->passes.paid_s = sender->passes.forgotten_s = 0;
 		return sender->free_s = link_queue_carry(queue, time_s, clocking_s);
-	if (G_UNLIKELY(time_s < queue->free_s))
-		time_s = link_queue_pass(queue, time_s);
+	}
+	if (queue->count)
+		time_s = pass_queue(&sender->passes, queue, time_s);
 	return sender->free_s = time_s + clocking_s;
 }

@@ -15,6 +15,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import re
 import shlex
 import shutil
 import statistics
@@ -65,7 +66,8 @@ def pairs(program):
         for setting in PACKETS:
             target = Recording(f"{SLOW},{setting}")
             found += [(LOCAL, target), (Recording(f"{OTHER},{setting}"), target)]
-    return found
+    # A Unix socket has no Nagle's algorithm, so a local recording cannot show that it is on.
+    return [pair for pair in found if not (program.name == "nagle" and pair[0] == LOCAL)]
 
 
 class Cache:
@@ -257,7 +259,9 @@ def compare(cache, program, source, target):
         comparison.screen_s = screen_s
         # Behind a tunnel, the trace cannot see drawing that is still in a queue.
         settles = not program.exits and traced_s is not None
-        comparison.measured_s = max(traced_s, screen_s or 0) if settles else traced_s
+        # "Settled" is at the client's end of the link, and the screen at the other.
+        one_way_s = int(re.search(r"rtt=(\d+)ms", target.link)[1]) / 2000
+        comparison.measured_s = max(traced_s, (screen_s or 0) - one_way_s) if settles else traced_s
     if cache.has(program, source):
         report = analyse("--predict", target, cache.path(program, source, ".xcap"))
         (prediction,) = report["predictions"]

@@ -93,12 +93,12 @@ SYNTHETIC = [
         ("xlib-threads", "Xlib", "xlib-client threads 20"),
         ("xlib-drawing-thread", "Xlib", "xlib-client drawing-thread 40"),
         ("pipelined", "libxcb", "xcb-client pipelined 400"),
-        ("never-waits", "libxcb", "xcb-client never-waits 300"),
+        ("never-waits", "libxcb", "xcb-client never-waits 2000"),
         ("upload", "libxcb", "xcb-client upload 8"),
         ("download", "libxcb", "xcb-client download 8"),
         ("nagle", "libxcb", "xcb-client nagle 20"),
         ("socket-serial", "none", "socket-client serial 40"),
         ("socket-pipelined", "none", "socket-client pipelined 400"),
-        ("socket-never-waits", "none", "socket-client never-waits 300"),
+        ("socket-never-waits", "none", "socket-client never-waits 2000"),
     )
 ]
