@@ -40,7 +40,8 @@ describe_failure(const MatrixCell *cell)
 	if (result->complete && result->ending == ENDING_TIMEOUT)
 		return g_strdup("it ran into the --timeout");
 	if (result->complete && result->figures[FIGURE_STATUS] != 0)
-		return g_strdup_printf("the command ended with status %.0f",
+		return g_strdup_printf("%s ended with status %.0f",
+		                       result->ending == ENDING_DRIVEN ? "--drive" : "the command",
 		                       result->figures[FIGURE_STATUS]);
 	if (result->complete)
 		return g_strdup("the command made no X connection");
@@ -53,7 +54,7 @@ static void
 load_result(MatrixCell *cell)
 {
 	if (!result_load(&cell->result, cell->trace, NULL) || !cell->result.complete)
-		result_init(&cell->result);
+		result_clear(&cell->result);
 	cell->state = succeeded(&cell->result) ? CELL_MEASURED : CELL_FAILED;
 	if (cell->state == CELL_FAILED)
 		cell->problem = describe_failure(cell);
@@ -85,6 +86,8 @@ cell_free(MatrixCell *cell)
 {
 	if (!cell)
 		return;
+	result_clear(&cell->result);
+	g_free(cell->predicted_actions_s);
 	g_free(cell->name);
 	g_free(cell->trace);
 	g_free(cell->log);
@@ -112,8 +115,11 @@ run_cell(MatrixCell *cell, pid_t parent)
 void
 cell_reset(MatrixCell *cell)
 {
+	g_autofree char *screenshot = experiment_screenshot(cell->trace);
+
 	unlink(cell->trace);
-	result_init(&cell->result);
+	unlink(screenshot);
+	result_clear(&cell->result);
 	g_clear_pointer(&cell->problem, g_free);
 	cell->state = CELL_WAITING;
 }

@@ -20,7 +20,8 @@ typedef struct {
 	char *problem; /* why it failed */
 	RunResult result;
 	double predicted_duration_s, predicted_settled_s; /* NAN if unknown */
-	double expected_s; /* roughly how long the run will take, with any transport */
+	double *predicted_actions_s; /* the `done_s` of each of the baseline's, likewise */
+	double expected_s;           /* roughly how long the run will take, with any transport */
 
 	bool wanted; /* or else it is only listed, because an earlier matrix had it */
 	bool alone;  /* it may not run beside others */

@@ -133,3 +133,23 @@ desktop_start_xvnc(const Desktop *desktop, const Site *site, GError **error)
 	return process_serve(&server, SERVER_READY, error) &&
 	       start_manager(desktop, site, VNC_DISPLAY, error);
 }
+
+bool
+desktop_focus_viewer(const Site *desk, GError **error)
+{
+	xcb_connection_t *connection = screen_connect(desk, DESK_DISPLAY, error);
+
+	if (!connection)
+		return false;
+
+	xcb_window_t root = xcb_setup_roots_iterator(xcb_get_setup(connection)).data->root;
+	g_autofree xcb_translate_coordinates_reply_t *corner = xcb_translate_coordinates_reply(
+		connection, xcb_translate_coordinates(connection, root, root, 0, 0), NULL);
+
+	if (corner && corner->child)
+		free(xcb_request_check(connection, xcb_set_input_focus_checked(
+							   connection, XCB_INPUT_FOCUS_POINTER_ROOT,
+							   corner->child, XCB_CURRENT_TIME)));
+	xcb_disconnect(connection);
+	return true;
+}

@@ -20,3 +20,6 @@ typedef struct {
 bool desktop_start_xvfb(const Desktop *desktop, const Site *site, bool for_application,
                         GError **error);
 bool desktop_start_xvnc(const Desktop *desktop, const Site *site, GError **error);
+
+/* A VNC viewer passes keys on only if it has the focus, and its desk has no window manager. */
+bool desktop_focus_viewer(const Site *desk, GError **error);

@@ -2,6 +2,7 @@
 #include "lab/experiment.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/mount.h>
 
 #include "common/cli.h"
@@ -26,7 +27,10 @@ typedef struct {
 	Emulator *emulator;
 	ScreenWatcher *screen; /* NULL on the user's own display */
 	DisplayAccess access;
-	LabProcess *sniffer;
+	LabProcess *sniffer, *driver;
+	Stopwatch *stopwatch;
+	int64_t started_up_ns; /* the last large change before the driver began, since 1970 */
+	int64_t driven_ns;     /* when the driver ended, or 0 */
 	int64_t deadline_ns;
 	int64_t screen_changed_ns;
 	int64_t active_ns; /* the last large change on screen, or long stretch of traffic */
@@ -111,6 +115,8 @@ set_up(ExperimentRun *run, GError **error)
 	/* A viewer is ready once it has drawn the empty desktop. */
 	if (!drain(run, vnc ? 5 * DRAINED_NS : run->access.tunnelled ? DRAINED_NS : 0, error))
 		return false;
+	if (vnc && experiment->driver && !desktop_focus_viewer(&run->desk, error))
+		return false;
 	return desktop->own_display ||
 	       (run->screen = screen_watch(&run->desk, DESK_DISPLAY, error));
 }
@@ -184,13 +190,61 @@ has_settled(ExperimentRun *run)
 	       now_ns > run->active_ns + experiment->settle_ns;
 }
 
+/* It talks to the desk's server through a local socket, so none of its traffic is on the link. */
+static bool
+start_driver(ExperimentRun *run, GError **error)
+{
+	g_autofree char *xcap = cli_sibling("xcap");
+	g_autofree char *folder = g_path_get_dirname(xcap);
+	g_autofree char *path = g_strconcat(folder, ":", g_getenv("PATH") ?: "/usr/bin", NULL);
+	ProcessSpec driver = {
+		.site = &run->desk,
+		.role = ROLE_DRIVER,
+		.argv = WORDS("/bin/sh", "-c", run->experiment->driver),
+		.display = DESK_DISPLAY,
+		.environment = g_path_is_absolute(xcap) ? WORDS("PATH", path) : NULL,
+	};
+
+	run->started_up_ns = run->screen_changed_ns;
+	return (run->driver = process_start(&driver, error));
+}
+
+/* The driver's last press is given time to take effect, but may have started an animation. */
+static bool
+drive_has_ended(ExperimentRun *run)
+{
+	const Experiment *experiment = run->experiment;
+
+	if (!run->driver->ended)
+		return false;
+	if (!run->driven_ns)
+		run->driven_ns = run->active_ns = clock_now_ns();
+	return has_settled(run) || clock_now_ns() > run->driven_ns + 4 * experiment->settle_ns +
+	                                                    500 * experiment->link.rtt_ns;
+}
+
 static bool
 await_ending(ExperimentRun *run, RunEnding *ending, GError **error)
 {
 	while (process_poll(error)) {
+		/* From the first drawing, so as to see the cursor blink before any press. */
+		if (run->experiment->driver && run->screen_changed_ns && !run->stopwatch &&
+		    !(run->stopwatch = stopwatch_start(
+			      &run->desk, DESK_DISPLAY, run->emulator,
+			      run->experiment->transport->vnc ||
+				      run->experiment->transport->carrier == CARRIER_NX,
+			      error)))
+			return false;
+
+		bool settled = !run->driver && has_settled(run);
+
+		if (settled && run->experiment->driver && !start_driver(run, error))
+			return false;
 		if (run->sniffer->ended)
 			*ending = ENDING_EXIT;
-		else if (has_settled(run))
+		else if (run->driver && drive_has_ended(run))
+			*ending = ENDING_DRIVEN;
+		else if (settled && !run->driver)
 			*ending = ENDING_SETTLED;
 		else if (clock_now_ns() > run->deadline_ns)
 			*ending = ENDING_TIMEOUT;
@@ -237,7 +291,14 @@ status_of(const ExperimentRun *run, RunEnding ending)
 {
 	switch (ending) {
 	case ENDING_EXIT:
-		return run->sniffer->status;
+		if (!run->experiment->driver || run->driver)
+			return run->sniffer->status;
+		cli_say("the command ended before it had settled, so --drive was not run");
+		return run->sniffer->status ?: EXIT_FAILURE;
+	case ENDING_DRIVEN:
+		if (run->driver->status)
+			cli_say("the command of --drive ended with status %d", run->driver->status);
+		return run->driver->status;
 	case ENDING_SETTLED:
 		return 0;
 	case ENDING_TIMEOUT:
@@ -246,6 +307,24 @@ status_of(const ExperimentRun *run, RunEnding ending)
 		return 128 + sandbox_stop_signal();
 	}
 	g_assert_not_reached();
+}
+
+char *
+experiment_screenshot(const char *trace)
+{
+	int length = strlen(trace) - (g_str_has_suffix(trace, ".xcap") ? strlen(".xcap") : 0);
+
+	return g_strdup_printf("%.*s.screen.png", length, trace);
+}
+
+static void
+save_screen(const ExperimentRun *run)
+{
+	g_autofree char *path = experiment_screenshot(run->trace);
+	g_autoptr(GError) error = NULL;
+
+	if (run->screen && !g_str_equal(run->trace, "-") && !screen_save(run->screen, path, &error))
+		cli_say("there is no screenshot: %s", error->message);
 }
 
 static bool
@@ -270,9 +349,13 @@ run_in_sandbox(void *data, void *result, GError **error)
 	}
 	outcome->paused = run->sniffer->pause_signals > 0;
 	outcome->emulator = emulator_state(run->emulator);
-	outcome->screen_changed_ns = run->screen ? screen_changed_ns(run->screen) : 0;
-	if (succeeded && outcome->ending == ENDING_SETTLED)
+	outcome->screen_changed_ns = run->started_up_ns
+	                                     ?: run->screen ? screen_changed_ns(run->screen)
+	                                                    : 0;
+	outcome->n_actions = run->stopwatch ? stopwatch_read(run->stopwatch, outcome->actions) : 0;
+	if (succeeded && (outcome->ending == ENDING_SETTLED || outcome->ending == ENDING_DRIVEN))
 		pause_sniffer(run);
+	save_screen(run);
 	stop_command(run);
 	outcome->status = status_of(run, outcome->ending);
 	return succeeded;

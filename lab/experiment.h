@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "lab/emulator.h"
+#include "lab/stopwatch.h"
 #include "lab/transport.h"
 
 typedef enum {
@@ -13,6 +13,7 @@ typedef enum {
 	ENDING_SETTLED,
 	ENDING_TIMEOUT,
 	ENDING_INTERRUPTED,
+	ENDING_DRIVEN, /* the driver has ended, and what it brought about has settled */
 } RunEnding;
 
 enum {
@@ -25,6 +26,7 @@ typedef struct {
 	const char *congestion;
 	Desktop desktop;
 	char **command;
+	char *driver; /* a shell command to run at the desk once the command has settled, or NULL */
 	bool stacks;
 	const char *loader_log; /* if set, ld.so lists what each process loads in this, with .PID */
 	int64_t settle_ns;  /* the quiet time that counts as settled; 0 waits for the command's exit
@@ -37,12 +39,18 @@ typedef struct {
 	int status;  /* for xcaplab to exit with */
 	bool paused; /* the user paused the recording */
 	EmulatorState emulator;
-	int64_t screen_changed_ns; /* since 1970; 0 if unknown */
+	int64_t screen_changed_ns; /* since 1970, and before the driver began; 0 if unknown */
+	unsigned n_actions;        /* may be more than `actions` holds */
+	ScreenAction actions[MOST_SCREEN_ACTIONS];
 } RunOutcome;
 
 /* Fails if a program that the experiment needs is missing. */
 bool experiment_check(const Experiment *experiment, GError **error);
 
-/* `trace` is given to xcap, whose standard output is `stdout_fd`. */
+/* Where the picture of a run's end is kept. The caller frees it. */
+char *experiment_screenshot(const char *trace);
+
+/* `trace` is given to xcap, whose standard output is `stdout_fd`. Unless it is "-", the screen
+ * at the end is saved beside it. */
 bool experiment_run(const Experiment *experiment, const char *trace, int stdout_fd,
                     RunOutcome *outcome, GError **error);

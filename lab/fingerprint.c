@@ -45,8 +45,18 @@ add_name(Fingerprint *fingerprint, const char *name)
 		g_hash_table_insert(fingerprint->stamps, g_strdup(name), stamp);
 }
 
+static void
+add_words(Fingerprint *fingerprint, const char *script)
+{
+	g_auto(GStrv) words = g_strsplit_set(script, SEPARATORS, -1);
+
+	add_name(fingerprint, script);
+	for (char **word = words; *word; word++)
+		add_name(fingerprint, *word);
+}
+
 Fingerprint *
-fingerprint_new(char **command, GError **error)
+fingerprint_new(char **command, const char *driver, GError **error)
 {
 	char *folder = g_dir_make_tmp("xcaplab-XXXXXX", error);
 
@@ -60,13 +70,10 @@ fingerprint_new(char **command, GError **error)
 		.folder = folder,
 		.loader_log = g_build_filename(folder, "loaded", NULL),
 	};
-	for (; *command; command++) {
-		g_auto(GStrv) words = g_strsplit_set(*command, SEPARATORS, -1);
-
-		add_name(fingerprint, *command);
-		for (char **word = words; *word; word++)
-			add_name(fingerprint, *word);
-	}
+	for (; *command; command++)
+		add_words(fingerprint, *command);
+	if (driver)
+		add_words(fingerprint, driver);
 	return fingerprint;
 }
 

@@ -9,7 +9,7 @@
 typedef struct Fingerprint Fingerprint;
 
 /* Call it before that run. */
-Fingerprint *fingerprint_new(char **command, GError **error);
+Fingerprint *fingerprint_new(char **command, const char *driver, GError **error);
 void fingerprint_free(Fingerprint *fingerprint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fingerprint, fingerprint_free)
 

@@ -34,7 +34,7 @@ run_once(const LabOptions *options)
 	const Experiment *experiment = &options->plan.experiment;
 	FILE *out = g_str_equal(options->output, "-") ? stderr : stdout;
 	g_autoptr(GError) error = NULL;
-	RunResult result;
+	g_auto(RunResult) result;
 
 	if (!result_measure(&result, experiment, options->output, options->json, &error))
 		return sandbox_failure(error);

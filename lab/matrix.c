@@ -23,6 +23,8 @@
 #define IDLE_FACTOR 10
 /* Starting the servers and ending the run. */
 #define OVERHEAD_S 0.5
+/* With no delay, a press is in the trace within this. */
+#define SAME_PRESS_NS (50 * NS_PER_MS)
 #define FINGERPRINT_FILE "files.txt"
 
 typedef struct {
@@ -74,7 +76,7 @@ static bool
 overwrites_nothing(const MatrixPlan *plan, GError **error)
 {
 	static const char *const names[] = { "baseline.xcap", "baseline.log", SUMMARY_CSV,
-		                             FINGERPRINT_FILE };
+		                             SUMMARY_ACTIONS_CSV, FINGERPRINT_FILE };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		if (folder_has(plan, names[i]))
@@ -101,6 +103,8 @@ claim_folder(const MatrixPlan *plan, const MatrixCell *baseline, GError **error)
 	                       "screen: %s\ncongestion: %s\nsettle: %g s\nstacks: %s\n",
 	                       experiment->desktop.size, experiment->congestion,
 	                       experiment->settle_ns / 1e9, experiment->stacks ? "yes" : "no");
+	if (experiment->driver)
+		append_words(description, "drive:", (char *[]){ experiment->driver, NULL });
 	for (const char *const *name = WORDS("LD_LIBRARY_PATH", "LD_PRELOAD"); *name; name++)
 		if (g_getenv(*name))
 			g_string_append_printf(description, "%s: %s\n", *name, g_getenv(*name));
@@ -210,9 +214,34 @@ count_wanted(const Matrix *matrix)
 	return count;
 }
 
-static void
-add_cells(Matrix *matrix, const MatrixRoute *route, const ReportPrediction *prediction)
+/* For each action on the baseline's screen, the prediction for the one in its trace that is nearest
+ * in time. `link` is an index into the report's predictions, or -1 for none. */
+static double *
+predict_actions(const RunResult *baseline, const Report *report, int link)
 {
+	const ReportAction *traced = (const ReportAction *)report->actions->data,
+			   *end = traced + report->actions->len;
+	double *done_s = g_new(double, baseline->actions ? baseline->actions->len : 0);
+
+	for (unsigned i = 0; result_action(baseline, i); i++) {
+		int64_t press_ns = result_action(baseline, i)->screen.press_ns;
+
+		while (traced + 1 < end &&
+		       llabs(traced[1].press_ns - press_ns) < llabs(traced->press_ns - press_ns))
+			traced++;
+		done_s[i] = link >= 0 && traced < end &&
+		                            llabs(traced->press_ns - press_ns) < SAME_PRESS_NS
+		                    ? traced->predictions[link].done_s
+		                    : NAN;
+	}
+	return done_s;
+}
+
+static void
+add_cells(Matrix *matrix, const MatrixRoute *route, const Report *report, int link)
+{
+	const ReportPrediction *prediction =
+		&g_array_index(report->predictions, ReportPrediction, link);
 	const MatrixPlan *plan = matrix->plan;
 	Experiment experiment = plan->experiment;
 	/* Under VNC the application runs at full speed, whatever the link. */
@@ -233,6 +262,8 @@ add_cells(Matrix *matrix, const MatrixRoute *route, const ReportPrediction *pred
 			cell->predicted_duration_s = prediction->duration_s.value;
 			cell->predicted_settled_s = prediction->milestones_s[MILESTONE_SETTLED];
 		}
+		cell->predicted_actions_s =
+			predict_actions(&matrix->baseline->result, report, predicted ? link : -1);
 		cell->expected_s = run_time_s(matrix, work_s);
 		cell->alone = !(work_s > IDLE_FACTOR * baseline_s(matrix));
 		if (cell->state == CELL_WAITING && predicted && experiment.timeout_ns &&
@@ -296,8 +327,7 @@ plan_cells(Matrix *matrix, GError **error)
 	if (!report)
 		return false;
 	for (guint i = 0; i < routes->len; i++)
-		add_cells(matrix, &route[i],
-		          &g_array_index(report->predictions, ReportPrediction, i));
+		add_cells(matrix, &route[i], report, i);
 	cli_say("%u cell%s: %u to run, %u already done, %u only predicted; about %s",
 	        count_wanted(matrix), count_wanted(matrix) == 1 ? "" : "s",
 	        count_cells(matrix, CELL_WAITING), count_cells(matrix, CELL_MEASURED),
@@ -337,7 +367,8 @@ static bool
 run_baseline(Matrix *matrix, GError **error)
 {
 	MatrixCell *cell = matrix->baseline;
-	g_autoptr(Fingerprint) fingerprint = fingerprint_new(cell->experiment.command, error);
+	g_autoptr(Fingerprint) fingerprint =
+		fingerprint_new(cell->experiment.command, cell->experiment.driver, error);
 
 	if (!fingerprint)
 		return false;

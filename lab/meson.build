@@ -18,6 +18,7 @@ programs += {
       'sandbox.c',
       'screen.c',
       'site.c',
+      'stopwatch.c',
       'summary.c',
       'transport.c',
     ),
@@ -30,6 +31,7 @@ programs += {
       cookie,
       dependency('xcb'),
       dependency('xcb-damage'),
+      dependency('xcb-xinput'),
     ],
   },
 }

@@ -134,6 +134,8 @@ make_context(LabOptions *options, gboolean *stacks)
 		CALLBACK("link", 'l', on_link, "Such as rtt=100ms,rate=10Mbit; or paper", "LINK"),
 		CALLBACK("via", 0, on_via, "The transport (raw); see below", "NAME"),
 		CALLBACK("wm", 0, on_words, "Run a window manager, such as openbox", "COMMAND"),
+		{ "drive", 0, 0, G_OPTION_ARG_FILENAME, &options->plan.experiment.driver,
+		  "Once settled, run this at the desk, and time each press", "COMMAND" },
 		CALLBACK("settle", 0, on_wait, "End after so long without change (5s), or never",
 		         "TIME"),
 		CALLBACK("timeout", 0, on_wait, "End after so long (600s), or never", "TIME"),
@@ -247,6 +249,9 @@ complete_experiment(LabOptions *options)
 		experiment->settle_ns = DEFAULT_SETTLE_NS;
 	if (experiment->timeout_ns < 0)
 		experiment->timeout_ns = options->own_display ? 0 : DEFAULT_TIMEOUT_NS;
+	if (experiment->driver && (!experiment->settle_ns || options->own_display))
+		cli_usage("--drive waits for the private screen to settle; leave out %s",
+		          options->own_display ? "--own-display" : "--settle never");
 }
 
 void
@@ -304,6 +309,7 @@ options_clear(LabOptions *options)
 	g_array_unref(options->plan.routes);
 	g_array_unref(options->links);
 	g_ptr_array_unref(options->transports);
+	g_free(options->plan.experiment.driver);
 	g_free(options->output);
 	g_free(options->congestion);
 	g_free(options->screen);

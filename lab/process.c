@@ -87,6 +87,8 @@ prepare_child(void *data)
 		signal(SIGUSR1, SIG_DFL);
 		signal(SIGUSR2, SIG_DFL);
 	}
+	if (spec->role == ROLE_DRIVER)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (!site_enter(spec->site) || (spec->role == ROLE_GUEST && !sandbox_become_guest()) ||
 	    !sandbox_drop_capabilities(capability_of(spec->role))) {
 		perror("xcaplab: cannot confine a program");
@@ -107,7 +109,7 @@ environment_for(const ProcessSpec *spec)
 {
 	char **environment;
 
-	if (spec->role == ROLE_SNIFFER) {
+	if (spec->role == ROLE_SNIFFER || spec->role == ROLE_DRIVER) {
 		environment = wayland_disable(g_get_environ());
 	} else {
 		environment = with_settings(NULL, WORDS("HOME", (SANDBOX_GUEST_HOME), "PATH",
@@ -147,10 +149,11 @@ process_start(const ProcessSpec *spec, GError **error)
 		.name = g_path_get_basename(path),
 		.log = g_strdup_printf(SANDBOX_SCRATCH "/%u.log", processes->len),
 	};
-	bool logged = spec->role != ROLE_SNIFFER;
+	bool logged = spec->role != ROLE_SNIFFER && spec->role != ROLE_DRIVER;
 	int log_fd = open(process.log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-	GSpawnFlags flags = logged ? G_SPAWN_STDIN_FROM_DEV_NULL
-	                           : G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
+	GSpawnFlags flags = spec->role != ROLE_SNIFFER
+	                            ? G_SPAWN_STDIN_FROM_DEV_NULL
+	                            : G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
 	bool started = g_spawn_async_with_fds(
 		NULL, argv, environment, flags | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
 		(void *)spec, &process.pid, -1, logged ? log_fd : -1, logged ? log_fd : -1, error);
@@ -301,8 +304,8 @@ process_signal_descendants(const LabProcess *ancestor, int signal_number)
 {
 	g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
 
-	/* Process ids rise, and all helpers start before the ancestor. A child that a helper starts
-	 * later is in the helper's session. */
+	/* Process ids rise, so all that is later than the ancestor is its own, or in the session of
+	 * a helper or the driver. */
 	for (const char *name; folder && (name = g_dir_read_name(folder));) {
 		pid_t pid = strtol(name, NULL, 10);
 

@@ -14,6 +14,7 @@ typedef enum {
 	ROLE_GUEST,         /* the same, but in the guest's account */
 	ROLE_ADMINISTRATOR, /* a helper that may configure the network */
 	ROLE_SNIFFER,       /* may capture; has the user's home, terminal and environment */
+	ROLE_DRIVER,        /* has the user's home and environment, and prints to standard error */
 } ProcessRole;
 
 typedef struct {

@@ -14,6 +14,7 @@
 #include "common/cli.h"
 #include "common/emitter.h"
 #include "common/output.h"
+#include "common/text.h"
 #include "protocol/trace/writer.h"
 
 #define ENDING_NOTE "ended"
@@ -37,10 +38,9 @@ const char *const figure_names[FIGURES] = {
 };
 
 const char *const ending_names[] = {
-	[ENDING_EXIT] = "exit",
-	[ENDING_SETTLED] = "settled",
-	[ENDING_TIMEOUT] = "timeout",
-	[ENDING_INTERRUPTED] = "interrupted",
+	[ENDING_EXIT] = "exit",       [ENDING_SETTLED] = "settled",
+	[ENDING_TIMEOUT] = "timeout", [ENDING_INTERRUPTED] = "interrupted",
+	[ENDING_DRIVEN] = "driven",
 };
 
 void
@@ -49,6 +49,22 @@ result_init(RunResult *result)
 	*result = (RunResult){ 0 };
 	for (int i = 0; i < FIGURES; i++)
 		result->figures[i] = NAN;
+}
+
+void
+result_clear(RunResult *result)
+{
+	for (unsigned i = 0; result_action(result, i); i++)
+		g_free(result_action(result, i)->mark);
+	g_clear_pointer(&result->actions, g_array_unref);
+	result_init(result);
+}
+
+static void
+add_action(RunResult *result, const ScreenAction *action)
+{
+	result->actions = result->actions ?: g_array_new(FALSE, FALSE, sizeof(RunAction));
+	g_array_append_vals(result->actions, &(RunAction){ *action, NULL }, 1);
 }
 
 /* Figures are given to the microsecond. */
@@ -64,6 +80,53 @@ result_append_figure(GString *out, double figure)
 	out_number(out, rounded(figure), "");
 }
 
+/* The note of an action holds the members of ScreenAction, as numbers. */
+static void
+read_action(RunResult *result, const char *note)
+{
+	char *at;
+	ScreenAction action = { .input = strtoul(note, &at, 10) % ACTION_INPUTS };
+
+	action.press_ns = g_ascii_strtoll(at, &at, 10);
+	action.first_paint_s = g_ascii_strtod(at, &at);
+	action.done_s = g_ascii_strtod(at, &at);
+	action.overlaps = strtol(at, NULL, 10);
+	add_action(result, &action);
+}
+
+static void
+write_action(TraceWriter *writer, unsigned index, const ScreenAction *action)
+{
+	char first[G_ASCII_DTOSTR_BUF_SIZE], done[G_ASCII_DTOSTR_BUF_SIZE];
+	g_autofree char *key = g_strdup_printf(TRACE_INFO_SCREEN_ACTION "%u", index + 1);
+	g_autofree char *note = g_strdup_printf(
+		"%u %" G_GINT64_FORMAT " %s %s %d", action->input, action->press_ns,
+		g_ascii_formatd(first, sizeof(first), "%.3f", action->first_paint_s),
+		g_ascii_formatd(done, sizeof(done), "%.3f", action->done_s), action->overlaps);
+
+	trace_writer_info(writer, key, note);
+}
+
+static double
+begin_s(const RunResult *result, const RunAction *action)
+{
+	return (action->screen.press_ns - result->origin_ns) / 1e9;
+}
+
+static void
+name_actions(RunResult *result, const GArray *marks)
+{
+	const ReportMark *first = (const ReportMark *)marks->data, *mark = first;
+	RunAction *action;
+
+	for (unsigned i = 0; (action = result_action(result, i)); i++) {
+		/* The server's times are rounded down to a millisecond. */
+		while (mark < first + marks->len && mark->time_s <= begin_s(result, action) + 1e-3)
+			mark++;
+		action->mark = mark > first ? g_strdup(mark[-1].name) : NULL;
+	}
+}
+
 static void
 read_note(void *data, const TraceRecord *record)
 {
@@ -71,6 +134,8 @@ read_note(void *data, const TraceRecord *record)
 
 	if (record->kind != TRACE_INFO)
 		return;
+	if (g_str_has_prefix(record->info.key, TRACE_INFO_SCREEN_ACTION))
+		read_action(result, record->info.value);
 	result->paused |= g_str_equal(record->info.key, PAUSED_NOTE);
 	for (int i = FIGURE_SCREEN; i < FIGURES; i++)
 		if (g_str_equal(record->info.key, figure_names[i]))
@@ -93,20 +158,19 @@ take_as_lower_bounds(RunResult *result)
 		result->figures[i] = result->figures[i] ?: NAN;
 }
 
-bool
-result_load(RunResult *result, const char *path, GError **error)
+/* Adds what the trace says to what is known. */
+static bool
+read_trace(RunResult *result, const char *path, GError **error)
 {
 	AnalysisOptions options = { .observer = { .record = read_note, .data = result } };
 	g_autoptr(Input) input = input_open((const char *[]){ path, NULL }, false, error);
 	double *figures = result->figures;
-
-	result_init(result);
-
 	g_autoptr(Report) report = input ? analysis_run(input, &options, error) : NULL;
 
 	if (!report)
 		return false;
 	result->origin_ns = report->origin_ns;
+	name_actions(result, report->marks);
 	g_strlcpy(result->program, report->program ?: "", sizeof(result->program));
 	figures[FIGURE_ROUND_TRIPS] = report->round_trips.value;
 	figures[FIGURE_REQUESTS] = report->requests.value;
@@ -120,6 +184,13 @@ result_load(RunResult *result, const char *path, GError **error)
 	if (result->paused || report->waits != CERTAINTY_EXACT)
 		take_as_lower_bounds(result);
 	return true;
+}
+
+bool
+result_load(RunResult *result, const char *path, GError **error)
+{
+	result_init(result);
+	return read_trace(result, path, error);
 }
 
 static void
@@ -163,6 +234,8 @@ append_notes(const RunResult *result, const char *path, GError **error)
 		if (value->len > 0)
 			trace_writer_info(writer, figure_names[i], value->str);
 	}
+	for (unsigned i = 0; result_action(result, i); i++)
+		write_action(writer, i, &result_action(result, i)->screen);
 	if (result->paused)
 		trace_writer_info(writer, PAUSED_NOTE, "yes");
 	trace_writer_info(writer, ENDING_NOTE, ending_names[result->ending]);
@@ -183,7 +256,11 @@ measure(RunResult *result, const Experiment *experiment, const char *target, int
 	if (stat(path, &after) < 0 || after.st_size == 0 ||
 	    (after.st_ino == before.st_ino && after.st_size == before.st_size))
 		return fail(error, "xcap ended with status %d, and left no trace", outcome.status);
-	if (!result_load(result, path, error))
+	if (outcome.n_actions > MOST_SCREEN_ACTIONS)
+		cli_say("only the first %d presses are timed on the screen", MOST_SCREEN_ACTIONS);
+	for (unsigned i = 0; i < MIN(outcome.n_actions, MOST_SCREEN_ACTIONS); i++)
+		add_action(result, &outcome.actions[i]);
+	if (!read_trace(result, path, error))
 		return false;
 	take_outcome(result, &outcome, &experiment->link);
 	return append_notes(result, path, error);
@@ -219,10 +296,49 @@ result_measure(RunResult *result, const Experiment *experiment, const char *path
 {
 	struct stat file;
 
+	result_init(result);
 	if (g_str_equal(path, "-") || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
 		return measure_to_stream(result, experiment, path, error);
 	return measure(result, experiment, path, keep_stdout ? STDERR_FILENO : STDOUT_FILENO, path,
 	               error);
+}
+
+unsigned
+result_step_end(const RunResult *result, unsigned first)
+{
+	const RunAction *action = result_action(result, first), *next;
+	ActionInput input = action->screen.input;
+	unsigned end = first + 1;
+
+	while ((next = result_action(result, end)) && !g_strcmp0(next->mark, action->mark) &&
+	       (action->mark ||
+	        (next->screen.input == input && (input == ACTION_KEY || input == ACTION_SCROLL))))
+		end++;
+	return end;
+}
+
+char *
+result_step_name(const RunResult *result, unsigned first)
+{
+	const RunAction *action = result_action(result, first);
+	unsigned count = result_step_end(result, first) - first;
+	g_autofree char *name =
+		text_printable(action->mark ?: action_input_names[action->screen.input], -1);
+
+	return count > 1 ? g_strdup_printf("%s, slowest of %u", name, count)
+	                 : g_steal_pointer(&name);
+}
+
+unsigned
+result_step_slowest(const RunResult *result, unsigned first)
+{
+	unsigned slowest = first;
+
+	for (unsigned i = first, end = result_step_end(result, first); i < end; i++)
+		if (result_action(result, i)->screen.done_s >
+		    fmax(result_action(result, slowest)->screen.done_s, -1))
+			slowest = i;
+	return slowest;
 }
 
 bool
@@ -255,6 +371,27 @@ append_figure(GString *out, const char *label, const RunResult *result, RunFigur
 	                       result_figure_text(figure, value).text);
 }
 
+static void
+append_steps(GString *out, const RunResult *result)
+{
+	for (unsigned i = 0; result_action(result, i); i = result_step_end(result, i)) {
+		const ScreenAction *action =
+			&result_action(result, result_step_slowest(result, i))->screen;
+		g_autofree char *name = result_step_name(result, i);
+
+		g_string_append_printf(out, "\n%-13s%s: ", i ? "" : "Actions", name);
+		if (isnan(action->done_s))
+			g_string_append(out,
+			                action->overlaps
+			                        ? "n/a, since presses overlap; pause between them"
+			                        : "no change on screen");
+		else
+			g_string_append_printf(out, "%s; first change after %s",
+			                       quantity_time(action->done_s).text,
+			                       quantity_time(action->first_paint_s).text);
+	}
+}
+
 char *
 result_to_text(const RunResult *result, const Experiment *experiment)
 {
@@ -279,6 +416,7 @@ result_to_text(const RunResult *result, const Experiment *experiment)
 	append_figure(out, "\nOn the link  ", result, FIGURE_LINK_BYTES);
 	append_figure(out, "; packets: ", result, FIGURE_LINK_PACKETS);
 	append_figure(out, "; lost: ", result, FIGURE_LOST_PACKETS);
+	append_steps(out, result);
 	return g_string_free(g_string_append_c(out, '\n'), FALSE);
 }
 
@@ -286,7 +424,7 @@ char *
 result_to_json(const RunResult *result, const Experiment *experiment)
 {
 	g_autofree char *link = link_to_string(&experiment->link);
-	Emitter json = emitter_new(g_string_new(NULL), 1);
+	Emitter json = emitter_new(g_string_new(NULL), 2);
 
 	emit_open(&json, NULL, '{');
 	emit_text(&json, "link", link);
@@ -296,6 +434,20 @@ result_to_json(const RunResult *result, const Experiment *experiment)
 	for (int i = 0; i < FIGURES; i++)
 		emit_number(&json, figure_names[i], rounded(result->figures[i]));
 	emit_flag(&json, "lower_bounds", result->lower_bounds);
+	emit_open(&json, "actions", '[');
+	for (unsigned i = 0; result_action(result, i); i++) {
+		const RunAction *action = result_action(result, i);
+
+		emit_open(&json, NULL, '{');
+		emit_number(&json, "begin_s", rounded(begin_s(result, action)));
+		emit_text(&json, "input", action_input_names[action->screen.input]);
+		emit_text(&json, "mark", action->mark);
+		emit_number(&json, "first_paint_s", rounded(action->screen.first_paint_s));
+		emit_number(&json, "done_s", rounded(action->screen.done_s));
+		emit_flag(&json, "overlaps", action->screen.overlaps);
+		emit_close(&json, '}');
+	}
+	emit_close(&json, ']');
 	emit_close(&json, '}');
 	return g_string_free(json.out, FALSE);
 }

@@ -27,6 +27,12 @@ typedef enum {
 extern const char *const figure_names[FIGURES];
 extern const char *const ending_names[];
 
+/* An action as the desk's screen showed it. */
+typedef struct {
+	ScreenAction screen;
+	char *mark; /* the name of the last mark before it, or NULL */
+} RunAction;
+
 typedef struct {
 	bool complete; /* the run came to an end, so `ending` and the notes' figures are known */
 	RunEnding ending;
@@ -36,10 +42,14 @@ typedef struct {
 	                    */
 	int64_t origin_ns; /* the first X packet */
 	char program[64];  /* the X client's name, even if the command is a wrapper such as sh */
+	GArray *actions;   /* RunAction, in order of time; NULL if there are none */
 } RunResult;
 
 /* Nothing is known. */
 void result_init(RunResult *result);
+/* Frees its actions; then nothing is known. */
+void result_clear(RunResult *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunResult, result_clear)
 
 /* Runs the experiment and writes its trace to `path`, which may be "-". With `keep_stdout`, the
  * command's output goes to standard error. */
@@ -47,6 +57,22 @@ bool result_measure(RunResult *result, const Experiment *experiment, const char 
                     bool keep_stdout, GError **error);
 
 bool result_load(RunResult *result, const char *path, GError **error);
+
+/* The index after the actions from `first` on that share its mark. If none has a mark, each click
+ * stands alone, and keys or turns of the wheel in a row stand together. */
+unsigned result_step_end(const RunResult *result, unsigned first);
+/* What those actions are called. The caller frees it. */
+char *result_step_name(const RunResult *result, unsigned first);
+/* The index of the slowest of them. */
+unsigned result_step_slowest(const RunResult *result, unsigned first);
+
+static inline RunAction *
+result_action(const RunResult *result, unsigned index)
+{
+	return result->actions && index < result->actions->len
+	               ? &g_array_index(result->actions, RunAction, index)
+	               : NULL;
+}
 
 /* Whether the link kept within 2%, or 0.2 ms, of the round-trip time asked for. */
 bool result_link_was_on_time(const RunResult *result, const Link *link);

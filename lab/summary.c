@@ -34,7 +34,7 @@ summary_figure(const MatrixCell *baseline, const Transport *transport)
 {
 	if (transport->vnc)
 		return FIGURE_SCREEN;
-	return baseline->result.ending == ENDING_SETTLED ? FIGURE_SETTLED : FIGURE_DURATION;
+	return baseline->result.ending == ENDING_EXIT ? FIGURE_DURATION : FIGURE_SETTLED;
 }
 
 static const char *
@@ -99,12 +99,79 @@ write_csv(GPtrArray *cells, const char *folder, GError **error)
 	return g_file_set_contents(path, out->str, out->len, error);
 }
 
+/* A run's actions are those of the baseline if the script pressed as often. */
+static bool
+matches_baseline(const MatrixCell *cell, const MatrixCell *baseline)
+{
+	const GArray *actions = cell->result.actions, *first = baseline->result.actions;
+
+	return actions && first && actions->len == first->len;
+}
+
+static bool
+write_actions_csv(GPtrArray *cells, const MatrixCell *baseline, const char *folder, GError **error)
+{
+	g_autofree char *path = g_build_filename(folder, SUMMARY_ACTIONS_CSV, NULL);
+	g_autoptr(GString) out = g_string_new("link,via,repeat,action,input,mark,first_paint_s,"
+	                                      "done_s,predicted_done_s,overlaps\n");
+
+	for (guint i = 0; i < cells->len; i++) {
+		const MatrixCell *cell = cells->pdata[i];
+		g_autofree char *link = link_to_string(&cell->experiment.link);
+		const RunAction *action;
+
+		for (unsigned n = 0; (action = result_action(&cell->result, n)); n++) {
+			text_append_csv(out, link);
+			g_string_append_printf(out, ",%s,%d,%u,%s,",
+			                       cell->experiment.transport->name, cell->repeat,
+			                       n + 1, action_input_names[action->screen.input]);
+			text_append_csv(out, action->mark);
+			result_append_figure(g_string_append_c(out, ','),
+			                     action->screen.first_paint_s);
+			result_append_figure(g_string_append_c(out, ','), action->screen.done_s);
+			result_append_figure(g_string_append_c(out, ','),
+			                     matches_baseline(cell, baseline)
+			                             ? cell->predicted_actions_s[n]
+			                             : NAN);
+			g_string_append(out, action->screen.overlaps ? ",true\n" : ",false\n");
+		}
+	}
+	return !baseline->experiment.driver || g_file_set_contents(path, out->str, out->len, error);
+}
+
 static int
 compare_doubles(const void *a, const void *b)
 {
 	double first = *(const double *)a, second = *(const double *)b;
 
 	return (first > second) - (first < second);
+}
+
+static double
+median_of(double *values, size_t n)
+{
+	qsort(values, n, sizeof(*values), compare_doubles);
+	return n ? (values[(n - 1) / 2] + values[n / 2]) / 2 : NAN;
+}
+
+/* Of the slowest action in the baseline's step that begins at `first`. */
+static double
+median_step_s(const CellRepeats *group, const MatrixCell *baseline, unsigned first)
+{
+	g_autofree double *values = g_new(double, group->repeats);
+	size_t n = 0;
+
+	for (int i = 0; i < group->repeats; i++) {
+		const RunResult *result = &group->cells[i]->result;
+
+		if (group->cells[i]->state != CELL_MEASURED ||
+		    !matches_baseline(group->cells[i], baseline))
+			continue;
+		values[n] =
+			result_action(result, result_step_slowest(result, first))->screen.done_s;
+		n += !isnan(values[n]);
+	}
+	return median_of(values, n);
 }
 
 static double
@@ -119,8 +186,7 @@ median(const CellRepeats *group, RunFigure figure)
 		if (cell->state == CELL_MEASURED && !isnan(cell->result.figures[figure]))
 			values[n++] = cell->result.figures[figure];
 	}
-	qsort(values, n, sizeof(*values), compare_doubles);
-	return n ? (values[(n - 1) / 2] + values[n / 2]) / 2 : NAN;
+	return median_of(values, n);
 }
 
 static const CellRepeats *
@@ -264,6 +330,34 @@ print_figure(RunFigure figure, double value)
 }
 
 static void
+print_steps(const MatrixSummary *summary, int link_width, int via_width)
+{
+	const RunResult *baseline = &summary->baseline->result;
+
+	for (unsigned first = 0, end; result_action(baseline, first); first = end) {
+		g_autofree char *name = result_step_name(baseline, first);
+
+		end = result_step_end(baseline, first);
+		printf("\n%-*s %9s %9s\n", link_width + 2 + via_width, name, "SCREEN", "PREDICTED");
+		for (guint i = 0; i < summary->groups->len; i++) {
+			const Experiment *experiment = experiment_at(summary, i);
+			const CellRepeats *group = group_at(summary, i);
+			g_autofree char *link = link_to_string(&experiment->link);
+			double predicted_s = NAN;
+
+			for (unsigned n = first; n < end; n++)
+				predicted_s =
+					fmax(predicted_s, group->cells[0]->predicted_actions_s[n]);
+			printf("%-*s  %-*s", link_width, link, via_width,
+			       experiment->transport->name);
+			print_figure(FIGURE_SCREEN, median_step_s(group, summary->baseline, first));
+			print_figure(FIGURE_SCREEN, predicted_s);
+			putchar('\n');
+		}
+	}
+}
+
+static void
 print_table(const MatrixSummary *summary)
 {
 	RunFigure figure = summary_figure(summary->baseline, transports);
@@ -289,6 +383,7 @@ print_table(const MatrixSummary *summary)
 		print_figure(FIGURE_LINK_BYTES, median(group, FIGURE_LINK_BYTES));
 		putchar('\n');
 	}
+	print_steps(summary, link_width, via_width);
 	fflush(stdout);
 }
 
@@ -307,5 +402,6 @@ summary_write(GPtrArray *cells, const MatrixCell *baseline, const char *folder,
 		g_array_index(groups, CellRepeats, groups->len - 1).repeats++;
 	}
 	print_table(&summary);
-	return write_csv(cells, folder, error) && write_charts(&summary, error);
+	return write_csv(cells, folder, error) &&
+	       write_actions_csv(cells, baseline, folder, error) && write_charts(&summary, error);
 }

@@ -3,6 +3,7 @@
 
 #include "lab/cell.h"
 
+#define SUMMARY_ACTIONS_CSV "actions.csv"
 #define SUMMARY_CSV "results.csv"
 /* A regular expression for the link, the transport and the repeat of one of its rows. */
 #define SUMMARY_ROW "^\"?(rtt=.*?)\"?,[0-9.]*,[0-9.]*,([a-z-]+),([0-9]{1,4}),"

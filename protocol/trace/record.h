@@ -263,6 +263,7 @@ typedef struct {
 #define TRACE_INFO_STACKS "stacks"   /* present if call stacks were asked for */
 #define TRACE_INFO_LINK "link"       /* the emulated link asked for */
 #define TRACE_INFO_VIA "via"         /* the transport over that link */
+#define TRACE_INFO_SCREEN_ACTION "screen_action_" /* with a number: how the screen showed one */
 
 typedef struct {
 	const char *key, *value;
