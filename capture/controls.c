@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "capture/marks.h"
 #include "common/cli.h"
 
 enum {
@@ -19,12 +20,14 @@ static const int job_signals[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT };
 typedef struct {
 	int64_t time_ns;
 	TraceMarkKind mark;
+	char *name; /* or NULL */
 } PendingMark;
 
 struct Controls {
 	Recording *recording;
 	int64_t lag_ns;
 	GQueue marks;
+	MarkListener *listener; /* or NULL */
 	bool paused;
 	bool status_shown;
 	unsigned sources[3];
@@ -77,11 +80,11 @@ catch_job_signals(void)
 }
 
 static void
-queue_mark(Controls *controls, int64_t time_ns, TraceMarkKind mark)
+queue_mark(Controls *controls, int64_t time_ns, TraceMarkKind mark, const char *name)
 {
 	PendingMark *pending = g_new(PendingMark, 1);
 
-	*pending = (PendingMark){ time_ns, mark };
+	*pending = (PendingMark){ time_ns, mark, g_strdup(name) };
 	g_queue_push_tail(&controls->marks, pending);
 }
 
@@ -93,8 +96,9 @@ queue_stop(Controls *controls)
 	if (G_LIKELY(!job.stopped_ns))
 		return;
 	queue_mark(controls, live_clock_convert(clock, atomic_exchange(&job.stopped_ns, 0)),
-	           TRACE_MARK_STOP);
-	queue_mark(controls, live_clock_convert(clock, job.continued_ns), TRACE_MARK_CONTINUE);
+	           TRACE_MARK_STOP, NULL);
+	queue_mark(controls, live_clock_convert(clock, job.continued_ns), TRACE_MARK_CONTINUE,
+	           NULL);
 }
 
 int64_t
@@ -103,15 +107,27 @@ controls_continued_ns(void)
 	return job.continued_ns;
 }
 
-void
-controls_mark(Controls *controls, TraceMarkKind mark)
+static void
+mark_now(Controls *controls, TraceMarkKind mark, const char *name)
 {
 	int64_t now_ns = live_clock_now(&controls->recording->clock);
 
 	queue_stop(controls);
-	queue_mark(controls, now_ns, mark);
+	queue_mark(controls, now_ns, mark, name);
 	job.ticked_ns = clock_read_ns(CLOCK_MONOTONIC);
 	controls_advance(controls, now_ns - controls->lag_ns);
+}
+
+void
+controls_mark(Controls *controls, TraceMarkKind mark)
+{
+	mark_now(controls, mark, NULL);
+}
+
+static void
+on_named_mark(void *controls, const char *name)
+{
+	mark_now(controls, TRACE_MARK_USER, name);
 }
 
 void
@@ -123,7 +139,8 @@ controls_advance(Controls *controls, int64_t time_ns)
 		g_autofree PendingMark *pending = g_queue_pop_head(&controls->marks);
 
 		trace_writer_mark(controls->recording->writer, pending->time_ns,
-		                  (TraceMark){ .kind = pending->mark });
+		                  (TraceMark){ pending->mark, pending->name });
+		g_free(pending->name);
 		if (controls->recording->printer &&
 		    (pending->mark == TRACE_MARK_PAUSE || pending->mark == TRACE_MARK_RESUME))
 			printer_pause(controls->recording->printer,
@@ -212,6 +229,9 @@ controls_new(Recording *recording, int64_t lag_ns)
 	controls->sources[0] = g_timeout_add(TICK_MS, tick, controls);
 	controls->sources[1] = g_unix_signal_add(SIGUSR1, on_mark_signal, controls);
 	controls->sources[2] = g_unix_signal_add(SIGUSR2, on_pause_signal, controls);
+	controls->listener = mark_listener_new(on_named_mark, controls);
+	if (!controls->listener)
+		cli_say("xcap --mark cannot reach this recording: /dev/shm: %s", g_strerror(errno));
 	if (recording->options->command)
 		catch_job_signals();
 	recording_flush(recording);
@@ -223,6 +243,7 @@ controls_free(Controls *controls)
 {
 	if (!controls)
 		return;
+	mark_listener_free(controls->listener);
 	controls_advance(controls, INT64_MAX);
 	hide_status(controls);
 	for (size_t i = 0; i < G_N_ELEMENTS(controls->sources); i++)

@@ -1,5 +1,5 @@
 /* What every live recording does on the default main context: it flushes and rotates its trace,
- * takes signals for marks and pauses, and shows a status line. */
+ * takes marks and pauses, and shows a status line. */
 #pragma once
 
 #include "capture/recording.h"

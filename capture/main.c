@@ -4,6 +4,7 @@
 #include "capture/controls.h"
 #include "capture/file/convert.h"
 #include "capture/live/sniff.h"
+#include "capture/marks.h"
 #include "capture/privileges.h"
 #include "capture/relay/relay.h"
 #include "common/cli.h"
@@ -32,6 +33,8 @@ main(int argc, char **argv)
 	g_auto(Options) options = { 0 };
 
 	options_parse(&options, argc, argv);
+	if (options.mark)
+		return mark_send(options.mark);
 	/* A closed pipe or a file size limit is a failure to write, like a full disk. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

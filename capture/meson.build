@@ -13,6 +13,7 @@ capture_sources = files(
   'live/owners.c',
   'live/sniff.c',
   'live/tap.c',
+  'marks.c',
   'net/flow.c',
   'net/flows.c',
   'net/fragments.c',

@@ -86,6 +86,8 @@ read_words(Options *options, int *argc, char ***argv)
 		  "Delete all but the newest N numbered files", "N" },
 		{ "note", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->notes,
 		  "Keep a note in the trace", "KEY=VALUE" },
+		{ "mark", 0, 0, G_OPTION_ARG_FILENAME, &options->mark,
+		  "Name this moment in a recording that is running", "NAME" },
 		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, &options->quiet,
 		  "Print only warnings and errors", NULL },
 		G_OPTION_ENTRY_NULL,
@@ -181,6 +183,12 @@ options_parse(Options *options, int argc, char **argv)
 	read_words(options, &argc, &argv);
 	if (argc > 1)
 		adopt_operands(options, argv + 1, dashes);
+	if (options->mark &&
+	    (options->command || options->interface || options->captures || options->output))
+		cli_usage("--mark takes one name, and records nothing itself; quote a name with "
+		          "spaces");
+	if (options->mark)
+		return;
 	print_options_check(&options->print, options->output, options->captures);
 	options->print_alone = options->print.path && !options->output;
 	if (!options->output)
@@ -200,6 +208,7 @@ options_clear(Options *options)
 	g_free(options->interface);
 	g_strfreev(options->command);
 	print_options_clear(&options->print);
+	g_free(options->mark);
 	g_free(options->output);
 	g_strfreev(options->notes);
 	g_strfreev(options->displays);

@@ -10,6 +10,7 @@ typedef struct {
 	char **captures; /* each of these is NULL if not given */
 	char *interface;
 	char **command;
+	char *mark;
 
 	PrintOptions print;
 	bool print_alone; /* no trace is wanted, so `output` is /dev/null */

@@ -14,6 +14,8 @@ xcap - record the X protocol as a trace
 
 *xcap* *--print* _file_ [*--print-format* *json*] _any of those sources_
 
+*xcap* *--mark* _name_
+
 # DESCRIPTION
 
 xcap writes a trace for *xcapanalyse*(1) and *netplot*(1): the time, size and
@@ -135,6 +137,11 @@ A trace is then written only with *-o*, and holds no more than ever.
 *--note* _key_=_value_
 	Keep a note in the trace, which reports show. May be repeated.
 
+*--mark* _name_
+	Name this moment in the recording that the caller runs under, or else in
+	the user's only one, and exit. A name has up to 200 bytes, and a recording
+	up to 100,000 names. No other user can mark a recording, not even root.
+
 *--print* _file_
 	Print every field here, with mode 0600. *-* is standard output, in which
 	case the command's output goes to standard error. An existing file is kept
@@ -216,6 +223,9 @@ or block in a file may take 16 MiB.
 
 *DISPLAY*, *XAUTHORITY*
 	The display to relay to, and the file that holds its cookie.
+
+*XCAP_RECORDING*
+	The recording for *--mark*. xcap sets it for its command.
 
 *DEBUGINFOD_URLS*
 	Where *--stacks* may fetch debug information.

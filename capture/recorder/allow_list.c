@@ -269,6 +269,22 @@ apply_role(const X11Message *request, TraceMessage *kept)
 		keep_sent_code(request, kept);
 }
 
+/* By convention, buttons 4 to 7 are the wheel: up, down, left and right. */
+G_GNUC_NO_INLINE static unsigned
+wheel_flag(const X11Message *event)
+{
+	const X11Field *detail = x11_layout_find(&event->type->layout, "detail");
+
+	/* The detail of a touch is its number. */
+	if (!detail || !strstr(event->type->name, "Button") ||
+	    !slice_has(event->bytes, detail->offset, detail->size))
+		return 0;
+
+	uint64_t button = x11_field_read(detail, event->bytes, detail->offset);
+
+	return button >= 4 && button <= 7 ? TRACE_MESSAGE_WHEEL : 0;
+}
+
 void
 allow_list_apply(AllowList *list, const X11Message *message, TraceMessage *kept)
 {
@@ -303,6 +319,9 @@ allow_list_apply(AllowList *list, const X11Message *message, TraceMessage *kept)
 	kept->text = NULL;
 	if (role != X11_ROLE_DRAW && i > 0 && message->kind == X11_MESSAGE_REQUEST)
 		apply_role(message, kept);
+	if (message->meaning->input == X11_INPUT_BUTTON ||
+	    message->meaning->input == X11_INPUT_BUTTON_RELEASE)
+		kept->flags |= wheel_flag(message);
 }
 
 /* WM_CLASS holds an instance name and a class (ICCCM 4.1.2.5). Users choose the instance, as with
