@@ -1,7 +1,10 @@
 /* Passes each record, step and node on to the stages that take it. */
 #include "analyse/analysis.h"
 
-#include "analyse/advice/evidence.h"
+#include "analyse/advice/callers.h"
+#include "analyse/advice/causes.h"
+#include "analyse/advice/findings.h"
+#include "analyse/advice/verdict.h"
 #include "analyse/base/units.h"
 #include "analyse/drawing/actions.h"
 #include "analyse/drawing/responsiveness.h"
@@ -81,6 +84,9 @@ on_delivery(void *data, const GraphDelivery *delivery)
 	                  delivery);
 	milestones_delivery(&analysis->milestones, delivery);
 	actions_delivery(&analysis->actions, delivery);
+	if (delivery->step->delivery.kind == DELIVERY_EVENT)
+		evidence_event(&own_of(delivery->step->connection)->evidence,
+		               delivery->step->delivery.query.request.type);
 	if (analysis->observer.simulated)
 		analysis->observer.simulated(analysis->observer.data, delivery->step,
 		                             simulator_times(analysis->simulator, delivery->node),
@@ -117,12 +123,14 @@ on_wait(void *data, const GraphWait *graph_wait)
 	time_budget_wait(&analysis->budget, graph_wait);
 	milestones_wait(&analysis->milestones, graph_wait);
 	actions_wait(&analysis->actions, graph_wait);
-	traffic_wait(&analysis->traffic, graph_wait, counted,
-	             states_wait(&analysis->states, &own->states, &wait));
-	if (counted) {
+
+	int64_t length_ns = states_wait(&analysis->states, &own->states, &wait);
+
+	traffic_wait(&analysis->traffic, graph_wait, counted, length_ns);
+	evidence_wait(&analysis->evidence, &own->evidence, graph_wait, counted ? costs_s : NULL,
+	              length_ns);
+	if (counted)
 		predictions_wait(&analysis->predictions, graph_wait, costs_s);
-		evidence_wait(&analysis->evidence, &own->evidence, graph_wait, costs_s);
-	}
 	if (analysis->observer.wait)
 		observe_wait(analysis, graph_wait);
 }
@@ -281,6 +289,7 @@ static void
 close_connection(Analysis *analysis, AnalysedConnection *own, int64_t time_ns)
 {
 	take_steps(analysis, 0);
+	own->evidence.closing = true;
 	dependencies_end(&analysis->dependencies, &own->graph, own->connection,
 	                 own->flow.finished_ns ?: time_ns);
 	steps_close(&own->source, time_ns);
@@ -331,6 +340,7 @@ take_message(Analysis *analysis, AnalysedConnection *own, const TraceRecord *rec
 
 	stream_frame(&own->flow.streams[trace_message_direction(message)], message->end_offset);
 	states_message(&analysis->states, &own->states, message->time_ns);
+	evidence_message(&analysis->evidence, &own->evidence, type, message);
 	if (G_UNLIKELY(analysis->steps.queue.count > 2 * STEP_LOOKAHEAD))
 		take_steps(analysis, STEP_LOOKAHEAD);
 	if (!time_range_has(&analysis->range, message->time_ns))
@@ -338,8 +348,8 @@ take_message(Analysis *analysis, AnalysedConnection *own, const TraceRecord *rec
 	traffic_message(&analysis->traffic, message);
 	if (answered.query)
 		traffic_answer(&analysis->traffic, answered.query->name, answered.latency_ns);
-	if (message->length >= EVIDENCE_BULK && message->kind <= TRACE_REPLY)
-		evidence_bulk(&analysis->evidence, type, message);
+	if (message->length >= EVIDENCE_BULK && message->kind == TRACE_REQUEST)
+		evidence_bulk(&analysis->evidence, &own->evidence, type, message, 0);
 	if (G_UNLIKELY(message->flags & (TRACE_MESSAGE_INFERRED | TRACE_MESSAGE_UNNUMBERED)))
 		provenance_record(&analysis->provenance, record);
 }
@@ -417,7 +427,7 @@ report_times(const Analysis *analysis, const Moment moments[MILESTONES], Report 
 static Costing
 costing_for(const Analysis *analysis, const Report *report, size_t index)
 {
-	Costing costing = { report, index, { 0 } };
+	Costing costing = { .index = index };
 	const ReportDirection *all = report->all.directions;
 	/* A tunnel takes requests at once, so only their size shows their share. */
 	bool by_states = !report->path.tunnel && all[0].block_send_s + all[1].block_send_s > 0;
@@ -454,8 +464,12 @@ analysis_snapshot(Analysis *analysis, TraceNames *names)
 		predictions_report(&analysis->predictions, analysis->simulator, &milestones,
 	                           seconds(analysis->states.zero_ns - report->origin_ns), report);
 	Costing costing = costing_for(analysis, report, index);
+	g_autoptr(GPtrArray) costs = costs_list(&analysis->evidence, &costing, report);
 
-	findings_report(analysis->evidence.groups, &costing, report);
+	findings_report(costs, report);
+	callers_report(costs, report);
+	causes_report(costs, &analysis->evidence.questions, report);
+	verdict_report(report);
 	actions_report(&analysis->actions, seconds(analysis->states.zero_ns - report->origin_ns),
 	               report);
 	milestones_clear(&milestones);

@@ -21,6 +21,17 @@ static void
 finding_clear(void *finding)
 {
 	g_free((char *)((ReportFinding *)finding)->advice);
+	g_array_unref(((ReportFinding *)finding)->sites);
+}
+
+static void
+cause_clear(void *data)
+{
+	ReportCause *cause = data;
+
+	g_free(cause->name);
+	g_free(cause->detail);
+	g_free(cause->advice);
 }
 
 static void
@@ -61,6 +72,9 @@ report_new(void)
 	report->by_event = array_new(sizeof(ReportTraffic), NULL);
 	report->by_error = array_new(sizeof(ReportTraffic), NULL);
 	report->findings = array_new(sizeof(ReportFinding), finding_clear);
+	report->causes = array_new(sizeof(ReportCause), cause_clear);
+	report->callers = array_new(sizeof(ReportCaller), NULL);
+	report->verdict = g_ptr_array_new_with_free_func(g_free);
 	report->predictions = array_new(sizeof(ReportPrediction), NULL);
 	report->call_sites = array_new(sizeof(ReportSite), NULL);
 	report->marks = array_new(sizeof(ReportMark), mark_clear);
@@ -77,14 +91,17 @@ report_free(Report *report)
 	if (!report)
 		return;
 
-	GArray *arrays[] = { report->connections, report->by_request, report->by_event,
-		             report->by_error,    report->findings,   report->predictions,
-		             report->call_sites,  report->marks,      report->notes,
-		             report->rtt_changes, report->actions };
+	GArray *arrays[] = { report->causes,     report->callers,     report->connections,
+		             report->by_request, report->by_event,    report->by_error,
+		             report->findings,   report->predictions, report->call_sites,
+		             report->marks,      report->notes,       report->rtt_changes,
+		             report->actions };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);
 	g_ptr_array_unref(report->caveats);
+	g_ptr_array_unref(report->verdict);
+	g_free(report->trust);
 	glossary_unref(report->glossary);
 	trace_names_unref(report->names);
 	g_free(report);
@@ -148,59 +165,4 @@ const TraceStack *
 report_stack(const Report *report, uint32_t stack_id)
 {
 	return glossary_stack(report->glossary, stack_id);
-}
-
-static bool
-is_x_library(const TraceFrame *frame)
-{
-	static const char *const prefixes[] = { "libxcb.",        "libxcb-",     "libX11",
-		                                "libXext.",       "libXi.",      "libXrender.",
-		                                "libXrandr.",     "libXfixes.",  "libXdamage.",
-		                                "libXcomposite.", "libXinerama." };
-
-	for (size_t i = 0; frame->module && i < G_N_ELEMENTS(prefixes); i++)
-		if (g_str_has_prefix(frame->module, prefixes[i]))
-			return true;
-	return false;
-}
-
-static void
-append_frame(GString *out, const TraceFrame *frame)
-{
-	if (frame->function && frame->file)
-		g_string_append_printf(out, "%s (%s:%u)", frame->function, frame->file,
-		                       frame->line);
-	else if (frame->function && frame->module)
-		g_string_append_printf(out, "%s (%s)", frame->function, frame->module);
-	else
-		g_string_append(out, frame->function ?: frame->module ?: "unknown code");
-}
-
-char *
-report_call_site(const Report *report, uint32_t stack_id)
-{
-	const TraceStack *stack = report_stack(report, stack_id);
-
-	if (!stack || !stack->n_frames)
-		return NULL;
-
-	const TraceFrame *caller = stack->frames, *last = stack->frames + stack->n_frames - 1;
-	GString *out = g_string_new(NULL);
-
-	while (caller < last && is_x_library(caller))
-		caller++;
-	if (caller > stack->frames && caller[-1].function)
-		g_string_append_printf(out, "%s in ", caller[-1].function);
-	append_frame(out, caller);
-
-	/* Stripped code has no name of its own, so the nearest caller that has one places it. */
-	const TraceFrame *named = caller;
-
-	while (named < last && !named->function)
-		named++;
-	if (named != caller && named->function && !g_str_has_prefix(named->function, "__libc_")) {
-		g_string_append(out, ", under ");
-		append_frame(out, named);
-	}
-	return g_string_free(out, FALSE);
 }

@@ -55,14 +55,42 @@ typedef struct {
 	uint64_t count, bytes, replies, reply_bytes;
 	Measure round_trips, wait_s;
 	ReportSpread latency; /* from the request to its answer, waited for or not */
+	uint64_t of_sharing;  /* errors for shared memory or direct rendering, which a relay refuses
+	                       */
 } ReportTraffic;
 
 typedef struct {
 	uint32_t stack_id;
 	uint64_t round_trips;
-	double wait_s;
+	double wait_s;            /* for replies, in the trace */
+	double cost_s;            /* of its waits and bytes, on Report.cost_link */
 	const TraceName *request; /* the first that it waited for */
 } ReportSite;
+
+/* A function, with all beneath it. */
+typedef struct {
+	const char *function, *module; /* the module may be NULL */
+	uint64_t round_trips;
+	double cost_s;
+} ReportCaller;
+
+/* A call site's part of a finding's cost. */
+typedef struct {
+	uint32_t stack_id;
+	double share;
+} ReportShare;
+
+/* A function, a sequence of requests or a finding. No cost is in two. */
+typedef struct {
+	char *name;
+	char *detail; /* what it asks, or where; may be NULL */
+	char *advice;
+	double cost_s;
+	uint64_t round_trips;
+	double begin_s, end_s;
+	uint32_t stack_id; /* its costliest; 0 if unknown */
+	unsigned finding;  /* if it is one finding: its index plus 1; or 0 */
+} ReportCause;
 
 typedef struct {
 	const char *kind;
@@ -72,6 +100,7 @@ typedef struct {
 	uint64_t waits;
 	double begin_s, end_s; /* where in the trace most of it lies */
 	uint32_t stack_id;     /* its main call site; 0 if unknown */
+	GArray *sites;         /* ReportShare, the largest first */
 } ReportFinding;
 
 typedef struct {
@@ -176,8 +205,14 @@ typedef struct {
 	GArray *by_request, *by_event, *by_error; /* ReportTraffic, the most waited for first */
 	Link cost_link;
 	bool cost_link_is_own;
-	GArray *findings;    /* ReportFinding, costliest first */
-	GArray *predictions; /* ReportPrediction, as asked; else for two reference links */
+	double added_s;       /* the time that the cost link adds to waits and bytes */
+	double unexplained_s; /* the part of that which no finding holds */
+	GPtrArray *verdict;   /* sentences; the first is the headline */
+	char *trust;          /* a sentence on whether to believe it, which leads in the caveats */
+	GArray *causes;       /* ReportCause, costliest first */
+	GArray *callers;      /* ReportCaller, costliest first */
+	GArray *findings;     /* ReportFinding, costliest first */
+	GArray *predictions;  /* ReportPrediction, as asked; else for two reference links */
 	ReportPrediction transports[LINK_VIAS]; /* one of those links, by LinkVia */
 	GArray *actions;                        /* ReportAction, in order of time */
 	GArray *rtt_changes;                    /* ReportRttChange */
@@ -188,6 +223,11 @@ typedef struct {
 	GPtrArray *caveats; /* sentences: what was dropped, cut or inferred */
 	TraceNames *names;  /* keeps every TraceName that the analysis gave out */
 } Report;
+
+enum {
+	/* With more links than this, the verdict names only the one that findings are costed on. */
+	VERDICT_LINKS = 2,
+};
 
 Report *report_new(void);
 void report_free(Report *report);
@@ -206,6 +246,8 @@ const char *report_notes_find(const GArray *notes, const char *key);
 const TraceStack *report_stack(const Report *report, uint32_t stack_id);
 /* A call site in a few words, or NULL if unknown. The caller frees it. */
 char *report_call_site(const Report *report, uint32_t stack_id);
+/* "a 100 ms ping and 10 Mbit/s". The caller frees it. */
+char *report_link_words(const Link *link);
 /* Who has to act on a request that the server only passes on: "the window manager". */
 const char *report_peer_of(const TraceName *request);
 /* The name of an atom, or NULL if the trace does not show it. */

@@ -72,6 +72,10 @@
 #define SLOW_RATE_BPS 50e6
 /* Fewer waits than this are not a habit, and changing them is not worth the trouble. */
 #define FEWEST_WAITS 4
+/* A request that comes more often than this in each turn of a sequence is a loop of its own. */
+#define MOST_IN_TURN 3
+/* A function asks the same each time if this share of its waits do; the rest are branches. */
+#define REGULAR_SHARE 0.75
 /* Below this many bytes, a transfer is not worth changing. */
 #define LARGE_TRANSFER_BYTES (128 << 10)
 /* A server takes this long only over real work: twice its time slice. */

@@ -1,4 +1,4 @@
-/* Gathers the waits, stalls and bytes that each finding is about, with their costs. */
+/* Sorts every wait, stall and large message into delays that are alike. */
 #include "analyse/advice/evidence.h"
 
 #include "analyse/thresholds.h"
@@ -7,65 +7,91 @@ enum {
 	/* So many other waits part two runs. */
 	WAITS_BETWEEN_RUNS = 16,
 	ROUNDS_IF_WINDOW_LIMITED = 8,
+	/* A selection in one piece takes two waits: one for its size, and one for itself. */
+	WAITS_FOR_WHOLE_SELECTION = 2,
+	/* Beyond these, delays lose their call stacks, and programs are taken to be new. */
+	MOST_DELAYS = 1 << 18,
+	MOST_PROGRAMS = 1 << 12,
 };
 
-static void
-group_free(void *data)
+static unsigned
+key_hash(const void *data)
 {
-	DelayGroup *group = data;
+	const DelayKey *key = data;
 
-	tally_clear(&group->labels);
-	tally_clear(&group->subjects);
-	tally_clear(&group->stacks);
-	g_free(group);
+	return ((uintptr_t)key->type ^ (uintptr_t)key->question * 7) / 16 + key->stack_id * 8191 +
+	       key->traits;
+}
+
+static gboolean
+key_equal(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(DelayKey)) == 0;
+}
+
+static void
+delays_free(void *data)
+{
+	Delays *delays = data;
+
+	tally_clear(&delays->labels);
+	tally_clear(&delays->subjects);
+	g_free(delays);
 }
 
 void
 evidence_init(Evidence *evidence, size_t n_costs)
 {
-	*evidence = (Evidence){ .n_costs = n_costs,
-		                .groups = g_ptr_array_new_with_free_func(group_free),
-		                .by_name = g_ptr_array_new_with_free_func(g_free) };
+	*evidence = (Evidence){
+		.n_costs = n_costs,
+		.delays = g_ptr_array_new_with_free_func(delays_free),
+		.by_key = g_hash_table_new(key_hash, key_equal),
+		.programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+	};
 }
 
 void
 evidence_clear(Evidence *evidence)
 {
-	g_ptr_array_unref(evidence->groups);
-	g_ptr_array_unref(evidence->by_name);
+	g_hash_table_unref(evidence->by_key);
+	g_hash_table_unref(evidence->programs);
+	g_ptr_array_unref(evidence->delays);
+	questions_clear(&evidence->questions);
 	cover_clear(&evidence->stalled_by_grabs);
 }
 
-/* Counts one more delay under a rule: for one request or, if `type` is NULL, for all together. */
-static DelayGroup *
-add_delay(Evidence *evidence, const FindingRule *rule, const MessageType *type, int64_t begin_ns,
-          int64_t end_ns)
+static Delays *
+find_delays(Evidence *evidence, DelayKey key)
 {
-	unsigned index = type ? type->name->id + 1 : 0;
+	if (evidence->latest && key_equal(evidence->latest, &key))
+		return evidence->latest;
 
-	if (index >= evidence->by_name->len)
-		g_ptr_array_set_size(evidence->by_name, index + 1);
-	if (!evidence->by_name->pdata[index])
-		evidence->by_name->pdata[index] = g_new0(DelayGroup *, n_finding_rules);
+	Delays *delays = g_hash_table_lookup(evidence->by_key, &key);
 
-	DelayGroup **slot = (DelayGroup **)evidence->by_name->pdata[index] + (rule - finding_rules);
-
-	if (!*slot) {
-		*slot = g_malloc0(sizeof(DelayGroup) + evidence->n_costs * sizeof(double));
-		(*slot)->rule = rule;
-		(*slot)->type = type;
-		g_ptr_array_add(evidence->groups, *slot);
+	if (!delays && evidence->delays->len >= MOST_DELAYS && (key.stack_id || key.question))
+		return find_delays(evidence, (DelayKey){ key.type, .traits = key.traits });
+	if (!delays) {
+		delays = g_malloc0(sizeof(Delays) + evidence->n_costs * sizeof(double));
+		delays->key = key;
+		delays->first_wait = evidence->waits;
+		g_hash_table_add(evidence->by_key, delays);
+		g_ptr_array_add(evidence->delays, delays);
 	}
+	return evidence->latest = delays;
+}
 
-	DelayGroup *group = *slot;
+static Delays *
+add_delay(Evidence *evidence, DelayKey key, int64_t begin_ns, int64_t end_ns)
+{
+	Delays *delays = find_delays(evidence, key);
 
-	if (!group->count++ || evidence->waits - group->last_wait > WAITS_BETWEEN_RUNS)
-		group->run = (DelayRun){ .begin_ns = begin_ns };
-	group->run.end_ns = end_ns;
-	if (++group->run.count > group->longest_run.count)
-		group->longest_run = group->run;
-	group->last_wait = evidence->waits;
-	return group;
+	if (!delays->count++ || evidence->waits - delays->last_wait > WAITS_BETWEEN_RUNS)
+		delays->run = (DelayRun){ .begin_ns = begin_ns };
+	delays->run.end_ns = end_ns;
+	if (++delays->run.count > delays->longest_run.count)
+		delays->longest_run = delays->run;
+	delays->last_wait = evidence->waits;
+	return delays;
 }
 
 /* Returns how much of a stall of the server's lay within another client's grab. */
@@ -77,79 +103,244 @@ add_grab(Evidence *evidence, uint32_t grabber, int64_t grabbed_ns, int64_t stall
 	if (length_ns < SLOW_ANSWER_NS / 4)
 		return 0;
 
-	DelayGroup *group =
-		add_delay(evidence, &finding_rules[RULE_GRAB], NULL, end_ns - length_ns, end_ns);
+	Delays *delays =
+		add_delay(evidence, (DelayKey){ .traits = DELAY_GRAB }, end_ns - length_ns, end_ns);
 
 	cover_add(&evidence->stalled_by_grabs, end_ns - length_ns, end_ns);
-	group->stalled_s = seconds(evidence->stalled_by_grabs.total_ns);
-	tally_add(&group->subjects, grabber);
+	delays->other_s = seconds(evidence->stalled_by_grabs.total_ns);
+	tally_add(&delays->subjects, grabber);
 	return length_ns;
 }
 
-void
-evidence_bulk(Evidence *evidence, const MessageType *type, const TraceMessage *message)
+/* A bit for each of the two extensions that the server hides from untrusted clients, and that
+ * programs have slow substitutes for. A library that finds one goes on to ask its version. */
+static unsigned
+hidden_extension(const char *name)
 {
-	add_delay(evidence, &finding_rules[RULE_TRANSFER], type, message->time_ns, message->time_ns)
-		->bytes[trace_message_direction(message)] += message->length;
+	return g_str_has_prefix(name, "RENDER") | g_str_has_prefix(name, "XKEYBOARD") << 1;
 }
 
-static DelayGroup *
-add_wait(Evidence *evidence, const FindingRule *rule, const GraphWait *wait)
+void
+evidence_note(Evidence *evidence, ConnectionEvidence *own, const MessageType *type,
+              const TraceMessage *message)
+{
+	const char *name = type->name->text;
+
+	if (type->role == X11_ROLE_PRESS && strstr(name, "KeyPress")) {
+		evidence->keys++;
+		evidence->key_ns = message->time_ns;
+	} else if (type->role == X11_ROLE_PRESS) {
+		evidence->key_ns = 0;
+	} else if (type->role == X11_ROLE_QUERY_EXTENSION && message->text) {
+		own->extensions_asked |= hidden_extension(message->text);
+	} else if (type->role == X11_ROLE_VERSION) {
+		own->extensions_used |= hidden_extension(name);
+	} else if (type->role == X11_ROLE_INTERN_ATOM && message->text) {
+		evidence->qt |= g_str_has_prefix(message->text, "_QT_");
+	} else if (type->role == X11_ROLE_DESCRIBE) {
+		own->measured = message_argument(message, type->subject);
+	} else if (type->role == X11_ROLE_NONE && g_str_has_prefix(name, "GLX:Create")) {
+		own->has_opengl = true;
+	}
+}
+
+static uint32_t
+connection_traits(const ConnectionEvidence *own)
+{
+	return own->traits | (own->extensions_asked == 3 && !own->extensions_used) * DELAY_HIDDEN;
+}
+
+void
+evidence_bulk(Evidence *evidence, ConnectionEvidence *own, const MessageType *type,
+              const TraceMessage *request, uint32_t stack_id)
+{
+	DelayKey key = { type, NULL, stack_id, DELAY_BYTES | connection_traits(own) };
+
+	if (type->role == X11_ROLE_DRAW && type->width >= 0) {
+		/* Mesa's software renderer asks the size of its window before each frame. */
+		if (own->has_opengl && own->measured == message_argument(request, type->subject))
+			key.traits |= DELAY_OPENGL;
+		if (evidence->key_ns && request->time_ns - evidence->key_ns <= RESPONSE_NS)
+			key.traits |= DELAY_AFTER_KEY;
+	}
+
+	Delays *delays = add_delay(evidence, key, request->time_ns, request->time_ns);
+
+	delays->bytes += request->length;
+	if (key.traits & DELAY_AFTER_KEY)
+		tally_add(&delays->subjects, evidence->keys);
+}
+
+void
+evidence_event(ConnectionEvidence *own, const MessageType *event)
+{
+	question_order_event(&own->order, event->name);
+	if (event->role == X11_ROLE_SELECTION_NOTIFY ||
+	    (!event->role && g_str_equal(event->name->text, "SelectionRequest"))) {
+		own->selection_waits = 1;
+		own->selection_events = 0;
+	}
+}
+
+/* XOpenDisplay asks five things, and XCloseDisplay frees a GC and syncs. */
+static bool
+opens_or_closes(Evidence *evidence, ConnectionEvidence *own, const GraphWait *wait)
 {
 	const StepMessage *request = &wait->query.request;
-	/* Each extension is asked its version once, so those waits add up only together. */
-	bool together = rule->batches && request->type->role == X11_ROLE_VERSION;
-	DelayGroup *group = add_delay(evidence, rule, together ? NULL : request->type,
-	                              wait->wait.begin_ns, wait->wait.end_ns);
+	const char *program = wait->wait.connection->program;
 
-	if (!group->type ||
-	    (together && g_str_has_suffix(request->type->name->text, "QueryVersion") &&
-	     strlen(request->type->name->text) <= strlen(group->type->name->text)))
-		group->type = request->type;
-	tally_add(&group->labels, (uintptr_t)(rule->label ? rule->label(wait) : request->label));
-	tally_add(&group->stacks, wait->wait.stack_id);
-	if (wait->query.own)
-		tally_add(&group->subjects, request->subject);
-	group->unanswered += wait->unanswered;
-	group->in_tunnel |= path_is_tunnel(wait->path);
-	return group;
+	if (wait->wait.kind == WAIT_SETUP) {
+		if (g_hash_table_contains(evidence->programs, program ?: ""))
+			own->traits |= DELAY_REOPENED;
+		else if (g_hash_table_size(evidence->programs) < MOST_PROGRAMS)
+			g_hash_table_add(evidence->programs, g_strdup(program ?: ""));
+		return true;
+	}
+	if (own->closing && request->type->role == X11_ROLE_SYNC && wait->query.before)
+		return g_str_equal(wait->query.before->name->text, "FreeGC");
+	if (own->opened)
+		return false;
+
+	const char *about = request->label ?: request->type->name->text;
+	bool resources = g_str_equal(about, "RESOURCE_MANAGER") && wait->query.before &&
+	                 g_str_equal(wait->query.before->name->text, "CreateGC");
+
+	own->traits |= resources * DELAY_XLIB;
+	own->opened = !resources && !g_str_has_prefix(about, "BIG-REQUESTS") &&
+	              !(own->traits & DELAY_XLIB && g_str_has_prefix(about, "XKEYBOARD"));
+	return !own->opened;
+}
+
+/* XIM sends short messages as events, and long ones through properties with numbered names. */
+static bool
+is_for_input_method(ConnectionEvidence *own, const GraphWait *wait)
+{
+	const char *label = wait->event_label ?: wait->query.request.label;
+
+	if (!label || *label != '_')
+		return false;
+	if (g_str_has_prefix(label, "_XIM_"))
+		return own->in_input_method = true;
+	return own->in_input_method &&
+	       (g_str_has_prefix(label, "_client") || g_str_has_prefix(label, "_server"));
+}
+
+/* Each piece of an incremental transfer (ICCCM 2.7.2) is a property and a PropertyNotify. */
+static bool
+is_for_selection_piece(ConnectionEvidence *own, const GraphWait *wait, X11Role role)
+{
+	if (!own->selection_waits || role == X11_ROLE_CONVERT_SELECTION ||
+	    x11_role_is_known_ahead(role))
+		return false;
+	if (role == X11_ROLE_GET_PROPERTY || role == X11_ROLE_SYNC ||
+	    (wait->wait.event && g_str_equal(wait->wait.event->text, "PropertyNotify"))) {
+		own->selection_events += wait->wait.kind == WAIT_EVENT;
+		return own->selection_waits++ > WAITS_FOR_WHOLE_SELECTION && own->selection_events;
+	}
+	own->selection_waits = 0;
+	return false;
+}
+
+static uint32_t
+wait_traits(Evidence *evidence, ConnectionEvidence *own, const GraphWait *wait)
+{
+	const StepMessage *request = &wait->query.request;
+	uint32_t traits = wait->wait.kind == WAIT_EVENT ? DELAY_EVENT : DELAY_REPLY;
+
+	if ((request->type || wait->wait.kind == WAIT_SETUP) &&
+	    opens_or_closes(evidence, own, wait))
+		return traits | DELAY_OPENING | connection_traits(own);
+	if (!request->type)
+		return traits;
+
+	X11Role role = request->type->role;
+
+	own->syncs += role == X11_ROLE_SYNC;
+	traits |= !(own->roles_asked & UINT64_C(1) << role) * DELAY_FIRST |
+	          /* Xlib asks for a window's attributes and its geometry together. */
+	          (wait->answers == 1 || (wait->answers == 2 && role != X11_ROLE_SYNC)) *
+	                  DELAY_ALONE |
+	          wait->repeat * DELAY_REPEATED | wait->query.own * DELAY_OWN |
+	          wait->query.true_colour * DELAY_TRUE_COLOUR | wait->failed * DELAY_FAILED |
+	          wait->unanswered * DELAY_UNANSWERED |
+	          (wait->bytes >= LARGE_TRANSFER_BYTES) * DELAY_LARGE |
+	          is_for_input_method(own, wait) * DELAY_INPUT_METHOD |
+	          is_for_selection_piece(own, wait, role) * DELAY_SELECTION |
+	          path_is_tunnel(wait->path) * DELAY_TUNNEL;
+	if (role == X11_ROLE_SYNC)
+		traits |= (request->x_seq == own->last_x_seq + 1) * DELAY_NOTHING_SENT |
+		          (3 * own->syncs >= request->x_seq - MIN(request->x_seq, 8)) *
+		                  DELAY_MANY_SYNCS;
+	own->roles_asked |= UINT64_C(1) << role;
+	return traits | connection_traits(own);
+}
+
+/* What tells a wait from others for the same request. */
+static const char *
+label_of(const GraphWait *wait)
+{
+	const Query *query = &wait->query;
+
+	if (wait->wait.kind == WAIT_EVENT)
+		return wait->wait.event ? wait->wait.event->text : NULL;
+	if (query->request.type && query->request.type->role == X11_ROLE_SYNC)
+		return query->before && query->before != query->request.type
+		               ? query->before->name->text
+		               : NULL;
+	return query->request.label;
+}
+
+/* The time that the server or another client took. */
+static int64_t
+others_time_ns(Evidence *evidence, const GraphWait *wait)
+{
+	if (wait->wait.kind == WAIT_EVENT)
+		return wait->for_peer ? wait->wait.end_ns - wait->wait.begin_ns - wait->latency_ns
+		                      : 0;
+	if (!wait->grabbed_ns)
+		return wait->server_ns;
+	return wait->server_ns - add_grab(evidence, wait->grabber, wait->grabbed_ns,
+	                                  wait->server_ns, wait->wait.end_ns);
 }
 
 void
 evidence_wait(Evidence *evidence, ConnectionEvidence *own, const GraphWait *wait,
-              const double *costs_s)
+              const double *costs_s, int64_t length_ns)
 {
-	const MessageType *type = wait->query.request.type;
-	int64_t server_ns = wait->server_ns;
+	const StepMessage *request = &wait->query.request;
+	DelayKey key = { request->type, NULL, wait->wait.stack_id,
+		         wait_traits(evidence, own, wait) };
+	const char *label = label_of(wait);
 
+	own->last_x_seq = request->x_seq + wait->answers - 1;
+	if (!costs_s)
+		return;
 	evidence->waits++;
-	if (wait->grabbed_ns)
-		server_ns -= add_grab(evidence, wait->grabber, wait->grabbed_ns, server_ns,
-		                      wait->wait.end_ns);
-	if (!type)
-		return;
-	if (server_ns >= SLOW_ANSWER_NS) {
-		add_wait(evidence, &finding_rules[RULE_SLOW_SERVER], wait)->stalled_s +=
-			seconds(server_ns);
-		server_ns = 0;
-	}
 
-	const FindingRule *rule = finding_rule_for(wait, own->last_wait);
+	int64_t other_ns = others_time_ns(evidence, wait);
 
-	own->last_wait = type;
-	if (!rule)
-		return;
+	if (other_ns >= (key.traits & DELAY_EVENT ? PEER_WAIT_NS : SLOW_ANSWER_NS) && key.type)
+		key.traits |= DELAY_SLOW;
+	if (key.type && !key.stack_id && !(key.traits & (DELAY_OPENING | DELAY_EVENT)))
+		key.question = questions_add(
+			&evidence->questions, &own->order, key.type,
+			key.type->role == X11_ROLE_GET_PROPERTY || wait->repeat ? label : NULL);
 
-	DelayGroup *group = add_wait(evidence, rule, wait);
+	Delays *delays = add_delay(evidence, key, wait->wait.begin_ns, wait->wait.end_ns);
 
 	for (size_t i = 0; i < evidence->n_costs; i++)
-		group->costs_s[i] += costs_s[i];
-	if (rule->removes)
-		group->stalled_s += seconds(server_ns);
-	if (rule->batches && x11_role_is_known_ahead(type->role)) {
-		group->needed += !(own->roles_asked & 1u << (type->role - X11_ROLE_SYNC));
-		own->roles_asked |= 1u << (type->role - X11_ROLE_SYNC);
-	}
+		delays->costs_s[i] += costs_s[i];
+	/* In the trace, the handshake comes before the wait. */
+	if (wait->wait.kind == WAIT_SETUP)
+		delays->costs_s[evidence->n_costs - 1] +=
+			seconds(MAX(path_tcp_rtt_ns(wait->path), 0));
+	delays->waited_s += seconds(length_ns);
+	delays->other_s += seconds(MAX(other_ns, 0));
+	if (wait->answers == 1 || wait->wait.kind == WAIT_SETUP)
+		delays->bytes += wait->bytes - MIN(wait->query.length, wait->bytes);
+	tally_add(&delays->labels, (uintptr_t)label);
+	if (wait->query.own)
+		tally_add(&delays->subjects, request->subject);
 }
 
 void
@@ -162,11 +353,11 @@ evidence_step(Evidence *evidence, ConnectionEvidence *own, const Step *step)
 	    add_grab(evidence, step->grabber, step->grabbed_ns, step->held_ns, step->time_ns))
 		return;
 	if (step->nagle) {
-		DelayGroup *group = add_delay(evidence, &finding_rules[RULE_NAGLE], NULL,
-		                              step->held_from_ns, step->time_ns);
+		Delays *delays = add_delay(evidence, (DelayKey){ .traits = DELAY_NAGLE },
+		                           step->held_from_ns, step->time_ns);
 
-		group->stalled_s += seconds(step->held_ns);
-		tally_add(&group->labels, (uintptr_t)(to_client ? "server" : "client"));
+		delays->other_s += seconds(step->held_ns);
+		tally_add(&delays->labels, (uintptr_t)(to_client ? "server" : "program"));
 		return;
 	}
 	held->bytes += step->bytes;
@@ -190,11 +381,11 @@ evidence_close(Evidence *evidence, const ConnectionEvidence *own, const TcpFlow 
 		    held->bytes < 0.6 * rounds * window)
 			continue;
 
-		DelayGroup *group = add_delay(evidence, &finding_rules[RULE_WINDOW], NULL,
-		                              held->begin_ns, held->end_ns);
+		Delays *delays = add_delay(evidence, (DelayKey){ .traits = DELAY_WINDOW },
+		                           held->begin_ns, held->end_ns);
 
-		group->stalled_s += seconds(held->time_ns);
-		group->bytes[way] += held->bytes;
-		group->window = window;
+		delays->other_s += seconds(held->time_ns);
+		delays->bytes += held->bytes;
+		tally_add(&delays->subjects, window);
 	}
 }

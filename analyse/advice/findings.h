@@ -1,66 +1,52 @@
-/* The kinds of finding: which delays each is about, what a fix would save, and what to do. */
+/* Puts each cost down to the first rule that holds it. rules.c has the rules. */
 #pragma once
 
-#include "analyse/base/tally.h"
-#include "analyse/graph/graph.h"
+#include "analyse/advice/costs.h"
 
-typedef struct FindingRule FindingRule;
-
-typedef struct {
-	int64_t begin_ns, end_ns;
-	uint64_t count;
-} DelayRun;
-
-/* The delays that one rule holds, for one request. */
+/* The costs that one rule holds, for one request or for all together. */
 typedef struct {
 	const FindingRule *rule;
-	const MessageType *type; /* NULL if no request is to blame */
-	uint64_t count;          /* of waits, stalls or messages */
-	uint64_t needed;         /* how many of those would remain after a fix */
-	uint64_t unanswered;
-	uint64_t bytes[TRACE_DIRECTIONS];
-	double stalled_s; /* what they cost on any link */
-	uint32_t window;
-	bool in_tunnel;
-	Tally labels, subjects, stacks;
-	DelayRun run, longest_run;
-	uint64_t last_wait;
-	double costs_s[]; /* and on each link besides, from the simulator */
-} DelayGroup;
+	GPtrArray *costs;
+	uint64_t waits, messages, bytes;
+	double saved_s, link_s; /* what the fix saves, and the part of that which the link adds */
+} CostGroup;
 
-/* The link that findings are costed on. */
-typedef struct {
-	const Report *report;
-	size_t index;                        /* into DelayGroup.costs_s */
-	double transfer_s[TRACE_DIRECTIONS]; /* the time there that bytes take */
-} Costing;
+typedef enum {
+	FIX_SAVES_WAITS,
+	FIX_REMOVES, /* the requests go, and so their replies and the server's time too */
+	FIX_BATCHES, /* one wait is left on each connection */
+} FixEffect;
 
 struct FindingRule {
 	const char *kind;
-	double (*cost_s)(const DelayGroup *group, const Costing *costing); /* 0 for no finding */
-	void (*advise)(GString *out, DelayGroup *group);
-	/* For a rule about waits. `previous` is the request of the connection's last wait. */
-	bool (*holds)(const GraphWait *wait, const MessageType *previous);
-	const char *(*label)(const GraphWait *wait); /* NULL for the request's own */
-	bool removes;        /* the fix drops the request, and so the server's time too */
-	bool batches;        /* the fix leaves one wait for all */
-	const char *request; /* to show if no request is to blame */
-};
 
-/* The rules that are not about waits come first. */
-enum {
-	RULE_SLOW_SERVER,
-	RULE_TRANSFER,
-	RULE_GRAB,
-	RULE_WINDOW,
-	RULE_NAGLE,
+	/* It holds a cost that meets all of these that are set. */
+	uint32_t any, all, none; /* DelayTraits */
+	const char *requests;    /* patterns, as for name_matches() */
+	const char *entries;     /* the same, for the function of Xlib's that the caller called */
+	bool (*holds)(const Cost *cost);
+
+	bool together;                          /* one finding for all requests */
+	bool (*enough)(const CostGroup *group); /* NULL for FEWEST_WAITS, or a large transfer */
+	FixEffect effect;
+	bool whole_cause;    /* it names the cause better than a function would */
+	bool minor;          /* it is a finding only beside another */
+	const char *request; /* to show if no request is to blame */
+
+	/* Sentences, in which {NAME} stands for one of the phrases in phrases.c. */
+	const char *what, *fix;
 };
 
 extern const FindingRule finding_rules[];
 extern const size_t n_finding_rules;
 
-/* The first rule to hold the wait, so that no wait is in two findings; or NULL. */
-const FindingRule *finding_rule_for(const GraphWait *wait, const MessageType *previous);
+CostGroup *cost_group_new(const FindingRule *rule);
+void cost_group_free(CostGroup *group);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CostGroup, cost_group_free)
+void cost_group_add(CostGroup *group, Cost *cost);
 
-/* `groups` are DelayGroup. */
-void findings_report(const GPtrArray *groups, const Costing *costing, Report *report);
+/* Where in the trace most of it lies. */
+DelayRun cost_group_run(const CostGroup *group, const Report *report);
+
+/* Sets the findings and `unexplained_s`, and each cost's rule. */
+void findings_report(GPtrArray *costs, Report *report);

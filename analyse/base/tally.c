@@ -34,14 +34,20 @@ end_run(Tally *tally)
 }
 
 void
+tally_add_many(Tally *tally, TallyRow row)
+{
+	if (!row.key)
+		return;
+	if (row.key != tally->run.key && tally->run.count)
+		end_run(tally);
+	tally->run.key = row.key;
+	tally->run.count += row.count;
+}
+
+void
 tally_add(Tally *tally, uintptr_t key)
 {
-	if (!key)
-		return;
-	if (key != tally->run.key)
-		end_run(tally);
-	tally->run.key = key;
-	tally->run.count++;
+	tally_add_many(tally, (TallyRow){ key, 1 });
 }
 
 void

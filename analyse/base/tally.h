@@ -19,6 +19,7 @@ typedef struct {
 
 /* A key of 0 is ignored. */
 void tally_add(Tally *tally, uintptr_t key);
+void tally_add_many(Tally *tally, TallyRow row);
 void tally_clear(Tally *tally);
 
 /* TallyRow, the most frequent first. The caller frees it. */

@@ -144,7 +144,7 @@ print_requests(Page *page, const GArray *rows, const Report *before)
 	g_autofree char *link = link_to_string(&before->cost_link);
 
 	page_heading(page, "By request, with the change in time %s%s",
-	             before->cost_link_is_own ? "here" : "at ",
+	             before->cost_link_is_own ? "as recorded" : "at ",
 	             before->cost_link_is_own ? "" : link);
 
 	Table *table =

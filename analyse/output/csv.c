@@ -166,6 +166,23 @@ write_findings(GString *out, const Report *report)
 }
 
 static void
+write_callers(GString *out, const Report *report)
+{
+	g_autofree char *link = link_to_string(&report->cost_link);
+
+	for (unsigned i = 0; i < report->callers->len; i++) {
+		const ReportCaller *caller = &g_array_index(report->callers, ReportCaller, i);
+
+		text_append_csv(out, caller->function);
+		add_text(out, caller->module);
+		add_count(out, caller->round_trips);
+		add_number(out, caller->cost_s);
+		add_text(out, link);
+		end_row(out);
+	}
+}
+
+static void
 write_predictions(GString *out, const Report *report)
 {
 	for (unsigned i = 0; i < report->predictions->len; i++) {
@@ -238,6 +255,7 @@ static const CsvTable tables[] = {
 	  "bytes,cause",
 	  .write = write_actions },
 	{ "findings", "kind,request,cost_s,link,waits,advice,call_site", .write = write_findings },
+	{ "callers", "function,module,round_trips,cost_s,link", .write = write_callers },
 	{ "predictions", "rtt_s,rate_bps,duration_s,connected_s,mapped_s,painted_s,settled_s,link",
 	  .write = write_predictions },
 };

@@ -1,4 +1,5 @@
-/* Call stacks in the folded form that flame graph tools read, weighted by microseconds waited. */
+/* Call stacks in the folded form that flame graph tools read, weighted by their cost on the link,
+ * in microseconds. */
 #include <math.h>
 
 #include "analyse/output/formats.h"
@@ -37,7 +38,7 @@ format_folded(Input *input, AnalysisOptions options, const Output *output, GErro
 			out_text(out, ";");
 		}
 		add_frame(out, site->request ? site->request->text : "setup");
-		g_string_append_printf(out, " %lld\n", llround(site->wait_s * 1e6));
+		g_string_append_printf(out, " %lld\n", llround(site->cost_s * 1e6));
 		out_spill(out);
 	}
 	return g_steal_pointer(&report);

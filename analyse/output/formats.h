@@ -30,16 +30,21 @@ void compare_text(const Report *before, const Report *after, const Output *outpu
 void compare_json(const Report *before, const Report *after, const Output *output);
 
 /* Parts of the text report that others use. */
-void text_headline(Page *page, const Report *report, const Output *output);
+void text_report(Page *page, const Report *report, const Output *output);
+/* Returns how many causes it showed. */
+unsigned text_first_screen(Page *page, const Report *report, unsigned last_line);
 void text_caveats(Page *page, const Report *report, const char *prefix);
-void text_tables(Page *page, const Report *report);
+void text_states(Page *page, const Report *report);
+void text_round_trips(Page *page, const Report *report);
+void text_traffic(Page *page, const Report *report);
+void text_details(Page *page, const Report *report, const Output *output);
 void text_actions(Page *page, const Report *report, unsigned most_rows);
 
-/* How many links the headline and the milestones have room for. */
+/* How many links the table of milestones has room for. */
 static inline unsigned
 headline_links(const Report *report, const Output *output)
 {
-	return output->paper ? 0 : MIN(report->predictions->len, 2);
+	return output->paper ? 0 : MIN(report->predictions->len, VERDICT_LINKS);
 }
 
 static inline const ReportPrediction *

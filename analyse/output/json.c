@@ -90,6 +90,22 @@ emit_link(Emitter *json, const char *key, const Link *link)
 }
 
 static void
+emit_shares(Emitter *json, const Report *report, const GArray *shares)
+{
+	emit_open(json, "sites", '[');
+	for (unsigned i = 0; i < shares->len; i++) {
+		const ReportShare *share = &g_array_index(shares, ReportShare, i);
+		g_autofree char *site = report_call_site(report, share->stack_id);
+
+		emit_open(json, NULL, '{');
+		emit_text(json, "call_site", site);
+		emit_number(json, "share", share->share);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+}
+
+static void
 emit_findings(Emitter *json, const Report *report)
 {
 	emit_link(json, "cost_link", &report->cost_link);
@@ -107,6 +123,39 @@ emit_findings(Emitter *json, const Report *report)
 		emit_number(json, "begin_s", finding->begin_s);
 		emit_number(json, "end_s", finding->end_s);
 		emit_text(json, "call_site", site);
+		emit_shares(json, report, finding->sites);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+	emit_number(json, "link_adds_s", report->added_s);
+	emit_number(json, "unexplained_s", report->unexplained_s);
+}
+
+static void
+emit_causes(Emitter *json, const Report *report)
+{
+	emit_open(json, "causes", '[');
+	for (unsigned i = 0; i < report->causes->len; i++) {
+		const ReportCause *cause = &g_array_index(report->causes, ReportCause, i);
+
+		emit_open(json, NULL, '{');
+		emit_text(json, "name", cause->name);
+		emit_text(json, "detail", cause->detail);
+		emit_text(json, "advice", cause->advice);
+		emit_number(json, "round_trips", cause->round_trips);
+		emit_number(json, "cost_s", cause->cost_s);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+	emit_open(json, "callers", '[');
+	for (unsigned i = 0; i < report->callers->len; i++) {
+		const ReportCaller *caller = &g_array_index(report->callers, ReportCaller, i);
+
+		emit_open(json, NULL, '{');
+		emit_text(json, "function", caller->function);
+		emit_text(json, "module", caller->module);
+		emit_number(json, "round_trips", caller->round_trips);
+		emit_number(json, "cost_s", caller->cost_s);
 		emit_close(json, '}');
 	}
 	emit_close(json, ']');
@@ -187,6 +236,7 @@ emit_sites(Emitter *json, const Report *report)
 		emit_open(json, NULL, '{');
 		emit_number(json, "round_trips", site->round_trips);
 		emit_number(json, "wait_s", site->wait_s);
+		emit_number(json, "cost_s", site->cost_s);
 		emit_text(json, "request", site->request ? site->request->text : NULL);
 		emit_stack(json, report_stack(report, site->stack_id));
 		emit_close(json, '}');
@@ -336,6 +386,7 @@ format_json(Input *input, AnalysisOptions options, const Output *output, GError 
 	emit_named(&json, "start_up_time_s", part_names, report->start_up_time_s, PARTS);
 	emit_milestones(&json, report);
 	emit_findings(&json, report);
+	emit_causes(&json, report);
 	emit_predictions(&json, report);
 	emit_transports(&json, report);
 	emit_actions(&json, report);

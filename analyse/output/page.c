@@ -1,16 +1,19 @@
-/* Lays text out for a terminal of 80 columns: paragraphs, headings and tables. */
+/* Lays text out for a terminal: paragraphs, headings and tables. */
 #include "analyse/output/page.h"
 
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
-	PAGE_WIDTH = 80,
+	USUAL_WIDTH = 80,
+	NARROWEST_PAGE = 40,
+	WIDEST_PAGE = 110,
 	GUTTER = 2,
 	MOST_COLUMNS = 12,
 	NARROWEST_WRAP = 16,
-	NARROWEST_NAME = 22,
-	WIDEST_CELL = 34,
+	NARROWEST_NAME = 12,
+	SMALLEST_SECTION = 5,
 };
 
 struct Table {
@@ -27,8 +30,19 @@ page_new(GString *out, bool all_rows)
 	const char *no_color = g_getenv("NO_COLOR");
 	bool colour = isatty(STDOUT_FILENO) && !(no_color && *no_color) &&
 	              g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+	struct winsize size = { 0 };
 
-	return (Page){ out, colour, all_rows };
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_col)
+		size.ws_col = USUAL_WIDTH;
+	return (Page){ out, colour, all_rows, CLAMP(size.ws_col, NARROWEST_PAGE, WIDEST_PAGE),
+		       .last_line = G_MAXUINT };
+}
+
+bool
+page_limit(Page *page, unsigned last_line)
+{
+	page->last_line = page->all_rows ? G_MAXUINT : last_line;
+	return page->lines + SMALLEST_SECTION <= page->last_line;
 }
 
 static int
@@ -49,27 +63,42 @@ text_width(const char *text, const char *end)
 	return width;
 }
 
-/* Where the line from `text` ends: if possible at a space, or after an extension's name. */
-static const char *
-line_end(const char *text, int width)
+static bool
+comes_before_unit(const char *text, const char *space)
 {
-	const char *at = text, *space = NULL, *colon = NULL;
+	static const char *const units[] = {
+		"s", "ms", "us", "kB", "MB", "GB", "kbit/s", "Mbit/s"
+	};
+	size_t length = strcspn(space + 1, " \n.,;:)");
 
-	for (; *at && *at != '\n'; at = g_utf8_next_char(at)) {
-		if (*at == ' ')
-			space = at;
-		if ((width -= character_width(at)) < 0 && at > text)
-			return space ?: colon ?: at;
-		if (*at == ':')
-			colon = at + 1;
-	}
-	return at;
+	for (size_t i = 0; i < G_N_ELEMENTS(units) && space > text && g_ascii_isdigit(space[-1]);
+	     i++)
+		if (strlen(units[i]) == length && g_str_has_prefix(space + 1, units[i]))
+			return true;
+	return false;
 }
 
+/* Appends the whole words that fit, and returns where the next line begins. A word that no line
+ * could hold is cut short, and never continued. */
 static const char *
-next_line(const char *end)
+add_words(GString *out, const char *text, int width)
 {
-	return end + (*end == ' ' || *end == '\n');
+	const char *at = text, *space = NULL, *cut = text;
+
+	for (; *at && *at != '\n'; at = g_utf8_next_char(at)) {
+		space = *at == ' ' && !comes_before_unit(text, at) ? at : space;
+		cut = width >= 3 ? at : cut;
+		if ((width -= character_width(at)) < 0)
+			break;
+	}
+	if (width < 0 && !space) {
+		g_string_append(g_string_append_len(out, text, cut - text), "...");
+		at += strcspn(at, " \n");
+	} else {
+		at = width < 0 ? space : at;
+		g_string_append_len(out, text, at - text);
+	}
+	return at + !!*at;
 }
 
 static void
@@ -85,7 +114,7 @@ end_line(Page *page, size_t start, Ink ink)
 		out_text(out, "\033[0m");
 	}
 	out_text(out, "\n");
-	out_spill(out);
+	page->lines++;
 }
 
 G_GNUC_PRINTF(3, 0)
@@ -96,13 +125,12 @@ add_paragraph(Page *page, Ink ink, const char *format, va_list args)
 	const char *at = text;
 
 	do {
-		const char *end = line_end(at, PAGE_WIDTH);
 		size_t start = page->out->len;
 
-		out_bytes(page->out, at, end - at);
+		at = add_words(page->out, at, page->width);
 		end_line(page, start, ink);
-		at = next_line(end);
 	} while (*at);
+	out_spill(page->out);
 }
 
 void
@@ -120,7 +148,7 @@ page_heading(Page *page, const char *format, ...)
 {
 	va_list args;
 
-	out_text(page->out, "\n");
+	end_line(page, page->out->len, INK_PLAIN);
 	va_start(args, format);
 	add_paragraph(page, INK_STRONG, format, args);
 	va_end(args);
@@ -183,10 +211,23 @@ table_row(Table *table, const char *format, ...)
 	g_ptr_array_add(table->rows, g_strsplit(row, "\t", table->n_columns));
 }
 
-static void
-measure_of(const Table *table, int *widths)
+static int
+widest_word(const char *text)
 {
-	int room = PAGE_WIDTH + GUTTER;
+	int widest = 0;
+
+	for (const char *end; *text; text = end + !!*end) {
+		end = text + strcspn(text, " \n");
+		widest = MAX(widest, text_width(text, end));
+	}
+	return widest;
+}
+
+/* Columns of text give way, the last first, until the table fits. */
+static void
+choose_widths(const Table *table, int *widths)
+{
+	int room = table->page->width + GUTTER;
 
 	for (unsigned row = 0; row < table->rows->len; row++) {
 		char **cells = table->rows->pdata[row];
@@ -194,62 +235,96 @@ measure_of(const Table *table, int *widths)
 		for (unsigned i = 0; cells[i]; i++)
 			widths[i] = MAX(widths[i], text_width(cells[i], strchr(cells[i], '\0')));
 	}
-	for (int i = 0; i < (int)table->n_columns; i++) {
-		if (i != table->wrapped)
-			widths[i] = MIN(widths[i], WIDEST_CELL);
+	for (unsigned i = 0; i < table->n_columns; i++)
 		room -= widths[i] + GUTTER;
-	}
-	for (int i = 0; i < table->wrapped; i++) {
-		int spare =
-			table->left[i] ? CLAMP(widths[i] - NARROWEST_NAME, 0, MAX(-room, 0)) : 0;
+	for (int i = table->wrapped; i >= 0 && room < 0; i--) {
+		int least = i == table->wrapped ? NARROWEST_WRAP : NARROWEST_NAME;
+		int spare = table->left[i] ? CLAMP(widths[i] - least, 0, -room) : 0;
 
 		widths[i] -= spare;
 		room += spare;
 	}
-	if (room < 0 && table->wrapped >= 0)
-		widths[table->wrapped] = MAX(widths[table->wrapped] + room,
-		                             MIN(NARROWEST_WRAP, widths[table->wrapped]));
 }
 
-/* Prints one line of a row, and moves each cell on. Returns whether more lines follow. */
+/* Prints one line of a row, and moves each cell on. A name too long for its column takes a line of
+ * its own, and so do the columns that a narrow terminal lacks room for. Returns whether more lines
+ * follow. */
 static bool
 print_line(const Table *table, const int *widths, const char **cells, Ink ink)
 {
-	GString *out = table->page->out;
+	Page *page = table->page;
+	GString *out = page->out;
 	size_t start = out->len;
 	bool more = false;
+	int column = 0;
 
-	for (unsigned i = 0; cells[i]; i++) {
-		const char *end = line_end(cells[i], widths[i]);
-		int padding = MAX(widths[i] - text_width(cells[i], end), 0);
+	for (unsigned i = 0; cells[i]; column += widths[i++] + GUTTER) {
+		g_autoptr(GString) text = g_string_new(NULL);
+		int used = text_width(out->str + start, out->str + out->len);
 
-		g_string_append_printf(out, "%*s%.*s%*s", table->left[i] ? 0 : padding, "",
-		                       (int)(end - cells[i]), cells[i],
-		                       GUTTER + (table->left[i] ? padding : 0), "");
-		cells[i] = next_line(end);
+		if (column + widths[i] > page->width)
+			column = MIN(NARROWEST_NAME, page->width - widths[i]);
+
+		int word = widest_word(cells[i]), at = column;
+
+		if (column + word > page->width)
+			at = MAX(page->width - word, 0);
+		cells[i] = add_words(text, cells[i], MIN(MAX(widths[i], word), page->width - at));
 		more |= *cells[i];
+		if (!table->left[i])
+			at += widths[i] - text_width(text->str, text->str + text->len);
+		if (!text->len)
+			continue;
+		if (used && used >= at) {
+			end_line(page, start, ink);
+			start = out->len;
+			used = 0;
+		}
+		g_string_append_printf(out, "%*s%s", at - used, "", text->str);
 	}
-	end_line(table->page, start, ink);
+	if (out->len > start)
+		end_line(page, start, ink);
 	return more;
 }
 
-void
+/* Returns false, and prints nothing, if the row would go beyond `last_line`. */
+static bool
+print_row(const Table *table, const int *widths, unsigned row, unsigned last_line)
+{
+	const char *cells[MOST_COLUMNS + 1] = { 0 };
+	char **texts = table->rows->pdata[row];
+	Page *page = table->page;
+	size_t length = page->out->len;
+	unsigned lines = page->lines;
+
+	memcpy(cells, texts, g_strv_length(texts) * sizeof(*cells));
+	while (print_line(table, widths, cells, row ? INK_PLAIN : INK_FAINT))
+		;
+	if (page->lines > last_line && row > 1) {
+		g_string_truncate(page->out, length);
+		page->lines = lines;
+		return false;
+	}
+	out_spill(page->out);
+	return true;
+}
+
+unsigned
 table_end(Table *table)
 {
 	int widths[MOST_COLUMNS] = { 0 };
+	unsigned count = table->rows->len, row = table_is_empty(table);
+	unsigned last_line = table->page->last_line;
 
-	measure_of(table, widths);
-	for (unsigned row = 0; row < table->rows->len && !table_is_empty(table); row++) {
-		const char *cells[MOST_COLUMNS + 1] = { 0 };
-		char **texts = table->rows->pdata[row];
-
-		memcpy(cells, texts, g_strv_length(texts) * sizeof(*cells));
-		while (print_line(table, widths, cells, row ? INK_PLAIN : INK_FAINT))
-			;
-	}
+	choose_widths(table, widths);
+	while (row < count &&
+	       print_row(table, widths, row, last_line - (row + 1 < count || table->skipped)))
+		row++;
+	table->skipped += count - row;
 	if (table->skipped)
 		page_paragraph(table->page, INK_FAINT, "(%s more with --all)",
 		               quantity_count(table->skipped).text);
 	g_ptr_array_unref(table->rows);
 	g_free(table);
+	return row - 1;
 }

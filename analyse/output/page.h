@@ -1,4 +1,4 @@
-/* Lays text out for a terminal of 80 columns: paragraphs, headings and tables. */
+/* Lays text out for a terminal: paragraphs, headings and tables. */
 #pragma once
 
 #include "common/out.h"
@@ -21,10 +21,16 @@ typedef struct {
 	GString *out;
 	bool colour;
 	bool all_rows;
+	int width;
+	unsigned lines, last_line; /* written so far, and the last that a table may use */
 } Page;
 
-/* Uses colour if standard output is a terminal, and NO_COLOR does not forbid it. */
+/* If standard output is a terminal, takes its width, and uses colour unless NO_COLOR forbids it. */
 Page page_new(GString *out, bool all_rows);
+
+/* Tables leave out the rows that would go beyond this line, unless the page wants all. Returns
+ * whether there is room for a heading and a row. */
+bool page_limit(Page *page, unsigned last_line);
 
 void page_paragraph(Page *page, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void page_heading(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -32,7 +38,8 @@ void page_heading(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 typedef struct Table Table;
 
 /* `header` is the titles, parted by tabs; one that starts with '<' is aligned left. The last column
- * aligned left is wrapped to fit. At most `most_rows` are shown, unless the page wants all. */
+ * aligned left is wrapped to fit, and a table whose titles are all empty has none. At most
+ * `most_rows` are shown, unless the page wants all. */
 Table *table_new(Page *page, const char *header, unsigned most_rows);
 
 /* Cells are parted by tabs; a newline starts a further line of the wrapped cell. */
@@ -44,5 +51,5 @@ bool table_is_empty(const Table *table);
 bool table_has_room(const Table *table);
 void table_skip(Table *table, unsigned rows);
 
-/* Prints the table, unless it is empty, and frees it. */
-void table_end(Table *table);
+/* Prints the table, unless it is empty, and frees it. Returns how many rows it printed. */
+unsigned table_end(Table *table);

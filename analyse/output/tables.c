@@ -1,14 +1,11 @@
-/* The tables that end the default report: the paper's two, traffic and responsiveness. */
+/* The tables of the report: the paper's two, and those of traffic and responsiveness. */
 #include <math.h>
 
 #include "analyse/base/order.h"
 #include "analyse/output/formats.h"
 
 enum {
-	CONNECTIONS_SHOWN = 12,
-	ROUND_TRIPS_SHOWN = 16,
-	TRAFFIC_SHOWN = 10,
-	LATENCIES_SHOWN = 6,
+	CONNECTIONS_SHOWN = 3,
 	/* Fewer intervals than this are a few repaints, and no animation. */
 	FEWEST_FRAMES = 20,
 };
@@ -51,12 +48,10 @@ print_connections(Page *page, const Report *report)
 {
 	page_heading(page, "Connections");
 
-	Table *table =
-		table_new(page, "ID\t<PROGRAM\tPID\tBEGINS\tWAITS\tSENT\tRECEIVED\tNET DELAY",
-	                  CONNECTIONS_SHOWN);
-	unsigned i = 0;
+	Table *table = table_new(
+		page, "ID\t<PROGRAM\tPID\tBEGINS\tWAITS\tSENT\tRECEIVED\tNET DELAY", G_MAXUINT);
 
-	for (; i < report->connections->len && table_has_room(table); i++) {
+	for (unsigned i = 0; i < report->connections->len; i++) {
 		const ReportConnection *row =
 			&g_array_index(report->connections, ReportConnection, i);
 		g_autofree char *pid = row->pid ? g_strdup_printf("%u", row->pid) : NULL;
@@ -67,44 +62,71 @@ print_connections(Page *page, const Report *report)
 		          BYTES(row->directions[TRACE_TO_CLIENT].bytes),
 		          measure_time(row->total_network_delay_s).text);
 	}
-	table_skip(table, report->connections->len - i);
 	table_end(table);
 }
 
-static void
-print_states(Page *page, const Report *report)
+static int
+compare_connections(const void *a, const void *b)
 {
-	unsigned shown =
-		MIN(report->connections->len, page->all_rows ? G_MAXUINT : CONNECTIONS_SHOWN);
+	return DESCENDING(((const ReportConnection *)a)->round_trips.value,
+	                  ((const ReportConnection *)b)->round_trips.value);
+}
 
-	page_heading(page, "Network states, in seconds");
+static int
+compare_round_trips(const void *a, const void *b)
+{
+	return DESCENDING(((const ReportTraffic *)a)->round_trips.value,
+	                  ((const ReportTraffic *)b)->round_trips.value);
+}
+
+static GArray *
+sorted(GArray *rows, GCompareFunc compare)
+{
+	GArray *copy = g_array_new(FALSE, FALSE, g_array_get_element_size(rows));
+
+	g_array_append_vals(copy, rows->data, rows->len);
+	if (compare)
+		g_array_sort(copy, compare);
+	return copy;
+}
+
+void
+text_states(Page *page, const Report *report)
+{
+	unsigned count = report->connections->len;
+	unsigned shown = page->all_rows ? count : MIN(count, CONNECTIONS_SHOWN);
+	g_autoptr(GArray) rows =
+		sorted(report->connections, shown < count ? compare_connections : NULL);
+
+	page_heading(page, "Network states of each connection, in seconds, as recorded");
 
 	Table *table = table_new(
 		page, "ID\t<DIRECTION\tIdle\tBlock Send\t(congested)\t(closed)\tBlock Reply",
 		G_MAXUINT);
 
 	for (unsigned i = 0; i < shown; i++)
-		add_states(table, &g_array_index(report->connections, ReportConnection, i));
+		add_states(table, &g_array_index(rows, ReportConnection, i));
 	add_states(table, &report->all);
-	table_skip(table, report->connections->len - shown);
+	table_skip(table, count - shown);
 	table_end(table);
 	page_paragraph(page, INK_PLAIN, "Total Network Delay: %s s",
 	               exact_measure(report->all.total_network_delay_s).text);
 }
 
-static void
-print_round_trips(Page *page, const Report *report)
+void
+text_round_trips(Page *page, const Report *report)
 {
 	double setups = report->round_trips.value;
 
 	if (!(setups > 0))
 		return;
-	page_heading(page, "Round trips by request");
+	page_heading(page, "Round trips by request, as recorded");
 
-	Table *table = table_new(page, "<REQUEST\tROUND TRIPS\tREPLIES\tWAITED", ROUND_TRIPS_SHOWN);
+	Table *table = table_new(page, "<REQUEST\tROUND TRIPS\tREPLIES\tWAITED", G_MAXUINT);
+	g_autoptr(GArray) rows = sorted(report->by_request, compare_round_trips);
 
 	for (unsigned i = 0; i < report->by_request->len; i++) {
-		const ReportTraffic *row = &g_array_index(report->by_request, ReportTraffic, i);
+		const ReportTraffic *row = &g_array_index(rows, ReportTraffic, i);
 
 		if (row->round_trips.value > 0)
 			table_row(table, "%s\t%s\t%s\t%s", row->name->text,
@@ -126,23 +148,29 @@ compare_bytes(const void *a, const void *b)
 }
 
 static void
-add_traffic(Page *page, const char *kind, GArray *unsorted, Measure total, bool replies)
+add_traffic(Page *page, const char *kind, GArray *unsorted, Measure total, bool replies,
+            bool relayed)
 {
-	g_autoptr(GArray) rows = g_array_copy(unsorted);
+	g_autoptr(GArray) rows = sorted(unsorted, compare_bytes);
 	g_autofree char *header =
 		g_strconcat("<NAME\tCOUNT\tBYTES", replies ? "\tREPLY BYTES" : "", NULL);
 
 	if (!rows->len)
 		return;
-	g_array_sort(rows, compare_bytes);
 	page_heading(page, "%s: %s", kind, measure_count(total).text);
 
-	Table *table = table_new(page, header, TRAFFIC_SHOWN);
+	Table *table = table_new(page, header, G_MAXUINT);
 
 	for (unsigned i = 0; i < rows->len; i++) {
 		const ReportTraffic *row = &g_array_index(rows, ReportTraffic, i);
+		g_autofree char *note =
+			relayed && row->of_sharing
+				? g_strdup_printf(" (%s caused by xcap, which refuses shared "
+		                                  "memory as a network would)",
+		                                  COUNT(row->of_sharing))
+				: NULL;
 
-		table_row(table, "%s\t%s\t%s%s%s", row->name->text, COUNT(row->count),
+		table_row(table, "%s%s\t%s\t%s%s%s", row->name->text, note ?: "", COUNT(row->count),
 		          BYTES(row->bytes), row->replies ? "\t" : "",
 		          row->replies ? BYTES(row->reply_bytes) : "");
 	}
@@ -167,8 +195,7 @@ print_responsiveness(Page *page, const Report *report)
 		return;
 	page_heading(page, "Responsiveness");
 
-	Table *table = table_new(page, "<DELAY\tCOUNT\tMEDIAN\t90%\t99%\tMOST\tJITTER",
-	                         LATENCIES_SHOWN + input + frames);
+	Table *table = table_new(page, "<DELAY\tCOUNT\tMEDIAN\t90%\t99%\tMOST\tJITTER", G_MAXUINT);
 
 	if (input)
 		add_spread(table, "input to drawing", &report->input_to_drawing);
@@ -184,13 +211,12 @@ print_responsiveness(Page *page, const Report *report)
 }
 
 void
-text_tables(Page *page, const Report *report)
+text_traffic(Page *page, const Report *report)
 {
 	print_connections(page, report);
-	print_states(page, report);
-	print_round_trips(page, report);
-	add_traffic(page, "Requests", report->by_request, report->requests, true);
-	add_traffic(page, "Events", report->by_event, report->events, false);
-	add_traffic(page, "Errors", report->by_error, report->errors, false);
+	add_traffic(page, "Requests", report->by_request, report->requests, true, false);
+	add_traffic(page, "Events", report->by_event, report->events, false, false);
+	add_traffic(page, "Errors", report->by_error, report->errors, false,
+	            !g_strcmp0(report_note(report, TRACE_INFO_SOURCE), "relay"));
 	print_responsiveness(page, report);
 }

@@ -1,170 +1,55 @@
-/* The default report: the answer, what to change, and where the time went. */
+/* The default report: the verdict and the main causes on the first screen, then the paper's two
+ * tables, and then as much more as fits. */
 #include <math.h>
-#include <string.h>
 
-#include "analyse/base/order.h"
 #include "analyse/output/formats.h"
 
 enum {
-	FINDINGS_SHOWN = 8,
-	SITES_SHOWN = 8,
-	NOTES_SHOWN = 16,
-	MARKS_SHOWN = 16,
-	BAR_WIDTH = 40,
+	FIRST_SCREEN = 25,
+	WHOLE_REPORT = 80,
+	/* The lines that each part may take, with its heading. */
+	ROUND_TRIPS_LINES = 13,
+	ACTIONS_LINES = 11,
+	FINDING_LINES = 14, /* at the most, for one */
+	SITES_SHOWN = 3,
 };
 
-void
-text_caveats(Page *page, const Report *report, const char *prefix)
+static void
+append_sites(GString *text, const Page *page, const Report *report, const GArray *sites)
 {
-	for (unsigned i = 0; i < report->caveats->len; i++)
-		page_paragraph(page, INK_WARNING, "! %s%s", prefix,
-		               (char *)report->caveats->pdata[i]);
+	for (unsigned i = 0; i < sites->len && (page->all_rows || i < SITES_SHOWN); i++) {
+		const ReportShare *share = &g_array_index(sites, ReportShare, i);
+		g_autofree char *site = report_call_site(report, share->stack_id);
+
+		g_string_append(text, "\n-> ");
+		if (share->share < 0.995)
+			g_string_append_printf(text, "%.0f%% ", 100 * share->share);
+		g_string_append(text, site);
+	}
 }
 
+/* `shown` of the causes are above, and those that are findings are not said again. */
 static void
-print_findings(Page *page, const Report *report)
+print_findings(Page *page, const Report *report, unsigned shown)
 {
-	g_autofree char *link = link_to_string(&report->cost_link);
-
-	if (!report->findings->len) {
-		page_heading(page, "What to change");
-		if (!report->waits)
-			page_paragraph(page, INK_PLAIN,
-			               "Not known without the round trips: capture the program "
-			               "from its start.");
-		else if (report->hang.length_s > 0)
-			page_paragraph(page, INK_PLAIN, "Nothing but the hang.");
-		else
-			page_paragraph(page, INK_GOOD, "Nothing found.");
-		return;
-	}
-	page_heading(page, "What to change, and what it costs %s%s%s",
-	             report->cost_link_is_own ? "here (" : "at ", link,
-	             report->cost_link_is_own ? ")" : "");
-
-	Table *table = table_new(page, "COST\tWAITS\t<WHAT\t<ADVICE", FINDINGS_SHOWN);
+	Table *table = table_new(page, "COST\tWAITS\t<FINDING", G_MAXUINT);
 
 	for (unsigned i = 0; i < report->findings->len; i++) {
 		const ReportFinding *finding = &g_array_index(report->findings, ReportFinding, i);
-		g_autofree char *site = report_call_site(report, finding->stack_id);
+		g_autoptr(GString) text = g_string_new(NULL);
+		bool said = false;
 
-		table_row(table, "%s\t%s\t%s\t%s%s%s", TIME(finding->cost_s),
-		          finding->waits ? COUNT(finding->waits) : "-", finding->request,
-		          finding->advice, site ? "\n-> " : "", site ?: "");
-	}
-	table_end(table);
-}
-
-static void
-print_budget(Page *page, const Report *report)
-{
-	static const Part order[PARTS] = { PART_CLIENT, PART_LATENCY, PART_TRANSFER, PART_SERVER,
-		                           PART_EVENT_WAIT };
-
-	page_heading(page, "Where the time went here");
-
-	Table *table = table_new(page, "<PART\tTIME\tSHARE\t<", PARTS);
-
-	for (int i = 0; i < PARTS; i++) {
-		double share = percent(report->time_s[order[i]], report->duration_s);
-		g_autofree char *name = g_strdelimit(g_strdup(part_names[order[i]]), "_", ' ');
-		g_autofree char *bar = g_strnfill(lround(share / 100 * BAR_WIDTH), '#');
-
-		if (isnan(report->time_s[order[i]]))
-			table_row(table, "%s\tn/a", name);
-		else
-			table_row(table, "%s\t%s\t%.0f%%\t%s", name, TIME(report->time_s[order[i]]),
-			          share, bar);
-	}
-	table_end(table);
-}
-
-static void
-print_source(Page *page, const Report *report)
-{
-	static const char *const sources[][2] = {
-		{ "relay", "Relayed as across a network, with no shared memory. " },
-		{ "relay-local",
-		  "Relayed with --local: pixels in shared memory are not in these figures, "
-		  "and would add to the predictions. " },
-		{ "sniffer", "Sniffed. " },
-		{ "file", "From a capture file. " },
-	};
-	g_autoptr(GString) line = g_string_new(NULL);
-	const ReportPath *path = &report->path;
-	uint64_t retransmissions = report->all.directions[TRACE_TO_SERVER].retransmissions +
-	                           report->all.directions[TRACE_TO_CLIENT].retransmissions;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
-		if (!g_strcmp0(report_note(report, TRACE_INFO_SOURCE), sources[i][0]))
-			g_string_append(line, sources[i][1]);
-	g_string_append_printf(line, "Round-trip time %s by X replies, %s by TCP",
-	                       TIME(path->rtt_s), TIME(path->tcp_rtt_s));
-	if (path->tunnel && !isnan(path->tcp_rtt_s))
-		g_string_append(line,
-		                ": the replies cross a tunnel, such as ssh, and the ACKs do not");
-	g_string_append(line, path->at_server ? ". Captured at the server's end." : ".");
-	if (retransmissions)
-		g_string_append_printf(line, " Packets sent again: %s.", COUNT(retransmissions));
-	for (unsigned i = 0; i < MIN(report->marks->len, MARKS_SHOWN); i++)
-		g_string_append_printf(line, "%s%.3f s", i ? ", " : "\nMarks at ",
-		                       g_array_index(report->marks, ReportMark, i).time_s);
-	page_paragraph(page, INK_FAINT, "%s", line->str);
-}
-
-static void
-print_notes(Page *page, const Report *report)
-{
-	Table *table = table_new(page, "<NOTE\t<VALUE", NOTES_SHOWN);
-
-	for (unsigned i = 0; i < report->notes->len; i++) {
-		const ReportNote *note = &g_array_index(report->notes, ReportNote, i);
-
-		if (!g_str_equal(note->key, TRACE_INFO_SOURCE) &&
-		    !g_str_equal(note->key, TRACE_INFO_PROGRAM) &&
-		    !g_str_equal(note->key, TRACE_INFO_STACKS))
-			table_row(table, "%s\t%s", note->key, note->value);
+		for (unsigned cause = 0; cause < shown && !page->all_rows; cause++)
+			said |= g_array_index(report->causes, ReportCause, cause).finding == i + 1;
+		g_string_printf(text, "%s: %s", finding->request, finding->advice);
+		append_sites(text, page, report, finding->sites);
+		if (!said)
+			table_row(table, "%s\t%s\t%s", TIME(finding->cost_s),
+			          finding->waits ? COUNT(finding->waits) : "-", text->str);
 	}
 	if (!table_is_empty(table))
-		page_heading(page, "How the trace was made");
-	table_end(table);
-}
-
-static void
-print_milestones(Page *page, const Report *report, const Output *output)
-{
-	g_autoptr(GString) row = g_string_new("<MILESTONE\tAT\tPHASE\tROUND TRIPS\tBYTES");
-	double at_s =
-		report->begin_s < report->milestones_s[MILESTONE_CONNECTED] ? report->begin_s : 0;
-	uint64_t round_trips = 0, bytes = 0;
-
-	if (isnan(report->milestones_s[MILESTONE_MAPPED]))
-		return;
-	for (unsigned i = 0; i < headline_links(report, output); i++)
-		g_string_append_printf(row, "\tAT rtt=%.6gms",
-		                       prediction_at(report, i)->link.rtt_ns / 1e6);
-	page_heading(page, "Start-up, and the cost of the phase before each milestone");
-
-	Table *table = table_new(page, row->str, MILESTONES);
-
-	for (Milestone m = 0; m < MILESTONES; m++) {
-		if (isnan(report->milestones_s[m])) {
-			table_row(table, "%s\tn/a", milestone_names[m]);
-			continue;
-		}
-		g_string_printf(
-			row, "%s\t%s\t%s\t%s\t%s", milestone_names[m],
-			TIME(report->milestones_s[m]), TIME(MAX(report->milestones_s[m] - at_s, 0)),
-			COUNT(MAX(report->milestone_round_trips[m], round_trips) - round_trips),
-			quantity_bytes(MAX(report->milestone_bytes[m], bytes) - bytes).text);
-		for (unsigned i = 0; i < headline_links(report, output); i++)
-			g_string_append_printf(row, "\t%s",
-			                       TIME(prediction_at(report, i)->milestones_s[m]));
-		table_row(table, "%s", row->str);
-		at_s = report->milestones_s[m];
-		round_trips = report->milestone_round_trips[m];
-		bytes = report->milestone_bytes[m];
-	}
+		page_heading(page, "Findings by request%s",
+		             page->all_rows ? "" : ", other than those above");
 	table_end(table);
 }
 
@@ -218,53 +103,37 @@ print_paper_grid(Page *page, const Report *report, unsigned first)
 	table_end(table);
 }
 
-static int
-compare_sites(const void *a, const void *b, void *totals)
+void
+text_report(Page *page, const Report *report, const Output *output)
 {
-	double first = ((ReportSite *)g_hash_table_lookup(totals, *(char **)a))->wait_s;
-	double second = ((ReportSite *)g_hash_table_lookup(totals, *(char **)b))->wait_s;
+	unsigned shown = text_first_screen(page, report, FIRST_SCREEN), lines = page->lines;
 
-	return DESCENDING(first, second);
-}
-
-/* Stacks that differ only further out are one call site to the reader. */
-static void
-print_sites(Page *page, const Report *report)
-{
-	g_autoptr(GHashTable) totals =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
-
-	if (!report->call_sites->len)
+	if (!report->connections->len)
 		return;
-	for (unsigned i = 0; i < report->call_sites->len; i++) {
-		const ReportSite *site = &g_array_index(report->call_sites, ReportSite, i);
-		g_autofree char *name =
-			report_call_site(report, site->stack_id) ?: g_strdup("unknown");
-		ReportSite *total = g_hash_table_lookup(totals, name);
 
-		if (total) {
-			total->round_trips += site->round_trips;
-			total->wait_s += site->wait_s;
-			total->request = total->request == site->request ? site->request : NULL;
-		} else {
-			g_ptr_array_add(names, name);
-			g_hash_table_insert(totals, g_steal_pointer(&name),
-			                    g_memdup2(site, sizeof(*site)));
-		}
-	}
-	g_ptr_array_sort_with_data(names, compare_sites, totals);
-	page_heading(page, "Call sites, by time waited here");
+	/* Predictions that were asked for come whole, and take no other part's room. */
+	page_limit(page, G_MAXUINT);
+	if (output->paper)
+		print_paper_grid(page, report, output->paper_at);
+	if (report->predictions->len > (output->paper ? LINK_PAPER_GRID : VERDICT_LINKS))
+		print_predictions(page, report, output);
 
-	Table *table = table_new(page, "WAITED\tWAITS\t<REQUEST\t<CALL SITE", SITES_SHOWN);
+	unsigned last_line = WHOLE_REPORT + (page->lines - lines) - 1;
 
-	for (unsigned i = 0; i < names->len; i++) {
-		const ReportSite *site = g_hash_table_lookup(totals, names->pdata[i]);
-
-		table_row(table, "%s\t%s\t%s\t%s", TIME(site->wait_s), COUNT(site->round_trips),
-		          site->request ? site->request->text : "several", (char *)names->pdata[i]);
-	}
-	table_end(table);
+	text_states(page, report);
+	page_limit(page, page->lines + ROUND_TRIPS_LINES - 1);
+	text_round_trips(page, report);
+	page_limit(page, page->lines + ACTIONS_LINES);
+	text_actions(page, report, G_MAXUINT);
+	page_limit(page, last_line);
+	/* The remedies go here. */
+	if (page->all_rows || page->lines + FINDING_LINES <= last_line)
+		print_findings(page, report, shown);
+	if (page->all_rows)
+		text_details(page, report, output);
+	else
+		page_paragraph(page, INK_FAINT,
+		               "--all adds the functions, the stages of start-up and all traffic.");
 }
 
 Report *
@@ -273,28 +142,7 @@ format_text(Input *input, AnalysisOptions options, const Output *output, GError 
 	Report *report = analysis_run(input, &options, error);
 	Page page = page_new(output->out, output->all_rows);
 
-	if (!report)
-		return NULL;
-	if (!report->connections->len) {
-		page_paragraph(&page, INK_STRONG, "No X traffic.");
-		text_caveats(&page, report, "");
-		return report;
-	}
-
-	unsigned listed = report->predictions->len - (output->paper ? LINK_PAPER_GRID : 0);
-
-	text_headline(&page, report, output);
-	text_caveats(&page, report, "");
-	if (output->paper)
-		print_paper_grid(&page, report, output->paper_at);
-	if (listed > headline_links(report, output))
-		print_predictions(&page, report, output);
-	print_findings(&page, report);
-	print_sites(&page, report);
-	print_budget(&page, report);
-	print_source(&page, report);
-	print_milestones(&page, report, output);
-	text_tables(&page, report);
-	print_notes(&page, report);
+	if (report)
+		text_report(&page, report, output);
 	return report;
 }

@@ -1,4 +1,4 @@
-/* Counts messages, bytes and round trips by name, and round trips by call stack. */
+/* Counts messages, bytes and round trips by name. */
 #include "analyse/totals/traffic.h"
 
 #include "analyse/base/order.h"
@@ -10,7 +10,6 @@ traffic_clear(Traffic *traffic)
 	for (unsigned i = 0; i < traffic->n_names; i++)
 		g_free(traffic->by_name[i].latency);
 	g_free(traffic->by_name);
-	g_clear_pointer(&traffic->sites, g_hash_table_unref);
 }
 
 NameTraffic *
@@ -36,24 +35,6 @@ traffic_answer(Traffic *traffic, const TraceName *query, int64_t latency_ns)
 	histogram_add(row->latency, latency_ns);
 }
 
-static void
-count_site(Traffic *traffic, const Wait *wait, bool counted, int64_t length_ns)
-{
-	void *id = GUINT_TO_POINTER(wait->stack_id);
-
-	traffic->sites = traffic->sites ?: g_hash_table_new_full(NULL, NULL, NULL, g_free);
-
-	ReportSite *site = g_hash_table_lookup(traffic->sites, id);
-
-	if (!site) {
-		site = g_new(ReportSite, 1);
-		*site = (ReportSite){ .stack_id = wait->stack_id, .request = wait->request };
-		g_hash_table_insert(traffic->sites, id, site);
-	}
-	site->round_trips += counted;
-	site->wait_s += seconds(length_ns);
-}
-
 void
 traffic_wait(Traffic *traffic, const GraphWait *graph_wait, bool counted, int64_t length_ns)
 {
@@ -74,8 +55,6 @@ traffic_wait(Traffic *traffic, const GraphWait *graph_wait, bool counted, int64_
 		row->round_trips += counted;
 		row->waited_ns += length_ns;
 	}
-	if (wait->stack_id && (counted || length_ns))
-		count_site(traffic, wait, counted, length_ns);
 }
 
 static int
@@ -86,15 +65,6 @@ compare_traffic(const void *a, const void *b)
 	return DESCENDING(first->wait_s.value, second->wait_s.value)
 	               ?: DESCENDING(first->count, second->count)
 	               ?: strcmp(first->name->text, second->name->text);
-}
-
-static int
-compare_sites(const void *a, const void *b)
-{
-	const ReportSite *first = a, *second = b;
-
-	return DESCENDING(first->wait_s, second->wait_s)
-	               ?: ASCENDING(first->stack_id, second->stack_id);
 }
 
 void
@@ -120,7 +90,8 @@ traffic_report(const Traffic *traffic, Report *report)
 			                 row->reply_bytes,
 			                 measure_of(row->round_trips, report->waits),
 			                 measure_of(seconds(row->waited_ns), report->waits),
-			                 histogram_spread(row->latency) };
+			                 histogram_spread(row->latency),
+			                 row->of_sharing };
 
 		g_array_append_val(tables[kind], listed);
 		counts[kind] += row->count;
@@ -136,10 +107,4 @@ traffic_report(const Traffic *traffic, Report *report)
 	report->waits_in_series =
 		measure_of(MIN(traffic->in_series, traffic->round_trips + traffic->event_waits),
 	                   report->waits);
-
-	g_autoptr(GList) sites = traffic->sites ? g_hash_table_get_values(traffic->sites) : NULL;
-
-	for (GList *link = sites; link; link = link->next)
-		g_array_append_vals(report->call_sites, link->data, 1);
-	g_array_sort(report->call_sites, compare_sites);
 }

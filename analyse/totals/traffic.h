@@ -1,4 +1,4 @@
-/* Counts messages, bytes and round trips by name, and round trips by call stack. */
+/* Counts messages, bytes and round trips by name. */
 #pragma once
 
 #include "analyse/base/histogram.h"
@@ -6,7 +6,7 @@
 
 typedef struct {
 	const TraceName *name;
-	uint64_t count, bytes, replies, reply_bytes, round_trips;
+	uint64_t count, bytes, replies, reply_bytes, round_trips, of_sharing;
 	int64_t waited_ns;
 	Histogram *latency; /* or NULL */
 } NameTraffic;
@@ -15,7 +15,6 @@ typedef struct {
 typedef struct {
 	NameTraffic *by_name; /* by TraceName.id */
 	unsigned n_names;
-	GHashTable *sites; /* ReportSite, by stack id */
 	uint64_t round_trips, event_waits;
 	uint64_t depth, in_series;
 } Traffic;
@@ -44,6 +43,9 @@ traffic_message(Traffic *traffic, const TraceMessage *message)
 		row->count++;
 		row->bytes += message->length;
 	}
+	if (G_UNLIKELY(message->kind == TRACE_ERROR) && message->request)
+		row->of_sharing += g_str_has_prefix(message->request->text, "MIT-SHM:") ||
+		                   g_str_has_prefix(message->request->text, "DRI");
 }
 
 void traffic_answer(Traffic *traffic, const TraceName *query, int64_t latency_ns);

@@ -113,7 +113,7 @@ def test_a_slow_trace_predicts_itself(name, link):
     [
         ("xterm-rtt100", "AllocColor", 26.5),
         ("xterm-rtt100-fixed", None, 5.2),
-        ("mousepad-rtt20", "InternAtom", 3.0),
+        ("mousepad-rtt20", "QueryExtension", 3.0),
         ("emacs-rtt20", "AllocColor", 9.7),
         ("ds9-rtt20", "GetWindowAttributes", 101),
     ],

@@ -123,7 +123,8 @@ def test_call_sites(record):
     )
     (stack,) = (stack for stack in folded if stack.endswith(";AllocColor"))
     assert ";main;" in stack
-    assert int(folded[stack]) == pytest.approx(site["wait_s"] * 1e6, abs=1)
+    assert int(folded[stack]) == pytest.approx(site["cost_s"] * 1e6, abs=1)
+    assert site["cost_s"] == pytest.approx(20 * 0.1, rel=0.02)
 
 
 def test_clients_side_by_side_and_in_turn(record):

@@ -34,8 +34,8 @@ def test_report_fits_80_columns(capture):
 
 def test_report_leads_with_the_answer(trace):
     lines = run("xcapanalyse", trace).stdout.splitlines()
-    assert lines[0].startswith("xterm: ")
-    assert any("212  AllocColor" in line for line in lines[:8])
+    assert lines[0].startswith("xterm took 26.5 s as recorded")
+    assert any("colour 212 times" in line for line in lines[:12])
 
 
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
@@ -180,7 +180,7 @@ def test_damage_is_said_first_and_the_rest_is_kept(trace, tmp_path):
     damaged[len(whole) // 2] ^= 0xFF
     (tmp_path / "t.xcap").write_bytes(damaged + whole + whole[:-5])
     assert analyse(tmp_path / "t.xcap")["requests"] == 417
-    start = "\n".join(run("xcapanalyse", tmp_path / "t.xcap").stdout.splitlines()[:7])
+    start = " ".join(run("xcapanalyse", tmp_path / "t.xcap").stdout.splitlines()[:7])
     assert "cut short" in start
     assert "Damaged" in start
 

@@ -21,7 +21,7 @@ def predicted_s(name, link):
     [
         ("server-end-prefetch", 2, 0, []),
         ("server-end-events", 2, 21, ["event_wait"]),
-        ("server-end-upload", 3, 0, []),
+        ("server-end-upload", 3, 0, ["many_requests"]),
         ("server-end-download", 5, 0, ["large_transfer"]),
         ("lossy-serial", 24, 0, ["serial_requests"]),
         ("lossy-download", 5, 0, ["large_transfer"]),

@@ -1,0 +1,148 @@
+/* Puts a cost on every wait, stall and byte, for the one link that a report is about. */
+#include "analyse/advice/costs.h"
+
+#include "analyse/base/units.h"
+
+typedef struct {
+	GPtrArray *costs;
+	double byte_s[TRACE_DIRECTIONS];
+	uint64_t (*listed)[TRACE_DIRECTIONS]; /* bytes, by TraceName.id */
+	uint64_t *listed_requests;
+} CostList;
+
+static Cost *
+add(CostList *list, Cost cost)
+{
+	Cost *kept = g_new(Cost, 1);
+
+	*kept = cost;
+	g_ptr_array_add(list->costs, kept);
+	return kept;
+}
+
+static Cost *
+add_bytes(CostList *list, Cost cost, TraceDirection way, uint64_t bytes)
+{
+	cost.traits = (cost.traits & ~DELAY_WAIT) | DELAY_BYTES;
+	cost.bytes = bytes;
+	cost.link_s = bytes * list->byte_s[way];
+	if (cost.name) {
+		list->listed[cost.name->id][way] += bytes;
+		list->listed_requests[cost.name->id] += way == TRACE_TO_SERVER ? cost.count : 0;
+	}
+	return add(list, cost);
+}
+
+static void
+add_waits(CostList *list, Cost cost, double cost_s)
+{
+	const Delays *delays = cost.delays;
+	Cost *waits = add(list, cost);
+
+	cost.waits = waits;
+	/* The simulator's figure for an event holds the time of the client that sent it. */
+	waits->other_s = cost.traits & DELAY_EVENT ? MIN(delays->other_s, cost_s) : delays->other_s;
+	waits->link_s = cost.traits & DELAY_EVENT ? cost_s - waits->other_s : cost_s;
+	if (delays->bytes)
+		waits->replies = add_bytes(list, cost, TRACE_TO_CLIENT, delays->bytes);
+	if (cost.traits & DELAY_REPLY && cost.traits & DELAY_SLOW) {
+		cost.traits ^= DELAY_REPLY | DELAY_SERVER;
+		cost.other_s = waits->other_s;
+		waits->other_s = 0;
+		add(list, cost);
+	}
+}
+
+static Cost
+describe(Delays *delays, const Evidence *evidence, const Report *report)
+{
+	const DelayKey *key = &delays->key;
+	Cost cost = { .delays = delays,
+		      .name = key->type ? key->type->name : NULL,
+		      .role = key->type ? key->type->role : X11_ROLE_NONE,
+		      .traits = key->traits,
+		      .stack_id = key->stack_id,
+		      .place = call_place(report_stack(report, key->stack_id)),
+		      .count = delays->count };
+	const TraceFrame *entry = cost.place.entry;
+
+	if (entry || evidence->qt)
+		cost.traits &= ~DELAY_XLIB;
+	if (entry && g_str_has_prefix(entry->module, "libX"))
+		cost.traits |= DELAY_XLIB;
+	if (cost.place.caller)
+		cost.traits = (cost.traits & ~DELAY_OPENGL) | DELAY_STACK |
+		              cost.place.opengl * DELAY_OPENGL;
+	return cost;
+}
+
+/* What is left of each name's bytes. */
+static void
+add_small_messages(CostList *list, const GArray *traffic, TraceDirection way)
+{
+	for (unsigned i = 0; i < traffic->len; i++) {
+		const ReportTraffic *row = &g_array_index(traffic, ReportTraffic, i);
+		const uint64_t *listed = list->listed[row->name->id];
+		Cost cost = { .name = row->name,
+			      .count = row->count - list->listed_requests[row->name->id] };
+
+		if (row->bytes > listed[way])
+			add_bytes(list, cost, way, row->bytes - listed[way]);
+		cost.count = 0;
+		if (row->reply_bytes > listed[TRACE_TO_CLIENT])
+			add_bytes(list, cost, TRACE_TO_CLIENT,
+			          row->reply_bytes - listed[TRACE_TO_CLIENT]);
+	}
+}
+
+/* What a small TCP window adds to the time that the link's rate needs. */
+static double
+window_s(const Delays *delays, const Report *report)
+{
+	double rate_bps = report->cost_link.rate_bps;
+
+	return MAX(delays->other_s - (rate_bps > 0 ? 8 * delays->bytes / rate_bps : 0), 0);
+}
+
+GPtrArray *
+costs_list(const Evidence *evidence, const Costing *costing, const Report *report)
+{
+	size_t n_names = trace_names_count(report->names);
+	CostList list = { g_ptr_array_new_with_free_func(g_free),
+		          .listed = g_malloc0_n(n_names, sizeof(*list.listed)),
+		          .listed_requests = g_new0(uint64_t, n_names) };
+	double transfer_s = costing->transfer_s[0] + costing->transfer_s[1], by_bytes = 1;
+
+	/* Time that a window or Nagle's algorithm took is not also put down to the bytes. */
+	for (unsigned i = 0; i < evidence->delays->len && report->cost_link_is_own; i++) {
+		const Delays *delays = evidence->delays->pdata[i];
+
+		if (delays->key.traits & (DELAY_WINDOW | DELAY_NAGLE) && transfer_s > 0)
+			by_bytes -= window_s(delays, report) / transfer_s;
+	}
+	/* Each direction's time in transfer is shared out by bytes. */
+	for (int way = 0; way < TRACE_DIRECTIONS; way++)
+		list.byte_s[way] = fmax(by_bytes, 0) * fmax(costing->transfer_s[way], 0) /
+		                   MAX(report->all.directions[way].bytes, 1);
+
+	for (unsigned i = 0; i < evidence->delays->len; i++) {
+		Delays *delays = evidence->delays->pdata[i];
+		Cost cost = describe(delays, evidence, report);
+
+		if (cost.traits & DELAY_WAIT) {
+			add_waits(&list, cost, delays->costs_s[costing->index]);
+		} else if (cost.traits & DELAY_BYTES) {
+			add_bytes(&list, cost, TRACE_TO_SERVER, delays->bytes);
+		} else {
+			cost.bytes = delays->bytes;
+			*(cost.traits & DELAY_GRAB ? &cost.other_s : &cost.link_s) =
+				window_s(delays, report);
+			add(&list, cost);
+		}
+	}
+	add_small_messages(&list, report->by_request, TRACE_TO_SERVER);
+	add_small_messages(&list, report->by_event, TRACE_TO_CLIENT);
+	g_free(list.listed);
+	g_free(list.listed_requests);
+	return list.costs;
+}
