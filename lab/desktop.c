@@ -142,14 +142,24 @@ desktop_focus_viewer(const Site *desk, GError **error)
 	if (!connection)
 		return false;
 
-	xcb_window_t root = xcb_setup_roots_iterator(xcb_get_setup(connection)).data->root;
-	g_autofree xcb_translate_coordinates_reply_t *corner = xcb_translate_coordinates_reply(
-		connection, xcb_translate_coordinates(connection, root, root, 0, 0), NULL);
+	const xcb_screen_t *screen = xcb_setup_roots_iterator(xcb_get_setup(connection)).data;
+	const uint32_t whole[] = { 0, 0, screen->width_in_pixels, screen->height_in_pixels };
+	g_autofree xcb_translate_coordinates_reply_t *centre = xcb_translate_coordinates_reply(
+		connection,
+		xcb_translate_coordinates(connection, screen->root, screen->root,
+	                                  screen->width_in_pixels / 2,
+	                                  screen->height_in_pixels / 2),
+		NULL);
 
-	if (corner && corner->child)
+	if (centre && centre->child) {
+		xcb_configure_window(connection, centre->child,
+		                     XCB_CONFIG_WINDOW_X | XCB_CONFIG_WINDOW_Y |
+		                             XCB_CONFIG_WINDOW_WIDTH | XCB_CONFIG_WINDOW_HEIGHT,
+		                     whole);
 		free(xcb_request_check(connection, xcb_set_input_focus_checked(
 							   connection, XCB_INPUT_FOCUS_POINTER_ROOT,
-							   corner->child, XCB_CURRENT_TIME)));
+							   centre->child, XCB_CURRENT_TIME)));
+	}
 	xcb_disconnect(connection);
 	return true;
 }

@@ -21,5 +21,6 @@ bool desktop_start_xvfb(const Desktop *desktop, const Site *site, bool for_appli
                         GError **error);
 bool desktop_start_xvnc(const Desktop *desktop, const Site *site, GError **error);
 
-/* A VNC viewer passes keys on only if it has the focus, and its desk has no window manager. */
+/* Gives a VNC viewer, whose desk has no window manager, the focus and the whole screen. It then
+ * passes keys on, and a point on the desk is the same point on the application's screen. */
 bool desktop_focus_viewer(const Site *desk, GError **error);

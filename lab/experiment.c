@@ -115,7 +115,8 @@ set_up(ExperimentRun *run, GError **error)
 	/* A viewer is ready once it has drawn the empty desktop. */
 	if (!drain(run, vnc ? 5 * DRAINED_NS : run->access.tunnelled ? DRAINED_NS : 0, error))
 		return false;
-	if (vnc && experiment->driver && !desktop_focus_viewer(&run->desk, error))
+	if (vnc && experiment->driver &&
+	    (!desktop_focus_viewer(&run->desk, error) || !drain(run, 5 * DRAINED_NS, error)))
 		return false;
 	return desktop->own_display ||
 	       (run->screen = screen_watch(&run->desk, DESK_DISPLAY, error));

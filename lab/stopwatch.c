@@ -21,6 +21,10 @@
 /* The traffic of a press has begun by then. */
 #define SENT_NS (20 * NS_PER_MS)
 
+enum {
+	JPEG_STRAY_PIXELS = 12, /* beside sharp edges; fewer than a cursor has */
+};
+
 typedef enum {
 	ENTRY_PRESS,
 	ENTRY_RELEASE, /* of a button */
@@ -102,7 +106,7 @@ look(Stopwatch *stopwatch)
 			row[x] = *pixel;
 		}
 	}
-	if (change.area.right)
+	if (stopwatch->lossy ? change.visible > JPEG_STRAY_PIXELS : change.area.right > 0)
 		add_entry(stopwatch, change);
 }
 
