@@ -110,7 +110,9 @@ environment_for(const ProcessSpec *spec)
 	char **environment;
 
 	if (spec->role == ROLE_SNIFFER || spec->role == ROLE_DRIVER) {
-		environment = wayland_disable(g_get_environ());
+		/* Marks are for this run, even if xcaplab is itself being recorded. */
+		environment =
+			g_environ_unsetenv(wayland_disable(g_get_environ()), "XCAP_RECORDING");
 	} else {
 		environment = with_settings(NULL, WORDS("HOME", (SANDBOX_GUEST_HOME), "PATH",
 		                                        g_getenv("PATH") ?: "/usr/bin"));
