@@ -117,7 +117,8 @@ on_wait(void *data, const GraphWait *graph_wait)
 
 	const double *costs_s = simulator_wait(analysis->simulator, graph_wait);
 
-	if (graph_wait->answers || wait.kind == WAIT_SETUP)
+	if (graph_wait->answers ||
+	    (wait.kind == WAIT_SETUP && path_setup_rounds(own->flow.path) == 1))
 		path_count_latency(own->flow.path,
 		                   graph_wait->latency_ns + path_unseen_ns(own->flow.path));
 	time_budget_wait(&analysis->budget, graph_wait);

@@ -132,9 +132,10 @@ will_overlap(const Chain *first, const Chain *second, const Ring *ahead)
 		    step->held_from_ns < ring_at(ahead, Step, 0)->time_ns)
 			return true;
 
-		int64_t waited_ns = answer ? answer->time_ns - last->time_ns : 0;
+		int64_t answered_ns = answer ? answer->time_ns + answer->delivery.unseen_ns : 0;
+		int64_t waited_ns = answer ? answered_ns - last->time_ns : 0;
 		bool prompted = waited_ns >= REMOTE_RTT_NS &&
-		                step->time_ns - step->write.connecting_ns - answer->time_ns <
+		                ABS(step->time_ns - step->write.connecting_ns - answered_ns) <
 		                        waited_ns / PROMPT_RATIO;
 
 		if (now != writer && (asking || (!prompted && ++turns >= CONCURRENT_TURNS)))

@@ -324,10 +324,13 @@ time_delivery(Replies *replies, SentWrite *write, const Step *step)
 	if (delivery->first) {
 		int64_t delay_ns = MAX(step->time_ns - sent_ns, 0);
 
+		int rounds = write->opening ? path_setup_rounds(step->path) : 1;
+
 		write->latency_ns =
-			MIN(delay_ns, path_latency_limit_ns(step->path, delivery->probes));
-		write->transfer_ns =
-			CLAMP(delivery->link_ns, write->latency_ns, delay_ns) - write->latency_ns;
+			MIN(delay_ns, rounds * path_latency_limit_ns(step->path, delivery->probes));
+		write->transfer_ns = MIN(MAX(delivery->link_ns - write->latency_ns,
+		                             path_arrival_ns(step->path, step->bytes)),
+		                         delay_ns - write->latency_ns);
 		write->grabbed_ns = step->grabbed_ns;
 		write->grabber = step->grabber;
 	}

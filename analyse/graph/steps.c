@@ -112,12 +112,12 @@ time_answer(StepSource *source, Step *step, const WriteStamp *write)
 	int64_t ack_ns = acked ? CLAMP(flow->acked_ns - write->time_ns, 0, delay_ns) : delay_ns;
 	uint64_t sent = write->path_bytes[TRACE_TO_SERVER];
 	uint64_t behind = path->bytes[TRACE_TO_CLIENT] - write->path_bytes[TRACE_TO_CLIENT];
-	bool queued = MAX(write->queued_bytes, behind) >= BULK_BYTES ||
-	              flow->repaired_ns > write->time_ns ||
-	              (acks_cross && ack_ns - tcp_rtt_ns >= LONGEST_ACK_DELAY_NS);
+	bool hindered = MAX(write->queued_bytes, behind) >= BULK_BYTES ||
+	                flow->repaired_ns > write->time_ns;
+	bool queued = hindered || (acks_cross && ack_ns - tcp_rtt_ns >= LONGEST_ACK_DELAY_NS);
 	bool worked = source->drew || delay_ns - ack_ns > REMOTE_RTT_NS;
 
-	path_answered(path, step->time_ns, delay_ns, !queued && !worked);
+	path_answered(path, step->time_ns, delay_ns, !hindered && !worked);
 	path->drained_bytes = MAX(path->drained_bytes, sent);
 	source->drew = false;
 	source->answered_write = write->number;

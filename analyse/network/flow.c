@@ -39,6 +39,10 @@ acknowledge(TcpFlow *flow, const TracePacket *packet)
 		return;
 	if (packet->direction == TRACE_TO_CLIENT && stream->acked >= stream->sent)
 		flow->acked_ns = packet->time_ns;
+	/* TCP acknowledges a connection's first data at once. */
+	if (packet->direction == TRACE_TO_CLIENT && !before && !packet->length &&
+	    flow->connected_ns)
+		flow->path->delays |= packet->time_ns - stream->data_ns >= REMOTE_RTT_NS;
 	if (packet->direction == flow->path->outward)
 		return;
 	if (flow->train_ack_ns && before > flow->train_offset && bytes >= stream->segment &&
@@ -110,6 +114,9 @@ tcp_flow_packet(TcpFlow *flow, const TracePacket *packet, Payload *payload)
 	if (way == TRACE_TO_SERVER)
 		flow->acked_ns = 0;
 	divide_silence(flow, way, payload);
+	if (way == TRACE_TO_CLIENT && flow->connected_ns && !flow->streams[way].message_end &&
+	    after_full)
+		path->delays |= payload->held_ns - payload->unread_ns >= REMOTE_RTT_NS;
 	if (path->tcp)
 		measure_spacing(flow, packet, &payload->silence, after_full);
 	path_carry(path, packet);
@@ -124,6 +131,8 @@ tcp_flow_record(TcpFlow *flow, const TraceRecord *record)
 		             record->stall.end_ns);
 	} else if (record->kind == TRACE_SETUP && record->extent.length) {
 		stream_frame(&flow->streams[record->extent.direction], record->extent.length);
+		/* The server's setup is then the first message of its stream. */
+		flow->streams[TRACE_TO_CLIENT].framed |= !flow->streams[TRACE_TO_CLIENT].sent;
 	} else if (record->kind == TRACE_HOLE || record->kind == TRACE_UNDECODED) {
 		Stream *stream = &flow->streams[record->extent.direction];
 

@@ -280,23 +280,26 @@ differs(double a, double b)
 }
 
 /* `sorted` holds the delays of the probes from `first` on. A change counts once three quarters of
- * them show it, which jitter does not bring about. */
+ * them differ from three quarters of the earlier ones, which jitter does not bring about. */
 static void
 follow_level(Path *path, uint64_t first, const double *sorted, unsigned count)
 {
 	PathLevel *level = &g_array_index(path->levels, PathLevel, path->levels->len - 1);
 	double median_ns = sorted[count / 2];
-	double nearer_ns = median_ns > level->median_ns ? sorted[count / 4] : sorted[count * 3 / 4];
+	double lower_ns = sorted[count / 4], upper_ns = sorted[count * 3 / 4];
 
-	if (!level->median_ns)
+	if (!level->median_ns) {
 		level->median_ns = median_ns;
+		level->lower_ns = lower_ns;
+		level->upper_ns = upper_ns;
+	}
 	if (count < BLOCK || path->levels->len == MOST_LEVELS ||
-	    !differs(median_ns, level->median_ns) || !differs(nearer_ns, level->median_ns) ||
-	    (nearer_ns > level->median_ns) != (median_ns > level->median_ns))
+	    (lower_ns <= RTT_CHANGE_FACTOR * level->upper_ns &&
+	     upper_ns >= level->lower_ns / RTT_CHANGE_FACTOR))
 		return;
 
 	uint64_t at = first + count / 2;
-	PathLevel next = { .median_ns = median_ns };
+	PathLevel next = { .median_ns = median_ns, .lower_ns = lower_ns, .upper_ns = upper_ns };
 
 	while (at && path->probes - at < PATH_PROBES - 1 &&
 	       differs(path->recent[(at - 1) % PATH_PROBES].delay_ns, level->median_ns))
@@ -315,7 +318,7 @@ path_latency_limit_ns(Path *path, uint64_t probes)
 	if (handshake_ns >= REMOTE_RTT_NS)
 		least_ns = MIN(least_ns, handshake_ns);
 	/* A local server's answers vary by its own doing. */
-	if (!path->probes || (least_ns < REMOTE_RTT_NS && handshake_ns < REMOTE_RTT_NS))
+	if (!path->probes || (MAX(least_ns, handshake_ns) < REMOTE_RTT_NS && !path->delays))
 		return least_ns + least_ns / 4;
 
 	uint64_t block = (MAX(probes, 1) - 1) / BLOCK, middle = block * BLOCK + BLOCK / 2;

@@ -20,6 +20,7 @@ typedef struct {
 /* A stretch of the trace with one round-trip time. */
 typedef struct {
 	int64_t begin_ns, median_ns;
+	int64_t lower_ns, upper_ns; /* quartiles */
 	double sum_s;
 	uint64_t count;
 } PathLevel;
@@ -34,6 +35,7 @@ typedef struct {
 	int64_t tcp_rtt_ns[TRACE_DIRECTIONS]; /* from the place of capture to each receiver */
 	SegmentSize segment;
 	bool segment_learnt;
+	bool delays; /* it held up a setup or its ACK, so is not local, however quick at times */
 
 	uint64_t answers, probes;
 	int64_t least_ns;   /* the quickest answer */
@@ -94,6 +96,23 @@ path_unseen_ns(const Path *path)
 
 /* Whether the answers come from much further than the ACKs do, as behind ssh -X. */
 bool path_is_tunnel(const Path *path);
+
+/* The round trips from a connection's first write to its answer. A tunnel accepts a connection at
+ * once, and opens its own channel only then. */
+static inline int
+path_setup_rounds(const Path *path)
+{
+	return path_is_tunnel(path) ? 2 : 1;
+}
+
+/* The time that the link took over a full packet from the server, before the capture saw it. */
+static inline int64_t
+path_arrival_ns(const Path *path, uint32_t payload)
+{
+	return path->outward == TRACE_TO_SERVER && payload >= path->segment.payload
+	               ? MIN(wire_bytes(path->segment, payload) * path->ns_per_byte, INT32_MAX)
+	               : 0;
+}
 
 /* Whether there is no network at all: a relay beside its server. */
 static inline bool
