@@ -1,2 +1,19 @@
 executable('habits', 'habits.c', dependencies: [xcb, dependency('xcb-xtest')])
 executable('test-analysis', 'test-analysis.c', dependencies: analyse)
+
+# The cases are data, and leave out the members that they do not need.
+short_cases = '-Wno-missing-field-initializers'
+generator = declare_dependency(
+  link_with: static_library(
+    'generator',
+    'generator.c',
+    'script.c',
+    c_args: short_cases,
+    dependencies: analyse,
+  ),
+  compile_args: short_cases,
+  dependencies: analyse,
+)
+foreach name : ['test-generated']
+  executable(name, name + '.c', dependencies: generator)
+endforeach
