@@ -189,6 +189,8 @@ describe(char **paths, const AnalysisOptions *analysis, Format format, const Out
 	else if (g_str_has_prefix(report_note(report, TRACE_INFO_SOURCE) ?: "", "relay"))
 		cli_say("the command never connected to X; a copy that was already running may "
 		        "have taken over");
+	else if (g_str_has_prefix(report_note(report, TRACE_INFO_SOURCE) ?: "", "attach"))
+		cli_say("the process had no X traffic while xcap was attached");
 	else
 		cli_say("the trace has no X traffic; a display such as :0 is a Unix socket, "
 		        "which a sniffer cannot see, so record with 'xcap -o TRACE -- COMMAND'");

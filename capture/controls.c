@@ -15,6 +15,7 @@ enum {
 	TICK_NS = TICK_MS * 1000000,
 };
 
+static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
 static const int job_signals[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT };
 
 typedef struct {
@@ -76,6 +77,26 @@ catch_job_signals(void)
 		sigaction(job_signals[i], NULL, &previous);
 		if (previous.sa_handler != SIG_IGN)
 			sigaction(job_signals[i], &action, NULL);
+	}
+}
+
+static gboolean
+on_stop_signal(void *stopped)
+{
+	*(bool *)stopped = true;
+	return G_SOURCE_CONTINUE;
+}
+
+void
+controls_catch_stop_signals(bool *stopped)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
+		struct sigaction action;
+
+		sigaction(stop_signals[i], NULL, &action);
+		/* nohup(1) has ignored it for a reason. */
+		if (stop_signals[i] != SIGHUP || action.sa_handler != SIG_IGN)
+			g_unix_signal_add(stop_signals[i], on_stop_signal, stopped);
 	}
 }
 

@@ -11,6 +11,10 @@ Controls *controls_new(Recording *recording, int64_t lag_ns);
 void controls_free(Controls *controls);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Controls, controls_free)
 
+/* Has SIGINT, SIGTERM and SIGHUP set `*stopped`. The handlers stay to the end, so that a second
+ * Ctrl-C cannot cut the trace short. */
+void controls_catch_stop_signals(bool *stopped);
+
 /* Sets a mark at this moment. */
 void controls_mark(Controls *controls, TraceMarkKind mark);
 

@@ -2,7 +2,6 @@
 #include "capture/extensions.h"
 
 #include <string.h>
-#include <xcb/xcb.h>
 
 #include "common/cli.h"
 
@@ -40,6 +39,15 @@ query_extensions(xcb_connection_t *connection, uint16_t port, GArray *extensions
 		if (reply)
 			extension->reply = *reply;
 	}
+}
+
+GArray *
+extensions_query(xcb_connection_t *connection, uint16_t port)
+{
+	GArray *extensions = g_array_new(false, false, sizeof(Extension));
+
+	query_extensions(connection, port, extensions);
+	return extensions;
 }
 
 static bool

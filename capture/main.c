@@ -1,6 +1,7 @@
-/* xcap: records the X protocol from a command, an interface or capture files. */
+/* xcap: records the X protocol from a command, a process, an interface or capture files. */
 #include <signal.h>
 
+#include "capture/attach/attach.h"
 #include "capture/controls.h"
 #include "capture/file/convert.h"
 #include "capture/live/sniff.h"
@@ -42,5 +43,7 @@ main(int argc, char **argv)
 
 	if (options.captures)
 		return convert_run(&options);
+	if (options.pid)
+		return attach_run(&options);
 	return options.interface ? sniff_run(&options) : relay_command(&options);
 }

@@ -36,6 +36,7 @@ capture_dependencies = [
 ]
 
 # These add their own sources and libraries.
+subdir('attach')
 subdir('print')
 subdir('recorder')
 subdir('relay')

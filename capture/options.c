@@ -20,6 +20,7 @@ static const char summary[] =
 	"Records the X protocol as a trace, for xcapanalyse and netplot.\n"
 	"\n"
 	"  xcap -o app.xcap -- COMMAND...     record one program; needs no root\n"
+	"  xcap -p PID -o app.xcap            attach to a running program, until Ctrl-C\n"
 	"  xcap -i IFACE -o app.xcap          sniff X over TCP, until Ctrl-C or a command's end\n"
 	"  xcap -r CAPTURE -o app.xcap        convert pcap or pcapng files\n"
 	"  xcap --print - -- COMMAND...       show every field of every message";
@@ -50,18 +51,36 @@ parse_quantity(const char *name, const char *value, void *data, GError **error)
 	return parsed;
 }
 
+static gboolean
+parse_pid(const char *name, const char *value, void *data, GError **error)
+{
+	Options *options = data;
+	g_autofree char *text = g_strstrip(g_strdup(value));
+	guint64 pid;
+
+	if (options->pid || strpbrk(text, " ,\n"))
+		return fail(error, "%s takes one process id; pgrep -o NAME gives the oldest", name);
+	if (!g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &pid, NULL))
+		return fail(error, "%s needs a process id, not \"%s\"; pgrep NAME finds one", name,
+		            value);
+	options->pid = (int)pid;
+	return true;
+}
+
 static void
 read_words(Options *options, int *argc, char ***argv)
 {
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
 		  "Write the trace here (" DEFAULT_OUTPUT "); - is standard output", "TRACE" },
+		{ "pid", 'p', 0, G_OPTION_ARG_CALLBACK, parse_pid, "Attach to this running process",
+		  "PID" },
 		{ "interface", 'i', 0, G_OPTION_ARG_FILENAME, &options->interface,
 		  "Sniff this interface, or any", "IFACE" },
 		{ "read", 'r', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->captures,
 		  "Convert this capture, and any others named; - is standard input", "CAPTURE" },
 		{ "stacks", 0, 0, G_OPTION_ARG_NONE, &options->stacks,
-		  "Note the call stack of each of the command's waits", NULL },
+		  "Note the call stack of each of the program's waits", NULL },
 		{ "no-preload", 0, 0, G_OPTION_ARG_NONE, &options->no_preload,
 		  "Load no library into the command to note its waits", NULL },
 		{ "no-holds", 0, 0, G_OPTION_ARG_NONE, &options->no_holds,
@@ -126,14 +145,17 @@ check_combination(const Options *options)
 		bool wrong;
 		const char *message;
 	} rules[] = {
-		{ !options->captures && !options->interface && !options->command,
-		  "name a command to record, an interface (-i) or a capture (-r)" },
+		{ !options->captures && !options->interface && !options->command && !options->pid,
+		  "name a command to record, a process (-p), an interface (-i) or a capture (-r)" },
+		{ options->pid && (options->captures || options->interface || options->command),
+		  "-p takes one process id, and goes with neither -i, -r nor a command" },
 		{ options->captures && (options->interface || options->command),
 		  "-r converts files, so it goes with neither -i nor a command" },
 		{ options->stacks && options->no_preload,
 		  "--stacks needs the library that --no-preload leaves out" },
-		{ options->stacks && !options->command, "--stacks needs a command" },
-		{ options->local && (options->interface || options->captures),
+		{ options->stacks && !options->command && !options->pid,
+		  "--stacks needs a command or -p" },
+		{ options->local && (options->interface || !options->command),
 		  "--local is for a command recorded without -i" },
 		{ !options->interface &&
 		          (options->filter || options->promiscuous || options->buffer_bytes),
@@ -183,8 +205,8 @@ options_parse(Options *options, int argc, char **argv)
 	read_words(options, &argc, &argv);
 	if (argc > 1)
 		adopt_operands(options, argv + 1, dashes);
-	if (options->mark &&
-	    (options->command || options->interface || options->captures || options->output))
+	if (options->mark && (options->pid || options->command || options->interface ||
+	                      options->captures || options->output))
 		cli_usage("--mark takes one name, and records nothing itself; quote a name with "
 		          "spaces");
 	if (options->mark)

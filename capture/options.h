@@ -11,6 +11,7 @@ typedef struct {
 	char *interface;
 	char **command;
 	char *mark;
+	int pid; /* or 0 */
 
 	PrintOptions print;
 	bool print_alone; /* no trace is wanted, so `output` is /dev/null */

@@ -66,15 +66,22 @@ privileges_restore_environment(void)
 	}
 }
 
-/* Keeps the permitted capabilities, for privileges_drop() to choose from. */
+/* With `keep`, this thread's permitted capabilities stay, for the caller to choose from. */
 static bool
-become(Invoker invoker)
+become(Invoker invoker, bool keep)
 {
 	const struct passwd *account = getpwuid(invoker.uid);
 
 	return (account ? initgroups(account->pw_name, invoker.gid) : setgroups(0, NULL)) == 0 &&
-	       prctl(PR_SET_KEEPCAPS, 1) == 0 && setgid(invoker.gid) == 0 &&
+	       prctl(PR_SET_KEEPCAPS, keep) == 0 && setgid(invoker.gid) == 0 &&
 	       setuid(invoker.uid) == 0;
+}
+
+bool
+privileges_become(unsigned uid, unsigned gid, GError **error)
+{
+	return geteuid() != 0 || uid == 0 || become((Invoker){ uid, gid }, false) ||
+	       fail(error, "cannot drop privileges: %s", g_strerror(errno));
 }
 
 bool
@@ -103,7 +110,7 @@ privileges_keep_inspection(void)
 	            capng_have_capability(CAPNG_PERMITTED, CAP_SYS_PTRACE) &&
 	            capng_have_capability(CAPNG_PERMITTED, CAP_DAC_READ_SEARCH);
 
-	if (find_invoker(&invoker) && !become(invoker))
+	if (find_invoker(&invoker) && !become(invoker, true))
 		return false;
 	capng_clear(CAPNG_SELECT_CAPS);
 	if (able)
@@ -131,7 +138,7 @@ privileges_drop(const PathNeed *needs, size_t n_needs, GError **error)
 {
 	Invoker invoker;
 
-	if ((find_invoker(&invoker) && !become(invoker)) ||
+	if ((find_invoker(&invoker) && !become(invoker, true)) ||
 	    !keep_override_in(needs_override(needs, n_needs) ? CAPNG_PERMITTED | CAPNG_EFFECTIVE
 	                                                     : 0))
 		return fail(error, "cannot drop privileges: %s", g_strerror(errno));

@@ -17,6 +17,9 @@ bool privileges_are_roots_own(void);
 /* Drops every capability but those that show other users' descriptors in /proc. */
 bool privileges_keep_inspection(void);
 
+/* If we are root and `uid` is not, every thread becomes that user, with no capability. */
+bool privileges_become(unsigned uid, unsigned gid, GError **error);
+
 typedef struct {
 	const char *path; /* or NULL */
 	int mode;         /* as for access() */

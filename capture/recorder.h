@@ -97,6 +97,17 @@ void recorder_stall(RecorderConnection *connection, int64_t begin_ns, TraceStall
 void recorder_client(RecorderConnection *connection, uint32_t pid, const char *program,
                      bool watched);
 
+/* For a connection that is known to be X but not `from_start`, whose packets must then be the
+ * client's own writes and reads: what its server says. The range of ids is learnt from requests. */
+void recorder_assume_setup(RecorderConnection *connection, const X11ServerSetup *setup);
+void recorder_assume_atom(RecorderConnection *connection, uint32_t atom, const char *name);
+void recorder_assume_window(RecorderConnection *connection, TraceWindow window);
+/* The client had sent so many requests before its first packet. */
+void recorder_assume_count(RecorderConnection *connection, uint64_t count);
+/* The first unanswered query from the request that the client knows by this number on. Without
+ * one, that request, if it is no later than the last query; or else 0. */
+uint64_t recorder_find_query(RecorderConnection *connection, uint64_t client_seq);
+
 /* For records that the caller writes itself. NULL until the connection is being recorded as X. */
 TraceConnection *recorder_trace(RecorderConnection *connection);
 

@@ -73,8 +73,10 @@ drop_privileges(const Options *options, GError **error)
 	g_autofree char *helpers = root && options->stacks ? cli_sibling(".") : NULL;
 	const PathNeed needs[] = { { folder, W_OK | X_OK }, { program, X_OK }, { helpers, X_OK } };
 
-	/* Root's relay has only what root's programs have, and may need it for their cookie. */
+	/* Root's relay has only what root's programs have, and may need it for their cookie. Root
+	 * that has attached to a program becomes that program's user. */
 	return options->captures || (root && !options->interface) ||
+	       (options->pid && geteuid() == 0) ||
 	       privileges_drop(needs, G_N_ELEMENTS(needs), error);
 }
 

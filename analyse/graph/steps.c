@@ -573,6 +573,11 @@ steps_record(Steps *steps, StepSource *source, const TraceRecord *record)
 	} else if (record->kind == TRACE_COMPRESSION) {
 		source->per_mille[record->compression.direction] =
 			MAX(record->compression.per_mille, 1);
+	} else if (record->kind == TRACE_ATOM) {
+		x11_server_name_atom(source->server->model, record->atom.atom, record->atom.name);
+	} else if (record->kind == TRACE_WINDOW) {
+		x11_server_add_window(source->server->model, record->window.id,
+		                      record->window.parent);
 	} else if (record->kind == TRACE_HOLD) {
 		steps_end_packet(steps);
 		source->held = true;

@@ -41,6 +41,10 @@ print_source(Page *page, const Report *report)
 		{ "relay-local",
 		  "Relayed with --local: pixels in shared memory are not in these figures, "
 		  "and would add to the predictions. " },
+		{ "attach", "Attached to the running program. " },
+		{ "attach-local",
+		  "Attached on a local display: pixels in shared memory are not in these figures, "
+		  "and would add to the predictions. " },
 		{ "sniffer", "Sniffed. " },
 		{ "file", "From a capture file. " },
 	};

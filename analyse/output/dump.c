@@ -164,6 +164,10 @@ add_record(GString *out, const TraceRecord *record)
 			add_field(out, " pid=", connection->pid);
 		if (connection->ancestor)
 			add_field(out, " ancestor=", connection->ancestor);
+		if (connection->uid != TRACE_UNKNOWN)
+			add_field(out, " uid=", connection->uid);
+		if (connection->display != TRACE_UNKNOWN)
+			add_field(out, " display=", connection->display);
 		out_text(out, connection->watched ? " watched" : "");
 		break;
 	case TRACE_SETUP:
@@ -197,6 +201,14 @@ add_record(GString *out, const TraceRecord *record)
 		add_time(out, " - slept   for=", record->sleep.length_ns);
 		add_field(out, " thread=", record->sleep.thread);
 		out_text(out, wakes[record->sleep.end]);
+		break;
+	case TRACE_ATOM:
+		add_field(out, " - atom    atom=", record->atom.atom);
+		add_text(out, " name=", record->atom.name);
+		break;
+	case TRACE_WINDOW:
+		g_string_append_printf(out, " - window  window=0x%x parent=0x%x", record->window.id,
+		                       record->window.parent);
 		break;
 	case TRACE_HOLD:
 		add_time(out, " < hold    for=", record->hold.held_ns);

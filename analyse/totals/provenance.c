@@ -101,8 +101,8 @@ provenance_record(Provenance *provenance, const TraceRecord *record)
 		provenance->unpaired += unnumbered && record->message.kind == TRACE_REPLY;
 	} else if (record->kind == TRACE_OPEN) {
 		provenance->connections++;
-		provenance->mid_stream +=
-			!!(record->connection->flags & TRACE_CONNECTION_MID_STREAM);
+		provenance->mid_stream += !provenance->attached &&
+		                          record->connection->flags & TRACE_CONNECTION_MID_STREAM;
 	} else if (record->kind == TRACE_SETUP && record->extent.direction == TRACE_TO_CLIENT) {
 		provenance->refused += record->extent.length &&
 		                       record->connection->server.status != TRACE_SETUP_ACCEPTED;
@@ -111,6 +111,8 @@ provenance_record(Provenance *provenance, const TraceRecord *record)
 	} else if (record->kind == TRACE_UNDECODED) {
 		provenance->undecoded_bytes += counted * record->extent.length;
 	} else if (record->kind == TRACE_INFO) {
+		if (g_str_equal(record->info.key, TRACE_INFO_SOURCE))
+			provenance->attached = g_str_has_prefix(record->info.value, "attach");
 		take_note(provenance, &record->info);
 	} else if (record->kind == TRACE_MARK) {
 		take_mark(provenance, record);

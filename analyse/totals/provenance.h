@@ -13,6 +13,7 @@ typedef struct {
 	uint64_t caveats[TRACE_CAVEAT_KINDS];
 	bool drops_counted, paused, began_paused;
 	uint64_t connections, pauses, hole_bytes, undecoded_bytes, mid_stream, refused;
+	bool attached; /* so the display was asked for what the setup would have said */
 	uint64_t inferred, unnumbered, unpaired;
 	uint64_t waits, round_trips, stacks;
 	ReportHang hang;

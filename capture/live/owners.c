@@ -38,17 +38,10 @@ static bool
 holds_socket(uint32_t pid, OwnerQuery query)
 {
 	g_autofree char *folder = g_strdup_printf("/proc/%u", pid);
-	g_autoptr(GArray) fds = NULL;
 	struct stat status;
 
-	if (stat(folder, &status) < 0 || status.st_uid != query.uid)
-		return false;
-	fds = process_list(pid, "fd");
-	for (unsigned i = 0; i < fds->len; i++) {
-		if (process_socket(pid, g_array_index(fds, int, i)) == query.inode)
-			return true;
-	}
-	return false;
+	return stat(folder, &status) == 0 && status.st_uid == query.uid &&
+	       process_holds_socket(pid, query.inode);
 }
 
 /* The oldest holder, as a rule: its children may have inherited the socket. */

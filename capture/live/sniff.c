@@ -21,8 +21,6 @@ enum {
 	DRAIN_US = 5000,
 };
 
-static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
-
 typedef struct {
 	Tap *tap;
 	Recording *recording;
@@ -97,13 +95,6 @@ on_timer(void *data)
 	return G_SOURCE_CONTINUE;
 }
 
-static gboolean
-on_stop_signal(void *data)
-{
-	((Sniff *)data)->stopped = true;
-	return G_SOURCE_CONTINUE;
-}
-
 static void
 on_command_ended(void *data, int status)
 {
@@ -111,20 +102,6 @@ on_command_ended(void *data, int status)
 
 	sniff->status = status;
 	sniff->stopped = true;
-}
-
-/* The handlers stay to the end, so that a second Ctrl-C cannot cut the trace short. */
-static void
-catch_stop_signals(Sniff *sniff)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
-		struct sigaction action;
-
-		sigaction(stop_signals[i], NULL, &action);
-		/* nohup(1) has ignored it for a reason. */
-		if (stop_signals[i] != SIGHUP || action.sa_handler != SIG_IGN)
-			g_unix_signal_add(stop_signals[i], on_stop_signal, sniff);
-	}
 }
 
 static Command *
@@ -172,7 +149,7 @@ record(Tap *tap, Recording *recording)
 	sniff.sniffer = sniffer_new(recording->recorder);
 	sniff.controls = controls_new(recording, TAP_LAG_NS);
 	if (!options->command)
-		catch_stop_signals(&sniff);
+		controls_catch_stop_signals(&sniff.stopped);
 	if (!options->quiet && !recording->failed)
 		cli_say("listening on %s%s", options->interface,
 		        options->command ? "" : "; Ctrl-C stops");

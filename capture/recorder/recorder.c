@@ -364,7 +364,9 @@ recorder_open(Recorder *recorder, const RecorderEnds *ends, int64_t time_ns)
 	connection->opened_ns = time_ns;
 	if (!(ends->flags & TRACE_CONNECTION_TCP)) {
 		start_framing(connection);
-		start_recording(connection, false);
+		if (!ends->from_start)
+			x11_framer_join(connection->framer);
+		start_recording(connection, !ends->from_start);
 	}
 	return connection;
 }
@@ -522,6 +524,48 @@ recorder_client(RecorderConnection *connection, uint32_t pid, const char *progra
 	name = g_strdup(program ? program : connection->sink.trace->program);
 	trace_writer_client(connection->recorder->sink.writer, connection->sink.trace, pid, name,
 	                    watched);
+}
+
+void
+recorder_assume_setup(RecorderConnection *connection, const X11ServerSetup *setup)
+{
+	X11Server *model = connection->server->model;
+
+	x11_server_join(model, connection->sink.trace->id, 0, 0, setup->screens, setup->n_screens);
+	trace_sink_join(&connection->recorder->sink, &connection->sink, model,
+	                &(X11Setup){ .time_ns = connection->opened_ns, .server = setup });
+}
+
+void
+recorder_assume_atom(RecorderConnection *connection, uint32_t atom, const char *name)
+{
+	x11_server_name_atom(connection->server->model, atom, name);
+}
+
+void
+recorder_assume_window(RecorderConnection *connection, TraceWindow window)
+{
+	x11_server_add_window(connection->server->model, window.id, window.parent);
+	trace_writer_window(connection->recorder->sink.writer, connection->sink.trace, window);
+}
+
+void
+recorder_assume_count(RecorderConnection *connection, uint64_t count)
+{
+	x11_numbering_set_count(x11_framer_numbering(connection->framer), count);
+}
+
+uint64_t
+recorder_find_query(RecorderConnection *connection, uint64_t client_seq)
+{
+	const X11Numbering *numbering = x11_framer_numbering(connection->framer);
+	uint16_t age = numbering->begun + numbering->shift - client_seq;
+	uint64_t x_seq = numbering->begun - MIN(age, numbering->begun);
+	uint32_t index = x11_numbering_search(numbering, x_seq);
+
+	if (index < numbering->queries.count)
+		return x11_numbering_query(numbering, index)->x_seq;
+	return x_seq <= connection->progress.last_query ? x_seq : 0;
 }
 
 TraceConnection *

@@ -29,13 +29,22 @@ trace_sink_setup(TraceSink *sink, TraceSinkConnection *connection, const X11Setu
 	                        : NULL);
 }
 
+void
+trace_sink_join(TraceSink *sink, TraceSinkConnection *connection, const X11Server *server,
+                const X11Setup *setup)
+{
+	connection->server = server;
+	connection->atoms_met = g_hash_table_new(NULL, NULL);
+	trace_sink_setup(sink, connection, setup);
+}
+
 static bool
-is_public(TraceSink *sink, TraceSinkConnection *connection, const X11Message *message,
+is_public(TraceSink *sink, TraceSinkConnection *connection, X11MessageKind kind, X11TextKind text,
           const char *name)
 {
-	if (public_names_has(sink->public_names, message->meaning->text, name))
+	if (!sink->public_names || public_names_has(sink->public_names, text, name))
 		return true;
-	if (message->kind != X11_MESSAGE_REQUEST || !connection->trace->pid)
+	if (kind != X11_MESSAGE_REQUEST || !connection->trace->pid)
 		return false;
 	if (!connection->constants)
 		connection->constants = constants_new(connection->trace->pid);
@@ -53,9 +62,51 @@ keep_name(TraceSink *sink, TraceSinkConnection *connection, const X11Message *me
 	g_autofree char *name = g_strndup((const char *)text.bytes, text.length);
 
 	if (name && (!sink->public_names ||
-	             (strlen(name) == text.length && is_public(sink, connection, message, name)))) {
+	             (strlen(name) == text.length &&
+	              is_public(sink, connection, message->kind, message->meaning->text, name)))) {
 		kept->text = (const char *)text.bytes;
 		kept->text_length = text.length;
+	}
+}
+
+static void
+name_atom(TraceSink *sink, TraceSinkConnection *connection, X11MessageKind kind, uint32_t atom)
+{
+	const char *name = x11_server_atom(connection->server, atom);
+
+	if (name && !x11_predefined_atom(atom) &&
+	    g_hash_table_add(connection->atoms_met, GUINT_TO_POINTER(atom)) &&
+	    is_public(sink, connection, kind, X11_TEXT_ATOM, name))
+		trace_writer_atom(sink->writer, connection->trace, (TraceAtom){ atom, name });
+}
+
+/* Writes what a recording from the start would hold by now: the names of the message's atoms and,
+ * with the first new id, the client's range. */
+G_GNUC_NO_INLINE static void
+catch_up(TraceSink *sink, TraceSinkConnection *connection, const X11Message *message,
+         const TraceMessage *kept)
+{
+	const TraceArgs *args = trace_message_args(kept);
+	const TraceServer *known = &connection->trace->server;
+	bool gives_range = !known->resource_base && message->kind == X11_MESSAGE_REQUEST &&
+	                   message->meaning->role == X11_ROLE_CREATE;
+
+	for (unsigned i = 0; i < kept->n_args; i++) {
+		if (args->types[i] == TRACE_ARG_ATOM)
+			name_atom(sink, connection, message->kind, kept->args[i]);
+		if (gives_range &&
+		    x11_meaning_find_field(message->meaning->subject, &args->names[i], 1) == 0) {
+			X11ServerSetup setup = { X11_SETUP_ACCEPTED,
+				                 .resource_base =
+				                         kept->args[i] & ~known->resource_mask,
+				                 .resource_mask = known->resource_mask,
+				                 .n_screens = known->n_screens };
+
+			memcpy(setup.screens, known->screens, setup.n_screens * sizeof(X11Screen));
+			trace_sink_setup(
+				sink, connection,
+				&(X11Setup){ .time_ns = message->time_ns, .server = &setup });
+		}
 	}
 }
 
@@ -68,6 +119,8 @@ trace_sink_message(TraceSink *sink, TraceSinkConnection *connection, const X11Me
 	allow_list_apply(sink->allow_list, message, &kept);
 	if (message->meaning->text)
 		keep_name(sink, connection, message, &kept);
+	if (G_UNLIKELY(connection->server))
+		catch_up(sink, connection, message, &kept);
 	trace_writer_message(sink->writer, trace, &kept);
 	if (message->meaning->role == X11_ROLE_CHANGE_PROPERTY && !trace->program) {
 		g_autofree char *program = allow_list_program(message, &trace->server);
@@ -83,4 +136,5 @@ trace_sink_close(TraceSink *sink, TraceSinkConnection *connection, int64_t time_
 {
 	trace_writer_close(sink->writer, connection->trace, time_ns);
 	constants_free(connection->constants);
+	g_clear_pointer(&connection->atoms_met, g_hash_table_unref);
 }

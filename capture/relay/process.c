@@ -1,4 +1,4 @@
-/* What the relay needs to know about other processes, from /proc. */
+/* What xcap needs to know about other processes, from /proc. */
 #include "capture/relay/process.h"
 
 #include <glib.h>
@@ -10,12 +10,21 @@ enum {
 };
 
 char *
+process_read(uint32_t pid, const char *name, size_t *size)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, name);
+	char *contents = NULL;
+
+	g_file_get_contents(path, &contents, size, NULL);
+	return contents;
+}
+
+char *
 process_name(uint32_t pid)
 {
-	g_autofree char *comm = g_strdup_printf("/proc/%u/comm", pid);
-	g_autofree char *name = NULL;
+	g_autofree char *name = process_read(pid, "comm", NULL);
 
-	if (!g_file_get_contents(comm, &name, NULL, NULL))
+	if (!name)
 		return NULL;
 	if (strlen(g_strchomp(name)) < KERNEL_NAME_LENGTH)
 		return g_steal_pointer(&name);
@@ -29,15 +38,19 @@ process_name(uint32_t pid)
 }
 
 uint32_t
+process_status(uint32_t pid, const char *label)
+{
+	g_autofree char *status = process_read(pid, "status", NULL);
+	g_autofree char *start = g_strdup_printf("\n%s:", label);
+	const char *line = status ? strstr(status, start) : NULL;
+
+	return line ? strtoul(line + strlen(start), NULL, 10) : 0;
+}
+
+uint32_t
 process_parent(uint32_t pid)
 {
-	static const char label[] = "\nPPid:";
-	g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
-	g_autofree char *status = NULL;
-	bool readable = pid != (uint32_t)getpid() && g_file_get_contents(path, &status, NULL, NULL);
-	const char *line = readable ? strstr(status, label) : NULL;
-
-	return line ? strtoul(line + strlen(label), NULL, 10) : 0;
+	return pid == (uint32_t)getpid() ? 0 : process_status(pid, "PPid");
 }
 
 GArray *
@@ -68,6 +81,18 @@ process_socket(uint32_t pid, int fd)
 	if (readlink(path, target, sizeof(target) - 1) < 0 || !g_str_has_prefix(target, prefix))
 		return 0;
 	return strtoull(target + strlen(prefix), NULL, 10);
+}
+
+bool
+process_holds_socket(uint32_t pid, uint64_t inode)
+{
+	g_autoptr(GArray) fds = process_list(pid, "fd");
+
+	for (unsigned i = 0; i < fds->len; i++) {
+		if (process_socket(pid, g_array_index(fds, int, i)) == inode)
+			return true;
+	}
+	return false;
 }
 
 bool

@@ -4,6 +4,8 @@
 #include "capture/stacks/notes.h"
 #include "protocol/trace/writer.h"
 
+#define SYMBOLS_PROGRAM "xcap-symbols"
+
 typedef struct StackTable StackTable;
 
 /* `symbols_program` is the path of xcap-symbols. */

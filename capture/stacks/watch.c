@@ -10,8 +10,6 @@
 #include "capture/stacks/timeline.h"
 #include "common/cli.h"
 
-#define SYMBOLS_PROGRAM "xcap-symbols"
-
 enum {
 	TICK_MS = 10, /* what is not yet named when the command ends, the user waits for */
 	/* How long notes wait for a connection, which may be one that we shall never see. */

@@ -38,6 +38,8 @@ typedef enum {
 	TAG_HOLD,
 	TAG_COMPRESSION,
 	TAG_FILE,
+	TAG_ATOM,
+	TAG_WINDOW,
 	TAG_MESSAGE = 0x40,
 	TAG_PACKET = 0x80,
 } Tag;

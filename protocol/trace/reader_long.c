@@ -304,7 +304,7 @@ static bool
 is_about_connection(Tag tag)
 {
 	return (tag >= TAG_CLIENT && tag <= TAG_WAIT) ||
-	       (tag >= TAG_THREAD && tag <= TAG_COMPRESSION);
+	       (tag >= TAG_THREAD && tag <= TAG_WINDOW && tag != TAG_FILE);
 }
 
 static Step
@@ -428,6 +428,14 @@ read_payload(TraceReader *reader, Tag tag, Cursor *payload)
 		record->compression.direction = take_number(payload) & 1;
 		record->compression.per_mille = (uint16_t)take_number(payload);
 		return yield(reader, TRACE_COMPRESSION, reader->selected);
+	case TAG_ATOM:
+		record->atom.atom = take_number(payload);
+		record->atom.name = take_string(reader, payload);
+		return yield(reader, TRACE_ATOM, reader->selected);
+	case TAG_WINDOW:
+		record->window.id = take_number(payload);
+		record->window.parent = take_number(payload);
+		return yield(reader, TRACE_WINDOW, reader->selected);
 	case TAG_CAVEAT:
 		record->caveat.kind = kind = take_number(payload);
 		record->caveat.count = take_number(payload);

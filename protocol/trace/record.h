@@ -70,7 +70,7 @@ typedef struct {
 	 * new one, so it may change at the server's TRACE_SETUP. */
 	uint32_t server_id;
 	unsigned flags;
-	uint16_t client_port, server_port; /* 0 if relayed */
+	uint16_t client_port, server_port; /* only over TCP */
 	uint32_t pid;                      /* 0 if unknown */
 	const char *program;               /* NULL if unknown */
 	uint32_t ancestor; /* the pid of its nearest ancestor that is or was a client too, or 0 */
@@ -91,7 +91,8 @@ typedef enum {
 	TRACE_PACKET_RETRANSMISSION = 1 << 6,
 } TracePacketFlags;
 
-/* A TCP segment, or one read by the relay. It comes before the messages that it ends. */
+/* A TCP segment, one read by the relay, or one write or read by a client that xcap is attached to.
+ * It comes before the messages that it ends. */
 typedef struct {
 	int64_t time_ns;
 	uint64_t offset; /* of its first byte */
@@ -206,6 +207,16 @@ typedef struct {
 	unsigned per_mille; /* deflated size for each 1,000 bytes, in coarse steps */
 } TraceCompression;
 
+/* What the server said of things made before the recording began. */
+typedef struct {
+	uint32_t atom;
+	const char *name;
+} TraceAtom;
+
+typedef struct {
+	uint32_t id, parent; /* a top-level's parent is given as the root */
+} TraceWindow;
+
 typedef struct {
 	const char *function, *file, *module; /* each NULL if unknown */
 	uint32_t line;                        /* 0 if unknown */
@@ -258,7 +269,7 @@ typedef struct {
 } TraceCaveat;
 
 /* Keys of TRACE_INFO. Others are allowed, and passed on to the user. */
-#define TRACE_INFO_SOURCE "source"   /* "sniffer", "file", "relay" or "relay-local" */
+#define TRACE_INFO_SOURCE "source"   /* "sniffer", "file", "relay[-local]" or "attach[-local]" */
 #define TRACE_INFO_PROGRAM "program" /* the base name of the command, never its arguments */
 #define TRACE_INFO_STACKS "stacks"   /* present if call stacks were asked for */
 #define TRACE_INFO_LINK "link"       /* the emulated link asked for */
@@ -284,6 +295,8 @@ typedef enum {
 	TRACE_SLEEP,
 	TRACE_HOLD,
 	TRACE_COMPRESSION,
+	TRACE_ATOM,   /* ahead of the first message that has it */
+	TRACE_WINDOW, /* after its parent */
 	TRACE_STACK,
 	TRACE_MARK,
 	TRACE_CAVEAT,
@@ -304,6 +317,8 @@ typedef struct {
 		TraceSleep sleep;
 		TraceHold hold;
 		TraceCompression compression;
+		TraceAtom atom;
+		TraceWindow window;
 		TraceStack stack;
 		TraceMark mark;
 		TraceCaveat caveat;

@@ -427,6 +427,25 @@ trace_writer_compression(TraceWriter *writer, TraceConnection *connection,
 	ADD_RECORD(writer, TAG_COMPRESSION, compression.direction, compression.per_mille);
 }
 
+void
+trace_writer_atom(TraceWriter *writer, TraceConnection *connection, TraceAtom atom)
+{
+	writer_prepare(writer, (Connection *)connection);
+
+	uint8_t *payload = begin_record(writer, TAG_ATOM);
+
+	add_number(writer, atom.atom);
+	add_string(writer, atom.name);
+	end_record(writer, payload);
+}
+
+void
+trace_writer_window(TraceWriter *writer, TraceConnection *connection, TraceWindow window)
+{
+	writer_prepare(writer, (Connection *)connection);
+	ADD_RECORD(writer, TAG_WINDOW, window.id, window.parent);
+}
+
 static void
 end_standing_record(TraceWriter *writer, uint8_t *payload)
 {

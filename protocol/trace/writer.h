@@ -51,6 +51,8 @@ void trace_writer_hold(TraceWriter *writer, TraceConnection *connection, TraceHo
 /* Writes nothing if the figure is unchanged. */
 void trace_writer_compression(TraceWriter *writer, TraceConnection *connection,
                               TraceCompression compression);
+void trace_writer_atom(TraceWriter *writer, TraceConnection *connection, TraceAtom atom);
+void trace_writer_window(TraceWriter *writer, TraceConnection *connection, TraceWindow window);
 void trace_writer_stack(TraceWriter *writer, const TraceStack *stack);
 
 /* From TRACE_MARK_PAUSE to TRACE_MARK_RESUME, traffic is left out. */

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "capture/stacks/identity.h"
 #include "common/text.h"
 
 /* From the C++ run-time library, whose header is not for C. */
@@ -78,23 +79,6 @@ find_debuginfo(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Ad
 	return fd;
 }
 
-static char *
-identify(Dwfl_Module *module, const char *path)
-{
-	const unsigned char *id;
-	GElf_Addr address;
-	int length = dwfl_module_build_id(module, &id, &address);
-	GString *identity = g_string_new(NULL);
-	struct stat status;
-
-	for (int i = 0; i < length; i++)
-		g_string_append_printf(identity, "%02x", id[i]);
-	if (length <= 0 && stat(path, &status) == 0)
-		g_string_printf(identity, "@%lld.%09ld", (long long)status.st_mtim.tv_sec,
-		                status.st_mtim.tv_nsec);
-	return g_string_free(identity, FALSE);
-}
-
 /* libdw would go through the module's whole symbol table again for each address. */
 static GArray *
 list_symbols(Dwfl_Module *module)
@@ -126,7 +110,7 @@ session_new(const char *identity, const char *path)
 		                                  .find_debuginfo = find_debuginfo };
 	Dwfl *dwfl = dwfl_begin(&callbacks);
 	Dwfl_Module *module = dwfl_report_elf(dwfl, path, path, -1, 0, true);
-	g_autofree char *found = module ? identify(module, path) : NULL;
+	g_autofree char *found = module ? module_identity(module, path) : NULL;
 
 	if (g_strcmp0(found, identity) != 0) {
 		dwfl_report_begin(dwfl);

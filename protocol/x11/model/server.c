@@ -4,6 +4,9 @@
 
 #include "protocol/x11/schema/schema.h"
 
+/* The client that holds the windows which were not seen being made. */
+#define EARLIER_CLIENT UINT32_MAX
+
 typedef struct {
 	uint32_t number, resource_base;
 	GQueue resources;
@@ -234,6 +237,12 @@ create(X11Server *server, ModelClient *owner, X11ResourceKind kind, uint32_t id,
 		resource->target = X11_TARGET_UNKNOWN;
 }
 
+void
+x11_server_add_window(X11Server *server, uint32_t id, uint32_t parent)
+{
+	create(server, get_client(server, EARLIER_CLIENT), X11_RESOURCE_CHILD, id, parent);
+}
+
 static void
 destroy_children(X11Server *server, const ModelResource *window)
 {
@@ -262,7 +271,7 @@ x11_server_request(X11Server *server, uint32_t client, const X11Meaning *meaning
 		break;
 	case X11_ROLE_REPARENT:
 		window = lookup(server->resources, subject);
-		if (is_window(window) && window->owner && window->owner->number == client)
+		if (is_window(window) && x11_server_owner(server, subject) == client)
 			place_window(window, lookup(server->resources, other));
 		break;
 	case X11_ROLE_GRAB_SERVER:
@@ -325,9 +334,10 @@ uint32_t
 x11_server_owner(const X11Server *server, uint32_t id)
 {
 	const ModelResource *resource = lookup(server->resources, id);
-	const ModelClient *owner =
-		resource ? resource->owner : lookup(server->by_base, id & ~server->resource_mask);
+	const ModelClient *owner = resource ? resource->owner : NULL;
 
+	if (!resource || (owner && owner->number == EARLIER_CLIENT))
+		owner = lookup(server->by_base, id & ~server->resource_mask);
 	return owner ? owner->number : 0;
 }
 

@@ -30,6 +30,8 @@ void x11_server_leave(X11Server *server, uint32_t client);
 /* Takes any request, with the values of the fields that its meaning names, or 0. */
 void x11_server_request(X11Server *server, uint32_t client, const X11Meaning *meaning,
                         uint32_t subject, uint32_t other);
+/* A window that was there already. It is the client's in whose range it lies. */
+void x11_server_add_window(X11Server *server, uint32_t id, uint32_t parent);
 /* From a reply to InternAtom or GetAtomName. A NULL `name` forgets any earlier one. */
 void x11_server_name_atom(X11Server *server, uint32_t atom, const char *name);
 

@@ -129,8 +129,8 @@ x11_decoder_response_length(const X11Decoder *decoder, Slice header)
 {
 	if (G_UNLIKELY(decoder->asked_glx_configs) && slice_u8(header, 0) == X11_REPLY &&
 	    header.length >= 16) {
-		const X11Query *query =
-			x11_numbering_find_reply(&decoder->numbering, x11_short_seq(header));
+		const X11Query *query = x11_numbering_find_reply(
+			&decoder->numbering, x11_short_seq(header) - decoder->numbering.shift);
 
 		/* Old servers got this length wrong, so libxcb works it out, and we follow it. */
 		if (query && query->framing == X11_FRAMING_GLX_CONFIGS)
@@ -201,11 +201,17 @@ decode_unexpected_reply(X11Decoder *decoder, X11SeqMatch place, X11Message *mess
 	decoder->answer.query = 0;
 }
 
+static inline uint16_t
+short_seq_of(X11Decoder *decoder, const X11Message *response)
+{
+	return x11_numbering_align(&decoder->numbering, x11_short_seq(response->bytes));
+}
+
 static void
 decode_reply(X11Decoder *decoder, X11Message *message)
 {
-	X11SeqMatch place = x11_numbering_place_reply(&decoder->numbering,
-	                                              x11_short_seq(message->bytes), message->size);
+	X11SeqMatch place = x11_numbering_place_reply(
+		&decoder->numbering, short_seq_of(decoder, message), message->size);
 	const X11Query *query = place.query;
 
 	if (!query) {
@@ -229,7 +235,8 @@ decode_error(X11Decoder *decoder, X11Message *message)
 	X11Numbering *numbering = &decoder->numbering;
 	Slice head = message->bytes;
 	X11Opcode opcode = x11_failed_opcode(head), sent;
-	X11SeqMatch place = x11_numbering_place_error(numbering, x11_short_seq(head), opcode);
+	X11SeqMatch place =
+		x11_numbering_place_error(numbering, short_seq_of(decoder, message), opcode);
 
 	describe(decoder, message, X11_MESSAGE_ERROR,
 	         x11_identify_error(&decoder->codes, slice_u8(head, 1)), place);
@@ -247,8 +254,9 @@ decode_event(X11Decoder *decoder, X11Message *message)
 {
 	X11Numbering *numbering = &decoder->numbering;
 	Slice head = message->bytes;
-	uint16_t short_seq = x11_event_code(head) == X11_KEYMAP_NOTIFY ? numbering->answered
-	                                                               : x11_short_seq(head);
+	uint16_t short_seq = x11_event_code(head) == X11_KEYMAP_NOTIFY
+	                             ? numbering->answered
+	                             : short_seq_of(decoder, message);
 
 	describe(decoder, message, X11_MESSAGE_EVENT, x11_identify_event(&decoder->codes, head),
 	         x11_numbering_place_event(numbering, short_seq));

@@ -1,5 +1,7 @@
 /* Cuts the two byte streams of an X connection into messages. Each stream goes its own way:
  *
+ *                            JOINING
+ *                              v
  *     SETUP --> SETUP_BODY --> HEAD <--> BODY
  *       |           |          |  ^
  *       |           v          v  |
@@ -26,6 +28,7 @@ enum {
 typedef enum {
 	STREAM_SETUP,
 	STREAM_SETUP_BODY,
+	STREAM_JOINING,
 	STREAM_HEAD,
 	STREAM_BODY,
 	STREAM_LOST,
@@ -53,7 +56,7 @@ struct X11Framer {
 	const X11Sink *sink;
 	void *data;
 	int64_t time_ns;
-	bool order_known, little_endian;
+	bool order_known, little_endian, joined;
 	FramerStream streams[X11_DIRECTIONS];
 	X11Decoder decoder;
 	X11SetupReader *setup; /* while the server's is being read */
@@ -69,6 +72,25 @@ x11_framer_new(X11Context *context, X11Codes *shared, const X11Sink *sink, void 
 	framer->streams[X11_TO_CLIENT].direction = X11_TO_CLIENT;
 	x11_decoder_init(&framer->decoder, context, shared);
 	return framer;
+}
+
+void
+x11_framer_join(X11Framer *framer)
+{
+	X11Decoder *decoder = &framer->decoder;
+
+	framer->joined = framer->order_known = framer->little_endian = true;
+	for (int i = 0; i < X11_DIRECTIONS; i++)
+		framer->streams[i].state = STREAM_JOINING;
+	decoder->codes.own = *decoder->codes.shared;
+	decoder->big_requests = X11_BIG_REQUESTS_UNKNOWN;
+	decoder->numbering.aligning = true;
+}
+
+X11Numbering *
+x11_framer_numbering(X11Framer *framer)
+{
+	return &framer->decoder.numbering;
 }
 
 static void
@@ -252,7 +274,8 @@ begin_body(X11Framer *framer, FramerStream *stream, Slice head, uint64_t length,
 static inline bool
 is_credible(const X11Framer *framer, const FramerStream *stream, Slice header)
 {
-	return !stream->flags || x11_strict_length(&framer->decoder, stream->direction, header);
+	return !(stream->flags || framer->joined) ||
+	       x11_strict_length(&framer->decoder, stream->direction, header);
 }
 
 static inline bool
@@ -342,6 +365,23 @@ search_chunk(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 	return true;
 }
 
+static bool
+join_at_chunk(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
+{
+	Slice bytes = { chunk.bytes, chunk.length, framer->little_endian };
+
+	if (chunk.bytes && x11_strict_is_start(&framer->decoder, stream->direction, bytes)) {
+		stream->start = chunk.offset;
+		stream->aligned = true;
+		stream->state = STREAM_HEAD;
+		return true;
+	}
+	/* Their replies may be among the bytes passed over. */
+	if (stream->direction == X11_TO_CLIENT)
+		framer->decoder.numbering.queries.count = 0;
+	return false;
+}
+
 /* A search may end beyond its chunk, so the bytes up to its boundary are reported as they come. */
 static inline bool
 reach_head(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
@@ -361,7 +401,8 @@ pass_short_requests(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 	X11Message *message = &stream->message;
 	Slice rest = { chunk.bytes, chunk.length, framer->little_endian };
 
-	if (stream->state != STREAM_HEAD || stream->flags || stream->start < chunk.offset)
+	if (stream->state != STREAM_HEAD || stream->flags || framer->joined ||
+	    stream->start < chunk.offset)
 		return;
 	rest = slice_part(rest, stream->start - chunk.offset, SIZE_MAX);
 	message->time_ns = framer->time_ns;
@@ -392,6 +433,8 @@ step(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 		break;
 	case STREAM_SETUP_BODY:
 		return pass_setup(framer, stream, chunk);
+	case STREAM_JOINING:
+		return join_at_chunk(framer, stream, chunk);
 	case STREAM_HEAD:
 		if (!reach_head(framer, stream, chunk))
 			return false;
@@ -415,7 +458,8 @@ step(X11Framer *framer, FramerStream *stream, X11Chunk chunk)
 static bool
 is_decoding(const FramerStream *stream)
 {
-	return stream->state != STREAM_LOST && stream->state != STREAM_STOPPED;
+	return stream->state != STREAM_JOINING && stream->state != STREAM_LOST &&
+	       stream->state != STREAM_STOPPED;
 }
 
 void

@@ -23,6 +23,11 @@ typedef struct {
 X11Framer *x11_framer_new(X11Context *context, X11Codes *shared, const X11Sink *sink, void *data);
 void x11_framer_free(X11Framer *framer);
 
+/* Before the first bytes: the streams have begun already, each chunk will be one whole write or
+ * read by a little-endian client, and the shared codes are the server's own word. */
+void x11_framer_join(X11Framer *framer);
+X11Numbering *x11_framer_numbering(X11Framer *framer);
+
 /* `bytes` is NULL for bytes that were lost. A search is quickest if each call brings one whole
  * segment. */
 void x11_framer_feed(X11Framer *framer, X11Direction direction, int64_t time_ns,

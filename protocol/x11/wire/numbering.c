@@ -109,6 +109,37 @@ widen(const X11Numbering *numbering, uint16_t short_seq)
 	return numbering->answered + (uint16_t)(short_seq - numbering->answered);
 }
 
+/* The server cannot be beyond the last request, nor beyond a query that it has not answered. We
+ * take it to be as far as it can be, and correct that whenever a response shows otherwise. So the
+ * first reply to a query of ours settles the count, unless an earlier query's is still to come. */
+uint16_t
+x11_numbering_align(X11Numbering *numbering, uint16_t server_seq)
+{
+	uint64_t furthest;
+
+	if (G_LIKELY(!numbering->aligning))
+		return server_seq - numbering->shift;
+	furthest = numbering->queries.count ? x11_numbering_query(numbering, 0)->x_seq
+	                                    : numbering->begun;
+	if (numbering->opcodes.count == 0)
+		numbering->begun = widen(numbering, server_seq);
+	else if (!numbering->heard || widen(numbering, server_seq - numbering->shift) > furthest)
+		numbering->shift = server_seq - furthest;
+	numbering->heard = true;
+	return server_seq - numbering->shift;
+}
+
+void
+x11_numbering_set_count(X11Numbering *numbering, uint64_t count)
+{
+	if (!numbering->aligning || numbering->opcodes.count > 0)
+		return;
+	numbering->aligning = false;
+	numbering->begun = numbering->heard ? widen(numbering, count) : count;
+	if (!numbering->heard)
+		numbering->answered = count - MIN(count, X11_SEQ_PERIOD / 2);
+}
+
 static uint64_t
 last_numbered(const X11Numbering *numbering)
 {
@@ -258,6 +289,7 @@ x11_numbering_lose_requests(X11Numbering *numbering)
 	if (!numbering->count_lost)
 		numbering->certain = numbering->begun;
 	numbering->count_lost = true;
+	numbering->aligning = false;
 	numbering->visible = numbering->begun + 1;
 	numbering->queries.count = x11_numbering_search(numbering, numbering->certain + 1);
 	numbering->opcodes.count = 0;

@@ -28,6 +28,10 @@ typedef struct {
 	uint64_t answered; /* the last request that the server has spoken of */
 	bool completed;    /* that request has had its error or its last reply */
 
+	/* A connection joined with no count: see x11_numbering_align(). */
+	bool aligning, heard;
+	uint16_t shift; /* the server's numbers, less ours */
+
 	bool count_lost;
 	bool renumbered;   /* the count was lost and found again */
 	bool past_certain; /* the count is lost, and the server has passed request `certain` */
@@ -54,6 +58,11 @@ void x11_numbering_clear(X11Numbering *numbering);
 uint64_t x11_numbering_add(X11Numbering *numbering, X11Opcode opcode);
 /* The entry for the request just added, for the caller to fill in. */
 X11Query *x11_numbering_await(X11Numbering *numbering);
+
+/* Takes the number in a response, and returns it as we count. */
+uint16_t x11_numbering_align(X11Numbering *numbering, uint16_t server_seq);
+/* The client is known to have sent so many requests before the first that we shall see. */
+void x11_numbering_set_count(X11Numbering *numbering, uint64_t count);
 
 X11SeqMatch x11_numbering_place_reply(X11Numbering *numbering, uint16_t short_seq, uint64_t length);
 X11SeqMatch x11_numbering_place_error(X11Numbering *numbering, uint16_t short_seq,

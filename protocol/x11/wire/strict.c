@@ -186,14 +186,14 @@ event_agrees(const X11Decoder *decoder, Slice head)
 		if (was_requested(decoder, slice_u32(head, offset)))
 			return true;
 	return !numbering->count_lost && x11_short_seq(head) > UINT8_MAX &&
-	       (uint16_t)(numbering->begun - x11_short_seq(head)) < FEW_REQUESTS;
+	       (uint16_t)(numbering->begun + numbering->shift - x11_short_seq(head)) < FEW_REQUESTS;
 }
 
 static bool
 judge_response(const X11Decoder *decoder, Slice head, uint64_t length, X11Evidence *evidence)
 {
 	const X11Numbering *numbering = &decoder->numbering;
-	uint16_t short_seq = x11_short_seq(head);
+	uint16_t short_seq = x11_short_seq(head) - numbering->shift;
 
 	if (x11_event_code(head) == X11_KEYMAP_NOTIFY)
 		return evidence->has_seq;
@@ -234,4 +234,36 @@ x11_strict_is_proof(X11Direction direction, const X11Evidence *evidence)
 {
 	return evidence->score >= X11_STRICT_PROOF &&
 	       (direction == X11_TO_SERVER || evidence->cross_checks >= X11_STRICT_CROSS_CHECKS);
+}
+
+/* Whether the last message of a client's write or read may well go on in the next. */
+static bool
+may_continue(const X11Decoder *decoder, X11Direction direction, Slice head, uint64_t length)
+{
+	const X11Numbering *numbering = &decoder->numbering;
+
+	if (direction == X11_TO_SERVER)
+		return x11_request_type(&decoder->codes, x11_request_opcode(head)) &&
+		       judge_request(decoder, head, length, false, &(X11Evidence){ 0 });
+	return slice_u8(head, 0) == X11_REPLY && numbering->queries.count > 0 &&
+	       x11_query_fits(x11_numbering_query(numbering, 0), length);
+}
+
+bool
+x11_strict_is_start(const X11Decoder *decoder, X11Direction direction, Slice bytes)
+{
+	size_t header = direction == X11_TO_SERVER ? X11_REQUEST_HEADER : X11_RESPONSE_SIZE;
+	unsigned n_whole = 0;
+
+	for (; bytes.length >= header && n_whole < X11_STRICT_PROOF; n_whole++) {
+		Slice head = slice_part(bytes, 0, X11_STRICT_HEAD);
+		uint64_t length = x11_strict_length(decoder, direction, head);
+
+		if (length == 0)
+			return false;
+		if (length > bytes.length)
+			return may_continue(decoder, direction, head, length);
+		bytes = slice_part(bytes, length, SIZE_MAX);
+	}
+	return n_whole > 0;
 }

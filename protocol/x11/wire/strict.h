@@ -28,3 +28,7 @@ bool x11_strict_judge(const X11Decoder *decoder, X11Direction direction, Slice h
                       uint64_t length, bool fills_segment, X11Evidence *evidence);
 
 bool x11_strict_is_proof(X11Direction direction, const X11Evidence *evidence);
+
+/* Whether all that a client wrote or read in one call begins with a message. It nearly always does,
+ * so this asks for no proof. */
+bool x11_strict_is_start(const X11Decoder *decoder, X11Direction direction, Slice bytes);
