@@ -80,7 +80,8 @@ print_notes(Page *page, const Report *report)
 
 		if (!g_str_equal(note->key, TRACE_INFO_SOURCE) &&
 		    !g_str_equal(note->key, TRACE_INFO_PROGRAM) &&
-		    !g_str_equal(note->key, TRACE_INFO_STACKS))
+		    !g_str_equal(note->key, TRACE_INFO_STACKS) &&
+		    !g_str_has_prefix(note->key, TRACE_INFO_SCREEN_ACTION))
 			table_row(table, "%s\t%s", note->key, note->value);
 	}
 	if (!table_is_empty(table))
