@@ -8,6 +8,8 @@ xcap - record the X protocol as a trace
 
 *xcap* [*--stacks*] [*--local*] [*-o* _trace_] *--* _command_...
 
+*xcap* *-p* _pid_ [*--stacks*] [*-o* _trace_]
+
 *xcap* *-i* _interface_ [*-o* _trace_] [*--* _command_...]
 
 *xcap* *-r* _capture_... [*-o* _trace_]
@@ -42,6 +44,18 @@ slept on each of libxcb's connections. For any other client, the relay holds bac
 some answers for a few milliseconds to see whether it was waiting, and leaves
 that time out of the trace. Holds take at most 2 s and a twentieth of the time.
 
+## Attaching
+
+With *-p*, xcap records a running program, its threads and its children, on a
+Unix socket or over TCP, until a signal comes or the program ends. It uses
+*ptrace*(2), and only observes: however xcap ends, the program carries on. It
+asks the program's display for extensions, atoms and windows, and leaves its own
+delay out of the trace. It takes 64-bit programs on x86-64 and aarch64.
+
+The program's user needs no privileges, unless _kernel.yama.ptrace_scope_ is above
+0. Root attaches, opens the trace, and then becomes the program's user, unless
+that setting is 2.
+
 ## Sniffing
 
 With *-i*, xcap captures X over TCP, on any port, until a signal comes or the
@@ -55,6 +69,10 @@ invoking user, who owns the trace and runs the command. It keeps
 CAP_DAC_OVERRIDE only if it could not otherwise rotate its files, or reach root's
 programs. The command inherits neither capabilities nor priority from xcap, though
 root's command is still root's.
+
+Without a command, xcap notes the process and program of each client on its own
+machine, and their user ids once it has seen another user's. A child process does
+that search, and keeps CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH if xcap had them.
 
 ## Converting
 
@@ -82,6 +100,9 @@ A trace is then written only with *-o*, and holds no more than ever.
 	no X messages. A symbolic link stays, and its target is written. While
 	another recording is writing _x.xcap_, this one goes to _x.2.xcap_.
 
+*-p*, *--pid* _pid_
+	Attach to this process.
+
 *-i*, *--interface* _interface_
 	Sniff this interface, or *any*. For a program inside *ssh -X*, it is *lo*
 	on the machine where the program runs.
@@ -91,8 +112,9 @@ A trace is then written only with *-o*, and holds no more than ever.
 	or without *-r*.
 
 *--stacks*
-	Note the call stack of each wait. This needs the library, so it misses
-	static, setuid and 32-bit programs, and says so. It works with *-i* too.
+	Note the call stack of each wait. For a command this needs the library, so
+	it misses static, setuid and 32-bit programs, and says so. It works with *-i*
+	too, and with *-p* for static programs as well.
 
 *--no-preload*
 	Load no library into the command.

@@ -18,6 +18,10 @@ _xcap() {
 		_available_interfaces
 		return
 		;;
+	xcap:-p | xcap:--pid)
+		_pids
+		return
+		;;
 	xcap:--print-format) choices='text json' ;;
 	*:--from | *:--to) choices='connected mapped painted settled' ;;
 	*:--table) choices='traffic messages waits connections findings predictions' ;;

@@ -168,6 +168,28 @@ def test_a_stream_of_round_trips_is_numbered_from_the_first(trace):
     assert replies in (requests, requests[:-1])
 
 
+def test_a_message_that_had_begun_is_passed_over_and_the_next_are_exact(server, trace):
+    script = f"""if True:
+        import socket
+        client = socket.socket(socket.AF_UNIX)
+        client.connect("/tmp/.X11-unix/X{server}")
+        client.sendall(b"l\\0\\x0b" + bytes(9))
+        client.recv(1 << 20)
+        client.sendall(b"\\x7f\\0\\x65\\0")  # the header of a long NoOperation
+        print(flush=True)
+        input()
+        client.sendall(bytes(400))
+        for _ in range(3):
+            client.sendall(b"\\x2b\\0\\1\\0" * 2)
+            client.recv(64, socket.MSG_WAITALL)
+        print(flush=True)
+        open(0).read()"""
+    record_step(trace, sys.executable, "-c", script)
+    assert re.findall(r"undecoded .*length=(\d+)", dump(trace)) == ["400"]
+    requests, replies = ([r.x_seq for r in records(trace, kind=k)] for k in ("request", "response"))
+    assert requests == replies and len(replies) == 6
+
+
 def test_the_display_names_what_came_before_but_nothing_private(trace):
     record_step(trace, SUBJECT, "names")
     text = dump(trace)

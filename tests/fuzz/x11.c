@@ -12,6 +12,7 @@ enum {
 	STEP_HOLE = 1 << 1,
 	STEP_SECOND_CONNECTION = 1 << 2,
 	STEP_FROM_START = 1 << 3, /* if the step opens its connection */
+	STEP_ATTACHED = 1 << 4,   /* likewise */
 	STEP_HEADER = 3,
 };
 
@@ -52,6 +53,12 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		RecorderConnection **connection = &connections[!!(flags & STEP_SECOND_CONNECTION)];
 		g_autofree uint8_t *bytes = NULL;
 
+		if (!*connection && flags & STEP_ATTACHED) {
+			*connection = recorder_open(rig.recorder, &(RecorderEnds){ 0 }, 0);
+			recorder_assume_setup(*connection,
+			                      &(X11ServerSetup){ X11_SETUP_ACCEPTED, .n_screens = 1,
+			                                         .resource_mask = 0x1fffff });
+		}
 		if (!*connection)
 			*connection = rig_open(&rig, 6000, flags & STEP_FROM_START);
 		if (flags & STEP_HOLE) {
