@@ -58,13 +58,15 @@ plot = declare_dependency(
 )
 
 # Traces and xplot files as pictures: all of netplot but its window.
-viewer_dependencies = [plot, analyse, dependency('zlib')]
+viewer_dependencies = [plot, report_text, dependency('zlib')]
 viewer = declare_dependency(
   link_with: static_library(
     'viewer',
     files(
       'netplot/document.c',
+      'netplot/figure/actions.c',
       'netplot/figure/figure.c',
+      'netplot/figure/flame.c',
       'netplot/figure/frame.c',
       'netplot/figure/labels.c',
       'netplot/figure/legend.c',
@@ -73,9 +75,10 @@ viewer = declare_dependency(
       'netplot/figure/ruler.c',
       'netplot/figure/sequence.c',
       'netplot/figure/strips.c',
+      'netplot/html.c',
       'netplot/model/describe.c',
+      'netplot/model/list.c',
       'netplot/model/load.c',
-      'netplot/model/search.c',
       'netplot/model/states.c',
       'netplot/model/table.c',
       'netplot/model/timeline.c',
@@ -101,13 +104,18 @@ if gtk.found()
       'sources': [
         files(
           'netplot/window/area.c',
+          'netplot/window/callers.c',
           'netplot/window/commands.c',
           'netplot/window/dialogs.c',
-          'netplot/window/find.c',
+          'netplot/window/follow.c',
           'netplot/window/gestures.c',
+          'netplot/window/links.c',
           'netplot/window/main.c',
-          'netplot/window/selection.c',
+          'netplot/window/messages.c',
+          'netplot/window/places.c',
+          'netplot/window/scope.c',
           'netplot/window/sidebar.c',
+          'netplot/window/widgets.c',
           'netplot/window/window.c',
         ),
         import('gnome').compile_resources('resources', 'netplot/window/resources.xml', source_dir: 'netplot/window'),

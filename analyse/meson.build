@@ -49,10 +49,11 @@ analyse = declare_dependency(
   dependencies: [trace, x11],
 )
 
-programs += {
-  'xcapanalyse': {
-    'sources': files(
-      'main.c',
+# Every way of writing a report. netplot's window and page use some of them.
+report_text = declare_dependency(
+  link_with: static_library(
+    'report_text',
+    files(
       'output/actions.c',
       'output/compare.c',
       'output/csv.c',
@@ -67,7 +68,10 @@ programs += {
       'output/tables.c',
       'output/text.c',
     ),
-    'dependencies': [analyse],
-  },
-}
+    dependencies: analyse,
+  ),
+  dependencies: analyse,
+)
+
+programs += {'xcapanalyse': {'sources': files('main.c'), 'dependencies': [report_text]}}
 manuals += {'xcapanalyse.1': files('xcapanalyse.1.scd')}

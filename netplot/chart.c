@@ -317,7 +317,7 @@ chart_write(const Chart *chart, const char *path, GError **error)
 		.width = choose_width(chart), .height = HEIGHT, .scale = 2, .theme = &theme_light
 	};
 
-	if (!format_from_name(path, &picture.format) || picture.format == FORMAT_XPL)
+	if (!format_from_name(path, &picture.format) || picture.format >= FORMAT_XPL)
 		return fail(error, "%s: a chart's name must end in .png, .svg or .pdf", path);
 	return picture_write(&picture, path, paint_chart, (void *)chart, error);
 }

@@ -9,12 +9,18 @@
 #include "common/cli.h"
 #include "common/text.h"
 #include "netplot/figure/figure.h"
+#include "netplot/html.h"
 #include "netplot/xpl/export.h"
 
 enum {
 	PEEK_SIZE = 4096,
 	MAX_TILES = 64,
 };
+
+typedef struct DocumentFiles {
+	Input *input;
+	int references;
+} DocumentFiles;
 
 /* Copies the start of standard input, file or pipe, and leaves it to be read again. */
 static ssize_t
@@ -89,11 +95,48 @@ make_title(const Document *document, const char *const *paths)
 	return text_printable(title->str, -1);
 }
 
-Document *
-document_open(const char *const *paths, bool repeatable, InputProgress progress, void *data,
-              GError **error)
+static Document *
+document_new(void)
 {
-	g_autoptr(Document) document = g_atomic_rc_box_new0(Document);
+	return document_ref(g_new0(Document, 1));
+}
+
+static bool
+load_timeline(Document *document, DocumentFiles *files, DocumentReading reading, GError **error)
+{
+	document->files = files;
+	g_atomic_int_inc(&files->references);
+	if (files->input)
+		document->timeline = timeline_load(files->input, reading.link, reading.progress,
+		                                   reading.data, error);
+	return document->timeline;
+}
+
+static Document *
+open_pair(const char *const *paths, DocumentReading reading, GError **error)
+{
+	g_autoptr(Document) before = NULL;
+	Document *after;
+
+	if (is_xpl(paths[0]) || is_xpl(paths[1])) {
+		fail(error, "--compare is for traces, not xplot files");
+		return NULL;
+	}
+	reading.compare = false;
+	before = document_open((const char *[]){ paths[0], NULL }, reading, error);
+	after = before ? document_open(paths + 1, reading, error) : NULL;
+	if (after)
+		after->before = g_steal_pointer(&before);
+	return after;
+}
+
+Document *
+document_open(const char *const *paths, DocumentReading reading, GError **error)
+{
+	if (reading.compare)
+		return open_pair(paths, reading, error);
+
+	g_autoptr(Document) document = document_new();
 	bool xpl = is_xpl(paths[0]);
 
 	for (int i = 1; paths[i]; i++) {
@@ -104,41 +147,75 @@ document_open(const char *const *paths, bool repeatable, InputProgress progress,
 		}
 	}
 	if (xpl) {
-		if (!open_xpl(document, paths, progress, data, error))
+		if (!open_xpl(document, paths, reading.progress, reading.data, error))
 			return NULL;
 	} else {
-		document->input = input_open(paths, repeatable, error);
-		if (document->input)
-			document->timeline = timeline_load(document->input, progress, data, error);
-		if (!document->timeline)
+		DocumentFiles *files = g_new0(DocumentFiles, 1);
+
+		files->input = input_open(paths, reading.repeatable, error);
+		if (!load_timeline(document, files, reading, error))
 			return NULL;
 	}
-	document->title = make_title(document, paths);
+	document->title =
+		make_title(document, reading.name ? (const char *[]){ reading.name, NULL } : paths);
 	return g_steal_pointer(&document);
+}
+
+Document *
+document_reread(const Document *old, DocumentReading reading, GError **error)
+{
+	g_autoptr(Document) document = document_new();
+
+	document->title = g_strdup(old->title);
+	if (old->before && !(document->before = document_reread(old->before, reading, error)))
+		return NULL;
+	return load_timeline(document, old->files, reading, error) ? g_steal_pointer(&document)
+	                                                           : NULL;
+}
+
+bool
+document_analyse(const Document *document, Range range, const PlotConnection *connection,
+                 InputProgress progress, void *data, RangeReports *reports, GError **error)
+{
+	const Document *before = document->before;
+
+	reports->report = timeline_analyse(document->timeline, document->files->input, range,
+	                                   connection, progress, data, error);
+	if (reports->report && before)
+		reports->before = timeline_analyse(before->timeline, before->files->input, range,
+		                                   NULL, progress, data, error);
+	return reports->report && (reports->before || !before);
+}
+
+void
+range_reports_clear(RangeReports *reports)
+{
+	report_free(reports->report);
+	report_free(reports->before);
 }
 
 Document *
 document_ref(Document *document)
 {
-	return g_atomic_rc_box_acquire(document);
-}
-
-static void
-document_clear(void *data)
-{
-	Document *document = data;
-
-	g_free(document->title);
-	timeline_free(document->timeline);
-	g_clear_pointer(&document->input, input_free);
-	g_clear_pointer(&document->pages, g_array_unref);
-	xpl_free(document->xpl);
+	g_atomic_int_inc(&document->references);
+	return document;
 }
 
 void
 document_unref(Document *document)
 {
-	g_atomic_rc_box_release_full(document, document_clear);
+	if (!g_atomic_int_dec_and_test(&document->references))
+		return;
+	g_free(document->title);
+	timeline_free(document->timeline);
+	if (document->files && g_atomic_int_dec_and_test(&document->files->references)) {
+		input_free(document->files->input);
+		g_free(document->files);
+	}
+	g_clear_pointer(&document->before, document_unref);
+	g_clear_pointer(&document->pages, g_array_unref);
+	xpl_free(document->xpl);
+	g_free(document);
 }
 
 typedef struct {
@@ -170,9 +247,15 @@ draw(PlotCanvas *canvas, void *data)
 	const Drawing *drawing = data;
 	const Document *document = drawing->document;
 	const View *view = drawing->view;
+	const Document *before = document->before;
+	FigureRun runs[] = {
+		{ before ? before->timeline : NULL, before ? before->title : NULL,
+		  drawing->layout + 1 },
+		{ document->timeline, document->title, drawing->layout },
+	};
 
 	if (document->timeline)
-		figure_draw(canvas, document->timeline, document->title, view, drawing->layout);
+		figure_draw(canvas, runs + !before, 2 - !before, document->title, view);
 	else if (view->page == ALL_PAGES)
 		draw_tiles(canvas, drawing);
 	else
@@ -181,10 +264,16 @@ draw(PlotCanvas *canvas, void *data)
 		              drawing->layout);
 }
 
-cairo_surface_t *
-document_render(const Document *document, const View *view, const Picture *picture, Layout *layout)
+void
+document_draw(PlotCanvas *canvas, const Document *document, const View *view, Layout *layouts)
 {
-	return picture_render(picture, draw, &(Drawing){ document, view, layout });
+	draw(canvas, &(Drawing){ document, view, layouts });
+}
+
+cairo_surface_t *
+document_render(const Document *document, const View *view, const Picture *picture, Layout *layouts)
+{
+	return picture_render(picture, draw, &(Drawing){ document, view, layouts });
 }
 
 bool
@@ -192,11 +281,21 @@ document_export(const Document *document, const View *view, const Picture *pictu
                 const char *path, GError **error)
 {
 	View standalone = *view;
-	Layout layout;
+	Layout layouts[2];
 
 	if (picture->format == FORMAT_XPL && !document->timeline)
 		return fail(error, "%s is in xplot's language already; write .png, .svg or .pdf",
 		            document->title);
+	if (picture->format == FORMAT_HTML && !document->timeline)
+		return fail(error,
+		            "a page is made from a trace, and %s is an xplot file; write .png, "
+		            ".svg or .pdf",
+		            document->title);
+	if (picture->format == FORMAT_HTML)
+		return html_write(document, view, picture->theme, path, error);
+	if (picture->format == FORMAT_XPL && document->before)
+		return fail(error, "a comparison cannot be written in xplot's language; write "
+		                   ".png, .svg, .pdf or .html");
 	if (picture->format == FORMAT_XPL)
 		return xpl_export(document->timeline, view, path, error);
 	if (!document->timeline && view->page == ALL_PAGES && document->pages->len > MAX_TILES)
@@ -204,6 +303,6 @@ document_export(const Document *document, const View *view, const Picture *pictu
 		            "%u plots are more than the %d that fit a picture; give fewer files",
 		            document->pages->len, MAX_TILES);
 	standalone.standalone = true;
-	return picture_write(picture, path, draw, &(Drawing){ document, &standalone, &layout },
+	return picture_write(picture, path, draw, &(Drawing){ document, &standalone, layouts },
 	                     error);
 }

@@ -24,7 +24,8 @@ open_window(char **argv)
 static bool
 write_output(PlotOptions *options, GError **error)
 {
-	g_autoptr(Document) document = document_open(options->paths, false, NULL, NULL, error);
+	g_autoptr(Document) document =
+		document_open(options->paths, options_reading(options), error);
 	View view;
 
 	options->picture.theme = options->picture.theme ?: &theme_light;

@@ -10,23 +10,31 @@
 enum {
 	DEFAULT_WIDTH = 1280,
 	DEFAULT_HEIGHT = 800,
+	VIEW_ACTIONS = 1 << PANELS,
 };
 
 static struct {
-	char *output, *format, *from, *to, *view, *size, *theme, *connection;
+	char *output, *format, *from, *to, *view, *size, *theme, *connection, *predict;
+	gboolean compare, follow;
 	int scale;
 } typed = { .scale = 1 };
 
 static const GOptionEntry entries[] = {
 	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &typed.output,
-	  "Write a .png, .svg, .pdf or .xpl file, and open no window", "FILE" },
+	  "Write a .html, .png, .svg, .pdf or .xpl file, and open no window", "FILE" },
 	{ "format", 0, 0, G_OPTION_ARG_STRING, &typed.format,
-	  "png, svg, pdf or xpl, if the name does not tell", "FORMAT" },
+	  "html, png, svg, pdf or xpl, if the name does not tell", "FORMAT" },
+	{ "predict", 'p', 0, G_OPTION_ARG_FILENAME, &typed.predict,
+	  "Show the trace as it would run on a link, such as rtt=100ms", "LINK" },
+	{ "compare", 0, 0, G_OPTION_ARG_NONE, &typed.compare, "Set two traces on one time axis",
+	  NULL },
+	{ "follow", 'f', 0, G_OPTION_ARG_NONE, &typed.follow,
+	  "Scroll with a recording that is still being made", NULL },
 	{ "from", 0, 0, G_OPTION_ARG_STRING, &typed.from,
 	  "Start at a time (1.5, 200ms) or milestone (mapped)", "WHEN" },
 	{ "to", 0, 0, G_OPTION_ARG_STRING, &typed.to, "End at a time or milestone", "WHEN" },
 	{ "view", 0, 0, G_OPTION_ARG_STRING, &typed.view,
-	  "Any of states,round-trips,requests,replies,sequence (all)", "LIST" },
+	  "Any of actions,states,round-trips,requests,replies,sequence (all)", "LIST" },
 	{ "connection", 'c', 0, G_OPTION_ARG_STRING, &typed.connection,
 	  "Plot this connection (the busiest in view)", "ID|PROGRAM" },
 	{ "size", 0, 0, G_OPTION_ARG_STRING, &typed.size, "The size in pixels (1280x800)", "WxH" },
@@ -43,7 +51,8 @@ parse_view(const char *text)
 		const char *name;
 		unsigned panels;
 	} views[] = {
-		{ "all", ALL_PANELS },
+		{ "all", ALL_PANELS | VIEW_ACTIONS },
+		{ "actions", VIEW_ACTIONS },
 		{ "states", 1 << PANEL_STATES },
 		{ "round-trips", 1 << PANEL_ROUND_TRIPS },
 		{ "requests", 1 << PANEL_REQUESTS },
@@ -60,8 +69,8 @@ parse_view(const char *text)
 		while (i < G_N_ELEMENTS(views) && g_ascii_strcasecmp(*name, views[i].name) != 0)
 			i++;
 		if (i == G_N_ELEMENTS(views))
-			cli_usage("--view: \"%s\" is not all, states, round-trips, requests, "
-			          "replies or sequence",
+			cli_usage("--view: \"%s\" is not all, actions, states, round-trips, "
+			          "requests, replies or sequence",
 			          *name);
 		panels |= views[i].panels;
 	}
@@ -92,12 +101,12 @@ parse_picture(Picture *picture)
 		cli_usage("--theme: \"%s\" is not light or dark", typed.theme);
 
 	if (typed.format && !format_from_name(typed.format, &picture->format))
-		cli_usage("--format: \"%s\" is not png, svg, pdf or xpl", typed.format);
+		cli_usage("--format: \"%s\" is not html, png, svg, pdf or xpl", typed.format);
 	if (!typed.format && typed.output && !g_str_equal(typed.output, "-") &&
 	    !format_from_name(typed.output, &picture->format))
-		cli_usage(
-			"%s does not end in .png, .svg, .pdf or .xpl; rename it, or give --format",
-			typed.output);
+		cli_usage("%s does not end in .html, .png, .svg, .pdf or .xpl; rename it, or give "
+		          "--format",
+		          typed.output);
 }
 
 static Bound
@@ -115,6 +124,7 @@ void
 options_parse(PlotOptions *options, int argc, char **argv)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new("[FILE...]");
+	g_autoptr(GError) error = NULL;
 
 	g_option_context_set_summary(
 		context,
@@ -123,26 +133,49 @@ options_parse(PlotOptions *options, int argc, char **argv)
 		context,
 		"Examples:\n"
 		"  netplot app.xcap\n"
-		"  netplot app.xcap --to painted -o start-up.png\n\n"
+		"  netplot app.xcap --to painted -o start-up.png\n"
+		"  netplot app.xcap --predict rtt=100ms,via=ssh -o report.html\n\n"
 		"In the window, drag to zoom, click to go back, and press ? for the rest.\n");
 	g_option_context_add_main_entries(context, entries, NULL);
 	cli_parse("netplot", context, &argc, &argv);
+
+	unsigned panels = typed.view ? parse_view(typed.view) : 0;
 
 	*options = (PlotOptions){
 		.paths = (const char *const *)argv + 1,
 		.output = typed.output,
 		.from = parse_bound("--from", typed.from),
 		.to = parse_bound("--to", typed.to),
-		.panels = parse_view(typed.view ?: "all"),
+		.panels = panels == VIEW_ACTIONS ? 1 << PANEL_STATES : panels & ALL_PANELS,
+		.without_actions = panels && !(panels & VIEW_ACTIONS),
+		.compare = typed.compare,
+		.follow = typed.follow,
+		.predict = typed.predict,
 		.connection = typed.connection,
 	};
 	parse_picture(&options->picture);
+	if (typed.predict && !link_parse(typed.predict, &options->link, &error))
+		cli_usage("--predict: %s", error->message);
+	if (typed.compare && argc != 3)
+		cli_usage("--compare takes two traces, BEFORE and AFTER");
+	if (typed.follow && (argc != 2 || typed.output))
+		cli_usage("--follow takes one trace, and shows it in the window");
 	if (typed.output && argc < 2)
 		cli_usage("name a trace, capture or xplot file to plot");
 	for (int i = 1; typed.output && i < argc; i++)
 		if (output_is_input(typed.output, argv[i]))
 			cli_usage("writing %s would displace the input; choose another name",
 			          typed.output);
+}
+
+DocumentReading
+options_reading(const PlotOptions *options)
+{
+	return (DocumentReading){
+		.repeatable = !options->output || options->picture.format == FORMAT_HTML,
+		.compare = options->compare,
+		.link = options->predict ? &options->link : NULL,
+	};
 }
 
 static bool
@@ -152,8 +185,7 @@ resolve_bound(const Document *document, Bound bound, double start, double *value
 		*value = start + bound.time_ns / 1e9;
 	if (bound.kind != BOUND_MILESTONE)
 		return true;
-	*value = document->timeline ? document->timeline->report->milestones_s[bound.milestone]
-	                            : NAN;
+	*value = document->timeline ? document->timeline->milestones_s[bound.milestone] : NAN;
 	return !isnan(*value) || fail(error, "%s has no \"%s\" milestone; give a time instead",
 	                              document->title, milestone_names[bound.milestone]);
 }
@@ -166,6 +198,8 @@ resolve_range(const PlotOptions *options, const Document *document, Range *range
 	Range whole = document->timeline ? document->timeline->extent : page->x;
 	double start = page && page->plots[0]->x.unit == UNIT_CLOCK ? whole.low : 0;
 
+	if (document->before)
+		whole.high = fmax(whole.high, document->before->timeline->extent.high);
 	if (options->from.kind == BOUND_NONE && options->to.kind == BOUND_NONE)
 		return true;
 	if (page && document->pages->len > 1)
@@ -184,9 +218,17 @@ resolve_range(const PlotOptions *options, const Document *document, Range *range
 bool
 options_view(const PlotOptions *options, const Document *document, View *view, GError **error)
 {
-	*view = (View){ .panels = options->panels, .page = options->output ? ALL_PAGES : 0 };
-	if (!document->timeline && (options->connection || options->panels != ALL_PANELS))
-		return fail(error, "--connection and --view are for traces, not xplot files");
+	*view = (View){
+		.panels = options->panels
+		                  ?: document->before ? 1 << PANEL_STATES | 1 << PANEL_ROUND_TRIPS
+		                                      : ALL_PANELS,
+		.without_actions = options->without_actions,
+		.page = options->output ? ALL_PAGES : 0,
+	};
+	if (!document->timeline &&
+	    (options->connection || view->panels != ALL_PANELS || options->predict))
+		return fail(error,
+		            "--connection, --view and --predict are for traces, not xplot files");
 	if (options->connection) {
 		view->connection =
 			timeline_find_connection(document->timeline, options->connection);

@@ -30,7 +30,12 @@ typedef struct {
 	PlotConnection *connection; /* NULL to follow the busiest in view */
 	MessageRef focus;           /* a message whose connection must show */
 	int page;                   /* of xplot files; ALL_PAGES tiles them */
-	bool standalone;            /* with the title and caveats, which a window shows elsewhere */
+	double heights[PANELS];     /* of the plots, in proportion; 0 for the usual */
+	bool without_actions;
+	double latest_s; /* unless 0, a view that is not zoomed shows only so much, at the end */
+	bool anonymous;  /* with no names of atoms, colours or fonts */
+	bool untitled;   /* standalone, but on a page that has the title and caveats */
+	bool standalone; /* with the title and caveats, which a window shows elsewhere */
 } View;
 
 typedef struct {
@@ -46,6 +51,7 @@ typedef struct {
 	RoundTrips *round_trips;    /* in theirs */
 	Strip strips[MAX_STRIPS + 1];
 	size_t n_strips;
+	PlotBox actions, frames; /* their tracks, which have no height if they are not shown */
 } Layout;
 
 static inline bool

@@ -175,31 +175,30 @@ print_requests(Page *page, const GArray *rows, const Report *before)
 }
 
 void
-compare_text(const Report *before, const Report *after, const Output *output)
+compare_page(Page *page, const Report *before, const Report *after)
 {
 	g_autoptr(GStringChunk) names = g_string_chunk_new(256);
 	g_autoptr(GArray) changes = list_changes(before, after, names);
 	g_autoptr(GArray) requests = list_requests((const Report *[]){ before, after });
-	Page page = page_new(output->out, output->all_rows);
 	double rtts_s[] = { before->path.rtt_s, after->path.rtt_s };
 
-	page_paragraph(
-		&page, INK_STRONG, "%s%s%s round trips before, %s after; %s before, %s after",
-		after->program ?: "", after->program ? ": " : "",
-		measure_count(before->round_trips).text, measure_count(after->round_trips).text,
-		TIME(before->duration_s), TIME(after->duration_s));
+	page_paragraph(page, INK_STRONG, "%s%s%s round trips before, %s after; %s before, %s after",
+	               after->program ?: "", after->program ? ": " : "",
+	               measure_count(before->round_trips).text,
+	               measure_count(after->round_trips).text, TIME(before->duration_s),
+	               TIME(after->duration_s));
 	if ((before->cost_link_is_own || after->cost_link_is_own) &&
 	    fabs(rtts_s[AFTER] - rtts_s[BEFORE]) > rtts_s[BEFORE] / 5)
 		page_paragraph(
-			&page, INK_WARNING,
+			page, INK_WARNING,
 			"! The links differ (round trips of %s and %s): compare the predictions.",
 			TIME(rtts_s[BEFORE]), TIME(rtts_s[AFTER]));
-	text_caveats(&page, before, "Before: ");
-	text_caveats(&page, after, "After: ");
-	print_requests(&page, requests, before);
-	page_heading(&page, "In all");
+	text_caveats(page, before, "Before: ");
+	text_caveats(page, after, "After: ");
+	print_requests(page, requests, before);
+	page_heading(page, "In all");
 
-	Table *table = table_new(&page, "<FIGURE\tBEFORE\tAFTER\tCHANGE", G_MAXUINT);
+	Table *table = table_new(page, "<FIGURE\tBEFORE\tAFTER\tCHANGE", G_MAXUINT);
 
 	for (unsigned i = 0; i < changes->len; i++) {
 		const Change *row = &g_array_index(changes, Change, i);
@@ -215,6 +214,14 @@ compare_text(const Report *before, const Report *after, const Output *output)
 			          show_change(values[AFTER] - values[BEFORE], row->time).text);
 	}
 	table_end(table);
+}
+
+void
+compare_text(const Report *before, const Report *after, const Output *output)
+{
+	Page page = page_new(output->out, output->all_rows);
+
+	compare_page(&page, before, after);
 }
 
 static void

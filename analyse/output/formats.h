@@ -26,6 +26,7 @@ Report *format_folded(Input *input, AnalysisOptions options, const Output *outpu
 
 bool csv_has_table(const char *name);
 
+void compare_page(Page *page, const Report *before, const Report *after);
 void compare_text(const Report *before, const Report *after, const Output *output);
 void compare_json(const Report *before, const Report *after, const Output *output);
 
@@ -34,6 +35,7 @@ void text_report(Page *page, const Report *report, const Output *output);
 /* Returns how many causes it showed. */
 unsigned text_first_screen(Page *page, const Report *report, unsigned last_line);
 void text_caveats(Page *page, const Report *report, const char *prefix);
+void text_findings(Page *page, const Report *report, unsigned causes_shown);
 void text_states(Page *page, const Report *report);
 void text_round_trips(Page *page, const Report *report);
 void text_traffic(Page *page, const Report *report);

@@ -1,4 +1,4 @@
-/* Lays text out for a terminal: paragraphs, headings and tables. */
+/* Lays text out for a terminal, or as HTML: paragraphs, headings and tables. */
 #include "analyse/output/page.h"
 
 #include <string.h>
@@ -14,6 +14,10 @@ enum {
 	NARROWEST_WRAP = 16,
 	NARROWEST_NAME = 12,
 	SMALLEST_SECTION = 5,
+	MOST_ROWS_IN_MEMORY = 200,
+	/* In HTML, further rows are folded away. */
+	PROSE_ROWS_OPEN = 6,
+	ROWS_OPEN = 12,
 };
 
 struct Table {
@@ -38,10 +42,35 @@ page_new(GString *out, bool all_rows)
 		       .last_line = G_MAXUINT };
 }
 
+Page
+page_in_memory(GString *out, bool html)
+{
+	return (Page){ out, .width = WIDEST_PAGE, .last_line = G_MAXUINT, .in_memory = true,
+		       .html = html };
+}
+
+static void
+spill(Page *page)
+{
+	if (!page->in_memory)
+		out_spill(page->out);
+}
+
+/* Lines after the first go between `before` and `after`. */
+static void
+add_html(GString *out, const char *text, const char *before, const char *after)
+{
+	g_autofree char *escaped = g_markup_escape_text(text, -1);
+	g_auto(GStrv) lines = g_strsplit(escaped, "\n", -1);
+
+	for (unsigned i = 0; lines[i]; i++)
+		g_string_append_printf(out, "%s%s%s", i ? before : "", lines[i], i ? after : "");
+}
+
 bool
 page_limit(Page *page, unsigned last_line)
 {
-	page->last_line = page->all_rows ? G_MAXUINT : last_line;
+	page->last_line = page->all_rows || page->in_memory ? G_MAXUINT : last_line;
 	return page->lines + SMALLEST_SECTION <= page->last_line;
 }
 
@@ -117,20 +146,28 @@ end_line(Page *page, size_t start, Ink ink)
 	page->lines++;
 }
 
-G_GNUC_PRINTF(3, 0)
+G_GNUC_PRINTF(4, 0)
 static void
-add_paragraph(Page *page, Ink ink, const char *format, va_list args)
+add_paragraph(Page *page, const char *tag, Ink ink, const char *format, va_list args)
 {
 	g_autofree char *text = g_strdup_vprintf(format, args);
 	const char *at = text;
 
+	if (page->html) {
+		g_string_append_printf(
+			page->out, "<%s class=\"%s\">", tag,
+			(const char *[]){ "plain", "strong", "faint", "warning", "good" }[ink]);
+		add_html(page->out, text + (g_str_has_prefix(text, "! ") ? 2 : 0), " ", "");
+		g_string_append_printf(page->out, "</%s>\n", tag);
+		return;
+	}
 	do {
 		size_t start = page->out->len;
 
 		at = add_words(page->out, at, page->width);
 		end_line(page, start, ink);
 	} while (*at);
-	out_spill(page->out);
+	spill(page);
 }
 
 void
@@ -139,7 +176,7 @@ page_paragraph(Page *page, Ink ink, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	add_paragraph(page, ink, format, args);
+	add_paragraph(page, "p", ink, format, args);
 	va_end(args);
 }
 
@@ -148,9 +185,10 @@ page_heading(Page *page, const char *format, ...)
 {
 	va_list args;
 
-	end_line(page, page->out->len, INK_PLAIN);
+	if (!page->html)
+		end_line(page, page->out->len, INK_PLAIN);
 	va_start(args, format);
-	add_paragraph(page, INK_STRONG, format, args);
+	add_paragraph(page, "h2", INK_STRONG, format, args);
 	va_end(args);
 }
 
@@ -164,7 +202,9 @@ table_new(Page *page, const char *header, unsigned most_rows)
 		.page = page,
 		.rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
 		.n_columns = g_strv_length(titles),
-		.most_rows = page->all_rows ? G_MAXUINT : most_rows,
+		.most_rows = page->all_rows    ? G_MAXUINT
+		             : page->in_memory ? MIN(most_rows, MOST_ROWS_IN_MEMORY)
+		                               : most_rows,
 		.wrapped = -1,
 	};
 	for (unsigned i = 0; i < table->n_columns; i++) {
@@ -305,8 +345,56 @@ print_row(const Table *table, const int *widths, unsigned row, unsigned last_lin
 		page->lines = lines;
 		return false;
 	}
-	out_spill(page->out);
+	spill(page);
 	return true;
+}
+
+static bool
+ends_in_prose(const Table *table)
+{
+	return table->wrapped > 0 && table->wrapped + 1 == (int)table->n_columns;
+}
+
+static void
+add_html_row(const Table *table, unsigned row)
+{
+	GString *out = table->page->out;
+	char **cells = table->rows->pdata[row];
+
+	g_string_append(out, "<tr>");
+	for (unsigned i = 0; cells[i]; i++) {
+		g_string_append_printf(out, "<%s%s>", row ? "td" : "th",
+		                       table->left[i] ? " class=\"left\"" : "");
+		add_html(out, cells[i], "<small>", "</small>");
+	}
+	g_string_append_c(out, '\n');
+}
+
+static void
+add_html_rows(const Table *table, unsigned first, unsigned end)
+{
+	g_string_append_printf(table->page->out, "<div class=\"table\"><table%s>\n",
+	                       ends_in_prose(table) ? " class=\"prose\"" : "");
+	if (**(char **)table->rows->pdata[0])
+		add_html_row(table, 0);
+	while (first < end)
+		add_html_row(table, first++);
+	g_string_append(table->page->out, "</table></div>\n");
+}
+
+static void
+add_html_table(const Table *table)
+{
+	unsigned count = table->rows->len,
+		 open = 1 + (ends_in_prose(table) ? PROSE_ROWS_OPEN : ROWS_OPEN);
+
+	add_html_rows(table, 1, MIN(open, count));
+	if (count <= open)
+		return;
+	g_string_append_printf(table->page->out, "<details><summary>%u more</summary>\n",
+	                       count - open);
+	add_html_rows(table, open, count);
+	g_string_append(table->page->out, "</details>\n");
 }
 
 unsigned
@@ -317,13 +405,18 @@ table_end(Table *table)
 	unsigned last_line = table->page->last_line;
 
 	choose_widths(table, widths);
+	if (table->page->html && row < count) {
+		add_html_table(table);
+		row = count;
+	}
 	while (row < count &&
 	       print_row(table, widths, row, last_line - (row + 1 < count || table->skipped)))
 		row++;
 	table->skipped += count - row;
 	if (table->skipped)
-		page_paragraph(table->page, INK_FAINT, "(%s more with --all)",
-		               quantity_count(table->skipped).text);
+		page_paragraph(table->page, INK_FAINT, "(%s more with %s--all)",
+		               quantity_count(table->skipped).text,
+		               table->page->in_memory ? "xcapanalyse " : "");
 	g_ptr_array_unref(table->rows);
 	g_free(table);
 	return row - 1;

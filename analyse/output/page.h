@@ -1,4 +1,4 @@
-/* Lays text out for a terminal: paragraphs, headings and tables. */
+/* Lays text out for a terminal, or as HTML: paragraphs, headings and tables. */
 #pragma once
 
 #include "common/out.h"
@@ -23,10 +23,15 @@ typedef struct {
 	bool all_rows;
 	int width;
 	unsigned lines, last_line; /* written so far, and the last that a table may use */
+	bool in_memory, html;
 } Page;
 
 /* If standard output is a terminal, takes its width, and uses colour unless NO_COLOR forbids it. */
 Page page_new(GString *out, bool all_rows);
+
+/* Leaves all its text in `out`. No line limits its tables, which have at most 200 rows. As HTML, a
+ * heading is an <h2>, and a paragraph has its ink as its class. */
+Page page_in_memory(GString *out, bool html);
 
 /* Tables leave out the rows that would go beyond this line, unless the page wants all. Returns
  * whether there is room for a heading and a row. */

@@ -12,6 +12,9 @@ enum {
 	MOST_PROCESSES = 200, /* later connections share the last one's tracks */
 	TRACK_WAITS = TRACE_DIRECTIONS,
 	TRACKS,
+	/* Of process 0, which is the user. */
+	TRACK_ACTIONS = 0,
+	TRACK_FRAMES = 1,
 };
 
 const char *const state_names[] = { "idle", "congested", "window closed" };
@@ -58,6 +61,17 @@ coarsen(SliceLog *slice_log)
 }
 
 static void
+keep_slice(SliceLog *slice_log, Slice slice)
+{
+	slice.count = 1;
+	g_array_append_val(slice_log->slices, slice);
+	if (slice_log->slices->len < MOST_SLICES)
+		return;
+	while (slice_log->slices->len > MOST_SLICES / 2 && slice_log->resolution_ns < INT64_MAX / 2)
+		coarsen(slice_log);
+}
+
+static void
 add_slice(SliceLog *slice_log, const TraceConnection *connection, Slice slice)
 {
 	void *id = GUINT_TO_POINTER(connection->id);
@@ -71,12 +85,16 @@ add_slice(SliceLog *slice_log, const TraceConnection *connection, Slice slice)
 			g_hash_table_insert(slice_log->processes, id, GUINT_TO_POINTER(process));
 	}
 	slice.track += process * TRACKS;
-	slice.count = 1;
-	g_array_append_val(slice_log->slices, slice);
-	if (slice_log->slices->len < MOST_SLICES)
-		return;
-	while (slice_log->slices->len > MOST_SLICES / 2 && slice_log->resolution_ns < INT64_MAX / 2)
-		coarsen(slice_log);
+	keep_slice(slice_log, slice);
+}
+
+static void
+take_frame(void *data, int64_t time_ns)
+{
+	SliceLog *slice_log = data;
+
+	if (time_ns >= slice_log->scope.from_ns && time_ns <= slice_log->scope.to_ns)
+		keep_slice(slice_log, (Slice){ time_ns, time_ns, "frame", .track = TRACK_FRAMES });
 }
 
 static void
@@ -177,6 +195,45 @@ emit_moment(Emitter *json, const char *name, double moment_s)
 	emit_close(json, '}');
 }
 
+/* Actions may overlap without nesting, which only asynchronous events allow. */
+static void
+emit_action(Emitter *json, const ReportAction *action, unsigned number)
+{
+	const ReportActionTimes *times = &action->recorded;
+
+	for (int end = 0; end < 2; end++) {
+		begin_event(json, end ? "e" : "b", action_input_names[action->input],
+		            TRACK_ACTIONS);
+		emit_text(json, "cat", "action");
+		emit_number(json, "id", number);
+		emit_number(json, "ts",
+		            round((times->begin_s + end * fmax(times->done_s, 0)) * 1e9) / 1e3);
+		emit_open(json, "args", '{');
+		if (!end) {
+			emit_text(json, "mark", action->mark);
+			emit_number(json, "first_paint_s", times->first_paint_s);
+			emit_number(json, "done_s", times->done_s);
+			emit_number(json, "round_trips", action->round_trips);
+		}
+		emit_close(json, '}');
+		emit_close(json, '}');
+	}
+}
+
+static void
+emit_user(Emitter *json, const Report *report)
+{
+	emit_title(json, "process_name", TRACK_ACTIONS, "actions and frames");
+	emit_title(json, "thread_name", TRACK_FRAMES, "frames");
+	for (unsigned i = 0; i < report->marks->len; i++) {
+		const ReportMark *mark = &g_array_index(report->marks, ReportMark, i);
+
+		emit_moment(json, mark->name ?: "mark", mark->time_s);
+	}
+	for (unsigned i = 0; i < report->actions->len; i++)
+		emit_action(json, &g_array_index(report->actions, ReportAction, i), i + 1);
+}
+
 Report *
 format_perfetto(Input *input, AnalysisOptions options, const Output *output, GError **error)
 {
@@ -185,9 +242,11 @@ format_perfetto(Input *input, AnalysisOptions options, const Output *output, GEr
 	SliceLog slice_log = { .slices = slices, .processes = processes };
 	Emitter json = emitter_new(output->out, 2);
 
-	options.observer = (AnalysisObserver){
-		.span = take_span, .wait = take_wait, .data = &slice_log, .scope = &slice_log.scope
-	};
+	options.observer = (AnalysisObserver){ .span = take_span,
+		                               .wait = take_wait,
+		                               .frame = take_frame,
+		                               .data = &slice_log,
+		                               .scope = &slice_log.scope };
 
 	Report *report = analysis_run(input, &options, error);
 
@@ -198,8 +257,7 @@ format_perfetto(Input *input, AnalysisOptions options, const Output *output, GEr
 	emit_processes(&json, &slice_log, report);
 	for (int i = 0; i < MILESTONES; i++)
 		emit_moment(&json, milestone_names[i], report->milestones_s[i]);
-	for (unsigned i = 0; i < report->marks->len; i++)
-		emit_moment(&json, "mark", g_array_index(report->marks, double, i));
+	emit_user(&json, report);
 	for (unsigned i = 0; i < slices->len; i++)
 		emit_slice(&json, &g_array_index(slices, Slice, i), report);
 	emit_close(&json, ']');

@@ -29,8 +29,8 @@ append_sites(GString *text, const Page *page, const Report *report, const GArray
 }
 
 /* `shown` of the causes are above, and those that are findings are not said again. */
-static void
-print_findings(Page *page, const Report *report, unsigned shown)
+void
+text_findings(Page *page, const Report *report, unsigned shown)
 {
 	Table *table = table_new(page, "COST\tWAITS\t<FINDING", G_MAXUINT);
 
@@ -128,10 +128,10 @@ text_report(Page *page, const Report *report, const Output *output)
 	page_limit(page, last_line);
 	/* The remedies go here. */
 	if (page->all_rows || page->lines + FINDING_LINES <= last_line)
-		print_findings(page, report, shown);
+		text_findings(page, report, shown);
 	if (page->all_rows)
 		text_details(page, report, output);
-	else
+	else if (!page->in_memory)
 		page_paragraph(page, INK_FAINT,
 		               "--all adds the functions, the stages of start-up and all traffic.");
 }

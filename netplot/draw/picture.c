@@ -13,10 +13,8 @@ bool
 format_from_name(const char *name, PictureFormat *format)
 {
 	static const char *const names[] = {
-		[FORMAT_PNG] = "png",
-		[FORMAT_SVG] = "svg",
-		[FORMAT_PDF] = "pdf",
-		[FORMAT_XPL] = "xpl",
+		[FORMAT_PNG] = "png", [FORMAT_SVG] = "svg",   [FORMAT_PDF] = "pdf",
+		[FORMAT_XPL] = "xpl", [FORMAT_HTML] = "html",
 	};
 	const char *dot = strrchr(name, '.');
 
@@ -64,8 +62,8 @@ append_bytes(void *out, const unsigned char *bytes, unsigned length)
 	return CAIRO_STATUS_SUCCESS;
 }
 
-static cairo_status_t
-encode(GString *out, const Picture *picture, CanvasPainter paint, void *data)
+cairo_status_t
+picture_encode(GString *out, const Picture *picture, CanvasPainter paint, void *data)
 {
 	/* Cairo would turn SVG's text into outlines, which nobody can search or edit. */
 	g_autoptr(GString) text =
@@ -99,7 +97,7 @@ picture_write(const Picture *picture, const char *path, CanvasPainter paint, voi
               GError **error)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
-	cairo_status_t status = encode(out, picture, paint, data);
+	cairo_status_t status = picture_encode(out, picture, paint, data);
 	int fd;
 
 	if (status != CAIRO_STATUS_SUCCESS)

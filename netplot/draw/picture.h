@@ -7,7 +7,8 @@ typedef enum {
 	FORMAT_PNG,
 	FORMAT_SVG,
 	FORMAT_PDF,
-	FORMAT_XPL, /* not a picture: see netplot/xpl/export.h */
+	FORMAT_XPL,  /* not a picture: see netplot/xpl/export.h */
+	FORMAT_HTML, /* nor this: see netplot/html.h */
 } PictureFormat;
 
 enum {
@@ -28,6 +29,10 @@ bool format_from_name(const char *name, PictureFormat *format);
 /* `paint` gets a blank canvas. */
 bool picture_write(const Picture *picture, const char *path, CanvasPainter paint, void *data,
                    GError **error);
+
+/* The same, appended to `out`. */
+cairo_status_t picture_encode(GString *out, const Picture *picture, CanvasPainter paint,
+                              void *data);
 
 /* The same drawing as an image in memory. */
 cairo_surface_t *picture_render(const Picture *picture, CanvasPainter paint, void *data);

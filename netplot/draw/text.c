@@ -7,6 +7,7 @@
 enum {
 	LABEL_MARGIN = 2,
 	CARD_PADDING = 9,
+	CARD_CLEARANCE = 24,
 };
 
 static const struct {
@@ -175,15 +176,42 @@ canvas_label(PlotCanvas *canvas, Colour colour, double x, double y, const char *
 	return false;
 }
 
-/* Where a card starts along one axis: after the point if it fits, and otherwise before. */
+/* The distance to the nearest of the subjects; negative if one is covered. */
 static double
-card_start(double point, double size, double limit)
+clearance(PlotBox box, const PlotBox *subjects, size_t n_subjects)
 {
-	return round(point + 16 + size < limit ? point + 16 : MAX(point - 16 - size, 2));
+	double least = INFINITY;
+
+	for (const PlotBox *other = subjects; other < subjects + n_subjects; other++)
+		least = fmin(least, fmax(fmax(other->left - box.right, box.left - other->right),
+		                         fmax(other->top - box.bottom, box.top - other->bottom)));
+	return least;
+}
+
+/* Curves here rise, so the top left and bottom right are emptiest, and win if they are clear. */
+static PlotBox
+place_card(PlotBox bounds, double width, double height, const PlotBox *subjects, size_t n_subjects)
+{
+	static const int corners[][2] = { { 0, 0 }, { 1, 1 }, { 1, 0 }, { 0, 1 } };
+	double most = -INFINITY;
+	PlotBox best = bounds;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(corners) && most < CARD_CLEARANCE; i++) {
+		double left = round(corners[i][0] ? bounds.right - width : bounds.left);
+		double top = round(corners[i][1] ? fmax(bounds.bottom - height, 1) : bounds.top);
+		PlotBox box = { left, top, left + width, top + height };
+
+		if (clearance(box, subjects, n_subjects) > most) {
+			most = clearance(box, subjects, n_subjects);
+			best = box;
+		}
+	}
+	return best;
 }
 
 void
-canvas_card(PlotCanvas *canvas, double x, double y, const char *text)
+canvas_card(PlotCanvas *canvas, PlotBox bounds, const PlotBox *subjects, size_t n_subjects,
+            const char *text)
 {
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	double width = 0, height = g_strv_length(lines) * LINE_LEADING + CARD_PADDING;
@@ -191,12 +219,10 @@ canvas_card(PlotCanvas *canvas, double x, double y, const char *text)
 
 	for (int i = 0; lines[i]; i++)
 		width = fmax(width, font_width(i ? FONT_PLAIN : FONT_BOLD, lines[i]));
-	width += 2 * CARD_PADDING;
-	box.left = card_start(x, width, canvas->width);
-	box.top = card_start(y, height, canvas->height);
-	box.right = box.left + width;
-	box.bottom = box.top + height;
-
+	/* Under half of the width, so that one side is always clear of the pointer. */
+	width = fmin(width + 2 * CARD_PADDING, (bounds.right - bounds.left) / 2 - 2 * CARD_PADDING);
+	box = place_card(bounds, width, height, subjects, n_subjects);
+	canvas_clip(canvas, box_grow(box, 1));
 	canvas_crisp_box(canvas, box_grow(box, 1));
 	canvas_fill(canvas, canvas->theme->accent);
 	canvas_crisp_box(canvas, box);
@@ -206,4 +232,5 @@ canvas_card(PlotCanvas *canvas, double x, double y, const char *text)
 		            box.left + CARD_PADDING,
 		            box.top + CARD_PADDING / 2.0 + (i + 0.5) * LINE_LEADING, ALIGN_LEFT,
 		            lines[i]);
+	canvas_clip(canvas, canvas_bounds(canvas));
 }

@@ -35,5 +35,7 @@ bool canvas_label_at(PlotCanvas *canvas, Colour colour, double x, double y, doub
 /* The same, in the first free place around a point on a rising curve. */
 bool canvas_label(PlotCanvas *canvas, Colour colour, double x, double y, const char *text);
 
-/* A box of lines beside a point, the first of them bold. */
-void canvas_card(PlotCanvas *canvas, double x, double y, const char *text);
+/* A box of lines, the first of them bold, in a corner of `bounds` that is clear of what it
+ * describes. That is `subjects`, of which there is at least one. */
+void canvas_card(PlotCanvas *canvas, PlotBox bounds, const PlotBox *subjects, size_t n_subjects,
+                 const char *text);

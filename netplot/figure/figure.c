@@ -14,6 +14,9 @@ enum {
 	STRIP_HEIGHT = 20,
 	STRIP_GAP = 3,
 	PIXELS_PER_STRIP = 170, /* of the canvas's height */
+	ACTIONS_HEIGHT = 22,
+	FRAMES_HEIGHT = 11,
+	CAPTION_HEIGHT = 22,
 	MIN_PANEL = 12,
 	LEGIBLE_PANEL = 28, /* the legend gives way before the panels shrink below this */
 };
@@ -26,7 +29,7 @@ static double
 draw_title(PlotCanvas *canvas, const Timeline *timeline, const char *title)
 {
 	const GPtrArray *caveats = timeline->report->caveats;
-	g_autofree char *totals = describe_totals(timeline->report);
+	g_autofree char *totals = describe_timeline(timeline);
 	const Theme *theme = canvas->theme;
 	double x = MARGIN, y = 26;
 
@@ -45,6 +48,41 @@ draw_title(PlotCanvas *canvas, const Timeline *timeline, const char *title)
 		     8;
 	}
 	return y + 10;
+}
+
+/* Says that a run is predicted, and which of two it is. Returns where the words end. */
+static double
+draw_caption(PlotCanvas *canvas, const FigureRun *run, const char *which, double top)
+{
+	g_autofree char *prediction = describe_prediction(run->timeline);
+	g_autofree char *totals = describe_timeline(run->timeline);
+	const Theme *theme = canvas->theme;
+	double x = MARGIN, y = top + CAPTION_HEIGHT / 2.0;
+
+	if (!prediction && !which)
+		return top;
+	canvas_clip(canvas, canvas_bounds(canvas));
+	canvas_crisp_box(canvas, (PlotBox){ 0, top, canvas->width, top + CAPTION_HEIGHT });
+	canvas_fill(canvas, prediction ? theme_tint(theme, theme->congested, 0.25) : theme->grid);
+	if (which) {
+		x += canvas_text(canvas, FONT_BOLD, theme->foreground, x, y, ALIGN_LEFT, which) + 8;
+		x += canvas_text(canvas, FONT_PLAIN, theme->foreground, x, y, ALIGN_LEFT,
+		                 run->name) +
+		     MARGIN;
+	}
+	if (prediction)
+		x += canvas_text(canvas, FONT_BOLD, theme->foreground, x, y, ALIGN_LEFT,
+		                 prediction) +
+		     MARGIN;
+	if (!which) {
+		g_free(totals);
+		totals = g_strdup_printf(
+			"%s there; %s as recorded",
+			quantity_time(report_costed(run->timeline->report)->duration_s.value).text,
+			quantity_time(run->timeline->report->duration_s).text);
+	}
+	canvas_text(canvas, FONT_PLAIN, theme->foreground, x, y, ALIGN_LEFT, totals);
+	return top + CAPTION_HEIGHT;
 }
 
 static int
@@ -134,19 +172,41 @@ fit_panel(const Layout *layout, const Timeline *timeline, Panel panel)
 	return sequence_fit(&layout->connection->streams[panel - PANEL_REQUESTS], begin_ns, end_ns);
 }
 
-static void
-place_plots(Layout *layout, const Timeline *timeline, const Zoom *zoom, double top, double bottom)
+/* Returns where the tracks end. */
+static double
+place_tracks(Layout *layout, const Timeline *timeline, double top)
 {
-	int n_plots = __builtin_popcount(layout->panels >> PANEL_ROUND_TRIPS);
-	double height = fmax(floor((bottom - top) / MAX(n_plots, 1)) - HEADING_HEIGHT, MIN_PANEL);
+	if (timeline->actions->len) {
+		layout->actions = (PlotBox){ .top = top + STRIP_GAP,
+			                     .bottom = top + STRIP_GAP + ACTIONS_HEIGHT };
+		top = layout->actions.bottom;
+	}
+	if (timeline->frames.length) {
+		layout->frames = (PlotBox){ .top = top + STRIP_GAP,
+			                    .bottom = top + STRIP_GAP + FRAMES_HEIGHT };
+		top = layout->frames.bottom;
+	}
+	return top;
+}
 
+static void
+place_plots(Layout *layout, const Timeline *timeline, const View *view, double top, double bottom)
+{
+	const Zoom *zoom = &view->zoom;
+	double room = bottom - top, total = 0;
+
+	for (Panel panel = PANEL_ROUND_TRIPS; panel < PANELS; panel++) {
+		room -= layout_has(layout, panel) ? HEADING_HEIGHT : 0;
+		total += layout_has(layout, panel) ? view->heights[panel] ?: 1 : 0;
+	}
 	for (Panel panel = PANEL_ROUND_TRIPS; panel < PANELS; panel++) {
 		Axis *y = &layout->y[panel];
 
 		if (!layout_has(layout, panel))
 			continue;
 		y->to = top + HEADING_HEIGHT;
-		y->from = top = y->to + height;
+		y->from = top =
+			y->to + fmax(floor(room * (view->heights[panel] ?: 1) / total), MIN_PANEL);
 		y->unit = panel == PANEL_ROUND_TRIPS ? UNIT_COUNT : UNIT_BYTES;
 		y->range = range_is_set(zoom->y[panel]) ? zoom->y[panel]
 		                                        : fit_panel(layout, timeline, panel);
@@ -170,41 +230,119 @@ draw_axes(PlotCanvas *canvas, const Layout *layout)
 	}
 }
 
-void
-figure_draw(PlotCanvas *canvas, const Timeline *timeline, const char *title, const View *view,
-            Layout *layout)
+/* Lays a run out between two heights, on the layout's range. Returns the number of connections
+ * open. */
+static size_t
+place_run(Layout *layout, const Timeline *timeline, const View *view, double top, double bottom,
+          int height)
 {
-	double top = (view->standalone ? draw_title(canvas, timeline, title) : 4) + RULER_HEIGHT;
-	double needed = top + __builtin_popcount(view->panels) * (HEADING_HEIGHT + LEGIBLE_PANEL) +
-	                AXIS_HEIGHT;
-	double bottom = legend_draw(canvas, timeline, view->panels, needed) - AXIS_HEIGHT;
-	double ruler_y = top - RULER_HEIGHT / 2.0 + 2;
-	g_auto(FigureFrame) frame = { 0 };
-	size_t n_open;
+	size_t n_open = choose_strips(layout, timeline, view, height);
 
-	*layout = (Layout){
-		.panels = view->panels,
-		.whole = range_pad(timeline->extent, 1e-4, 0.01),
-		.x = { view->zoom.x, LEFT_MARGIN, canvas->width - MARGIN, UNIT_SECONDS, false },
-	};
-	if (!range_is_set(layout->x.range))
-		layout->x.range = layout->whole;
-	n_open = choose_strips(layout, timeline, view, canvas->height);
+	top += RULER_HEIGHT;
+	if (!view->without_actions)
+		top = place_tracks(layout, timeline, top);
 	if (layout_has(layout, PANEL_STATES))
-		top = place_strips(layout, timeline, top, bottom, canvas->height);
-	place_plots(layout, timeline, &view->zoom, top, bottom);
-	layout->x.to = fmax(layout->x.to, layout->x.from + MIN_PANEL);
+		top = place_strips(layout, timeline, top, bottom, height);
+	place_plots(layout, timeline, view, top, bottom - AXIS_HEIGHT);
+	return n_open;
+}
 
-	frame_init(&frame, canvas, timeline, view, layout);
-	ruler_draw(&frame, ruler_y);
-	draw_axes(canvas, layout);
+static void
+draw_panels(const FigureFrame *frame, double top, size_t n_open)
+{
+	const Layout *layout = frame->layout;
+
+	canvas_clip(frame->canvas, canvas_bounds(frame->canvas));
+	ruler_draw(frame, top + RULER_HEIGHT / 2.0 + 2);
+	actions_draw(frame);
+	draw_axes(frame->canvas, layout);
 	if (layout_has(layout, PANEL_REQUESTS) && layout_has(layout, PANEL_REPLIES))
-		sequence_draw_joins(&frame);
+		sequence_draw_joins(frame);
 	if (layout_has(layout, PANEL_STATES))
-		strips_draw(&frame, n_open);
+		strips_draw(frame, n_open);
 	if (layout_has(layout, PANEL_ROUND_TRIPS))
-		round_trips_draw(&frame);
+		round_trips_draw(frame);
 	for (int direction = 0; direction < TRACE_DIRECTIONS; direction++)
 		if (layout_has(layout, PANEL_REQUESTS + direction))
-			sequence_draw(&frame, direction);
+			sequence_draw(frame, direction);
+}
+
+/* What two runs share: all but the heights. */
+static Layout
+shared_layout(const FigureRun *runs, size_t n_runs, const View *view, int width)
+{
+	double end_s = fmax(runs[0].timeline->extent.high, runs[n_runs - 1].timeline->extent.high);
+	Layout layout = {
+		.panels = view->panels,
+		.whole = range_pad((Range){ 0, end_s }, 1e-4, 0.01),
+		.x = { view->zoom.x, LEFT_MARGIN, width - MARGIN, UNIT_SECONDS, false },
+	};
+
+	if (!range_is_set(layout.x.range))
+		layout.x.range =
+			view->latest_s && end_s > view->latest_s
+				? range_pad((Range){ end_s - view->latest_s, end_s }, 0, 0.01)
+				: layout.whole;
+	return layout;
+}
+
+/* Gives two runs one scale of round trips, so that their slopes can be compared. */
+static void
+match_scales(Range *first, Range *second)
+{
+	double span = fmax(range_span(*first), range_span(*second));
+
+	first->high = first->low + span;
+	second->high = second->low + span;
+}
+
+void
+figure_draw(PlotCanvas *canvas, const FigureRun *runs, size_t n_runs, const char *title,
+            const View *view)
+{
+	const FigureRun *last = &runs[n_runs - 1];
+	bool pair = n_runs == 2;
+	double top =
+		view->standalone && !view->untitled ? draw_title(canvas, last->timeline, title) : 0;
+	double needed = top + n_runs * (RULER_HEIGHT + AXIS_HEIGHT +
+	                                __builtin_popcount(view->panels) *
+	                                        (HEADING_HEIGHT + LEGIBLE_PANEL));
+	double pitch =
+		floor((legend_draw(canvas, last->timeline, view->panels, needed) - top) / n_runs);
+	View views[2] = { *view, *view };
+	double tops[2], left = 0;
+	size_t n_open[2];
+
+	if (pair) {
+		views[0].connection = NULL;
+		views[0].focus = (MessageRef){ 0 };
+		views[0].zoom = (Zoom){ .x = view->zoom.x };
+	}
+	for (size_t i = 0; i < n_runs; i++) {
+		tops[i] = draw_caption(canvas, &runs[i],
+		                       !pair ? NULL
+		                       : i   ? "After"
+		                             : "Before",
+		                       top + i * pitch) +
+		          (top ? 0 : 4);
+		*runs[i].layout = shared_layout(runs, n_runs, view, canvas->width);
+		n_open[i] =
+			place_run(runs[i].layout, runs[i].timeline, &views[i], tops[i],
+		                  top + (i + 1) * pitch, canvas->height / (int)(n_runs * n_runs));
+		left = fmax(left, runs[i].layout->x.from);
+	}
+	if (pair && !range_is_set(view->zoom.y[PANEL_ROUND_TRIPS]))
+		match_scales(&runs[0].layout->y[PANEL_ROUND_TRIPS].range,
+		             &runs[1].layout->y[PANEL_ROUND_TRIPS].range);
+	for (size_t i = 0; i < n_runs; i++) {
+		Layout *layout = runs[i].layout;
+		g_auto(FigureFrame) frame = { 0 };
+
+		layout->actions.left = layout->frames.left = layout->x.from = left;
+		layout->actions.right = layout->frames.right = layout->x.to =
+			fmax(layout->x.to, left + MIN_PANEL);
+		frame_init(&frame, canvas, runs[i].timeline, &views[i], layout);
+		frame.palette = runs[0].timeline->report;
+		draw_panels(&frame, tops[i], n_open[i]);
+	}
 }

@@ -3,9 +3,21 @@
 
 #include "netplot/view.h"
 
-/* `title` shows only in a standalone view. */
-void figure_draw(PlotCanvas *canvas, const Timeline *timeline, const char *title, const View *view,
-                 Layout *layout);
+/* One run in a picture. */
+typedef struct {
+	const Timeline *timeline;
+	const char *name;
+	Layout *layout; /* gets where its parts went */
+} FigureRun;
+
+/* One run; or two, before and after, on one axis. The view's connection and focus are of the last.
+ * `title` shows only in a standalone view. */
+void figure_draw(PlotCanvas *canvas, const FigureRun *runs, size_t n_runs, const char *title,
+                 const View *view);
+
+/* The action at a point, or NULL. */
+const PlotAction *figure_action_at(const Timeline *timeline, const Layout *layout, double x,
+                                   double y);
 
 /* Words for what lies at a point, or NULL; the caller frees them. `*ref` gets the message that
  * they are about, if any. */

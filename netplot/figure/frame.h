@@ -18,6 +18,7 @@ typedef struct {
 	const Timeline *timeline;
 	const View *view;
 	const Layout *layout;
+	const Report *palette; /* its costliest requests get the colours */
 	int n_columns;
 	int64_t *edges_ns; /* of the columns, so one more than they */
 	int64_t begin_ns, end_ns;
@@ -79,6 +80,9 @@ double frame_draw_heading(const FigureFrame *frame, Panel panel, const char *nam
 double legend_draw(PlotCanvas *canvas, const Timeline *timeline, unsigned panels, double limit);
 /* Milestones, marks and hidden runs of typing, named at the height `y`. */
 void ruler_draw(const FigureFrame *frame, double y);
+
+/* The tracks of actions and of frames. */
+void actions_draw(const FigureFrame *frame);
 
 /* The panels. Each `_fit` gives the y range that suits a range of time. */
 void strips_draw(const FigureFrame *frame, size_t n_open);

@@ -69,7 +69,7 @@ offer(Labeller *labeller, MessageRef ref, bool detail)
 		colour = frame->theme->alarm;
 	else if (is_awaited(ref))
 		colour = frame->theme->round_trip;
-	text = describe_briefly(frame->timeline, ref, detail);
+	text = describe_briefly(frame->timeline, ref, detail && !frame->view->anonymous);
 	if (canvas_label(frame->canvas, colour, x, y, text)) {
 		labeller->placed[labeller->n_placed].name = message_ref_get(ref, MESSAGE_NAME);
 		labeller->placed[labeller->n_placed++].x = x;

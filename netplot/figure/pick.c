@@ -190,6 +190,30 @@ describe_sequence(const HitTest *pointer, TraceDirection direction, MessageRef *
 		whole ? "\nBefore the end of " : "", whole ?: "");
 }
 
+const PlotAction *
+figure_action_at(const Timeline *timeline, const Layout *layout, double x, double y)
+{
+	const PlotAction *nearest = NULL;
+	double least = REACH / 2.0;
+
+	if (layout->actions.top == layout->actions.bottom || !box_contains(layout->actions, x, y))
+		return NULL;
+	for (unsigned i = 0; i < timeline->actions->len; i++) {
+		const PlotAction *action = &g_array_index(timeline->actions, PlotAction, i);
+		Range range = plot_action_range(action);
+		double distance = fabs(CLAMP(x, axis_pixel(&layout->x, range.low),
+		                             axis_pixel(&layout->x, range.high)) -
+		                       x);
+
+		/* Of two that overlap, the later is drawn on top. */
+		if (distance <= least) {
+			least = distance;
+			nearest = action;
+		}
+	}
+	return nearest;
+}
+
 char *
 figure_describe(const Timeline *timeline, const Layout *layout, double x, double y, MessageRef *ref)
 {
@@ -204,9 +228,12 @@ figure_describe(const Timeline *timeline, const Layout *layout, double x, double
 	};
 	const PackedTable *waits = layout->round_trips->waits;
 	Panel panel = layout_panel_at(layout, y);
+	const PlotAction *action = figure_action_at(timeline, layout, x, y);
 	size_t row;
 
 	*ref = (MessageRef){ 0 };
+	if (action)
+		return describe_action(action);
 	if (panel == PANELS || x < layout->x.from || x > layout->x.to)
 		return NULL;
 	if (panel == PANEL_STATES)

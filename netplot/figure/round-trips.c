@@ -41,10 +41,11 @@ round_trips_fit(const PackedTable *waits, int64_t begin_ns, int64_t end_ns)
 static Colour
 colour_of(const FigureFrame *frame, uint32_t name)
 {
-	const GArray *requests = frame->timeline->report->by_request;
+	const GArray *requests = frame->palette->by_request;
+	const char *text = timeline_wait_name(frame->timeline, name);
 
 	for (unsigned i = 0; i < MIN(requests->len, THEME_SERIES); i++)
-		if (g_array_index(requests, ReportTraffic, i).name->id + 1 == name)
+		if (g_str_equal(g_array_index(requests, ReportTraffic, i).name->text, text))
 			return frame->theme->series[i];
 	return frame->theme->muted;
 }
@@ -191,7 +192,8 @@ label_singly(const FigureFrame *frame, Rows rows)
 		MessageRef request = timeline_wait_request(frame->timeline, waits, row);
 		uint32_t name = table_get(waits, WAIT_NAME, row);
 		g_autofree char *text = request.connection
-		                                ? describe_briefly(frame->timeline, request, true)
+		                                ? describe_briefly(frame->timeline, request,
+		                                                   !frame->view->anonymous)
 		                                : NULL;
 
 		if (!frame_hides(frame, table_get(waits, SPAN_END, row)))

@@ -52,13 +52,14 @@ find_moments(const FigureFrame *frame)
 	     row = frame_skip(frame, marks, MARK_TIME, row, MARK_SPACING)) {
 		RulerMark mark = {
 			.x = frame_x(frame, table_get(marks, MARK_TIME, row)),
-			.name = mark_names[table_get(marks, MARK_KIND, row)],
+			.name = frame->timeline->texts->pdata[table_get(marks, MARK_TEXT, row)]
+			                ?: mark_names[table_get(marks, MARK_KIND, row)],
 		};
 
 		g_array_append_val(moments, mark);
 	}
 	for (Milestone each = 0; each < MILESTONES; each++) {
-		double time_s = frame->timeline->report->milestones_s[each];
+		double time_s = frame->timeline->milestones_s[each];
 		RulerMark milestone = { axis_pixel(axis, time_s), milestone_names[each], true };
 
 		if (range_contains(axis->range, time_s))

@@ -9,7 +9,7 @@ enum {
 	MAX_REQUESTS_LISTED = 12,
 };
 
-static const char *const kind_names[] = {
+const char *const message_kind_words[] = {
 	[TRACE_REQUEST] = "request",
 	[TRACE_REPLY] = "reply",
 	[TRACE_EVENT] = "event",
@@ -48,15 +48,54 @@ describe_briefly(const Timeline *timeline, MessageRef ref, bool detail)
 
 typedef struct {
 	const Report *report;
-	uint32_t server_id;
-} AtomNames;
+	const PlotConnection *connection;
+} ArgumentNames;
 
 static const char *
 atom_name(const void *data, uint32_t atom)
 {
-	const AtomNames *names = data;
+	const ArgumentNames *names = data;
 
-	return report_atom(names->report, names->server_id, atom);
+	return report_atom(names->report, names->connection->report->server_id, atom);
+}
+
+static const char *
+window_name(const void *data, uint32_t id)
+{
+	GHashTable *windows = ((const ArgumentNames *)data)->connection->windows;
+
+	return windows ? g_hash_table_lookup(windows, GUINT_TO_POINTER(id)) : NULL;
+}
+
+void
+describe_arguments(GString *out, const Timeline *timeline, MessageRef ref, const char *separator)
+{
+	TraceMessage message = timeline_message(timeline, ref);
+	ArgumentNames names = { timeline->report, ref.connection };
+
+	if (message.text)
+		g_string_append_printf(out, "%sname: %s", separator, message.text);
+	trace_arguments_append(
+		out, &message,
+		&(TraceArgumentStyle){ separator, ": ", atom_name, &names, window_name });
+}
+
+void
+describe_stack(GString *out, const TraceStack *stack)
+{
+	for (unsigned i = 0; stack && i < stack->n_frames; i++) {
+		const TraceFrame *frame = &stack->frames[i];
+
+		if (frame->function && frame->file)
+			g_string_append_printf(out, "\n%s  %s:%u", frame->function, frame->file,
+			                       frame->line);
+		else if (frame->function)
+			g_string_append_printf(out, "\n%s  %s", frame->function,
+			                       frame->module ?: "");
+		else
+			g_string_append_printf(out, "\n%s+%#" G_GINT64_MODIFIER "x",
+			                       frame->module ?: "?", frame->offset);
+	}
 }
 
 static void
@@ -69,8 +108,13 @@ append_wait(GString *out, const Report *report, MessageRef ref, BlockCause cause
 	g_string_append_printf(out, "\n%s: waited %s",
 	                       cause == BLOCKED_ROUND_TRIP ? "Round trip" : "Event wait",
 	                       quantity_time(wait_s).text);
-	if (site)
-		g_string_append_printf(out, "\nCalled from %s", site);
+	if (site) {
+		g_auto(GStrv) parts = g_strsplit(site, ", under ", 2);
+
+		g_string_append_printf(out, "\nCalled from %s", parts[0] ?: "");
+		if (parts[0] && parts[1])
+			g_string_append_printf(out, ",\nunder %s", parts[1]);
+	}
 }
 
 static void
@@ -98,7 +142,7 @@ describe_message(const Timeline *timeline, MessageRef ref)
 	TraceMessage message = timeline_message(timeline, ref);
 	GString *out = g_string_new(NULL);
 
-	g_string_printf(out, "%s %s", message.name->text, kind_names[message.kind]);
+	g_string_printf(out, "%s %s", message.name->text, message_kind_words[message.kind]);
 	if (message.request)
 		g_string_append_printf(out, " from %s", message.request->text);
 	g_string_append_printf(out, "\n%s at %.6f s\n", ref.connection->label,
@@ -115,20 +159,55 @@ describe_message(const Timeline *timeline, MessageRef ref)
 		g_string_append(out, "\nSent by another client");
 	if (message.flags & TRACE_MESSAGE_INFERRED)
 		g_string_append(out, "\nInferred from a partial capture");
-	if (message.text)
-		g_string_append_printf(out, "\nname: %s", message.text);
-	trace_arguments_append(
-		out, &message,
-		&(TraceArgumentStyle){ "\n", ": ", atom_name,
-	                               .data = &(AtomNames){ timeline->report,
-	                                                     ref.connection->report->server_id } });
+	describe_arguments(out, timeline, ref, "\n");
 	return g_string_free(out, false);
 }
 
 char *
-describe_totals(const Report *report)
+describe_action_briefly(const PlotAction *action)
 {
-	GString *out = g_string_new(quantity_time(report->duration_s).text);
+	return action->mark ? g_strdup_printf("%s (%s)", action->input, action->mark)
+	                    : g_strdup(action->input);
+}
+
+char *
+describe_action(const PlotAction *action)
+{
+	g_autofree char *name = describe_action_briefly(action);
+	GString *out = g_string_new(NULL);
+
+	g_string_printf(out, "Action: %s at %.3f s\n", name, action->begin_s);
+	if (isnan(action->done_s))
+		g_string_append(out, "It drew nothing\n");
+	else
+		g_string_append_printf(out, "First drawing after %s, done after %s\n",
+		                       quantity_time(action->first_paint_s).text,
+		                       quantity_time(action->done_s).text);
+	describe_count(out, action->round_trips, "round trip");
+	return g_string_free(out, false);
+}
+
+char *
+describe_prediction(const Timeline *timeline)
+{
+	g_autofree char *link = link_to_string(&timeline->report->cost_link);
+
+	return timeline->predicted ? g_strconcat("Predicted for ", link, NULL) : NULL;
+}
+
+char *
+describe_timeline(const Timeline *timeline)
+{
+	const Report *report = timeline->report;
+
+	return describe_totals(report, timeline->predicted ? report_costed(report)->duration_s.value
+	                                                   : report->duration_s);
+}
+
+char *
+describe_totals(const Report *report, double duration_s)
+{
+	GString *out = g_string_new(quantity_time(duration_s).text);
 
 	describe_count(g_string_append(out, " · "), report->round_trips, "round trip");
 	describe_count(g_string_append(out, " · "), report->requests, "request");
@@ -139,48 +218,82 @@ describe_totals(const Report *report)
 	return g_string_free(out, false);
 }
 
+/* `held_s` is the predicted time in block send; NAN for the states that were recorded. */
 static void
-append_direction(GString *out, const char *title, const ReportDirection *direction, double span_s)
+append_direction(GString *out, const char *title, const ReportDirection *direction, double span_s,
+                 double held_s)
 {
-	g_string_append_printf(out, "%s\n", title);
-	g_string_append_printf(out, "Bytes\t%s\n", quantity_count(direction->bytes).text);
-	g_string_append_printf(out, "Bandwidth\t%s\n",
+	g_string_append_printf(out, "\n%s\nBytes\t%s", title,
+	                       quantity_count(direction->bytes).text);
+	g_string_append_printf(out, "\nBandwidth\t%s",
 	                       quantity_rate(8.0 * direction->bytes / span_s).text);
-	g_string_append_printf(out, "Idle\t%s\n", quantity_time(direction->idle_s).text);
-	g_string_append_printf(out, "Block send\t%s\n",
-	                       quantity_time(direction->block_send_s).text);
-	if (isnan(direction->congested_s))
-		return;
-	g_string_append_printf(out, "  Congested\t%s\n",
-	                       quantity_time(direction->congested_s).text);
-	g_string_append_printf(out, "  Window closed\t%s\n",
-	                       quantity_time(direction->window_closed_s).text);
+	if (isnan(held_s))
+		g_string_append_printf(out, "\nIdle\t%s", quantity_time(direction->idle_s).text);
+	g_string_append_printf(
+		out, "\nBlock send\t%s",
+		quantity_time(isnan(held_s) ? direction->block_send_s : held_s).text);
+	if (isnan(held_s) && !isnan(direction->congested_s))
+		g_string_append_printf(out, "\n  Congested\t%s\n  Window closed\t%s",
+		                       quantity_time(direction->congested_s).text,
+		                       quantity_time(direction->window_closed_s).text);
+}
+
+static void
+append_recorded_waits(GString *out, const Report *report)
+{
+	g_string_append_printf(out, "\t%s", measure_time(report->all.block_reply_s).text);
+	for (unsigned i = 0, listed = 0; i < report->by_request->len; i++) {
+		const ReportTraffic *traffic = &g_array_index(report->by_request, ReportTraffic, i);
+
+		if (traffic->round_trips.value > 0 && listed++ < MAX_REQUESTS_LISTED)
+			g_string_append_printf(out, "\n  %s\t%s\t%s", traffic->name->text,
+			                       measure_count(traffic->round_trips).text,
+			                       measure_time(traffic->wait_s).text);
+	}
 }
 
 char *
-describe_range(const Report *report, Range range)
+describe_range(const Timeline *timeline, PlotConnection *connection, const Report *report,
+               Range range)
 {
+	static const char *const titles[] = { "To the server", "To the client" };
+	const PackedTable *blocked = (connection ? &connection->states : timeline->states)->blocked;
+	int64_t begin_ns = timeline_ns(timeline, range.low),
+		end_ns = timeline_ns(timeline, range.high);
 	GString *out = g_string_new(NULL);
-	unsigned listed = 0;
 
-	g_string_printf(out, "%.6f s to %.6f s\n", range.low, range.high);
+	g_string_printf(out, "%.6f s to %.6f s%s\n", range.low, range.high,
+	                timeline->predicted ? ", predicted" : "");
 	g_string_append_printf(out, "Length\t%s\n", quantity_time(range_span(range)).text);
 	describe_count(g_string_append(out, "Requests\t"), report->requests, NULL);
 	describe_count(g_string_append(out, "\nRound trips\t"), report->round_trips, NULL);
-	g_string_append_printf(out, "\t%s\n", measure_time(report->all.block_reply_s).text);
-	for (unsigned i = 0; i < report->by_request->len && listed < MAX_REQUESTS_LISTED; i++) {
-		const ReportTraffic *traffic = &g_array_index(report->by_request, ReportTraffic, i);
+	if (timeline->predicted) {
+		RoundTrips *trips = connection ? &connection->round_trips : timeline->round_trips;
+		g_autoptr(GArray) totals = round_trips_tally_all(
+			trips, table_between(trips->waits, SPAN_END, begin_ns, end_ns));
 
-		if (!(traffic->round_trips.value > 0))
-			continue;
-		g_string_append_printf(out, "  %s\t%s\t%s\n", traffic->name->text,
-		                       measure_count(traffic->round_trips).text,
-		                       measure_time(traffic->wait_s).text);
-		listed++;
+		g_string_append_printf(
+			out, "\t%s",
+			quantity_time(
+				spans_covered(&blocked[BLOCKED_ROUND_TRIP], begin_ns, end_ns) / 1e9)
+				.text);
+		for (unsigned i = 0; i < MIN(totals->len, MAX_REQUESTS_LISTED); i++) {
+			WaitTotal total = g_array_index(totals, WaitTotal, i);
+
+			g_string_append_printf(out, "\n  %s\t%s\t%s",
+			                       timeline_wait_name(timeline, total.name),
+			                       quantity_count(total.count).text,
+			                       quantity_time(total.wait_ns / 1e9).text);
+		}
+	} else {
+		append_recorded_waits(out, report);
 	}
-	append_direction(out, "To the server", &report->all.directions[TRACE_TO_SERVER],
-	                 range_span(range));
-	append_direction(out, "To the client", &report->all.directions[TRACE_TO_CLIENT],
-	                 range_span(range));
-	return g_string_free(g_string_truncate(out, out->len - 1), false);
+	for (int way = 0; way < TRACE_DIRECTIONS; way++)
+		append_direction(out, titles[way], &report->all.directions[way], range_span(range),
+		                 timeline->predicted
+		                         ? spans_covered(&blocked[BLOCKED_CONGESTED + way],
+		                                         begin_ns, end_ns) /
+		                                   1e9
+		                         : NAN);
+	return g_string_free(out, false);
 }

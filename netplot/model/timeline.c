@@ -18,6 +18,85 @@ timeline_ns(const Timeline *timeline, double seconds)
 	return time_ns;
 }
 
+/* Between two known moments, time runs evenly; outside them all, it runs as recorded. */
+static int64_t
+convert_ns(const PackedTable *clock, size_t from, size_t to, int64_t time_ns)
+{
+	size_t next = table_search(clock, from, time_ns + 1, 0), row = next - (next > 0);
+	double rate = 1;
+
+	if (!clock->length)
+		return time_ns;
+	if (next > 0 && next < clock->length)
+		rate = (double)(table_get(clock, to, next) - table_get(clock, to, row)) /
+		       (table_get(clock, from, next) - table_get(clock, from, row));
+	return table_get(clock, to, row) +
+	       llround(CLAMP((time_ns - table_get(clock, from, row)) * rate, -1e18, 1e18));
+}
+
+int64_t
+timeline_from_recorded_ns(const Timeline *timeline, int64_t recorded_ns)
+{
+	return convert_ns(&timeline->clock, CLOCK_RECORDED, CLOCK_PREDICTED, recorded_ns);
+}
+
+static Range
+convert_range(const Timeline *timeline, size_t from, size_t to, Range range)
+{
+	if (!timeline->predicted || (range.low == 0 && range.high == 0))
+		return range;
+	return (Range){
+		timeline_seconds(timeline, convert_ns(&timeline->clock, from, to,
+		                                      timeline_ns(timeline, range.low))),
+		timeline_seconds(timeline, convert_ns(&timeline->clock, from, to,
+		                                      timeline_ns(timeline, range.high))),
+	};
+}
+
+Range
+timeline_from_recorded(const Timeline *timeline, Range recorded)
+{
+	return convert_range(timeline, CLOCK_RECORDED, CLOCK_PREDICTED, recorded);
+}
+
+Range
+timeline_to_recorded(const Timeline *timeline, Range range)
+{
+	return convert_range(timeline, CLOCK_PREDICTED, CLOCK_RECORDED, range);
+}
+
+static void
+ignore_step(void *data, const Step *step, const NodeTimes *times, bool unprompted)
+{
+}
+
+Report *
+timeline_analyse(const Timeline *timeline, Input *input, Range range,
+                 const PlotConnection *connection, InputProgress progress, void *data,
+                 GError **error)
+{
+	g_autofree char *id = connection ? g_strdup_printf("%u", connection->report->id) : NULL;
+	const char *connections[] = { id, NULL };
+	Range recorded = timeline_to_recorded(timeline, range);
+	AnalysisOptions options = {
+		.connections = id ? connections : NULL,
+		.observer = { .progress = progress, .data = data },
+	};
+
+	if (range_is_set(range)) {
+		options.from =
+			(Bound){ BOUND_TIME, .time_ns = llround(fmax(recorded.low, 0) * 1e9) };
+		options.to =
+			(Bound){ BOUND_TIME, .time_ns = llround(fmax(recorded.high, 0) * 1e9) };
+	}
+	if (timeline->predicted) {
+		options.cost_link = options.links = &timeline->report->cost_link;
+		options.n_links = 1;
+		options.observer.simulated = ignore_step;
+	}
+	return analysis_run(input, &options, error);
+}
+
 const char *
 timeline_wait_name(const Timeline *timeline, uint32_t name)
 {
@@ -98,6 +177,27 @@ timeline_find_connection(const Timeline *timeline, const char *name)
 	return best;
 }
 
+PlotConnection *
+timeline_counterpart(const Timeline *timeline, const PlotConnection *connection)
+{
+	return connection && connection->id <= timeline->connections->len
+	               ? timeline->connections->pdata[connection->id - 1]
+	               : NULL;
+}
+
+MessageRef
+timeline_same_message(const Timeline *timeline, MessageRef ref)
+{
+	const PlotConnection *connection = timeline_counterpart(timeline, ref.connection);
+	Rows rows = { 0 };
+
+	if (connection)
+		rows = table_between(&connection->streams[ref.direction].messages, MESSAGE_END,
+		                     message_ref_get(ref, MESSAGE_END),
+		                     message_ref_get(ref, MESSAGE_END));
+	return (MessageRef){ rows.first < rows.end ? connection : NULL, ref.direction, rows.first };
+}
+
 TraceMessage
 timeline_message(const Timeline *timeline, MessageRef ref)
 {
@@ -164,6 +264,17 @@ timeline_wait_request(const Timeline *timeline, const PackedTable *waits, size_t
 		return (MessageRef){ 0 };
 	return find_numbered(timeline->connections->pdata[table_get(waits, WAIT_CONNECTION, row)],
 	                     TRACE_TO_SERVER, table_get(waits, WAIT_X_SEQ, row));
+}
+
+uint32_t
+message_ref_stack(MessageRef ref)
+{
+	size_t row;
+
+	for (BlockCause cause = BLOCKED_ROUND_TRIP; cause < BLOCK_CAUSES; cause++)
+		if (message_ref_wait(ref, cause, &row))
+			return table_get(&ref.connection->states.blocked[cause], WAIT_STACK, row);
+	return 0;
 }
 
 MessageRef

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "analyse/base/order.h"
+
 enum {
 	MIN_PRESSES = 3,   /* fewer are a shortcut, such as Ctrl+O */
 	MAX_GAP_MS = 3000, /* between the keys of one run */
@@ -12,13 +14,13 @@ enum {
 };
 
 void
-typing_note(GArray *keys, const TraceMessage *message)
+typing_note(GArray *keys, const TraceName *event, int64_t recorded_ns, int64_t time_ns)
 {
-	const char *key = message->kind == TRACE_EVENT ? strstr(message->name->text, "Key") : NULL;
+	const char *key = strstr(event->text, "Key");
 
 	if (key && (g_str_equal(key, "KeyPress") || g_str_equal(key, "KeyRelease")))
 		g_array_append_vals(
-			keys, &(KeyEvent){ message->time_ns, g_str_equal(key, "KeyPress") }, 1);
+			keys, &(KeyEvent){ recorded_ns, time_ns, g_str_equal(key, "KeyPress") }, 1);
 }
 
 static int
@@ -26,7 +28,7 @@ compare_keys(const void *a, const void *b)
 {
 	const KeyEvent *first = a, *second = b;
 
-	return (first->time_ns > second->time_ns) - (first->time_ns < second->time_ns);
+	return ASCENDING(first->recorded_ns, second->recorded_ns);
 }
 
 /* On a slow link, a program may go on drawing keys long after the last was pressed. */
@@ -51,18 +53,21 @@ typing_find_runs(Timeline *timeline, GArray *keys)
 {
 	const KeyEvent *key = (const KeyEvent *)keys->data;
 	SpanJoiner runs = { .spans = &timeline->typing };
+	int64_t begin_ns = INT64_MAX, end_ns = 0;
 
 	g_array_sort(keys, compare_keys);
-	for (unsigned i = 0, first = 0, presses = 0; i < keys->len; i++) {
-		int64_t end_ns = MAX(key[i].time_ns + (int64_t)MARGIN_MS * MS, runs.span[SPAN_END]);
-
+	for (unsigned i = 0, presses = 0; i < keys->len; i++) {
+		begin_ns = MIN(begin_ns, key[i].time_ns - (int64_t)MARGIN_MS * MS);
+		end_ns = MAX(end_ns, key[i].time_ns + (int64_t)MARGIN_MS * MS);
 		presses += key[i].press;
-		if (i + 1 < keys->len && (key[i + 1].time_ns - key[i].time_ns) / MS < MAX_GAP_MS)
+		if (i + 1 < keys->len &&
+		    (key[i + 1].recorded_ns - key[i].recorded_ns) / MS < MAX_GAP_MS)
 			continue;
-		if (presses >= MIN_PRESSES)
-			span_joiner_add(&runs, key[first].time_ns - (int64_t)MARGIN_MS * MS,
-			                time_caught_up(timeline->states, end_ns));
-		first = i + 1;
+		if (presses >= MIN_PRESSES) {
+			end_ns = time_caught_up(timeline->states, end_ns);
+			span_joiner_add(&runs, begin_ns, end_ns);
+		}
+		begin_ns = INT64_MAX;
 		presses = 0;
 	}
 	span_joiner_finish(&runs);

@@ -5,12 +5,12 @@
 #include "netplot/model/timeline.h"
 
 typedef struct {
-	int64_t time_ns;
+	int64_t recorded_ns, time_ns; /* which differ in a prediction */
 	bool press;
 } KeyEvent;
 
-/* Appends the message to `keys` if it is a key's press or release. */
-void typing_note(GArray *keys, const TraceMessage *message);
+/* Appends an event to `keys` if it is a key's press or release. */
+void typing_note(GArray *keys, const TraceName *event, int64_t recorded_ns, int64_t time_ns);
 /* Fills Timeline.typing. */
 void typing_find_runs(Timeline *timeline, GArray *keys);
 

@@ -8,8 +8,8 @@
 #include "netplot/figure/figure.h"
 #include "netplot/model/describe.h"
 
-static const Theme *
-current_theme(const Area *area)
+const Theme *
+area_theme(const Area *area)
 {
 	GtkStyleContext *style = gtk_widget_get_style_context(area->widget);
 	GdkRGBA foreground;
@@ -37,6 +37,9 @@ log_layout(const Area *area)
 				text, "; y%d %.3f %.3f at %.0f %.0f", panel,
 				layout->y[panel].range.low, layout->y[panel].range.high,
 				top + layout->y[panel].from, top + layout->y[panel].to);
+	if (layout->actions.bottom > layout->actions.top)
+		g_string_append_printf(text, "; actions 0 1 at %.0f %.0f",
+		                       top + layout->actions.bottom, top + layout->actions.top);
 	g_debug("view: %s", text->str);
 }
 
@@ -47,16 +50,21 @@ area_layout(Area *area)
 		.width = MAX(gtk_widget_get_allocated_width(area->widget), PICTURE_MIN_SIDE),
 		.height = MAX(gtk_widget_get_allocated_height(area->widget), PICTURE_MIN_SIDE),
 		.scale = gtk_widget_get_scale_factor(area->widget),
-		.theme = current_theme(area),
+		.theme = area_theme(area),
 	};
 
 	if (!area->image || picture.width != area->picture.width ||
 	    picture.height != area->picture.height || picture.scale != area->picture.scale ||
 	    picture.theme != area->picture.theme) {
+		Layout layouts[2] = { 0 };
+
 		cairo_surface_destroy(area->image);
 		area->picture = picture;
-		area->image = document_render(area->document, &area->view, &picture, &area->layout);
+		area->image = document_render(area->document, &area->view, &picture, layouts);
+		area->layout = layouts[0];
+		area->before_layout = layouts[1];
 		log_layout(area);
+		area->listener.changed(area->listener.data);
 	}
 	return &area->layout;
 }
@@ -106,13 +114,36 @@ draw_ring(PlotCanvas *canvas, double x, double y)
 	canvas_stroke(canvas, canvas->theme->accent, 2);
 }
 
+/* The time that a request was waited for, in the panel of round trips. */
+static PlotBox
+wait_box(const Timeline *timeline, const Layout *layout, MessageRef ref, PlotBox otherwise)
+{
+	const PackedTable *waits = layout->round_trips->waits;
+	size_t row;
+
+	if (!layout_has(layout, PANEL_ROUND_TRIPS) ||
+	    !message_ref_wait(ref, BLOCKED_ROUND_TRIP, &row))
+		return otherwise;
+
+	const PackedTable *own = &ref.connection->states.blocked[BLOCKED_ROUND_TRIP];
+	int64_t end_ns = table_get(own, SPAN_END, row);
+	double y = axis_pixel(&layout->y[PANEL_ROUND_TRIPS],
+	                      table_search(waits, SPAN_END, end_ns, 0) + 1.0);
+
+	return (PlotBox){ axis_pixel(&layout->x,
+		                     timeline_seconds(timeline, table_get(own, SPAN_BEGIN, row))),
+		          y, axis_pixel(&layout->x, timeline_seconds(timeline, end_ns)), y };
+}
+
 /* On what is under the pointer, or else on the message that a search found. */
 static void
 draw_card(PlotCanvas *canvas, Area *area)
 {
-	const Timeline *timeline = area->document->timeline;
-	const Layout *layout = &area->layout;
-	double x = area->pointer_x, y = area->pointer_y, ring_x, ring_y;
+	double x = area->pointer_x, y = area->pointer_y;
+	bool before = area->document->before && area->has_pointer &&
+	              y <= layout_extent(&area->before_layout).bottom;
+	const Timeline *timeline = (before ? area->document->before : area->document)->timeline;
+	const Layout *layout = before ? &area->before_layout : &area->layout;
 	char *text = NULL;
 	MessageRef ref = { 0 };
 
@@ -123,16 +154,28 @@ draw_card(PlotCanvas *canvas, Area *area)
 		ref = area->view.focus;
 		text = describe_message(timeline, ref);
 	}
-	if (text && g_strcmp0(text, area->card) != 0)
-		g_debug("card: %s", text);
+
+	bool fresh = g_strcmp0(text, area->card) != 0;
+	PlotBox subjects[4] = { { x, y, x, y } }, bounds = box_grow(layout_extent(layout), -4);
+	size_t n_subjects = 1;
+
 	g_free(area->card);
 	area->card = text;
-
-	for (int i = 0; i < 2 && ref.connection; i++, ref = message_ref_partner(ref))
-		if (figure_locate(timeline, layout, ref, &ring_x, &ring_y))
-			draw_ring(canvas, ring_x, ring_y);
-	if (text)
-		canvas_card(canvas, x, y, text);
+	if (fresh)
+		area->listener.pointed(area->listener.data, before ? (MessageRef){ 0 } : ref);
+	if (!text)
+		return;
+	if (ref.connection)
+		subjects[n_subjects++] = wait_box(timeline, layout, ref, subjects[0]);
+	for (int i = 0; i < 2 && ref.connection; i++, ref = message_ref_partner(ref)) {
+		if (figure_locate(timeline, layout, ref, &x, &y)) {
+			draw_ring(canvas, x, y);
+			subjects[n_subjects++] = (PlotBox){ x - 8, y - 8, x + 8, y + 8 };
+		}
+	}
+	canvas_card(canvas, bounds, subjects, n_subjects, text);
+	if (fresh)
+		g_debug("card: %s", text);
 }
 
 static gboolean
@@ -197,6 +240,40 @@ area_show(Area *area, Document *document, View view)
 	g_array_set_size(area->history, 0);
 	area_select(area, (Range){ 0 });
 	area_refresh(area);
+}
+
+/* The same range of another timeline of the trace. */
+static Range
+carry_range(const Timeline *from, const Timeline *to, Range range)
+{
+	bool same_clock =
+		from->predicted == to->predicted &&
+		(!to->predicted || link_equal(&from->report->cost_link, &to->report->cost_link));
+
+	return same_clock ? range : timeline_from_recorded(to, timeline_to_recorded(from, range));
+}
+
+void
+area_replace(Area *area, Document *document)
+{
+	const Timeline *from = area->document->timeline, *to = document->timeline;
+	View *view = &area->view;
+
+	area->document = document;
+	view->connection = timeline_counterpart(to, view->connection);
+	view->focus = timeline_same_message(to, view->focus);
+	view->zoom.x = carry_range(from, to, view->zoom.x);
+	view->zoom.connection = timeline_counterpart(to, view->zoom.connection);
+	for (unsigned i = 0; i < area->history->len; i++) {
+		Zoom *zoom = &g_array_index(area->history, Zoom, i);
+
+		*zoom = (Zoom){ .x = carry_range(from, to, zoom->x) };
+	}
+	area->drag.layout.n_strips = 0;
+	g_clear_pointer(&area->card, g_free);
+	area_select(area, carry_range(from, to, area->selection));
+	area_refresh(area);
+	area_layout(area);
 }
 
 /* Keeps a range wider than `least`, and than the precision of a double. */
@@ -324,6 +401,13 @@ area_select(Area *area, Range range)
 	/* In whole microseconds, so that the times shown give the same figures when typed. */
 	area->selection =
 		(Range){ round(fmax(range.low, 0) * 1e6) / 1e6, round(range.high * 1e6) / 1e6 };
-	area->listener.selected(area->listener.data, area->selection);
+	area->listener.changed(area->listener.data);
 	gtk_widget_queue_draw(area->widget);
+}
+
+void
+area_zoom_to_action(Area *area, const PlotAction *action)
+{
+	area_select(area, (Range){ 0 });
+	area_zoom(area, (Zoom){ .x = range_pad(plot_action_range(action), 1e-3, 0.04) });
 }

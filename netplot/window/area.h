@@ -10,6 +10,7 @@ typedef enum {
 	DRAG_ZOOM,
 	DRAG_PAN,
 	DRAG_SELECT,
+	DRAG_RESIZE,
 } DragKind;
 
 typedef struct {
@@ -23,8 +24,10 @@ typedef struct {
 } Drag;
 
 typedef struct {
-	void (*selected)(void *data, Range range); /* not set, when the selection ends */
+	void (*changed)(void *data); /* the range in view, or the selection; it may be drawing */
 	void (*strip_clicked)(void *data, const PlotConnection *connection);
+	void (*pointed)(void *data,
+	                MessageRef ref); /* the pointer has come to a message, or to none */
 	void *data;
 } AreaListener;
 
@@ -40,7 +43,7 @@ typedef struct {
 
 	cairo_surface_t *image; /* of the view; NULL when out of date */
 	Picture picture;
-	Layout layout;
+	Layout layout, before_layout;
 
 	Drag drag;
 	bool has_pointer;
@@ -52,6 +55,9 @@ Area *area_new(AreaListener listener);
 void area_free(Area *area);
 
 void area_show(Area *area, Document *document, View view);
+/* Shows the same traces on another link, or grown, keeping the user's place in them. */
+void area_replace(Area *area, Document *document);
+const Theme *area_theme(const Area *area);
 /* Call after changing `view` or `theme`. */
 void area_refresh(Area *area);
 /* The layout of the present view. */
@@ -67,8 +73,11 @@ void area_scale(Area *area, double factor, double x, double y);
 /* By shares of the view's width and height. */
 void area_pan(Area *area, double right, double up);
 void area_select(Area *area, Range range);
+void area_zoom_to_action(Area *area, const PlotAction *action);
 
 /* For area_new(). */
 void gestures_connect(Area *area);
+/* How many notches a wheel or touchpad has turned. */
+void gestures_wheel(const GdkEventScroll *event, double *right, double *down);
 /* The part of the picture that a drag to zoom has marked out. */
 PlotBox gestures_band(const Area *area);

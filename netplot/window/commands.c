@@ -73,7 +73,7 @@ cancel(MainWindow *window, int unused)
 {
 	if (gtk_widget_has_focus(window->area->widget)) {
 		window->area->drag.kind = DRAG_NONE;
-		gtk_entry_set_text(window_part(window, "search"), "");
+		window_search(window, "");
 		area_select(window->area, (Range){ 0 });
 	}
 	gtk_widget_grab_focus(window->area->widget);
@@ -87,6 +87,61 @@ toggle_panel(MainWindow *window, int panel)
 	view->panels = (view->panels ^ 1U << panel) ?: view->panels;
 	area_refresh(window->area);
 	commands_update(window);
+}
+
+static void
+toggle_actions(MainWindow *window, int unused)
+{
+	window->area->view.without_actions ^= true;
+	area_refresh(window->area);
+	commands_update(window);
+}
+
+static void
+resize_round_trips(MainWindow *window, int direction)
+{
+	double *height = &window->area->view.heights[PANEL_ROUND_TRIPS];
+
+	*height = CLAMP((*height ?: 1) * (direction > 0 ? 1.5 : 1 / 1.5), 0.2, 12);
+	area_refresh(window->area);
+}
+
+static void
+type_link(MainWindow *window, int unused)
+{
+	gtk_widget_show(window_part(window, "sidebar"));
+	gtk_widget_grab_focus(window_part(window, "link"));
+}
+
+static void
+go_to_findings(MainWindow *window, int unused)
+{
+	GtkListBoxRow *first = gtk_list_box_get_row_at_index(window_part(window, "findings"), 0);
+
+	gtk_widget_show(window_part(window, "sidebar"));
+	if (first)
+		gtk_widget_grab_focus(GTK_WIDGET(first));
+}
+
+static void
+open_dock(MainWindow *window, int page)
+{
+	static const char *const views[] = { "callers", "messages", "report", "changes" };
+
+	gtk_widget_show(window_part(window, "dock"));
+	if (page == DOCK_CHANGES && !window->document->before)
+		return;
+	gtk_notebook_set_current_page(window_part(window, "dock"), page);
+	gtk_widget_grab_focus(window_part(window, views[page]));
+}
+
+static void
+toggle_dock(MainWindow *window, int unused)
+{
+	GtkWidget *dock = window_part(window, "dock");
+
+	gtk_widget_set_visible(dock, !gtk_widget_get_visible(dock));
+	gtk_widget_grab_focus(window->area->widget);
 }
 
 static void
@@ -104,6 +159,7 @@ toggle_theme(MainWindow *window, int unused)
 
 	area->theme = area->picture.theme == &theme_dark ? &theme_light : &theme_dark;
 	window_prefer_theme(area->theme);
+	gtk_widget_queue_draw(window_part(window, "flame"));
 	area_refresh(area);
 }
 
@@ -124,22 +180,39 @@ static const WindowCommand commands[] = {
 	{ "down", "Down", "View", "Pan down", pan_up, -1, NEEDS_DOCUMENT },
 	{ "back", "BackSpace <Alt>Left", "View", "Go back", back, 0, NEEDS_DOCUMENT },
 	{ "reset", "Home 0 <Ctrl>0", "View", "Show everything", reset, 0, NEEDS_DOCUMENT },
-	{ "find", "<Ctrl>f slash", "Explore", "Search", find, 0, NEEDS_TRACE },
-	{ "next", "<Ctrl>g n F3", "Explore", "Next match", find_step, 1, NEEDS_TRACE },
+	{ "taller", "bracketright", "View", "Make the round trips taller", resize_round_trips, 1,
+	  NEEDS_TRACE },
+	{ "shorter", "bracketleft", "View", "Make them shorter", resize_round_trips, -1,
+	  NEEDS_TRACE },
+	{ "next-link", "l", "Explore", "Predict for the next link", links_next, 0, NEEDS_TRACE },
+	{ "link", "<Ctrl>l", "Explore", "Type a link", type_link, 0, NEEDS_TRACE },
+	{ "next-action", "a", "Explore", "Slowest action, then the next", sidebar_step_action, 1,
+	  NEEDS_TRACE },
+	{ "previous-action", "<Shift>a", "Explore", "The action before", sidebar_step_action, -1,
+	  NEEDS_TRACE },
+	{ "find", "<Ctrl>f slash", "Explore", "Search and filter", find, 0, NEEDS_TRACE },
+	{ "next", "<Ctrl>g n F3", "Explore", "Next match", messages_step, 1, NEEDS_TRACE },
 	{ "previous", "<Ctrl><Shift>g p <Shift>F3 <Shift>Return", "Explore", "Previous match",
-	  find_step, -1, NEEDS_TRACE },
+	  messages_step, -1, NEEDS_TRACE },
 	{ "measure", "<Ctrl>a", "Explore", "Measure what is in view", measure, 0, NEEDS_TRACE },
 	{ "copy", "<Ctrl>c", "Explore", "Copy the measurements", copy, 0, NEEDS_TRACE },
 	{ "cancel", "Escape", "Explore", "End the search or selection", cancel, 0, NEEDS_DOCUMENT },
+	{ "findings", "<Alt>f", "Go to", "Findings", go_to_findings, 0, NEEDS_TRACE },
+	{ "callers", "<Alt>c", "Go to", "Callers", open_dock, DOCK_CALLERS, NEEDS_TRACE },
+	{ "messages", "<Alt>m", "Go to", "Messages", open_dock, DOCK_MESSAGES, NEEDS_TRACE },
+	{ "report", "<Alt>r", "Go to", "Report", open_dock, DOCK_REPORT, NEEDS_TRACE },
+	{ "changes", "<Alt>h", "Go to", "Changes", open_dock, DOCK_CHANGES, NEEDS_TRACE },
 	{ "states", "1", "Show or hide", "States", toggle_panel, PANEL_STATES, NEEDS_TRACE },
 	{ "round-trips", "2", "Show or hide", "Round trips", toggle_panel, PANEL_ROUND_TRIPS,
 	  NEEDS_TRACE },
 	{ "requests", "3", "Show or hide", "Requests", toggle_panel, PANEL_REQUESTS, NEEDS_TRACE },
 	{ "replies", "4", "Show or hide", "Replies and events", toggle_panel, PANEL_REPLIES,
 	  NEEDS_TRACE },
+	{ "actions", "5", "Show or hide", "Actions and frames", toggle_actions, 0, NEEDS_TRACE },
+	{ "dock", "F8", "Show or hide", "Callers and messages", toggle_dock, 0, NEEDS_TRACE },
 	{ "sidebar", "F9", "Show or hide", "Sidebar", toggle_sidebar, 0, NEEDS_DOCUMENT },
 	{ "open", "<Ctrl>o", "General", "Open", dialog_open, 0, NEEDS_NOTHING },
-	{ "save", "<Ctrl>s", "General", "Save a picture", dialog_save, 0, NEEDS_DOCUMENT },
+	{ "save", "<Ctrl>s", "General", "Save a picture or page", dialog_save, 0, NEEDS_DOCUMENT },
 	{ "theme", "d", "General", "Light or dark", toggle_theme, 0, NEEDS_DOCUMENT },
 	{ "shortcuts", "question F1 <Ctrl>question", "General", "Keys and gestures", show_shortcuts,
 	  0, NEEDS_NOTHING },
@@ -152,6 +225,8 @@ static const char *const gestures[][2] = {
 	{ "Wheel", "Zoom at the pointer; with Shift, pan" },
 	{ "Middle-drag or Ctrl+drag", "Pan" },
 	{ "Right-drag or Shift+drag", "Measure a range of time" },
+	{ "Drag a heading", "Resize the plots above and below it" },
+	{ "Click an action", "Zoom to it" },
 	{ "Click a strip's name", "Plot that connection" },
 };
 
@@ -237,10 +312,12 @@ on_key(GtkWidget *widget, GdkEventKey *event, MainWindow *window)
 		const WindowCommand *command = &commands[i];
 		bool typed = event->length && g_ascii_isprint(*event->string);
 		bool reserved = in_search && !typed &&
-		                (command->run == find_step || command->run == cancel);
+		                (command->run == messages_step || command->run == cancel);
 
 		if (!matches(command->keys, event))
 			continue;
+		/* A list or text that cannot be edited has no use for a character. */
+		reserved |= typed && !GTK_IS_ENTRY(gtk_window_get_focus(window->toplevel));
 		if (reserved || !gtk_window_propagate_key_event(window->toplevel, event))
 			g_action_group_activate_action(actions_of(window), command->action, NULL);
 		return true;
@@ -269,6 +346,9 @@ commands_update(MainWindow *window)
 			G_ACTION_MAP(actions_of(window)), command->action));
 
 		g_simple_action_set_enabled(action, command->needs <= met);
+		if (command->run == toggle_actions)
+			g_simple_action_set_state(
+				action, g_variant_new_boolean(!window->area->view.without_actions));
 		if (command->run == toggle_panel)
 			g_simple_action_set_state(action,
 			                          g_variant_new_boolean(window->area->view.panels >>
@@ -284,7 +364,7 @@ commands_connect(MainWindow *window)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
 		g_autoptr(GSimpleAction) action =
-			commands[i].run == toggle_panel
+			commands[i].run == toggle_panel || commands[i].run == toggle_actions
 				? g_simple_action_new_stateful(commands[i].action, NULL,
 		                                               g_variant_new_boolean(true))
 				: g_simple_action_new(commands[i].action, NULL);

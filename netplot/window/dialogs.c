@@ -34,8 +34,11 @@ dialog_open(MainWindow *window, int unused)
 	for (GSList *name = names; name; name = name->next)
 		g_ptr_array_add(paths, name->data);
 	g_ptr_array_add(paths, NULL);
-	if (names)
-		window_load(window, (const char *const *)paths->pdata);
+	if (!names)
+		return;
+	follow_stop(window);
+	window->options.follow = false;
+	window_load(window, (const char *const *)paths->pdata);
 }
 
 static bool
@@ -44,9 +47,10 @@ save_as(MainWindow *window, const char *path, GError **error)
 	Picture picture = window->area->picture;
 
 	if (!format_from_name(path, &picture.format))
-		return fail(error,
-		            "%s was not saved: its name must end in .png, .svg, .pdf or .xpl",
-		            path);
+		return fail(
+			error,
+			"%s was not saved: its name must end in .html, .png, .svg, .pdf or .xpl",
+			path);
 	return document_export(window->document, &window->area->view, &picture, path, error);
 }
 
@@ -54,7 +58,7 @@ void
 dialog_save(MainWindow *window, int unused)
 {
 	g_autoptr(GtkFileChooserNative) dialog =
-		gtk_file_chooser_native_new("Save as PNG, SVG, PDF or XPL", window->toplevel,
+		gtk_file_chooser_native_new("Save as HTML, PNG, SVG, PDF or XPL", window->toplevel,
 	                                    GTK_FILE_CHOOSER_ACTION_SAVE, NULL, NULL);
 	GtkFileChooser *chooser = GTK_FILE_CHOOSER(dialog);
 	g_autoptr(GError) error = NULL;

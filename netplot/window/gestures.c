@@ -2,10 +2,12 @@
  * pans, and a drag that starts beside an axis is for that axis alone. */
 #include <math.h>
 
+#include "netplot/figure/figure.h"
 #include "netplot/window/area.h"
 
 enum {
 	CLICK_SLOP = 4,
+	LEAST_PLOT = 24,
 	MIN_BAND = 12, /* a flatter or narrower band was meant for one axis */
 };
 
@@ -102,6 +104,48 @@ dragged_selection(const Area *area)
 	                     CLAMP(area->pointer_x, x->from, x->to));
 }
 
+/* The plot whose heading is at a height, if another lies above it; or else PANELS. */
+static Panel
+heading_at(const Area *area, double y)
+{
+	const Layout *layout = &area->layout;
+	double above = INFINITY;
+
+	for (Panel panel = PANEL_ROUND_TRIPS;
+	     area->document && area->document->timeline && panel < PANELS; panel++) {
+		if (!layout_has(layout, panel))
+			continue;
+		if (y > above && y < layout->y[panel].to)
+			return panel;
+		above = layout->y[panel].from;
+	}
+	return PANELS;
+}
+
+/* A heading that is dragged takes height from one of the plots beside it, for the other. */
+static void
+continue_resize(Area *area)
+{
+	const Drag *drag = &area->drag;
+	double *heights = area->view.heights, shift = area->pointer_y - drag->y, mean = 0;
+	Panel above = drag->panel - 1;
+
+	while (!layout_has(&drag->layout, above))
+		above--;
+	for (Panel panel = PANEL_ROUND_TRIPS; panel < PANELS; panel++) {
+		heights[panel] = drag->layout.y[panel].from - drag->layout.y[panel].to;
+		mean += heights[panel] /
+		        __builtin_popcount(drag->layout.panels >> PANEL_ROUND_TRIPS);
+	}
+	shift = CLAMP(shift, fmin(LEAST_PLOT - heights[above], 0),
+	              fmax(heights[drag->panel] - LEAST_PLOT, 0));
+	heights[above] += shift;
+	heights[drag->panel] -= shift;
+	for (Panel panel = PANEL_ROUND_TRIPS; panel < PANELS; panel++)
+		heights[panel] /= mean;
+	area_refresh(area);
+}
+
 static DragKind
 kind_of(const Area *area, const GdkEventButton *event)
 {
@@ -111,6 +155,8 @@ kind_of(const Area *area, const GdkEventButton *event)
 		return DRAG_PAN;
 	if (event->button == GDK_BUTTON_SECONDARY || (primary && event->state & GDK_SHIFT_MASK))
 		return area->document->timeline ? DRAG_SELECT : DRAG_NONE;
+	if (primary && heading_at(area, event->y) < PANELS)
+		return DRAG_RESIZE;
 	return primary ? DRAG_ZOOM : DRAG_NONE;
 }
 
@@ -124,7 +170,8 @@ on_press(GtkWidget *widget, GdkEventButton *event, Area *area)
 	gtk_widget_grab_focus(widget);
 	*drag = (Drag){ kind_of(area, event), event->button, event->x, event->y,
 		        .layout = *area_layout(area) };
-	drag->panel = layout_panel_at(&drag->layout, event->y);
+	drag->panel = drag->kind == DRAG_RESIZE ? heading_at(area, event->y)
+	                                        : layout_panel_at(&drag->layout, event->y);
 	drag->along_y =
 		drag->panel < PANELS && !(area->document->timeline && drag->panel == PANEL_STATES);
 	drag->along_x = !drag->along_y || event->x >= drag->layout.x.from;
@@ -142,6 +189,8 @@ follow(Area *area, double x, double y)
 	drag->moved |= hypot(x - drag->x, y - drag->y) > CLICK_SLOP;
 	if (drag->kind == DRAG_PAN && drag->moved)
 		continue_pan(area);
+	if (drag->kind == DRAG_RESIZE && drag->moved)
+		continue_resize(area);
 	if (drag->kind == DRAG_SELECT && drag->moved)
 		area->selection = dragged_selection(area);
 	gtk_widget_queue_draw(area->widget);
@@ -150,16 +199,35 @@ follow(Area *area, double x, double y)
 static gboolean
 on_motion(GtkWidget *widget, GdkEventMotion *event, Area *area)
 {
+	GdkWindow *window = gtk_widget_get_window(widget);
+	bool resizes = area->drag.kind == DRAG_RESIZE ||
+	               (area->drag.kind == DRAG_NONE && heading_at(area, event->y) < PANELS);
+
+	if (resizes != (gdk_window_get_cursor(window) != NULL)) {
+		g_autoptr(GdkCursor) cursor =
+			resizes ? gdk_cursor_new_from_name(gdk_window_get_display(window),
+		                                           "row-resize")
+				: NULL;
+
+		gdk_window_set_cursor(window, cursor);
+	}
 	follow(area, event->x, event->y);
 	return true;
 }
 
-/* A click on a strip's name chooses its connection, and any other goes back. */
+/* A click on a strip's name chooses its connection, one on an action zooms to it, and any other
+ * goes back. */
 static void
 click(Area *area)
 {
 	const Drag *drag = &area->drag;
+	const PlotAction *action =
+		figure_action_at(area->document->timeline, &drag->layout, drag->x, drag->y);
 
+	if (action) {
+		area_zoom_to_action(area, action);
+		return;
+	}
 	for (size_t i = 0; i < drag->layout.n_strips && drag->x < drag->layout.x.from; i++) {
 		const Strip *strip = &drag->layout.strips[i];
 
@@ -183,23 +251,29 @@ on_release(GtkWidget *widget, GdkEventButton *event, Area *area)
 		area_select(area, drag->moved ? area->selection : (Range){ 0 });
 	else if (drag->kind == DRAG_ZOOM && drag->moved)
 		finish_zoom(area);
-	else if (drag->kind == DRAG_ZOOM)
+	else if (drag->kind != DRAG_PAN && !drag->moved)
 		click(area);
 	drag->kind = DRAG_NONE;
 	return true;
 }
 
+void
+gestures_wheel(const GdkEventScroll *event, double *right, double *down)
+{
+	*right = (event->direction == GDK_SCROLL_RIGHT) - (event->direction == GDK_SCROLL_LEFT);
+	*down = (event->direction == GDK_SCROLL_DOWN) - (event->direction == GDK_SCROLL_UP);
+	if (event->direction == GDK_SCROLL_SMOOTH)
+		gdk_event_get_scroll_deltas((const GdkEvent *)event, right, down);
+}
+
 static gboolean
 on_scroll(GtkWidget *widget, GdkEventScroll *event, Area *area)
 {
-	double right =
-		(event->direction == GDK_SCROLL_RIGHT) - (event->direction == GDK_SCROLL_LEFT);
-	double down = (event->direction == GDK_SCROLL_DOWN) - (event->direction == GDK_SCROLL_UP);
+	double right, down;
 
 	if (!area->document || area->drag.kind != DRAG_NONE)
 		return false;
-	if (event->direction == GDK_SCROLL_SMOOTH)
-		gdk_event_get_scroll_deltas((GdkEvent *)event, &right, &down);
+	gestures_wheel(event, &right, &down);
 	if (event->state & GDK_SHIFT_MASK || fabs(right) > fabs(down))
 		area_pan(area, (right + down) * wheel_pan, 0);
 	else if (down != 0)

@@ -1,10 +1,10 @@
-/* The lists beside the plot: findings, and then connections or, for xplot files, pages. */
+/* The lists beside the plot: actions, findings, and then connections or, for xplot files, pages. */
+#include "analyse/drawing/describe.h"
 #include "netplot/model/describe.h"
 #include "netplot/window/window.h"
 
 enum {
-	ROW_HEIGHT = 24,
-	MAX_ROWS_SHOWN = 7,
+	MAX_ROWS_SHOWN = 5,
 };
 
 static GtkWidget *
@@ -38,24 +38,112 @@ finding_row(const Report *report, const ReportFinding *finding)
 }
 
 static void
-fill_findings(MainWindow *window, const Report *report)
+set_costed_title(MainWindow *window, const char *id, const char *noun, const Report *report)
 {
 	g_autofree char *link = link_to_string(&report->cost_link);
-	g_autofree char *title = g_strdup_printf("Findings, costed at %s", link);
+	g_autofree char *title = g_strdup_printf("%s at %s", noun, link);
 
-	gtk_label_set_text(window_part(window, "findings_title"),
-	                   report->findings->len ? title : "No findings");
-	for (unsigned i = 0; i < report->findings->len; i++)
-		gtk_container_add(
-			window_part(window, "findings"),
-			finding_row(report, &g_array_index(report->findings, ReportFinding, i)));
+	gtk_label_set_text(window_part(window, id), title);
+}
+
+void
+sidebar_fill_findings(MainWindow *window)
+{
+	const Report *report = scope_report(window);
+	GtkListBox *list = window_part(window, "findings");
+
+	window_empty(GTK_CONTAINER(list));
+	set_costed_title(window, "findings_title",
+	                 report->findings->len ? "Findings" : "No findings", report);
+	for (unsigned i = 0; i < report->findings->len; i++) {
+		GtkWidget *row =
+			finding_row(report, &g_array_index(report->findings, ReportFinding, i));
+
+		g_object_set_data_full(G_OBJECT(row), "place-name",
+		                       g_strdup_printf("finding_%u", i + 1), g_free);
+		gtk_container_add(GTK_CONTAINER(list), row);
+	}
+}
+
+/* Shows a list with its title, as high as its first few rows. */
+static void
+show_list(MainWindow *window, const char *box, const char *list, unsigned n_rows)
+{
+	gtk_widget_set_visible(window_part(window, box), n_rows > 0);
+	gtk_widget_set_size_request(gtk_widget_get_parent(window_part(window, list)), -1,
+	                            (int)MIN(n_rows, MAX_ROWS_SHOWN) * LIST_ROW_HEIGHT);
+}
+
+static void
+fill_actions(MainWindow *window, const Timeline *timeline)
+{
+	const Report *report = timeline->report;
+	GtkListStore *store = window_clear_list(window, "actions");
+
+	window->action_groups = action_groups(report);
+	set_costed_title(window, "actions_title", "Actions", report);
+	for (unsigned i = 0; i < window->action_groups->len; i++) {
+		const ActionGroup *group = &g_array_index(window->action_groups, ActionGroup, i);
+		const ReportAction *action = group->typical;
+		const PlotAction *placed =
+			&g_array_index(timeline->actions, PlotAction,
+		                       action - (ReportAction *)report->actions->data);
+		g_autofree char *name = g_strdup_printf("%s at %s", group->title,
+		                                        quantity_time(placed->begin_s).text);
+		g_autofree char *cause = action_cause(report, action),
+				*markup = g_markup_escape_text(cause ?: "", -1);
+
+		gtk_list_store_insert_with_values(
+			store, NULL, -1, 0, name, 1,
+			quantity_time(action_wait_s(action, action_costed(report, action))).text, 2,
+			markup, -1);
+	}
+	show_list(window, "actions_box", "actions", window->action_groups->len);
+}
+
+static void
+on_action(GtkTreeView *list, MainWindow *window)
+{
+	int index = window_list_cursor(list);
+
+	if (index < 0 || !window->action_groups)
+		return;
+
+	const Timeline *timeline = window->document->timeline;
+	const ReportAction *action =
+		g_array_index(window->action_groups, ActionGroup, index).typical;
+
+	area_zoom_to_action(
+		window->area,
+		&g_array_index(timeline->actions, PlotAction,
+	                       action - (ReportAction *)timeline->report->actions->data));
+}
+
+static void
+set_cursor(MainWindow *window, const char *list, int index)
+{
+	g_autoptr(GtkTreePath) path = gtk_tree_path_new_from_indices(index, -1);
+
+	gtk_tree_view_set_cursor(window_part(window, list), path, NULL, false);
+}
+
+void
+sidebar_step_action(MainWindow *window, int direction)
+{
+	int count = (int)window->action_groups->len,
+	    index = window_list_cursor(window_part(window, "actions"));
+
+	if (count)
+		set_cursor(window, "actions",
+		           (MAX(index, direction > 0 ? -1 : 0) + direction + count) % count);
 }
 
 static void
 add_choice(MainWindow *window, const char *name, const char *note)
 {
-	gtk_list_store_insert_with_values(window_part(window, "choices"), NULL, -1, 0, name, 1,
-	                                  note, -1);
+	gtk_list_store_insert_with_values(
+		GTK_LIST_STORE(gtk_tree_view_get_model(window_part(window, "choices"))), NULL, -1,
+		0, name, 1, note, -1);
 }
 
 static void
@@ -67,24 +155,16 @@ add_connection(MainWindow *window, const char *name, const ReportConnection *rep
 	add_choice(window, name, note->str);
 }
 
-static void
-select_choice(MainWindow *window, int index)
-{
-	g_autoptr(GtkTreePath) path = gtk_tree_path_new_from_indices(index, -1);
-
-	gtk_tree_view_set_cursor(window_part(window, "choices_view"), path, NULL, false);
-}
-
 void
 sidebar_choose_connection(void *data, const PlotConnection *connection)
 {
 	MainWindow *window = data;
 	unsigned index;
 
-	select_choice(window,
-	              g_ptr_array_find(window->document->timeline->connections, connection, &index)
-	                      ? (int)index + 1
-	                      : 0);
+	set_cursor(window, "choices",
+	           g_ptr_array_find(window->document->timeline->connections, connection, &index)
+	                   ? (int)index + 1
+	                   : 0);
 }
 
 /* Zooms to a connection's life, if the view would show little or none of it. */
@@ -103,17 +183,12 @@ bring_connection_into_view(Area *area, const PlotConnection *connection)
 static void
 on_choice(GtkTreeView *list, MainWindow *window)
 {
-	g_autoptr(GtkTreePath) path = NULL;
 	Area *area = window->area;
 	PlotConnection *connection;
-	int index;
+	int index = window->document ? window_list_cursor(list) : -1;
 
-	if (!window->document)
+	if (index < 0)
 		return;
-	gtk_tree_view_get_cursor(list, &path, NULL);
-	if (!path)
-		return;
-	index = *gtk_tree_path_get_indices(path);
 	if (!window->document->timeline) {
 		if (index != area->view.page)
 			area_show(area, window->document, (View){ .page = index });
@@ -130,7 +205,7 @@ on_choice(GtkTreeView *list, MainWindow *window)
 		g_array_index(area->history, Zoom, i) =
 			(Zoom){ .x = g_array_index(area->history, Zoom, i).x };
 	area_refresh(area);
-	area_select(area, area->selection);
+	messages_search(window);
 	if (connection)
 		bring_connection_into_view(area, connection);
 }
@@ -155,45 +230,38 @@ fill_choices(MainWindow *window)
 		add_choice(window,
 		           g_array_index(document->pages, XplPage, i).plots[0]->title ?: "Untitled",
 		           "");
-	select_choice(window, 0);
+	set_cursor(window, "choices", 0);
 }
 
 void
 sidebar_fill(MainWindow *window)
 {
 	const Timeline *timeline = window->document->timeline;
-	GtkWidget *scroller = window_part(window, "choices_scroller");
-	GtkTreeView *list = window_part(window, "choices_view");
-	GtkListStore *choices = window_part(window, "choices");
 	unsigned n_rows = timeline ? timeline->connections->len + 1 : window->document->pages->len;
 
-	/* Detached while it is cleared, so that the view emits no cursor-changed. */
-	gtk_tree_view_set_model(list, NULL);
-	gtk_list_store_clear(choices);
-	gtk_tree_view_set_model(list, GTK_TREE_MODEL(choices));
+	g_clear_pointer(&window->action_groups, g_array_unref);
+	window_clear_list(window, "choices");
 	fill_choices(window);
-	window_empty(window_part(window, "findings"));
 	if (timeline)
-		fill_findings(window, timeline->report);
-
+		fill_actions(window, timeline);
 	gtk_label_set_text(window_part(window, "choices_title"),
 	                   timeline ? "Connections" : "Plots");
-	gtk_widget_set_size_request(scroller, -1, (int)MIN(n_rows, MAX_ROWS_SHOWN) * ROW_HEIGHT);
-	gtk_widget_set_vexpand(scroller, !timeline);
-	gtk_widget_set_visible(window_part(window, "insights"), timeline != NULL);
-	gtk_widget_set_visible(window_part(window, "sidebar"), n_rows > 1);
+	show_list(window, "choices_box", "choices", timeline && n_rows == 2 ? 0 : n_rows);
+	gtk_widget_set_vexpand(window_part(window, "choices_box"), !timeline);
+	gtk_widget_set_visible(window_part(window, "trace_box"), timeline != NULL);
+	if (!window->follower)
+		gtk_widget_set_visible(window_part(window, "sidebar"), n_rows > 1);
 }
 
 static void
 on_finding(GtkListBox *list, GtkListBoxRow *row, MainWindow *window)
 {
-	const ReportFinding *finding =
-		&g_array_index(window->document->timeline->report->findings, ReportFinding,
-	                       gtk_list_box_row_get_index(row));
-	Range range = { finding->begin_s, finding->end_s };
+	const ReportFinding *finding = &g_array_index(scope_report(window)->findings, ReportFinding,
+	                                              gtk_list_box_row_get_index(row));
+	Range range = timeline_from_recorded(window->document->timeline,
+	                                     (Range){ finding->begin_s, finding->end_s });
 
-	sidebar_choose_connection(window, NULL);
-	gtk_entry_set_text(window_part(window, "search"), finding->request ?: "");
+	window_search(window, finding->request ?: "");
 	if (range.low <= range.high)
 		area_zoom(window->area, (Zoom){ .x = range_pad(range, 1e-3, 0.05) });
 	gtk_widget_grab_focus(window->area->widget);
@@ -204,6 +272,14 @@ sidebar_connect(MainWindow *window)
 {
 	g_signal_connect(window_part(window, "findings"), "row-activated", G_CALLBACK(on_finding),
 	                 window);
-	g_signal_connect(window_part(window, "choices_view"), "cursor-changed",
-	                 G_CALLBACK(on_choice), window);
+	window_make_list(window_part(window, "actions"),
+	                 (const ListColumn[]){ { "Action", 0, 0 }, { "Time", 72, 1 }, { 0 } });
+	window_make_list(
+		window_part(window, "choices"),
+		(const ListColumn[]){ { "Name", 0, 0 }, { "Round trips", 140, 1 }, { 0 } });
+	gtk_tree_view_set_tooltip_column(window_part(window, "actions"), 2);
+	g_signal_connect(window_part(window, "actions"), "cursor-changed", G_CALLBACK(on_action),
+	                 window);
+	g_signal_connect(window_part(window, "choices"), "cursor-changed", G_CALLBACK(on_choice),
+	                 window);
 }

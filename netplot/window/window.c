@@ -9,25 +9,11 @@
 #include "netplot/model/describe.h"
 
 enum {
-	PROGRESS_STEPS = 1000,
 	PROGRESS_INTERVAL_MS = 80,
+	POINTER_REST_MS = 350,
+	DOCK_PERCENT = 32,  /* of the height, at first */
+	ROOMY_HEIGHT = 780, /* from which every panel shows at first */
 };
-
-typedef struct {
-	MainWindow *window;
-	char **paths;
-	GCancellable *cancellable;
-	int progress; /* atomic */
-	unsigned timer;
-} LoadJob;
-
-GCancellable *
-window_restart(GCancellable **job)
-{
-	g_cancellable_cancel(*job);
-	g_clear_object(job);
-	return *job = g_cancellable_new();
-}
 
 void
 window_tell(MainWindow *window, GtkMessageType type, const char *message)
@@ -38,28 +24,6 @@ window_tell(MainWindow *window, GtkMessageType type, const char *message)
 	gtk_label_set_text(window_part(window, "notice_text"), valid);
 	gtk_info_bar_set_message_type(window_part(window, "notice"), type);
 	gtk_widget_show(window_part(window, "notice"));
-}
-
-GtkWidget *
-window_label(const char *text, const char *style, float align)
-{
-	GtkWidget *label =
-		g_object_new(GTK_TYPE_LABEL, "label", text, "xalign", align, "visible", true, NULL);
-
-	gtk_style_context_add_class(gtk_widget_get_style_context(label), style);
-	return label;
-}
-
-static void
-destroy_child(GtkWidget *child, void *unused)
-{
-	gtk_widget_destroy(child);
-}
-
-void
-window_empty(GtkContainer *container)
-{
-	gtk_container_foreach(container, destroy_child, NULL);
 }
 
 static void
@@ -75,42 +39,87 @@ tell_caveats(MainWindow *window, const GPtrArray *caveats)
 
 	for (unsigned i = 0; i < caveats->len; i++)
 		g_string_append_printf(text, "%s%s", i ? " " : "", (char *)caveats->pdata[i]);
-	if (caveats->len)
+	/* A recording that is still being made lacks its end, which is no fault. */
+	if (caveats->len && !window->follower)
 		window_tell(window, GTK_MESSAGE_WARNING, text->str);
+}
+
+/* Fills all but the plot, for a document that is new or has been read again. */
+static void
+adopt(MainWindow *window, Document *document)
+{
+	const Timeline *timeline = document->timeline;
+	g_autofree char *totals = timeline ? describe_timeline(timeline) : NULL;
+	g_autofree char *title = g_strconcat(document->before ? document->before->title : "",
+	                                     document->before ? " → " : "", document->title,
+	                                     timeline && timeline->predicted ? ", predicted" : "",
+	                                     window->follower ? ", recording" : "", NULL);
+	g_autoptr(Document) old = window->document;
+
+	window->document = document_ref(document);
+	window->pointed = (MessageRef){ 0 };
+	gtk_window_set_title(window->toplevel, title);
+	gtk_header_bar_set_subtitle(window_part(window, "header"), totals);
+	gtk_widget_set_sensitive(window_part(window, "search_box"), timeline != NULL);
+	gtk_widget_set_visible(window_part(window, "dock"),
+	                       timeline && (!old || !old->timeline ||
+	                                    gtk_widget_get_visible(window_part(window, "dock"))));
+	gtk_widget_set_visible(window_part(window, "changes_page"), document->before != NULL);
+	messages_search(window);
+	sidebar_fill(window);
+	scope_reset(window);
+	commands_update(window);
+	if (timeline) {
+		links_show(window);
+		messages_choose(window, window->chosen);
+	}
+}
+
+/* In a low window, the bytes give way to the round trips if those are what costs. */
+static unsigned
+first_panels(const MainWindow *window, const Report *report, unsigned panels)
+{
+	const ReportPrediction *there = report_costed(report);
+	double latency_s = there ? there->latency_s : report->time_s[PART_LATENCY];
+	double transfer_s = there ? there->transfer_s : report->time_s[PART_TRANSFER];
+
+	if (!window->options.panels && latency_s > 2 * transfer_s &&
+	    gtk_widget_get_allocated_height(GTK_WIDGET(window->toplevel)) < ROOMY_HEIGHT)
+		return panels & ~(1U << PANEL_REQUESTS | 1U << PANEL_REPLIES);
+	return panels;
 }
 
 static void
 show_document(MainWindow *window, Document *document, View view)
 {
 	const Timeline *timeline = document->timeline;
-	g_autofree char *totals = timeline ? describe_totals(timeline->report) : NULL;
-	g_autoptr(Document) old = window->document;
+	int height = gtk_widget_get_allocated_height(window_part(window, "stack"));
 
-	window->document = document_ref(document);
-	area_show(window->area, document, view);
-	gtk_window_set_title(window->toplevel, document->title);
-	gtk_header_bar_set_subtitle(window_part(window, "header"), totals);
-	gtk_widget_set_sensitive(window_part(window, "search_box"), timeline != NULL);
-	gtk_label_set_text(window_part(window, "matches"), "");
-	gtk_label_set_text(
-		window_part(window, "hint"),
-		timeline ? "Drag or scroll to zoom · click to go back · middle-drag to pan · "
-			   "right-drag to measure · ? for more"
-			 : "Drag or scroll to zoom · click to go back · middle-drag to pan · "
-			   "? for more");
-	sidebar_fill(window);
-	commands_update(window);
-	gtk_widget_hide(window_part(window, "notice"));
 	if (timeline)
+		view.panels = first_panels(window, timeline->report, view.panels);
+	view.latest_s = follow_shown_s(window);
+	window->chosen = (MessageRef){ 0 };
+	area_show(window->area, document, view);
+	adopt(window, document);
+	gtk_label_set_text(window_part(window, "matches"), "");
+	gtk_widget_hide(window_part(window, "notice"));
+	if (timeline) {
 		tell_caveats(window, timeline->report->caveats);
+		gtk_paned_set_position(window_part(window, "plot_and_dock"),
+		                       height * (100 - DOCK_PERCENT) / 100);
+		gtk_notebook_set_current_page(window_part(window, "dock"),
+		                              document->before                    ? DOCK_CHANGES
+		                              : timeline->report->call_sites->len ? DOCK_CALLERS
+		                                                                  : DOCK_MESSAGES);
+	}
 	show_page(window, "document");
 	gtk_widget_grab_focus(window->area->widget);
 }
 
 /* Files that were named in a terminal fail there, like those of any command. A desktop has no
  * terminal, so the window stays. */
-static void
-show_failure(MainWindow *window, const GError *error)
+void
+window_fail(MainWindow *window, const GError *error)
 {
 	g_autofree char *message = text_printable(error->message, -1);
 	const char *launcher = g_getenv("GIO_LAUNCHED_DESKTOP_FILE_PID");
@@ -124,82 +133,118 @@ show_failure(MainWindow *window, const GError *error)
 	show_page(window, window->document ? "document" : "empty");
 }
 
-static void
-on_loaded(GObject *source, GAsyncResult *result, void *data)
+static void *
+run_load(WindowJob *job, GError **error)
 {
-	static const char *const no_paths[] = { NULL };
-	LoadJob *load = data;
-	MainWindow *window = load->window;
-	g_autoptr(GError) error = NULL;
-	g_autoptr(Document) document = g_task_propagate_pointer(G_TASK(result), &error);
-	View view;
+	DocumentReading reading = { true,
+		                    job->compare,
+		                    job->name,
+		                    job->predict ? &job->link : NULL,
+		                    window_job_progress,
+		                    job };
 
-	g_source_remove(load->timer);
-	if (!g_cancellable_is_cancelled(load->cancellable)) {
-		if (document && options_view(&window->options, document, &view, &error))
-			show_document(window, document, view);
-		else
-			show_failure(window, error);
-		window->options = (PlotOptions){ .paths = no_paths, .panels = ALL_PANELS };
-	}
-	g_strfreev(load->paths);
-	g_object_unref(load->cancellable);
-	g_free(load);
+	return job->paths ? document_open((const char *const *)job->paths, reading, error)
+	                  : document_reread(job->document, reading, error);
 }
 
-static bool
-on_progress(void *data, double progress)
+static void
+on_loaded(MainWindow *window, WindowJob *job, void *result, const GError *failure)
 {
-	LoadJob *load = data;
+	static const char *const no_paths[] = { NULL };
+	g_autoptr(Document) document = result;
+	g_autoptr(GError) error = NULL;
+	View view;
 
-	g_atomic_int_set(&load->progress, (int)(progress * PROGRESS_STEPS));
-	return !g_cancellable_is_cancelled(load->cancellable);
+	if (document && options_view(&window->options, document, &view, &error))
+		show_document(window, document, view);
+	else if (window->follower)
+		return; /* the recording has not got that far */
+	else
+		window_fail(window, failure ?: error);
+	window->options = (PlotOptions){ .paths = no_paths };
+}
+
+static void
+on_reread(MainWindow *window, WindowJob *job, void *result, const GError *error)
+{
+	g_autoptr(Document) document = result;
+
+	gtk_widget_hide(window_part(window, "rereading"));
+	if (!document) {
+		window_tell(window, GTK_MESSAGE_ERROR, error->message);
+		links_show(window);
+		return;
+	}
+	window->chosen = timeline_same_message(document->timeline, window->chosen);
+	area_replace(window->area, document);
+	adopt(window, document);
+	gtk_widget_hide(window_part(window, "notice"));
+	tell_caveats(window, document->timeline->report->caveats);
+	g_debug("read again: %" G_GINT64_FORMAT " us", g_get_monotonic_time() - job->started_us);
 }
 
 static gboolean
 show_progress(void *data)
 {
-	LoadJob *load = data;
+	MainWindow *window = data;
+	bool loading = window->jobs[JOB_LOAD];
 
-	if (!g_cancellable_is_cancelled(load->cancellable))
-		gtk_progress_bar_set_fraction(window_part(load->window, "progress"),
-		                              g_atomic_int_get(&load->progress) /
-		                                      (double)PROGRESS_STEPS);
-	return G_SOURCE_CONTINUE;
-}
-
-static void
-load_in_thread(GTask *task, void *source, void *data, GCancellable *cancellable)
-{
-	LoadJob *load = data;
-	GError *error = NULL;
-	Document *document =
-		document_open((const char *const *)load->paths, true, on_progress, load, &error);
-
-	if (document)
-		g_task_return_pointer(task, document, (GDestroyNotify)document_unref);
-	else
-		g_task_return_error(task, error);
+	gtk_progress_bar_set_fraction(window_part(window, "progress"), window_load_progress());
+	gtk_progress_bar_set_fraction(window_part(window, "rereading"), window_load_progress());
+	gtk_widget_set_visible(window_part(window, "rereading"), loading);
+	if (!loading)
+		window->timers[TIMER_PROGRESS] = 0;
+	return loading;
 }
 
 void
 window_load(MainWindow *window, const char *const *paths)
 {
-	LoadJob *load = g_new0(LoadJob, 1);
-	g_autofree char *path = g_canonicalize_filename(paths[0], NULL);
-	g_autoptr(GTask) task = NULL;
+	g_autoptr(GFile) file =
+		g_file_new_for_path(window->options.follow ? window->options.paths[0] : paths[0]);
+	g_autofree char *path = g_file_get_path(file);
+	const PlotOptions *options = &window->options;
 
-	gtk_progress_bar_set_fraction(window_part(window, "progress"), 0);
 	show_page(window, "loading");
 	g_free(window->folder);
-	window->folder = g_path_get_dirname(path);
-	load->window = window;
-	load->paths = g_strdupv((char **)paths);
-	load->cancellable = g_object_ref(window_restart(&window->loading));
-	load->timer = g_timeout_add(PROGRESS_INTERVAL_MS, show_progress, load);
-	task = g_task_new(NULL, load->cancellable, on_loaded, load);
-	g_task_set_task_data(task, load, NULL);
-	g_task_run_in_thread(task, load_in_thread);
+	window->folder = g_path_get_dirname(path ?: ".");
+	window_start(window, JOB_LOAD,
+	             (WindowJob){ run_load, on_loaded, (GDestroyNotify)document_unref,
+	                          .paths = g_strdupv((char **)paths),
+	                          .name = options->follow ? options->paths[0] : NULL,
+	                          .compare = options->compare, .predict = options->predict,
+	                          .link = options->link });
+	window_after(window, TIMER_PROGRESS, PROGRESS_INTERVAL_MS, show_progress);
+}
+
+void
+window_reread(MainWindow *window, const Link *link)
+{
+	window_start(window, JOB_LOAD,
+	             (WindowJob){ run_load, on_reread, (GDestroyNotify)document_unref,
+	                          .predict = link, .link = link ? *link : (Link){ 0 } });
+	window_after(window, TIMER_PROGRESS, PROGRESS_INTERVAL_MS, show_progress);
+}
+
+static gboolean
+on_pointer_rest(void *data)
+{
+	MainWindow *window = data;
+
+	window->timers[TIMER_POINTER] = 0;
+	if (window->pointed.connection && !message_ref_equal(window->pointed, window->chosen))
+		messages_choose(window, window->pointed);
+	return G_SOURCE_REMOVE;
+}
+
+/* The list follows only a pointer that rests, so that it can be moved to the list. */
+static void
+on_pointed(void *data, MessageRef ref)
+{
+	MainWindow *window = data;
+
+	window->pointed = window->area->has_pointer ? ref : (MessageRef){ 0 };
+	window_after(window, TIMER_POINTER, POINTER_REST_MS, on_pointer_rest);
 }
 
 static void
@@ -236,8 +281,8 @@ window_new(const PlotOptions *options)
 	add_style();
 	window->builder = gtk_builder_new_from_resource("/netplot/window.ui");
 	window->toplevel = window_part(window, "window");
-	window->area =
-		area_new((AreaListener){ selection_measure, sidebar_choose_connection, window });
+	window->area = area_new(
+		(AreaListener){ scope_changed, sidebar_choose_connection, on_pointed, window });
 	window->area->theme = theme;
 	gtk_box_pack_start(window_part(window, "plot"), window->area->widget, true, true, 0);
 	gtk_window_set_default_size(window->toplevel, options->picture.width,
@@ -248,10 +293,18 @@ window_new(const PlotOptions *options)
 	                 NULL);
 	commands_connect(window);
 	sidebar_connect(window);
-	find_connect(window);
-	if (options->paths[0])
+	links_connect(window);
+	callers_connect(window);
+	messages_connect(window);
+	places_connect(window);
+	if (options->follow)
+		follow_start(window, options->paths);
+	else if (options->paths[0])
 		window_load(window, options->paths);
 	gtk_widget_show_all(GTK_WIDGET(window->toplevel));
+	if (options->follow)
+		gtk_progress_bar_set_text(window_part(window, "progress"),
+		                          "Waiting for X traffic…");
 	show_page(window, options->paths[0] ? "loading" : "empty");
 	return window;
 }
@@ -266,10 +319,14 @@ window_prefer_theme(const Theme *theme)
 void
 window_free(MainWindow *window)
 {
-	g_cancellable_cancel(window->loading);
-	g_cancellable_cancel(window->measuring);
-	g_clear_object(&window->loading);
-	g_clear_object(&window->measuring);
+	for (JobKind kind = 0; kind < JOBS; kind++) {
+		g_cancellable_cancel(window->jobs[kind]);
+		g_clear_object(&window->jobs[kind]);
+	}
+	g_clear_pointer(&window->messages, message_list_free);
+	g_clear_pointer(&window->flame, g_array_unref);
+	g_clear_pointer(&window->action_groups, g_array_unref);
+	g_clear_pointer(&window->report, report_free);
 	window->area->document = NULL;
 	g_clear_pointer(&window->document, document_unref);
 	gtk_widget_destroy(GTK_WIDGET(window->toplevel));

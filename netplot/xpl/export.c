@@ -7,6 +7,7 @@
 
 #include "common/cli.h"
 #include "common/output.h"
+#include "netplot/model/describe.h"
 #include "netplot/model/typing.h"
 
 typedef struct {
@@ -49,8 +50,11 @@ put_word(XplExport *export, const char *word)
 static void
 begin_plot(XplExport *export, const char *title, const char *subject, const char *y_label)
 {
-	fprintf(export->file, "%stimeval double\ntitle\n%s %s\nxlabel\ntime\nylabel\n%s\n",
-	        export->n_plots++ ? "new_plotter\n" : "", title, subject, y_label);
+	g_autofree char *prediction = describe_prediction(export->timeline);
+
+	fprintf(export->file, "%stimeval double\ntitle\n%s %s%s%s\nxlabel\ntime\nylabel\n%s\n",
+	        export->n_plots++ ? "new_plotter\n" : "", title, subject, prediction ? ". " : "",
+	        prediction ?: "", y_label);
 }
 
 /* Moves `*row` on to one that lies in the range and not in a hidden run of typing, if any does. */

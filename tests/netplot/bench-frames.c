@@ -93,7 +93,7 @@ open_path(const char *path)
 {
 	g_autoptr(GError) error = NULL;
 	Document *document =
-		document_open((const char *[]){ path, NULL }, false, NULL, NULL, &error);
+		document_open((const char *[]){ path, NULL }, (DocumentReading){ 0 }, &error);
 
 	if (!document)
 		exit(cli_failure(error));

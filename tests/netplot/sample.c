@@ -226,8 +226,8 @@ sample_open(Sample sample)
 {
 	g_autofree char *path = sample_write(sample);
 	g_autoptr(GError) error = NULL;
-	Document *document =
-		document_open((const char *[]){ path, NULL }, true, NULL, NULL, &error);
+	Document *document = document_open((const char *[]){ path, NULL },
+	                                   (DocumentReading){ .repeatable = true }, &error);
 
 	g_unlink(path);
 	g_assert_no_error(error);

@@ -5,7 +5,7 @@
 #include "netplot/figure/figure.h"
 #include "netplot/figure/frame.h"
 #include "netplot/model/describe.h"
-#include "netplot/model/search.h"
+#include "netplot/model/list.h"
 #include "tests/netplot/sample.h"
 
 static void
@@ -92,23 +92,103 @@ test_search_visits_every_match_in_order(void)
 	g_autoptr(Document) document =
 		sample_open((Sample){ .turns = 200, .connections = 3, .burst = 1 });
 	const Timeline *timeline = document->timeline;
-	SearchMatch match = { 0 };
+	g_autoptr(MessageList) list = message_list_new(timeline, " getPROP", NULL, NULL, NULL);
+	MessageRef ref = { 0 };
 
-	for (size_t number = 1; number <= 50; number++) {
-		SearchMatch next = timeline_search(timeline, " getPROP", match.ref, 0, false);
-
-		g_assert_cmpuint(next.number, ==, number);
-		g_assert_cmpuint(next.total, ==, 50);
-		g_assert_cmpuint(next.ref.connection->id, ==, (4 * number - 1) % 3 + 1);
-		g_assert_cmpuint(timeline_search(timeline, "getprop", next.ref, 0, true).number, ==,
-		                 number > 1 ? number - 1 : 50);
-		match = next;
+	g_assert_cmpuint(list->rows.length, ==, 50);
+	for (size_t index = 0; index < 50; index++) {
+		g_assert_cmpuint(message_list_step(list, ref, 0, false), ==, index);
+		ref = message_list_get(list, index);
+		g_assert_cmpuint(ref.connection->id, ==, (4 * index + 3) % 3 + 1);
+		g_assert_cmpuint(message_list_step(list, ref, 0, true), ==, (index + 49) % 50);
 	}
-	g_assert_cmpuint(timeline_search(timeline, "getprop", match.ref, 0, false).number, ==, 1);
-	g_assert_cmpuint(timeline_search(timeline, "wm_state", (MessageRef){ 0 }, 0, false).total,
-	                 ==, 150);
-	g_assert_null(
-		timeline_search(timeline, "absent", (MessageRef){ 0 }, 0, false).ref.connection);
+	g_assert_cmpuint(message_list_step(list, ref, 0, false), ==, 0);
+}
+
+static void
+test_a_query_picks_its_messages(void)
+{
+	static const struct {
+		const char *query;
+		size_t count;
+	} cases[] = {
+		{ "", 600 },
+		{ "wm_state", 150 },
+		{ "absent", 0 },
+		{ "IS:Reply", 200 },
+		{ "is:wait", 200 },
+		{ "is:wait -internatom", 50 },
+		{ "-internatom", 300 },
+		{ "is:request  poly", 200 },
+		{ "load_atoms", 200 },
+	};
+	g_autoptr(Document) document =
+		sample_open((Sample){ .turns = 200, .connections = 3, .burst = 1 });
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(MessageList) list =
+			message_list_new(document->timeline, cases[i].query, NULL, NULL, NULL);
+
+		g_test_message("%s", cases[i].query);
+		g_assert_cmpuint(list->rows.length, ==, cases[i].count);
+	}
+}
+
+static void
+test_a_prediction_has_the_simulators_times(void)
+{
+	g_autoptr(Document) recorded =
+		sample_open((Sample){ .turns = 200, .connections = 1, .burst = 2, .marks = "m" });
+	g_autoptr(Document) document = document_reread(
+		recorded, (DocumentReading){ .link = &(Link){ .rtt_ns = 5L * SAMPLE_RTT_NS } },
+		NULL);
+	const Timeline *timeline = document->timeline;
+	const PackedTable *waits = timeline->round_trips->waits;
+	g_autoptr(MessageList) list = message_list_new(timeline, "", NULL, NULL, NULL);
+	Range part = { 5.05, 10.05 };
+	g_auto(RangeReports) reports = { 0 };
+	Rows rows = table_between(waits, SPAN_END, timeline_ns(timeline, part.low),
+	                          timeline_ns(timeline, part.high));
+
+	g_assert_cmpuint(list->rows.length, ==, 800);
+	g_assert_cmpuint(waits->length, ==, recorded->timeline->round_trips->waits->length);
+	g_assert_cmpfloat(
+		fabs(timeline->extent.high - report_costed(timeline->report)->duration_s.value), <,
+		1e-3);
+	g_assert_cmpfloat(fabs(span_length(waits, 100) / 1e9 - 0.1), <, 1e-3);
+	g_assert_true(document_analyse(document, part, NULL, NULL, NULL, &reports, NULL));
+	g_assert_cmpfloat(reports.report->round_trips.value, ==, rows.end - rows.first);
+	g_assert_false(reports.report->cost_link_is_own);
+}
+
+static void
+test_a_card_covers_neither_pointer_nor_message(void)
+{
+	for (int i = 0; i < 200; i++) {
+		double x = g_test_rand_double_range(0, 700), y = g_test_rand_double_range(0, 400);
+		PlotBox subjects[] = { { x, y, x, y }, { x - 8, 380 - y / 2, x + 8, 396 - y / 2 } };
+		cairo_surface_t *image = cairo_image_surface_create(CAIRO_FORMAT_RGB24, 700, 400);
+		cairo_t *cr = cairo_create(image);
+		g_auto(PlotCanvas) canvas;
+
+		canvas_init(&canvas, cr, 700, 400, &theme_light);
+		canvas_card(&canvas, canvas_bounds(&canvas), subjects, 2,
+		            "A card\nwith a line that is far longer than half of the plot is wide, "
+		            "and more\n3\n4\n5\n6\n7\n8");
+		cairo_surface_flush(image);
+		g_assert_cmpint(count_pixels(image, canvas_bounds(&canvas), theme_light.background),
+		                >, 10000);
+		for (size_t k = 0; k < G_N_ELEMENTS(subjects); k++)
+			g_assert_cmpint(
+				count_pixels(image,
+			                     (PlotBox){ fmax(subjects[k].left, 0), subjects[k].top,
+			                                fmin(subjects[k].right, 699),
+			                                fmin(subjects[k].bottom, 399) },
+			                     theme_light.background),
+				==, 0);
+		cairo_destroy(cr);
+		cairo_surface_destroy(image);
+	}
 }
 
 static void
@@ -117,11 +197,11 @@ test_search_finds_the_atom_that_a_label_shows(void)
 	/* Properties are chosen at random, so a few are WM_NAME and the like, which X predefines.
 	 */
 	g_autoptr(Document) document = sample_open((Sample){ .turns = 8000, .text = "other" });
-	SearchMatch match = timeline_search(document->timeline, "wm_", (MessageRef){ 0 }, 0, false);
+	g_autoptr(MessageList) list = message_list_new(document->timeline, "wm_", NULL, NULL, NULL);
 	g_autofree char *label = NULL;
 
-	g_assert_cmpuint(match.total, >, 0);
-	label = describe_briefly(document->timeline, match.ref, true);
+	g_assert_cmpuint(list->rows.length, >, 0);
+	label = describe_briefly(document->timeline, message_list_get(list, 0), true);
 	g_assert_true(g_str_has_prefix(label, "GetProperty WM_"));
 }
 
@@ -188,7 +268,10 @@ test_absurd_traces_keep_their_order(void)
 			sample_open((Sample){ 40, 3, 1, true, .wild_seed = seed });
 		const Timeline *timeline = document->timeline;
 		const PackedTable *waits = timeline->round_trips->waits;
-		SearchMatch match = timeline_search(timeline, "o", (MessageRef){ 0 }, 0, seed % 2);
+		g_autoptr(MessageList) list = message_list_new(timeline, "o", NULL, NULL, NULL);
+		g_autoptr(Document) predicted = document_reread(
+			document,
+			(DocumentReading){ .link = &(Link){ 100000000, .rate_bps = 1e6 } }, NULL);
 		View view = { .panels = ALL_PANELS };
 		Layout layout;
 		MessageRef ref;
@@ -196,8 +279,10 @@ test_absurd_traces_keep_their_order(void)
 		for (size_t row = 1; row < waits->length; row++)
 			g_assert_cmpint(table_get(waits, SPAN_END, row - 1), <=,
 			                table_get(waits, SPAN_END, row));
-		if (match.total && seed % 3)
-			view.zoom.x = timeline_surroundings(timeline, match.ref);
+		if (predicted)
+			cairo_surface_destroy(sample_render(predicted, view, &layout));
+		if (list->rows.length && seed % 3)
+			view.zoom.x = timeline_surroundings(timeline, message_list_get(list, 0));
 		cairo_surface_destroy(sample_render(document, view, &layout));
 		g_assert_true(range_is_set(layout.x.range) &&
 		              range_is_set(layout.y[PANEL_REQUESTS].range));
@@ -284,7 +369,8 @@ test_unknown_is_never_zero(void)
 	g_autoptr(Document) paused = sample_open((Sample){ 4, .marks = ".pr." });
 	g_autofree char *whole = exported(lossy, FORMAT_SVG, (Range){ 0 });
 	g_autofree char *pause = exported(paused, FORMAT_SVG, (Range){ 2.3, 2.7 });
-	g_autofree char *range = describe_range(lossy->timeline->report, (Range){ 0, 1 });
+	g_autofree char *range =
+		describe_range(lossy->timeline, NULL, lossy->timeline->report, (Range){ 0, 1 });
 
 	g_assert_nonnull(
 		strstr(whole, "at least 8 round trips · at least 8 requests · n/a events"));
@@ -306,6 +392,11 @@ main(int argc, char **argv)
 	                test_search_finds_the_atom_that_a_label_shows);
 	g_test_add_func("/figure/search-visits-every-match-in-order",
 	                test_search_visits_every_match_in_order);
+	g_test_add_func("/figure/a-query-picks-its-messages", test_a_query_picks_its_messages);
+	g_test_add_func("/figure/a-prediction-has-the-simulators-times",
+	                test_a_prediction_has_the_simulators_times);
+	g_test_add_func("/figure/a-card-covers-neither-pointer-nor-message",
+	                test_a_card_covers_neither_pointer_nor_message);
 	g_test_add_func("/figure/hovering-tells-the-wait-and-call-site",
 	                test_hovering_tells_the_wait_and_call_site);
 	g_test_add_func("/figure/any-view-shows-its-own-range", test_any_view_shows_its_own_range);

@@ -14,7 +14,10 @@ from support import BUILD, DATA, analyse, run, xvfb
 
 pytestmark = pytest.mark.skipif(not (BUILD / "netplot-window").exists(), reason="built without GTK")
 XTERM = DATA / "apps" / "xterm-rtt100.pcap.gz"
+MOUSEPAD = DATA.parent / "analyse" / "traces" / "mousepad-driven-local.xcap"
+NAUTILUS = DATA.parent / "analyse" / "traces" / "nautilus-start.xcap"
 ROUND_TRIPS, REQUESTS = 1, 2
+ROW = 22
 
 
 @dataclasses.dataclass
@@ -44,7 +47,7 @@ class Viewer:
         self.process, self.environment = process, environment
         self.lines, self.seen = queue.Queue(), []
         threading.Thread(target=lambda: [*map(self.lines.put, process.stdout)], daemon=True).start()
-        self.x = self.y = None
+        self.x = self.y = self.actions = None
         self.view()
         self.id = self.do("search --sync --onlyvisible --class netplot").split()[0]
         self.do(f"windowfocus --sync {self.id}")
@@ -59,14 +62,30 @@ class Viewer:
             if found := re.search(pattern, self.seen[-1]):
                 return found
 
+    def click(self, name, row=None):
+        """Clicks a widget, or a row of a list, wherever the window last said that it is."""
+        self.catch_up()
+        left, top, width, height = map(int, self.last(rf"widget: {name} (.*)")[1].split())
+        y = top + height // 2 if row is None else top + ROW * row + ROW // 2
+        self.do(f"mousemove {left + width // 2} {y} click 1")
+
+    def catch_up(self):
+        while not self.lines.empty():
+            self.seen.append(self.lines.get())
+
+    def last(self, pattern):
+        """The latest line so far that matches, or else the next."""
+        matches = (re.search(pattern, line) for line in reversed(self.seen))
+        return next(filter(None, matches), None) or self.expect(pattern)
+
     def view(self, command=None, until=lambda x: True):
         """Runs a command, waits for the picture that follows, and returns its time axis."""
         if command:
             self.do(command)
         while True:
-            parts = [part.split() for part in self.expect("view: (.*)")[1].split("; ")]
+            parts = [part.split() for part in self.expect(": view: (.*)")[1].split("; ")]
             axes = {each[0]: Axis(*map(float, each[1:3] + each[4:6])) for each in parts}
-            self.x = axes.pop("x")
+            self.x, self.actions = axes.pop("x"), axes.pop("actions", None)
             self.y = {int(name[1:]): axis for name, axis in axes.items()}
             if until(self.x):
                 return self.x
@@ -100,10 +119,10 @@ def environment(display, tmp_path):
 
 
 @contextlib.contextmanager
-def viewing(environment, *args):
+def viewing(environment, *args, **options):
     command = [BUILD / "netplot", "--size", "1200x800", *args]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, env=environment, **output) as process:
+    with subprocess.Popen(command, env=environment, **output, **options) as process:
         try:
             viewer = Viewer(process, environment)
             yield viewer
@@ -181,7 +200,8 @@ def test_a_selection_has_the_figures_of_xcapanalyse(viewer):
 
 def test_a_finding_leads_to_its_request(viewer, display):
     whole = viewer.x
-    found = viewer.view("mousemove 100 105 click 1")
+    viewer.click("finding_1")
+    found = viewer.view(until=lambda x: x != whole)
     assert whole.low < found.low < 5 and found.high > 26
     viewer.do(f"mousemove {found.middle} {viewer.y[ROUND_TRIPS].middle}")
     viewer.expect("card: AllocColor request")
@@ -224,6 +244,85 @@ def test_a_click_on_a_strip_chooses_its_connection(environment):
         name = f"{viewer.x.start - 15:.0f} {viewer.y[0].end + 8:.0f}"
         viewer.view(f"mousemove {name} click 1", until=lambda x: x.high < 0.5)
         assert viewer.y[ROUND_TRIPS].high < 10
+
+
+def test_two_clicks_lead_from_the_slowest_action_to_its_function(environment):
+    with viewing(environment, MOUSEPAD) as viewer:
+        viewer.click("actions", row=0)
+        action = viewer.view(until=lambda x: x.span < 3)
+        assert action.low < 13.52 < action.high
+        viewer.expect("totals: In view")
+        assert viewer.expect(r"callers: (\w+)")[1].startswith(("gtk_", "mousepad_"))
+        viewer.do("key ctrl+f type mousepad_dialogs_open")
+        viewer.expect("flame: mousepad_dialogs_open")
+        viewer.do("key Return")
+        viewer.expect("details: ")
+        viewer.expect("^mousepad_dialogs_open  libmousepad")
+
+
+def test_one_click_predicts_and_the_next_chooses_the_costliest_function(environment):
+    report = analyse("--predict", "rtt=100ms,rate=10Mbit", NAUTILUS)
+    costs = {caller["function"]: caller for caller in report["callers"]}
+    tooltip = costs["gtk_widget_set_tooltip_text"]
+    with viewing(environment, NAUTILUS) as viewer:
+        recorded = viewer.x
+        viewer.click("link_100ms")
+        predicted = viewer.view(until=lambda x: x != recorded)
+        assert predicted.high == pytest.approx(report["predictions"][0]["duration_s"], rel=0.02)
+        assert viewer.expect("callers: (.*)")[1] == f"{tooltip['function']}, {tooltip['cost_s']:.1f} s"
+        viewer.click("callers", row=0)
+        viewer.expect(f"flame: {tooltip['function']}")
+        viewer.expect(f"list: from 0 of {tooltip['round_trips']}$")
+        viewer.do("key ctrl+l type rtt=1s")
+        viewer.view("key Return", until=lambda x: x.high > 700)
+        viewer.do("key ctrl+l type fast")
+        viewer.do("key Return")
+        viewer.expect("notice: .*fast")
+        viewer.view("key l", until=lambda x: x == recorded)
+
+
+def test_the_list_and_the_plot_follow_one_another(viewer):
+    viewer.view("key alt+m End", until=lambda x: x.low > 25)
+    first, length = map(int, viewer.last(r"list: from (\d+) of (\d+)").groups())
+    assert length - 20 < first < length
+    viewer.view("key Escape Home", until=lambda x: x.low < 0)
+    viewer.do(f"mousemove {viewer.x.pixel(15)} {viewer.y[ROUND_TRIPS].middle}")
+    viewer.expect("details: AllocColor request")
+    assert 0.2 < int(viewer.expect(r"list: from (\d+)")[1]) / length < 0.8
+    viewer.click("messages", row=0)
+    assert viewer.view(until=lambda x: x.span < 3).low == pytest.approx(14, abs=1)
+
+
+def test_dragging_a_heading_resizes_the_plots(viewer):
+    before, x = viewer.y, viewer.x.middle
+    heading = round(before[REQUESTS].end) - 12
+    viewer.view(drag(x, heading, x, heading + 30))
+    assert viewer.y[ROUND_TRIPS].start == pytest.approx(before[ROUND_TRIPS].start + 30, abs=1)
+    assert viewer.y[REQUESTS].start == pytest.approx(before[REQUESTS].start, abs=2)
+
+
+def test_a_comparison_says_what_changed(environment):
+    fixed = DATA / "apps" / "xterm-rtt100-fixed.pcap.gz"
+    with viewing(environment, "--compare", XTERM, fixed) as viewer:
+        assert viewer.x.high == pytest.approx(analyse(XTERM)["duration_s"], rel=0.05)
+        assert viewer.last("AllocColor +212 > 0")
+
+
+def test_a_recording_is_followed_until_the_user_zooms(environment, tmp_path):
+    trace = tmp_path / "live.xcap"
+    script = "xprop -root; while read -r _; do xprop -root; done"
+    command = [BUILD / "xcap", "-o", trace, "--", "sh", "-c", script]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(command, env=environment, **pipes) as recorder:
+        recorder.stdout.readline()
+        with viewing(environment, "--follow", trace) as viewer:
+            first = viewer.x
+            recorder.stdin.write(b"\n")
+            later = viewer.view(until=lambda x: x.high > first.high + 0.1)
+            zoomed = viewer.view("key plus", until=lambda x: x.span < later.span)
+            recorder.communicate(b"\n", timeout=30)
+            assert viewer.view("key 3").high == zoomed.high
+            viewer.view("key Home", until=lambda x: x.high > later.high + 0.1)
 
 
 def test_a_missing_file_fails_in_the_terminal(environment):

@@ -1,4 +1,4 @@
-/* Writes a made-up trace and prints its path. Usage: write-sample TURNS CONNECTIONS BURST */
+/* Writes a made-up trace and prints its path. Usage: write-sample TURNS CONNECTIONS BURST [NAME] */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -7,11 +7,11 @@
 int
 main(int argc, char **argv)
 {
-	g_assert_cmpint(argc, ==, 4);
+	g_assert_cmpint(argc, >=, 4);
 
-	g_autofree char *path =
-		sample_write((Sample){ strtoul(argv[1], NULL, 10), strtoul(argv[2], NULL, 10),
-	                               strtoul(argv[3], NULL, 10), .brief = true });
+	g_autofree char *path = sample_write(
+		(Sample){ strtoul(argv[1], NULL, 10), strtoul(argv[2], NULL, 10),
+	                  strtoul(argv[3], NULL, 10), .text = argv[4], .brief = true });
 
 	puts(path);
 	return EXIT_SUCCESS;
