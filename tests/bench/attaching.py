@@ -84,7 +84,10 @@ def mark_menu(name, *recorders):
 def compare_menu(program, folder):
     """The first figures are from two runs, and the last two from one run recorded both ways."""
     traces = [folder / f"{program.name}-{n}.xcap" for n in range(4)]
-    fresh = lambda: {**os.environ, "HOME": tempfile.mkdtemp(dir=folder)}  # noqa: E731
+
+    def fresh():
+        """The accessibility service would be started by the first run alone."""
+        return {**os.environ, "HOME": tempfile.mkdtemp(dir=folder), "NO_AT_BRIDGE": "1"}
 
     with running(
         XCAP, "--local", "-o", traces[0], "--", *program.argv, env=fresh(), **QUIET
