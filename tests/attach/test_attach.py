@@ -188,6 +188,8 @@ def test_a_message_that_had_begun_is_passed_over_and_the_next_are_exact(server, 
     assert re.findall(r"undecoded .*length=(\d+)", dump(trace)) == ["400"]
     requests, replies = ([r.x_seq for r in records(trace, kind=k)] for k in ("request", "response"))
     assert requests == replies and len(replies) == 6
+    # Only the very first could have been the reply to an earlier query.
+    assert dump(trace).count("inferred") == 1
 
 
 def test_the_display_names_what_came_before_but_nothing_private(trace):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import measure
 from programs import REAL
-from relay.recorded import records
+from relay.recorded import records, wait_until
 from support import BUILD, analyse, xvfb
 
 XCAP = BUILD / "xcap"
@@ -58,7 +58,8 @@ def start_up(program):
     """The first key and click make the server tell every client of a new device."""
     subprocess.run("xdotool mousemove 1270 1000 key shift click 4".split(), check=True)
     search = ["xdotool", "search", "--sync", "--onlyvisible", "--class", program.name]
-    subprocess.run(search, check=True, timeout=120, **QUIET)
+    # It fails if a window goes while it searches.
+    wait_until(lambda: subprocess.run(search, timeout=120, **QUIET).returncode == 0)
     time.sleep(program.record_s / 2)
 
 

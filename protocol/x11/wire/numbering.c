@@ -229,6 +229,10 @@ x11_numbering_place_reply(X11Numbering *numbering, uint16_t short_seq, uint64_t 
 	}
 	place = place_at(numbering, query ? query->x_seq : widen(numbering, short_seq));
 	place.query = query;
+	if (G_UNLIKELY(numbering->aligning && !numbering->drained && query)) {
+		numbering->drained = numbering->queries.count == 1;
+		place.flags |= numbering->drained ? 0 : X11_MESSAGE_INFERRED;
+	}
 	return place;
 }
 

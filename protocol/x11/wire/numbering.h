@@ -30,6 +30,7 @@ typedef struct {
 
 	/* A connection joined with no count: see x11_numbering_align(). */
 	bool aligning, heard;
+	bool drained;   /* a reply has come that no later query could be mistaken for */
 	uint16_t shift; /* the server's numbers, less ours */
 
 	bool count_lost;
