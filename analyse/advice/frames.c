@@ -37,8 +37,12 @@ is_x_library(const TraceFrame *frame)
 		                               "libXrandr.",     "libXfixes.",   "libXdamage.",
 		                               "libXcomposite.", "libXinerama.", "libXcursor.",
 		                               "libXtst.",       "libXss.",      NULL };
+	/* Go and Rust link their bindings into the program, with the code that writes for them. */
+	static const char linked_in[] = "internal/*|runtime/internal/*|syscall.*|net.(*|github.com/"
+	                                "*/xgb.*|github.com/*/xgb/*|"
+					"rustix::*|x11rb::*|<x11rb::*|_$LT$x11rb..*";
 
-	return has_prefix(frame->module, modules);
+	return has_prefix(frame->module, modules) || name_matches(linked_in, frame->function);
 }
 
 static bool
