@@ -101,7 +101,7 @@ add_flame(Page *page, const Report *report, const Theme *theme)
 
 	if (!flame->len)
 		return;
-	page_heading(page, "Callers, by their cost at %s", link);
+	page_heading(page, "Callers, by their cost with %s", link);
 	page_paragraph(
 		page, INK_FAINT,
 		"Each function stands above those that it calls, and the request is in blue.");

@@ -105,6 +105,15 @@ list_requests(const Report *const reports[SIDES])
 				number = g_array_set_size(rows, rows->len + 1)->len;
 				g_hash_table_insert(numbers, (char *)traffic->name->text,
 				                    GUINT_TO_POINTER(number));
+				/* A request that one side never sent has no round trips there. */
+				for (int each = 0; each < SIDES; each++)
+					g_array_index(rows, RequestChange, number - 1).sides[each] =
+						(ReportTraffic){
+							.round_trips =
+								measure_of(0, reports[each]->waits),
+							.wait_s =
+								measure_of(0, reports[each]->waits),
+						};
 			}
 
 			RequestChange *row = &g_array_index(rows, RequestChange, number - 1);
