@@ -44,7 +44,10 @@ static const char style[] =
 	"@media screen and (max-width:640px){body{padding:16px 10px;font-size:14px}"
 	".wide{display:none}.narrow{display:block}"
 	".prose tr{display:flex;flex-wrap:wrap;padding:5px 0;border-bottom:1px solid var(--line)}"
-	".prose td,.prose th{border:0;padding:0 12px 0 0;text-align:left;white-space:normal}"
+	".prose .titles{display:none}"
+	"td[data-title]::before{content:attr(data-title) ' ';font-size:.7em;color:var(--muted)}"
+	".prose td:first-child:not(.left){min-width:0}"
+	".prose td{border:0;padding:0 12px 0 0;text-align:left;white-space:normal}"
 	".prose .left:last-child{flex-basis:100%}}\n"
 	"@media print{body{font-size:10pt;padding:0}details{display:none}}\n";
 

@@ -359,12 +359,18 @@ static void
 add_html_row(const Table *table, unsigned row)
 {
 	GString *out = table->page->out;
-	char **cells = table->rows->pdata[row];
+	char **cells = table->rows->pdata[row], **titles = table->rows->pdata[0];
 
-	g_string_append(out, "<tr>");
+	g_string_append(out, row ? "<tr>" : "<tr class=\"titles\">");
 	for (unsigned i = 0; cells[i]; i++) {
-		g_string_append_printf(out, "<%s%s>", row ? "td" : "th",
+		g_string_append_printf(out, "<%s%s", row ? "td" : "th",
 		                       table->left[i] ? " class=\"left\"" : "");
+		/* On a narrow screen, such a table has no columns. */
+		if (row && ends_in_prose(table) && (int)i < table->wrapped && *titles[i]) {
+			add_html(g_string_append(out, " data-title=\""), titles[i], "", "");
+			g_string_append_c(out, '"');
+		}
+		g_string_append_c(out, '>');
 		add_html(out, cells[i], "<small>", "</small>");
 	}
 	g_string_append_c(out, '\n');

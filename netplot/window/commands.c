@@ -318,6 +318,7 @@ on_key(GtkWidget *widget, GdkEventKey *event, MainWindow *window)
 			continue;
 		/* A list or text that cannot be edited has no use for a character. */
 		reserved |= typed && !GTK_IS_ENTRY(gtk_window_get_focus(window->toplevel));
+		reserved |= !typed && command->run == find;
 		if (reserved || !gtk_window_propagate_key_event(window->toplevel, event))
 			g_action_group_activate_action(actions_of(window), command->action, NULL);
 		return true;

@@ -38,7 +38,7 @@ def test_the_page_is_small_and_whole_and_says_what_the_report_says():
     assert " ".join(report.split("\n\n")[0].split()) in page.text
     assert re.search(r"Total Network Delay: .*", report)[0] in page.text
     assert re.search(r"Recorded on \d{4}-\d\d-\d\d", page.text)
-    assert "Round trips 4,919 in view" in page.text
+    assert f"Round trips {analyse(DS9)['round_trips']:,} in view" in page.text
 
 
 def test_the_page_has_actions_and_callers_but_no_process_id_or_single_key():
