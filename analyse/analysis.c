@@ -15,6 +15,11 @@
 #include "analyse/totals/states.h"
 #include "analyse/totals/traffic.h"
 
+enum {
+	/* The quickest of these is the link's, since the server's work only adds to an answer. */
+	PRESENT_PROBES = 4,
+};
+
 /* What each stage keeps of one connection. */
 typedef struct {
 	TraceConnection *connection;
@@ -31,6 +36,8 @@ typedef struct {
 struct Analysis {
 	AnalysisObserver observer;
 	Bound from, to;
+	bool states_only;
+	bool joined_late; /* the first connection began before the trace, and so did the start-up */
 	GHashTable *chosen;
 	int64_t origin_ns;
 	bool origin_fixed;
@@ -65,6 +72,8 @@ on_write(void *data, const GraphWrite *write)
 {
 	Analysis *analysis = data;
 
+	if (analysis->states_only)
+		return;
 	milestones_before_write(&analysis->milestones, write);
 	simulator_write(analysis->simulator, &own_of(write->step->connection)->simulated, write);
 	milestones_write(&analysis->milestones, write);
@@ -80,6 +89,8 @@ on_delivery(void *data, const GraphDelivery *delivery)
 {
 	Analysis *analysis = data;
 
+	if (analysis->states_only)
+		return;
 	simulator_deliver(analysis->simulator, &own_of(delivery->step->connection)->simulated,
 	                  delivery);
 	milestones_delivery(&analysis->milestones, delivery);
@@ -104,6 +115,20 @@ observe_wait(const Analysis *analysis, const GraphWait *graph_wait)
 }
 
 static void
+explain_wait(Analysis *analysis, const GraphWait *graph_wait, bool counted, int64_t length_ns)
+{
+	AnalysedConnection *own = own_of(graph_wait->wait.connection);
+	const double *costs_s = simulator_wait(analysis->simulator, graph_wait);
+
+	milestones_wait(&analysis->milestones, graph_wait);
+	actions_wait(&analysis->actions, graph_wait);
+	evidence_wait(&analysis->evidence, &own->evidence, graph_wait, counted ? costs_s : NULL,
+	              length_ns);
+	if (counted)
+		predictions_wait(&analysis->predictions, graph_wait, costs_s);
+}
+
+static void
 on_wait(void *data, const GraphWait *graph_wait)
 {
 	Analysis *analysis = data;
@@ -115,23 +140,16 @@ on_wait(void *data, const GraphWait *graph_wait)
 	if (graph_wait->hang)
 		return;
 
-	const double *costs_s = simulator_wait(analysis->simulator, graph_wait);
+	int64_t length_ns = states_wait(&analysis->states, &own->states, &wait);
 
+	traffic_wait(&analysis->traffic, graph_wait, counted, length_ns);
 	if (graph_wait->answers ||
 	    (wait.kind == WAIT_SETUP && path_setup_rounds(own->flow.path) == 1))
 		path_count_latency(own->flow.path,
 		                   graph_wait->latency_ns + path_unseen_ns(own->flow.path));
 	time_budget_wait(&analysis->budget, graph_wait);
-	milestones_wait(&analysis->milestones, graph_wait);
-	actions_wait(&analysis->actions, graph_wait);
-
-	int64_t length_ns = states_wait(&analysis->states, &own->states, &wait);
-
-	traffic_wait(&analysis->traffic, graph_wait, counted, length_ns);
-	evidence_wait(&analysis->evidence, &own->evidence, graph_wait, counted ? costs_s : NULL,
-	              length_ns);
-	if (counted)
-		predictions_wait(&analysis->predictions, graph_wait, costs_s);
+	if (!analysis->states_only)
+		explain_wait(analysis, graph_wait, counted, length_ns);
 	if (analysis->observer.wait)
 		observe_wait(analysis, graph_wait);
 }
@@ -146,6 +164,7 @@ analysis_new(const AnalysisOptions *options)
 	analysis->observer = options->observer;
 	analysis->from = options->from;
 	analysis->to = options->to;
+	analysis->states_only = options->states_only;
 	analysis->range.to_ns = INT64_MAX;
 	if (options->observer.scope)
 		*options->observer.scope = (AnalysisScope){ .to_ns = INT64_MAX };
@@ -157,7 +176,7 @@ analysis_new(const AnalysisOptions *options)
 	predictions->never_own = options->observer.simulated;
 	analysis->simulator = simulator_new(predictions->links, predictions->count, range);
 	analysis->states = (States){ range, analysis->glossary, options->observer.span,
-		                     .data = options->observer.data };
+		                     options->observer.data, .open_only = options->open_only };
 	analysis->budget.range = analysis->responsiveness.range = analysis->provenance.range =
 		range;
 	milestones_init(&analysis->milestones, &analysis->budget, analysis->simulator,
@@ -209,14 +228,21 @@ analysis_free(Analysis *analysis)
 	g_free(analysis);
 }
 
+TimeRange
+analysis_range(const AnalysisOptions *options, int64_t origin_ns)
+{
+	return (TimeRange){ options->from.kind ? origin_ns + options->from.time_ns : 0,
+		            options->to.kind ? origin_ns + options->to.time_ns : INT64_MAX };
+}
+
 static void
 set_origin(Analysis *analysis, int64_t origin_ns)
 {
 	TimeRange *range = &analysis->range;
 
 	analysis->origin_ns = origin_ns;
-	range->from_ns = analysis->from.kind ? origin_ns + analysis->from.time_ns : 0;
-	range->to_ns = analysis->to.kind ? origin_ns + analysis->to.time_ns : INT64_MAX;
+	*range = analysis_range(&(AnalysisOptions){ .from = analysis->from, .to = analysis->to },
+	                        origin_ns);
 	if (analysis->observer.scope)
 		*analysis->observer.scope =
 			(AnalysisScope){ origin_ns, range->from_ns, range->to_ns };
@@ -226,6 +252,7 @@ void
 analysis_select(Analysis *analysis, int64_t origin_ns, GHashTable *chosen)
 {
 	analysis->chosen = chosen;
+	analysis->origin_fixed = origin_ns;
 	if (origin_ns)
 		set_origin(analysis, origin_ns);
 }
@@ -242,11 +269,13 @@ take_steps(Analysis *analysis, unsigned kept)
 		AnalysedConnection *own = own_of(step->connection);
 
 		dependencies_step(&analysis->dependencies, &own->graph, queue);
+		if (step->held_ns || (step->kind == STEP_WRITE && step->write.connecting_ns))
+			time_budget_step(&analysis->budget, step);
+		if (analysis->states_only)
+			continue;
 		if (responsiveness_step(&analysis->responsiveness, &own->frames, step) &&
 		    analysis->observer.frame)
 			analysis->observer.frame(analysis->observer.data, step->time_ns);
-		if (step->held_ns || (step->kind == STEP_WRITE && step->write.connecting_ns))
-			time_budget_step(&analysis->budget, step);
 		if (step->held_ns && time_range_has(&analysis->range, step->time_ns))
 			evidence_step(&analysis->evidence, &own->evidence, step);
 	}
@@ -256,6 +285,28 @@ void
 analysis_catch_up(Analysis *analysis)
 {
 	take_steps(analysis, 0);
+	states_show_spans(&analysis->states);
+}
+
+Certainty
+analysis_certainty(const Analysis *analysis)
+{
+	return provenance_waits_certainty(&analysis->provenance);
+}
+
+double
+analysis_present_rtt_s(const Analysis *analysis)
+{
+	const AnalysedConnection *own = g_queue_peek_head((GQueue *)&analysis->connections);
+	const Path *path = own ? own->flow.path : NULL;
+	int64_t least_ns = INT64_MAX;
+
+	if (!path || !path->probes)
+		return NAN;
+	for (uint64_t back = 1; back <= MIN(path->probes, PRESENT_PROBES); back++)
+		least_ns =
+			MIN(least_ns, path->recent[(path->probes - back) % PATH_PROBES].delay_ns);
+	return seconds(least_ns + path_unseen_ns(path));
 }
 
 static void
@@ -274,6 +325,8 @@ open_connection(Analysis *analysis, const TraceRecord *record)
 	AnalysedConnection *own = g_new0(AnalysedConnection, 1);
 
 	if (!analysis->states.zero_ns) {
+		analysis->joined_late = connection->flags &
+		                        (TRACE_CONNECTION_MID_STREAM | TRACE_CONNECTION_CONTINUED);
 		dependencies_begin(&analysis->dependencies, record->time_ns);
 		simulator_begin(analysis->simulator, record->time_ns);
 	}
@@ -301,7 +354,7 @@ close_connection(Analysis *analysis, AnalysedConnection *own, int64_t time_ns)
 	paths_leave(&analysis->paths, own->flow.path, time_ns);
 	free_connection(analysis, own);
 	/* Traffic already counted against a range, or written out, fixes the origin. */
-	analysis->origin_fixed =
+	analysis->origin_fixed |=
 		analysis->from.kind || analysis->to.kind || analysis->observer.scope;
 }
 
@@ -341,7 +394,8 @@ take_message(Analysis *analysis, AnalysedConnection *own, const TraceRecord *rec
 
 	stream_frame(&own->flow.streams[trace_message_direction(message)], message->end_offset);
 	states_message(&analysis->states, &own->states, message->time_ns);
-	evidence_message(&analysis->evidence, &own->evidence, type, message);
+	if (!analysis->states_only)
+		evidence_message(&analysis->evidence, &own->evidence, type, message);
 	if (G_UNLIKELY(analysis->steps.queue.count > 2 * STEP_LOOKAHEAD))
 		take_steps(analysis, STEP_LOOKAHEAD);
 	if (!time_range_has(&analysis->range, message->time_ns))
@@ -349,7 +403,8 @@ take_message(Analysis *analysis, AnalysedConnection *own, const TraceRecord *rec
 	traffic_message(&analysis->traffic, message);
 	if (answered.query)
 		traffic_answer(&analysis->traffic, answered.query->name, answered.latency_ns);
-	if (message->length >= EVIDENCE_BULK && message->kind == TRACE_REQUEST)
+	if (message->length >= EVIDENCE_BULK && !analysis->states_only &&
+	    message->kind == TRACE_REQUEST)
 		evidence_bulk(&analysis->evidence, &own->evidence, type, message, 0);
 	if (G_UNLIKELY(message->flags & (TRACE_MESSAGE_INFERRED | TRACE_MESSAGE_UNNUMBERED)))
 		provenance_record(&analysis->provenance, record);
@@ -459,6 +514,8 @@ analysis_snapshot(Analysis *analysis, TraceNames *names)
 	provenance_name_program(report, !analysis->chosen);
 	paths_report(&analysis->paths, report);
 	milestones_conclude(&analysis->milestones, &milestones);
+	for (int i = 0; analysis->joined_late && i < MILESTONES; i++)
+		milestones.moments[i].time_ns = 0;
 	report_times(analysis, milestones.moments, report);
 
 	size_t index =

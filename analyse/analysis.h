@@ -7,23 +7,8 @@
  * Each stage owns its state and takes typed events; analysis.c only passes them on. */
 #pragma once
 
-#include "analyse/input.h"
-#include "analyse/report.h"
+#include "analyse/bounds.h"
 #include "analyse/simulator/simulator.h"
-
-/* One end of a range. */
-typedef struct {
-	enum {
-		BOUND_NONE,
-		BOUND_TIME,
-		BOUND_MILESTONE, /* costs a first pass, so needs a repeatable input */
-	} kind;
-	int64_t time_ns; /* from the trace's first packet */
-	Milestone milestone;
-} Bound;
-
-/* "1.5", "200ms" or "settled". */
-bool bound_parse(const char *text, Bound *bound, GError **error);
 
 /* What the options come to in this trace; known from its first TRACE_OPEN on. */
 typedef struct {
@@ -57,12 +42,23 @@ typedef struct {
 
 typedef struct {
 	Bound from, to;
-	const char *const *connections; /* ids or program names, ended by NULL; NULL for all */
+	const char *const *connections; /* as for selection_choose(); NULL for all */
 	const Link *links;              /* to predict for */
 	size_t n_links;
 	const Link *cost_link; /* one of `links`, for findings; NULL for the slowest */
 	AnalysisObserver observer;
+	bool states_only; /* counts, waits and states, with nothing simulated or explained */
+	bool open_only;   /* the connections that have closed are not listed */
+
+	/* The rest is for analysis_run(). */
+	unsigned action;  /* narrows the range to its nth action, from 1 */
+	bool one_program; /* of several programs, the report is on the worst */
+	bool totals;      /* and then has `everyone`; without it, `by` gives only the groups */
+	ClientGrouping by;
 } AnalysisOptions;
+
+/* The range of options whose bounds are times. */
+TimeRange analysis_range(const AnalysisOptions *options, int64_t origin_ns);
 
 typedef struct Analysis Analysis;
 
@@ -86,6 +82,14 @@ void analysis_abandon(Analysis *analysis);
 
 /* What has been found so far; it changes nothing. `names` is the table of the records' names. */
 Report *analysis_snapshot(Analysis *analysis, TraceNames *names);
+
+/* How well the waits so far are known. */
+Certainty analysis_certainty(const Analysis *analysis);
+/* From the last few answers on an open connection; NAN if there are none. */
+double analysis_present_rtt_s(const Analysis *analysis);
+
+/* Whether analysis_run() needs a repeatable input. */
+bool analysis_reads_again(const AnalysisOptions *options);
 
 /* Reads the whole input: once, after any passes that it takes to settle what the options mean. */
 Report *analysis_run(Input *input, const AnalysisOptions *options, GError **error);

@@ -5,15 +5,19 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "analyse/base/order.h"
 #include "common/cli.h"
+#include "common/rotation.h"
 
 enum {
 	RECORDS_BETWEEN_PROGRESS = 1 << 16,
+	RECORDS_FOR_ORIGIN = 1 << 16,
+	SHORTEST_TAIL = 16 << 10,
 };
 
 typedef struct {
@@ -238,6 +242,71 @@ first_packet_ns(const File *file)
 	return record ? record->time_ns : 0;
 }
 
+/* A block has its own times, and the reader finds the first whole one wherever it is put down. */
+static int64_t
+last_time_ns(const File *file)
+{
+	int64_t time_ns = 0;
+
+	for (uint64_t tail = SHORTEST_TAIL; !time_ns && tail / 2 < MAX(file->size, SHORTEST_TAIL);
+	     tail *= 2) {
+		Position position = { file, file + 1, file->size - MIN(tail, file->size) };
+		g_autoptr(TraceReader) reader =
+			trace_reader_new((TraceSource){ read_files, &position });
+
+		for (const TraceRecord *record; (record = trace_reader_next(reader, NULL));)
+			time_ns = MAX(time_ns, record->time_ns);
+	}
+	return time_ns;
+}
+
+static Position
+whole_of(const Input *input)
+{
+	const File *files = (File *)input->files->data;
+
+	return (Position){ files, files + input->files->len, 0 };
+}
+
+/* A connection is written once it proves to be X, which the first to open may do last. */
+int64_t
+input_origin_ns(const Input *input)
+{
+	Position position = whole_of(input);
+	g_autoptr(TraceReader) reader = trace_reader_new((TraceSource){ read_files, &position });
+	int64_t origin_ns = 0;
+	const TraceRecord *record;
+
+	for (unsigned count = 0;
+	     count < RECORDS_FOR_ORIGIN && (record = trace_reader_next(reader, NULL));
+	     count += origin_ns != 0)
+		if (record->kind == TRACE_OPEN)
+			origin_ns = MIN(origin_ns ?: INT64_MAX, record->time_ns);
+	return origin_ns;
+}
+
+int64_t
+input_end_ns(const Input *input)
+{
+	int64_t end_ns = 0;
+
+	for (Position at = whole_of(input); at.file < at.end; at.file++) {
+		int64_t last_ns = last_time_ns(at.file);
+
+		end_ns = MAX(end_ns, last_ns);
+	}
+	return end_ns;
+}
+
+bool
+input_is_seekable_series(const Input *input)
+{
+	for (Position at = whole_of(input); at.file < at.end; at.file++)
+		if (!at.file->size)
+			return false;
+	return input->files->len > 1;
+}
+
 static int
 compare_files(const void *a, const void *b)
 {
@@ -256,18 +325,52 @@ sort_files(GArray *files)
 	g_array_sort(files, compare_files);
 }
 
+static char **
+expand_rotations(const char *const *paths)
+{
+	GPtrArray *expanded = g_ptr_array_new();
+
+	for (; *paths; paths++) {
+		bool exists = g_str_equal(*paths, "-") || g_file_test(*paths, G_FILE_TEST_EXISTS);
+		g_autofree unsigned *numbers = exists ? NULL : rotation_numbers(*paths);
+		unsigned count = 0;
+
+		while (numbers && numbers[count])
+			count++;
+		if (!count)
+			g_ptr_array_add(expanded, g_strdup(*paths));
+		while (count)
+			g_ptr_array_add(expanded, rotation_path(*paths, numbers[--count]));
+	}
+	g_ptr_array_add(expanded, NULL);
+	return (char **)g_ptr_array_free(expanded, FALSE);
+}
+
+/* All files stay open, so that a recorder which deletes the oldest does no harm. */
+static void
+allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 Input *
-input_open(const char *const *paths, bool repeatable, GError **error)
+input_open(const char *const *given, bool repeatable, GError **error)
 {
 	g_autoptr(Input) input = g_new0(Input, 1);
+	g_auto(GStrv) expanded = expand_rotations(given);
+	const char *const *paths = (const char *const *)expanded;
 
+	allow_many_files();
 	input->files = g_array_new(FALSE, FALSE, sizeof(File));
 	g_array_set_clear_func(input->files, file_clear);
 	for (unsigned i = 0; paths[i]; i++) {
 		const char *label = g_str_equal(paths[i], "-") ? "standard input" : paths[i];
 
 		if (!input->label)
-			input->label = g_strdup(label);
+			input->label = g_strdup(g_str_equal(*given, "-") ? label : *given);
 		if (!open_file(input, paths[i], repeatable, error)) {
 			g_prefix_error(error, "%s: ", label);
 			return NULL;
@@ -289,17 +392,36 @@ input_open(const char *const *paths, bool repeatable, GError **error)
 }
 
 bool
-input_read(Input *input, TraceNames **names, InputRecord record, void *data, InputProgress progress,
-           void *progress_data, GError **error)
+input_read(Input *input, const TimeRange *range, TraceNames **names, InputRecord record, void *data,
+           InputProgress progress, void *progress_data, GError **error)
 {
-	const File *files = (File *)input->files->data;
-	Position position = { files, files + input->files->len, 0 };
+	Position position = whole_of(input);
 	g_autoptr(TraceReader) reader = trace_reader_new((TraceSource){ read_files, &position });
+	int64_t from_ns = range ? range->from_ns : 0, to_ns = range ? range->to_ns : INT64_MAX;
 	GError *failure = NULL;
 	const TraceRecord *next;
 
+	while (position.file + 1 < position.end && position.file[1].first_ns < from_ns &&
+	       last_time_ns(position.file) < from_ns)
+		position.file++;
+
+	/* What is missing before the first file that is read lies outside the range. */
+	bool forgiving = position.file->first_ns && position.file->first_ns < from_ns;
+
 	*names = trace_names_ref(trace_reader_names(reader));
 	for (unsigned count = 1; (next = trace_reader_next(reader, &failure)); count++) {
+		if (G_UNLIKELY(forgiving)) {
+			forgiving = false;
+			if (next->kind == TRACE_CAVEAT &&
+			    next->caveat.kind == TRACE_CAVEAT_FILES_MISSING)
+				continue;
+		}
+		/* A later file may be of another recording, made beside this one. */
+		if (G_UNLIKELY(next->time_ns > to_ns) && next->kind == TRACE_PACKET &&
+		    (position.file + 1 >= position.end || position.file[1].first_ns > to_ns)) {
+			trace_reader_stop(reader);
+			continue;
+		}
 		record(data, next);
 		if (count % RECORDS_BETWEEN_PROGRESS == 0 && progress &&
 		    !progress(progress_data,

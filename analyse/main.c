@@ -1,8 +1,9 @@
 /* xcapanalyse: says why an X application is slow, from a trace of it. */
 #include <stdlib.h>
 
-#include "analyse/output/figures.h"
-#include "analyse/output/formats.h"
+#include "analyse/live/follow.h"
+#include "analyse/output/budgets.h"
+#include "analyse/output/clients.h"
 #include "common/cli.h"
 
 enum {
@@ -13,8 +14,8 @@ enum {
 };
 
 typedef struct {
-	gboolean json, dump, csv, perfetto, folded, compare, all;
-	char *table, *from, *to;
+	gboolean json, dump, csv, perfetto, folded, compare, follow, all;
+	char *table, *from, *to, *mark, *action, *by, *baseline;
 	char **connections, **predictions, **budgets;
 } Options;
 
@@ -24,6 +25,10 @@ options_clear(Options *options)
 	g_free(options->table);
 	g_free(options->from);
 	g_free(options->to);
+	g_free(options->mark);
+	g_free(options->action);
+	g_free(options->by);
+	g_free(options->baseline);
 	g_strfreev(options->connections);
 	g_strfreev(options->predictions);
 	g_strfreev(options->budgets);
@@ -46,17 +51,26 @@ parse_options(Options *options, int *argc, char ***argv)
 		{ "predict", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->predictions,
 		  "Predict for a link such as rtt=100ms,rate=10Mbit, or 'paper'", "LINK" },
 		{ "from", 0, 0, G_OPTION_ARG_FILENAME, &options->from,
-		  "Begin at a time, or connected, mapped, painted or settled", "WHEN" },
-		{ "to", 0, 0, G_OPTION_ARG_FILENAME, &options->to, "End at a time or milestone",
-		  "WHEN" },
+		  "Begin at 1.5s, 14:05, a mark, or a milestone such as painted", "WHEN" },
+		{ "to", 0, 0, G_OPTION_ARG_FILENAME, &options->to, "End there", "WHEN" },
+		{ "mark", 0, 0, G_OPTION_ARG_FILENAME, &options->mark,
+		  "Take the stretch from this mark to the next", "NAME" },
+		{ "action", 0, 0, G_OPTION_ARG_FILENAME, &options->action,
+		  "Take only this click or key, by its number", "N" },
 		{ "connection", 'c', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->connections,
-		  "Take only these connections, by id or program", "WHICH" },
+		  "Take only these: ids, programs, pid=, user= or display=", "WHICH" },
+		{ "by", 0, 0, G_OPTION_ARG_FILENAME, &options->by,
+		  "Rank each user, program or display", "WHAT" },
+		{ "follow", 'f', 0, G_OPTION_ARG_NONE, &options->follow,
+		  "Watch a pipe, a growing trace or a rotation", NULL },
 		{ "all", 'a', 0, G_OPTION_ARG_NONE, &options->all,
 		  "Show the whole report, with every row", NULL },
 		{ "compare", 0, 0, G_OPTION_ARG_NONE, &options->compare,
 		  "Show what changed between two traces", NULL },
 		{ "budget", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->budgets,
 		  "Exit with status 3 if over, as in round_trips=150", "FIGURE=MOST" },
+		{ "baseline", 0, 0, G_OPTION_ARG_FILENAME, &options->baseline,
+		  "The trace for budgets such as round_trips=+10%", "TRACE" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Write the report as JSON",
 		  NULL },
 		{ "dump", 0, 0, G_OPTION_ARG_NONE, &options->dump, "List every packet and message",
@@ -89,6 +103,14 @@ parse_options(Options *options, int *argc, char ***argv)
 	if (options->compare && (*argc != 3 || others))
 		cli_usage(
 			"--compare takes two traces, BEFORE and AFTER, and writes text or --json");
+	if (options->by && (others || options->compare))
+		cli_usage("--by writes text or --json, of one trace");
+	if (options->mark && (options->from || options->to))
+		cli_usage("--mark is a whole range; leave out --from and --to");
+	if (options->follow && (others || options->compare || options->by || options->budgets ||
+	                        options->connections || options->from || options->to ||
+	                        options->mark || options->action))
+		cli_usage("--follow goes only with --json and --predict");
 	if (*argc < 2)
 		cli_usage("name a trace; make one with 'xcap -o TRACE -- COMMAND'");
 	for (int i = 1; i < *argc; i++)
@@ -103,6 +125,8 @@ choose_format(const Options *options)
 {
 	if (options->json)
 		return format_json;
+	if (options->by)
+		return format_groups;
 	if (options->dump)
 		return format_dump;
 	if (options->csv)
@@ -143,27 +167,68 @@ split_connections(char **lists)
 	return names;
 }
 
+static ClientGrouping
+parse_grouping(const char *text)
+{
+	static const char *const names[] = {
+		[BY_USER] = "users", [BY_PROGRAM] = "programs", [BY_DISPLAY] = "displays"
+	};
+	g_autofree char *word = g_strstrip(g_ascii_strdown(text, -1));
+	g_autofree char *plural = g_strconcat(word, "s", NULL);
+
+	for (ClientGrouping by = BY_USER; by <= BY_DISPLAY; by++)
+		if (g_str_equal(word, names[by]) || g_str_equal(plural, names[by]))
+			return by;
+	cli_usage("--by takes user, program or display, not '%s'", text);
+}
+
+/* The tables that list traffic are of the whole trace; those that explain it are of one program. */
+static bool
+explains(const Options *options)
+{
+	static const char *const listings[] = { "traffic", "messages", "waits", "connections",
+		                                NULL };
+	g_autofree char *table = g_strstrip(g_ascii_strdown(options->table ?: listings[0], -1));
+
+	return !options->dump && !options->perfetto &&
+	       !(options->csv && g_strv_contains(listings, table));
+}
+
+/* Sets what part of the trace is wanted. */
+static void
+parse_scope(Options *options, AnalysisOptions *analysis)
+{
+	g_autoptr(GError) error = NULL;
+	guint64 action = 0;
+
+	if ((options->from && !bound_parse(options->from, &analysis->from, &error)) ||
+	    (options->to && !bound_parse(options->to, &analysis->to, &error)))
+		cli_usage("%s", error->message);
+	if (options->mark) {
+		analysis->from = (Bound){ .kind = BOUND_MARK, .mark = options->mark };
+		analysis->to.kind = BOUND_NEXT_MARK;
+	}
+	if (options->action && !g_ascii_string_to_unsigned(g_strstrip(options->action), 10, 1,
+	                                                   G_MAXINT, &action, NULL))
+		cli_usage("--action takes an action's number in the report, from 1");
+	analysis->action = action;
+	analysis->by = options->by ? parse_grouping(options->by) : BY_NOTHING;
+	analysis->one_program = explains(options);
+	analysis->totals = options->json || options->budgets;
+}
+
 static Input *
 open_input(char **paths, const AnalysisOptions *analysis, GError **error)
 {
-	bool surveyed = analysis->connections || analysis->from.kind == BOUND_MILESTONE ||
-	                analysis->to.kind == BOUND_MILESTONE;
-
-	return input_open((const char *const *)paths, surveyed, error);
+	return input_open((const char *const *)paths, analysis_reads_again(analysis), error);
 }
 
 static Report *
-compare(char **paths, const AnalysisOptions *analysis, bool json, const Output *output,
-        GError **error)
+analyse_file(char *path, const AnalysisOptions *analysis, GError **error)
 {
-	g_autoptr(Input) first = open_input((char *[]){ paths[0], NULL }, analysis, error);
-	g_autoptr(Input) second = first ? open_input(paths + 1, analysis, error) : NULL;
-	g_autoptr(Report) before = second ? analysis_run(first, analysis, error) : NULL;
-	Report *after = before ? analysis_run(second, analysis, error) : NULL;
+	g_autoptr(Input) input = open_input((char *[]){ path, NULL }, analysis, error);
 
-	if (after)
-		(json ? compare_json : compare_text)(before, after, output);
-	return after;
+	return input ? analysis_run(input, analysis, error) : NULL;
 }
 
 static Report *
@@ -173,11 +238,11 @@ describe(char **paths, const AnalysisOptions *analysis, Format format, const Out
 	g_autoptr(Input) input = open_input(paths, analysis, error);
 	Report *report = input ? format(input, *analysis, output, error) : NULL;
 
-	/* Only these two have a place for them. */
-	if (report && format != format_text && format != format_json)
+	/* Only these three have a place for them. */
+	if (report && format != format_text && format != format_json && format != format_groups)
 		for (unsigned i = 0; i < report->caveats->len; i++)
 			cli_say("%s", (char *)report->caveats->pdata[i]);
-	if (!report || report->connections->len)
+	if (!report || report->connections->len || report->groups->len)
 		return report;
 	if (analysis->from.kind || analysis->to.kind)
 		cli_say("there is no X traffic in that range");
@@ -210,10 +275,13 @@ main(int argc, char **argv)
 	parse_options(&options, &argc, &argv);
 	for (char **budget = options.budgets; budget && *budget && !error; budget++)
 		budgets_parse(*budget, budgets, &error);
-	if (error || !parse_links(options.predictions, links, &output, &error) ||
-	    (options.from && !bound_parse(options.from, &analysis.from, &error)) ||
-	    (options.to && !bound_parse(options.to, &analysis.to, &error)))
+	if (error || !parse_links(options.predictions, links, &output, &error))
 		cli_usage("%s", error->message);
+	if (options.baseline ? options.compare || !budgets_need_baseline(budgets)
+	                     : !options.compare && budgets_need_baseline(budgets))
+		cli_usage("a budget such as round_trips=+10%% goes with either --baseline or "
+		          "--compare");
+	parse_scope(&options, &analysis);
 
 	g_auto(GStrv) connections =
 		options.connections ? split_connections(options.connections) : NULL;
@@ -228,12 +296,26 @@ main(int argc, char **argv)
 	output.all_rows = options.all;
 	output.table = options.table;
 
-	g_autoptr(Report) report =
-		options.compare
-			? compare(argv + 1, &analysis, options.json, &output, &error)
-			: describe(argv + 1, &analysis, choose_format(&options), &output, &error);
+	if (options.follow)
+		return follow_run((const char *const *)argv + 1, &analysis, options.json, out,
+		                  &error) &&
+		                       out_finish(out, &error)
+		               ? EXIT_SUCCESS
+		               : cli_failure(error);
 
+	char *earlier = options.compare ? argv[1] : options.baseline;
+	g_autoptr(Report) before = earlier ? analyse_file(earlier, &analysis, &error) : NULL;
+	g_autoptr(Report) report = NULL;
+
+	if (!error && options.compare)
+		report = analyse_file(argv[2], &analysis, &error);
+	else if (!error)
+		report = describe(argv + 1, &analysis, choose_format(&options), &output, &error);
+	if (report && options.compare)
+		(options.json ? compare_json : compare_text)(before, report, &output);
+	if (error && error->domain == G_OPTION_ERROR)
+		cli_usage("%s", error->message);
 	if (!report || !out_finish(out, &error))
 		return cli_failure(error);
-	return budgets_check(budgets, report) ? EXIT_SUCCESS : EXIT_OVER_BUDGET;
+	return budgets_check(budgets, report, before) ? EXIT_SUCCESS : EXIT_OVER_BUDGET;
 }

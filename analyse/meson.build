@@ -18,6 +18,8 @@ analyse = declare_dependency(
       'base/histogram.c',
       'base/message_type.c',
       'base/tally.c',
+      'base/wall_time.c',
+      'bounds.c',
       'drawing/actions.c',
       'drawing/describe.c',
       'drawing/milestones.c',
@@ -32,8 +34,11 @@ analyse = declare_dependency(
       'network/flow.c',
       'network/path.c',
       'network/stream.c',
+      'programs.c',
+      'ranking.c',
       'report.c',
       'run.c',
+      'selection.c',
       'simulator/predictions.c',
       'simulator/queue.c',
       'simulator/simulator.c',
@@ -55,6 +60,8 @@ report_text = declare_dependency(
     'report_text',
     files(
       'output/actions.c',
+      'output/budgets.c',
+      'output/clients.c',
       'output/compare.c',
       'output/csv.c',
       'output/details.c',
@@ -73,5 +80,10 @@ report_text = declare_dependency(
   dependencies: analyse,
 )
 
-programs += {'xcapanalyse': {'sources': files('main.c'), 'dependencies': [report_text]}}
+programs += {
+  'xcapanalyse': {
+    'sources': files('live/activity.c', 'live/follow.c', 'live/screen.c', 'main.c'),
+    'dependencies': [report_text, dependency('ncursesw')],
+  },
+}
 manuals += {'xcapanalyse.1': files('xcapanalyse.1.scd')}

@@ -80,6 +80,7 @@ report_new(void)
 	report->marks = array_new(sizeof(ReportMark), mark_clear);
 	report->actions = report_actions_new();
 	report->rtt_changes = array_new(sizeof(ReportRttChange), NULL);
+	report->groups = array_new(sizeof(ReportGroup), NULL);
 	report->notes = array_new(sizeof(ReportNote), note_clear);
 	report->caveats = g_ptr_array_new_with_free_func(g_free);
 	return report;
@@ -91,17 +92,18 @@ report_free(Report *report)
 	if (!report)
 		return;
 
-	GArray *arrays[] = { report->causes,     report->callers,     report->connections,
-		             report->by_request, report->by_event,    report->by_error,
-		             report->findings,   report->predictions, report->call_sites,
-		             report->marks,      report->notes,       report->rtt_changes,
-		             report->actions };
+	GArray *arrays[] = { report->groups,      report->causes,     report->callers,
+		             report->connections, report->by_request, report->by_event,
+		             report->by_error,    report->findings,   report->predictions,
+		             report->call_sites,  report->marks,      report->notes,
+		             report->rtt_changes, report->actions };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);
 	g_ptr_array_unref(report->caveats);
 	g_ptr_array_unref(report->verdict);
 	g_free(report->trust);
+	report_free(report->everyone);
 	glossary_unref(report->glossary);
 	trace_names_unref(report->names);
 	g_free(report);

@@ -40,9 +40,10 @@ typedef struct {
 } ReportDirection;
 
 typedef struct {
-	uint32_t id; /* TraceConnection.id; 0 for all together */
+	uint32_t id; /* TraceConnection.recorded_id; 0 for all together */
 	uint32_t server_id, pid;
-	const char *program; /* or NULL */
+	uint32_t uid, display; /* or TRACE_UNKNOWN */
+	const char *program;   /* or NULL */
 	bool relayed, watched;
 	double begin_s, end_s;
 	Measure round_trips, block_reply_s, total_network_delay_s;
@@ -178,9 +179,29 @@ typedef struct {
 	char *key, *value;
 } ReportNote;
 
+/* Whose a connection is; what is unknown is as in TraceConnection. */
+typedef struct {
+	const char *program;
+	uint32_t pid, uid, display;
+} ReportClient;
+
+typedef enum {
+	BY_NOTHING, /* each program that ran is a group of its own */
+	BY_USER,
+	BY_PROGRAM,
+	BY_DISPLAY,
+} ClientGrouping;
+
+/* The sum of some processes. Beside what they share, `client` has the worst user and program. */
+typedef struct {
+	ReportClient client;
+	uint64_t processes, bytes;
+	Measure round_trips, total_network_delay_s;
+} ReportGroup;
+
 typedef struct Glossary Glossary;
 
-typedef struct {
+typedef struct Report {
 	const char *program; /* or NULL */
 	int64_t origin_ns;   /* the first packet of the first connection, whatever the range */
 	double duration_s;
@@ -222,7 +243,21 @@ typedef struct {
 	Glossary *glossary;
 	GPtrArray *caveats; /* sentences: what was dropped, cut or inferred */
 	TraceNames *names;  /* keeps every TraceName that the analysis gave out */
+
+	ClientGrouping grouping;
+	GArray *groups; /* ReportGroup, the worst first */
+	/* If the trace has several programs: how many, the one that all above is about, and perhaps
+	 * the counts and states of them all. */
+	uint64_t programs;
+	ReportClient subject;
+	struct Report *everyone;
 } Report;
+
+static inline const Report *
+report_totals(const Report *report)
+{
+	return report->everyone ?: report;
+}
 
 enum {
 	/* With more links than this, the verdict names only the one that findings are costed on. */

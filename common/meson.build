@@ -1,8 +1,17 @@
 common = declare_dependency(
   link_with: static_library(
     'common',
-    files('cli.c', 'emitter.c', 'link.c', 'out.c', 'output.c', 'quantity.c',
-      'rotation.c', 'text.c', 'wayland.c'),
+    files(
+      'cli.c',
+      'emitter.c',
+      'link.c',
+      'out.c',
+      'output.c',
+      'quantity.c',
+      'rotation.c',
+      'text.c',
+      'wayland.c',
+    ),
     include_directories: root,
     dependencies: [glib, libm],
   ),

@@ -306,3 +306,9 @@ document_export(const Document *document, const View *view, const Picture *pictu
 	return picture_write(picture, path, draw, &(Drawing){ document, &standalone, layouts },
 	                     error);
 }
+
+Input *
+document_input(const Document *document)
+{
+	return document->files ? document->files->input : NULL;
+}

@@ -28,6 +28,8 @@ typedef struct {
 
 /* `paths` ends with NULL. Reference-counted. */
 Document *document_open(const char *const *paths, DocumentReading reading, GError **error);
+/* NULL for xplot files. */
+Input *document_input(const Document *document);
 /* The same traces, as far as they have grown, on the link of `reading`. */
 Document *document_reread(const Document *document, DocumentReading reading, GError **error);
 Document *document_ref(Document *document);

@@ -172,7 +172,8 @@ DocumentReading
 options_reading(const PlotOptions *options)
 {
 	return (DocumentReading){
-		.repeatable = !options->output || options->picture.format == FORMAT_HTML,
+		.repeatable = !options->output || options->picture.format == FORMAT_HTML ||
+		              MAX(options->from.kind, options->to.kind) >= BOUND_CLOCK,
 		.compare = options->compare,
 		.link = options->predict ? &options->link : NULL,
 	};
@@ -205,9 +206,16 @@ resolve_range(const PlotOptions *options, const Document *document, Range *range
 	if (page && document->pages->len > 1)
 		return fail(error,
 		            "these plots share no time axis for --from and --to; give one file");
+
+	Bound from = options->from, to = options->to;
+	int64_t origin_ns;
+
+	if (!document->timeline && MAX(from.kind, to.kind) >= BOUND_CLOCK)
+		return fail(error, "marks and times of day are for traces; give a time instead");
 	*range = whole;
-	if (!resolve_bound(document, options->from, start, &range->low, error) ||
-	    !resolve_bound(document, options->to, start, &range->high, error))
+	if (!bounds_place(document_input(document), &from, &to, &origin_ns, error) ||
+	    !resolve_bound(document, from, start, &range->low, error) ||
+	    !resolve_bound(document, to, start, &range->high, error))
 		return false;
 	if (range->low >= whole.high)
 		return fail(error, "--from is past the end of %s, at %s", document->title,

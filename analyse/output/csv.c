@@ -59,7 +59,7 @@ static void
 begin_row(Csv *csv, int64_t time_ns, const TraceConnection *connection, const char *kind)
 {
 	out_seconds(csv->out, time_ns - csv->scope.origin_ns, 0);
-	add_count(csv->out, connection->id);
+	add_count(csv->out, connection->recorded_id);
 	out_text(g_string_append_c(csv->out, ','), kind);
 }
 

@@ -252,7 +252,7 @@ dump_record(void *data, const TraceRecord *record)
 		dump->time_ns = record->time_ns - dump->scope->origin_ns;
 	out_seconds(out, dump->time_ns, 11);
 	if (record->connection)
-		out_unsigned(g_string_append_c(out, ' '), record->connection->id, 2);
+		out_unsigned(g_string_append_c(out, ' '), record->connection->recorded_id, 2);
 	else
 		out_text(out, "  -");
 	add_record(out, record);

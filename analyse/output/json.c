@@ -2,9 +2,8 @@
 #include <math.h>
 
 #include "analyse/drawing/describe.h"
+#include "analyse/output/clients.h"
 #include "analyse/output/figures.h"
-#include "analyse/output/formats.h"
-#include "common/emitter.h"
 
 static double
 known(uint64_t value)
@@ -56,8 +55,8 @@ emit_connection(Emitter *json, const char *key, const ReportConnection *row)
 	if (row->id) {
 		emit_number(json, "id", row->id);
 		emit_number(json, "server", row->server_id);
-		emit_text(json, "program", row->program);
-		emit_number(json, "pid", known(row->pid));
+		emit_client(json,
+		            &(ReportClient){ row->program, row->pid, row->uid, row->display });
 	}
 	emit_number(json, "begin_s", row->begin_s);
 	emit_number(json, "end_s", row->end_s);
@@ -247,6 +246,9 @@ emit_sites(Emitter *json, const Report *report)
 static void
 emit_provenance(Emitter *json, const Report *report)
 {
+	g_autofree char *origin = wall_time_iso(report->origin_ns);
+
+	emit_text(json, "origin_time", origin);
 	emit_text(json, "program", report->program);
 	emit_open(json, "caveats", '[');
 	for (unsigned i = 0; i < report->caveats->len; i++)
@@ -370,7 +372,10 @@ format_json(Input *input, AnalysisOptions options, const Output *output, GError 
 
 	if (!report)
 		return NULL;
-	figures_list(report, figures);
+
+	const Report *totals = report_totals(report);
+
+	figures_list(totals, figures);
 	emit_open(&json, NULL, '{');
 	for (int i = 0; i < FIGURES; i++)
 		emit_number(&json, figures[i].name, figures[i].measure.value);
@@ -382,7 +387,8 @@ format_json(Input *input, AnalysisOptions options, const Output *output, GError 
 	emit_close(&json, ']');
 	emit_beyond_duration(&json, report);
 	emit_provenance(&json, report);
-	emit_named(&json, "time_s", part_names, report->time_s, PARTS);
+	emit_groups(&json, report);
+	emit_named(&json, "time_s", part_names, totals->time_s, PARTS);
 	emit_named(&json, "start_up_time_s", part_names, report->start_up_time_s, PARTS);
 	emit_milestones(&json, report);
 	emit_findings(&json, report);
@@ -392,14 +398,14 @@ format_json(Input *input, AnalysisOptions options, const Output *output, GError 
 	emit_actions(&json, report);
 	emit_spread(&json, "input_to_drawing", &report->input_to_drawing);
 	emit_spread(&json, "frame_interval", &report->frame_interval);
-	emit_traffic(&json, "by_request", report, report->by_request);
-	emit_traffic(&json, "by_event", report, report->by_event);
-	emit_traffic(&json, "by_error", report, report->by_error);
-	emit_connection(&json, "all", &report->all);
+	emit_traffic(&json, "by_request", totals, totals->by_request);
+	emit_traffic(&json, "by_event", totals, totals->by_event);
+	emit_traffic(&json, "by_error", totals, totals->by_error);
+	emit_connection(&json, "all", &totals->all);
 	emit_open(&json, "connections", '[');
-	for (unsigned i = 0; i < report->connections->len; i++)
+	for (unsigned i = 0; i < totals->connections->len; i++)
 		emit_connection(&json, NULL,
-		                &g_array_index(report->connections, ReportConnection, i));
+		                &g_array_index(totals->connections, ReportConnection, i));
 	emit_close(&json, ']');
 	emit_sites(&json, report);
 	emit_close(&json, '}');

@@ -74,7 +74,7 @@ keep_slice(SliceLog *slice_log, Slice slice)
 static void
 add_slice(SliceLog *slice_log, const TraceConnection *connection, Slice slice)
 {
-	void *id = GUINT_TO_POINTER(connection->id);
+	void *id = GUINT_TO_POINTER(connection->recorded_id);
 	unsigned process = GPOINTER_TO_UINT(g_hash_table_lookup(slice_log->processes, id));
 
 	if (slice.end_ns < slice_log->scope.from_ns || slice.begin_ns > slice_log->scope.to_ns)

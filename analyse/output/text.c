@@ -2,7 +2,7 @@
  * tables, and then as much more as fits. */
 #include <math.h>
 
-#include "analyse/output/formats.h"
+#include "analyse/output/clients.h"
 
 enum {
 	FIRST_SCREEN = 25,
@@ -120,6 +120,9 @@ text_report(Page *page, const Report *report, const Output *output)
 
 	unsigned last_line = WHOLE_REPORT + (page->lines - lines) - 1;
 
+	g_autofree char *span = report_span(report);
+
+	page_paragraph(page, INK_FAINT, "Recorded %s.", span);
 	text_states(page, report);
 	page_limit(page, page->lines + ROUND_TRIPS_LINES - 1);
 	text_round_trips(page, report);
@@ -142,7 +145,9 @@ format_text(Input *input, AnalysisOptions options, const Output *output, GError 
 	Report *report = analysis_run(input, &options, error);
 	Page page = page_new(output->out, output->all_rows);
 
-	if (report)
-		text_report(&page, report, output);
+	if (!report)
+		return NULL;
+	text_programs(&page, report);
+	text_report(&page, report, output);
 	return report;
 }

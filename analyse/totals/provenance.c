@@ -154,48 +154,55 @@ add_count(Report *report, uint64_t count, const char *what)
 		report_add_caveat(report, "%s: %s.", what, quantity_count(count).text);
 }
 
-/* Returns whether any says that traffic is missing. */
-static bool
-list_recorded_caveats(const Provenance *provenance, Report *report)
-{
-	static const struct {
-		const char *words;
-		bool loses_traffic;
-	} kinds[TRACE_CAVEAT_KINDS] = {
-		[TRACE_CAVEAT_DROPPED] = { "Packets dropped by the kernel", true },
-		[TRACE_CAVEAT_CAPTURE_CUT] = { "Capture files cut short or damaged", true },
-		[TRACE_CAVEAT_CLOCK_STEP] = { "Backward steps of the clock, corrected", false },
-		[TRACE_CAVEAT_EXPIRED] = { "Connections given up, idle or beyond a limit", true },
-		[TRACE_CAVEAT_UNREADABLE] = { "Packets that could not be read", true },
-		[TRACE_CAVEAT_UNRECOGNISED] = { "Connections on X ports that were not recognised "
-		                                "as X",
-		                                true },
-		[TRACE_CAVEAT_MESSAGE_CUT] = { "Messages unfinished when their connection ended",
-		                               false },
-		[TRACE_CAVEAT_TRACE_CUT] = { "Trace files cut short", true },
-		[TRACE_CAVEAT_TRACE_DAMAGED] = { "Damaged stretches of the trace, skipped", true },
-		[TRACE_CAVEAT_TRACE_JOINED] = { "Further recordings joined on, with the time "
-		                                "between them counted as idle",
-		                                false },
-		[TRACE_CAVEAT_FILES_MISSING] = { "Files missing from the rotation", true },
-		[TRACE_CAVEAT_WAITS_LOST] = { "Programs whose waits were not all noted, so are "
-		                              "partly inferred",
-		                              false },
-		[TRACE_CAVEAT_UNANSWERED] = { "Attempts to connect that the display never answered",
-		                              false },
-	};
-	bool lost = false;
+static const struct {
+	const char *words;
+	bool loses_traffic;
+} caveat_kinds[TRACE_CAVEAT_KINDS] = {
+	[TRACE_CAVEAT_DROPPED] = { "Packets dropped by the kernel", true },
+	[TRACE_CAVEAT_CAPTURE_CUT] = { "Capture files cut short or damaged", true },
+	[TRACE_CAVEAT_CLOCK_STEP] = { "Backward steps of the clock, corrected", false },
+	[TRACE_CAVEAT_EXPIRED] = { "Connections given up, idle or beyond a limit", true },
+	[TRACE_CAVEAT_UNREADABLE] = { "Packets that could not be read", true },
+	[TRACE_CAVEAT_UNRECOGNISED] = { "Connections on X ports that were not recognised "
+	                                "as X",
+	                                true },
+	[TRACE_CAVEAT_MESSAGE_CUT] = { "Messages unfinished when their connection ended", false },
+	[TRACE_CAVEAT_TRACE_CUT] = { "Trace files cut short", true },
+	[TRACE_CAVEAT_TRACE_DAMAGED] = { "Damaged stretches of the trace, skipped", true },
+	[TRACE_CAVEAT_TRACE_JOINED] = { "Further recordings joined on, with the time "
+	                                "between them counted as idle",
+	                                false },
+	[TRACE_CAVEAT_FILES_MISSING] = { "Files missing from the rotation", true },
+	[TRACE_CAVEAT_WAITS_LOST] = { "Programs whose waits were not all noted, so are "
+	                              "partly inferred",
+	                              false },
+	[TRACE_CAVEAT_UNANSWERED] = { "Attempts to connect that the display never answered",
+	                              false },
+};
 
-	for (int kind = 0; kind < TRACE_CAVEAT_KINDS; kind++) {
-		add_count(report, provenance->caveats[kind], kinds[kind].words);
-		lost |= provenance->caveats[kind] && kinds[kind].loses_traffic;
-	}
-	return lost;
+static Certainty
+traffic_certainty(const Provenance *provenance)
+{
+	bool lost = provenance->undecoded_bytes || provenance->pauses || provenance->began_paused;
+
+	for (int kind = 0; kind < TRACE_CAVEAT_KINDS; kind++)
+		lost |= provenance->caveats[kind] && caveat_kinds[kind].loses_traffic;
+	return lost ? CERTAINTY_AT_LEAST : CERTAINTY_EXACT;
+}
+
+Certainty
+provenance_waits_certainty(const Provenance *provenance)
+{
+	if (!provenance->unpaired && !provenance->undecoded_bytes)
+		return traffic_certainty(provenance);
+	return provenance->waits ? CERTAINTY_AT_LEAST : CERTAINTY_UNKNOWN;
 }
 
 static void
 list_caveats(const Provenance *provenance, Report *report)
 {
+	for (int kind = 0; kind < TRACE_CAVEAT_KINDS; kind++)
+		add_count(report, provenance->caveats[kind], caveat_kinds[kind].words);
 	add_count(report, provenance->hole_bytes, "Bytes that were sent but not captured");
 	add_count(report, provenance->undecoded_bytes, "Bytes that could not be decoded");
 	add_count(report, provenance->mid_stream, "Connections whose setup was not captured");
@@ -240,15 +247,9 @@ provenance_report(const Provenance *provenance, Report *report)
 		g_array_append_val(report->marks, mark);
 	}
 
-	bool lost = list_recorded_caveats(provenance, report) || provenance->undecoded_bytes ||
-	            provenance->pauses || provenance->began_paused;
-	bool unpaired = provenance->unpaired || provenance->undecoded_bytes;
-
 	list_caveats(provenance, report);
-	report->traffic = lost ? CERTAINTY_AT_LEAST : CERTAINTY_EXACT;
-	report->waits = !unpaired           ? report->traffic
-	                : provenance->waits ? CERTAINTY_AT_LEAST
-	                                    : CERTAINTY_UNKNOWN;
+	report->traffic = traffic_certainty(provenance);
+	report->waits = provenance_waits_certainty(provenance);
 	report->dropped_packets =
 		provenance->drops_counted ? provenance->caveats[TRACE_CAVEAT_DROPPED] : NAN;
 	report->undecoded_bytes = provenance->undecoded_bytes;

@@ -27,6 +27,8 @@ void provenance_clear(Provenance *provenance);
 bool provenance_record(Provenance *provenance, const TraceRecord *record);
 void provenance_wait(Provenance *provenance, const GraphWait *wait);
 
+Certainty provenance_waits_certainty(const Provenance *provenance);
+
 /* Sets the notes, marks, caveats and certainties. The origin must have been set. */
 void provenance_report(const Provenance *provenance, Report *report);
 /* Names the program, once the connections are in the report. `whole` says that none is left out. */

@@ -4,6 +4,11 @@
 #include "analyse/base/order.h"
 #include "analyse/base/units.h"
 
+enum {
+	/* Of more closed connections than this, the half that waited least lose their rows. */
+	MOST_CLOSED = 1 << 16,
+};
+
 void
 states_clear(States *states)
 {
@@ -36,6 +41,19 @@ show_span(const States *states, const Span *span)
 {
 	if (states->show_span && span->end_ns > span->begin_ns)
 		states->show_span(states->data, span);
+}
+
+void
+states_show_spans(States *states)
+{
+	for (GList *link = states->open.head; link; link = link->next) {
+		for (int way = 0; way < TRACE_DIRECTIONS; way++) {
+			Span *span = &((ConnectionStates *)link->data)->directions[way].span;
+
+			show_span(states, span);
+			span->begin_ns = span->end_ns;
+		}
+	}
 }
 
 static void
@@ -113,7 +131,9 @@ describe(const States *states, const ConnectionStates *own, ReportConnection *ro
 	int64_t end_ns = MAX(MIN(own->end_ns, states->range->to_ns), begin_ns);
 
 	*row = (ReportConnection){
-		.id = connection->id,
+		.id = connection->recorded_id,
+		.uid = connection->uid,
+		.display = connection->display,
 		.server_id = connection->server_id,
 		.pid = connection->pid,
 		.program = glossary_keep(states->glossary, connection->program),
@@ -144,6 +164,42 @@ describe(const States *states, const ConnectionStates *own, ReportConnection *ro
 	return own->begin_ns <= states->range->to_ns && own->end_ns >= states->range->from_ns;
 }
 
+static void
+add_to_all(ReportConnection *all, const ReportConnection *row)
+{
+	all->relayed |= row->relayed;
+	all->round_trips.value += row->round_trips.value;
+	for (int way = 0; way < TRACE_DIRECTIONS; way++) {
+		all->directions[way].packets += row->directions[way].packets;
+		all->directions[way].bytes += row->directions[way].bytes;
+		all->directions[way].retransmissions += row->directions[way].retransmissions;
+		if (isnan(row->directions[way].window_closed_s))
+			all->directions[way].window_closed_s = NAN;
+	}
+}
+
+static int
+compare_waiting(const void *a, const void *b)
+{
+	return DESCENDING(((const ReportConnection *)a)->block_reply_s.value,
+	                  ((const ReportConnection *)b)->block_reply_s.value);
+}
+
+static void
+keep_row(States *states, const ReportConnection *row)
+{
+	GArray *closed = g_array_append_vals(states->closed, row, 1);
+	unsigned kept = states->open_only ? 0 : MOST_CLOSED / 2;
+
+	if (closed->len <= 2 * kept)
+		return;
+	g_array_sort(closed, compare_waiting);
+	for (unsigned i = kept; i < closed->len; i++)
+		add_to_all(&states->unlisted, &g_array_index(closed, ReportConnection, i));
+	states->n_unlisted += closed->len - kept;
+	g_array_set_size(closed, kept);
+}
+
 void
 states_close(States *states, ConnectionStates *own)
 {
@@ -160,7 +216,7 @@ states_close(States *states, ConnectionStates *own)
 		show_span(states, &own->directions[way].span);
 	}
 	if (describe(states, own, &row))
-		g_array_append_val(states->closed, row);
+		keep_row(states, &row);
 	g_queue_unlink(&states->open, &own->link);
 }
 
@@ -183,20 +239,6 @@ set_certainty(ReportConnection *row, Certainty waits)
 	                   waits);
 }
 
-static void
-add_to_all(ReportConnection *all, const ReportConnection *row)
-{
-	all->relayed |= row->relayed;
-	all->round_trips.value += row->round_trips.value;
-	for (int way = 0; way < TRACE_DIRECTIONS; way++) {
-		all->directions[way].packets += row->directions[way].packets;
-		all->directions[way].bytes += row->directions[way].bytes;
-		all->directions[way].retransmissions += row->directions[way].retransmissions;
-		if (isnan(row->directions[way].window_closed_s))
-			all->directions[way].window_closed_s = NAN;
-	}
-}
-
 void
 states_report(const States *states, Report *report)
 {
@@ -215,6 +257,10 @@ states_report(const States *states, Report *report)
 	*all = (ReportConnection){ .begin_s = report->begin_s,
 		                   .end_s = report->begin_s + report->duration_s,
 		                   .block_reply_s.value = seconds(states->block_reply.total_ns) };
+	add_to_all(all, &states->unlisted);
+	if (states->n_unlisted)
+		report_add_caveat(report, "Short connections that are counted but not listed: %s.",
+		                  quantity_count(states->n_unlisted).text);
 	for (unsigned i = 0; i < report->connections->len; i++) {
 		ReportConnection *row = &g_array_index(report->connections, ReportConnection, i);
 

@@ -22,15 +22,18 @@ typedef struct {
 	DirectionStates directions[TRACE_DIRECTIONS];
 } ConnectionStates;
 
-/* Set the first four members; the rest start as zero. */
+/* Set the first five members; the rest start as zero. */
 typedef struct {
 	const TimeRange *range;
 	Glossary *glossary;
 	void (*show_span)(void *data, const Span *span); /* or NULL */
 	void *data;
+	bool open_only; /* no row is kept for a closed connection */
 
 	GQueue open;
-	GArray *closed;           /* ReportConnection, with times from `zero_ns` */
+	GArray *closed;            /* ReportConnection, with times from `zero_ns` */
+	ReportConnection unlisted; /* the sum of the closed ones that have no row */
+	uint64_t n_unlisted;
 	int64_t zero_ns;          /* the first opening seen */
 	int64_t begin_ns, end_ns; /* of the first packet, and of the last message */
 	Cover block_send[TRACE_DIRECTIONS], window_closed[TRACE_DIRECTIONS], block_reply;
@@ -52,6 +55,9 @@ states_message(States *states, ConnectionStates *own, int64_t time_ns)
 	own->end_ns = MAX(own->end_ns, time_ns);
 	states->end_ns = MAX(states->end_ns, time_ns);
 }
+
+/* Shows the spans that are still growing, as far as they have got. */
+void states_show_spans(States *states);
 
 /* Cuts off what overlaps the connection's earlier waits. Returns the length within the range. */
 int64_t states_wait(States *states, ConnectionStates *own, Wait *wait);

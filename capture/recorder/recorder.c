@@ -203,11 +203,12 @@ start_recording(RecorderConnection *connection, bool mid_stream)
 		x11_server_join(connection->server->model, connection->sink.trace->id, 0, 0, NULL,
 		                0);
 	recorder->totals.connections++;
+	/* Before its first packet, so that a reader knows whose that is. */
+	if (recorder->watcher.opened && ends->flags & TRACE_CONNECTION_TCP)
+		recorder->watcher.opened(recorder->watcher.data, connection, ends);
 	for (unsigned i = 0; i < candidate_n_held(candidate); i++)
 		write_held(connection, &g_array_index(candidate->backlog, HeldRecord, i));
 	drop_backlog(connection);
-	if (recorder->watcher.opened && ends->flags & TRACE_CONNECTION_TCP)
-		recorder->watcher.opened(recorder->watcher.data, connection, ends);
 }
 
 /* The framer may be what led here, so it is freed later. */

@@ -17,3 +17,4 @@ generator = declare_dependency(
 foreach name : ['test-generated']
   executable(name, name + '.c', dependencies: generator)
 endforeach
+executable('users', 'users.c', dependencies: analyse)

@@ -148,7 +148,7 @@ script_read(const Script *script, const Route *route, TraceNames **names, InputR
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 	g_autoptr(Input) input = input_open((const char *[]){ path, NULL }, true, NULL);
 
-	g_assert_true(input_read(input, names, record, data, NULL, NULL, NULL));
+	g_assert_true(input_read(input, NULL, names, record, data, NULL, NULL, NULL));
 	close(fd);
 }
 

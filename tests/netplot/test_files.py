@@ -164,7 +164,7 @@ def test_an_exported_trace_holds_every_message_and_opens_again():
         ([SERIAL, "--from", "0.5", "--to", "0.1"], 1, "earlier than"),
         ([SERIAL, "--to", "mapped"], 1, 'no "mapped" milestone'),
         ([SERIAL, "-c", "9"], 1, 'no connection "9"'),
-        ([SERIAL, "--from", "soon"], 2, "--from"),
+        ([SERIAL, "--from", "soon"], 1, "no time, milestone or mark"),
         ([SERIAL, "--view", "pie"], 2, '"pie" is not'),
         ([SERIAL, "--size", "big"], 2, "such as 1920x1080"),
         ([SERIAL, "--size", "99999x500"], 2, "at most 16384"),
