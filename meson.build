@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 1.0',
+  meson_version: '>= 0.56',
   default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true', 'b_lto=true'],
 )
 
@@ -39,98 +39,100 @@ subdir('protocol/x11')
 subdir('capture')
 subdir('analyse')
 
-# netplot's rules stand here: subdir('netplot') would make a folder where build/netplot must be.
-plot_dependencies = [common, dependency('pangocairo')]
-plot = declare_dependency(
-  link_with: static_library(
-    'plot',
-    files(
-      'netplot/chart.c',
-      'netplot/draw/axis.c',
-      'netplot/draw/canvas.c',
-      'netplot/draw/picture.c',
-      'netplot/draw/text.c',
-      'netplot/draw/theme.c',
+if get_option('drawing')
+  # netplot's rules stand here: subdir('netplot') would make a folder where build/netplot must be.
+  plot_dependencies = [common, dependency('pangocairo')]
+  plot = declare_dependency(
+    link_with: static_library(
+      'plot',
+      files(
+        'netplot/chart.c',
+        'netplot/draw/axis.c',
+        'netplot/draw/canvas.c',
+        'netplot/draw/picture.c',
+        'netplot/draw/text.c',
+        'netplot/draw/theme.c',
+      ),
+      dependencies: plot_dependencies,
     ),
     dependencies: plot_dependencies,
-  ),
-  dependencies: plot_dependencies,
-)
+  )
 
-# Traces and xplot files as pictures: all of netplot but its window.
-viewer_dependencies = [plot, report_text, dependency('zlib')]
-viewer = declare_dependency(
-  link_with: static_library(
-    'viewer',
-    files(
-      'netplot/document.c',
-      'netplot/figure/actions.c',
-      'netplot/figure/figure.c',
-      'netplot/figure/flame.c',
-      'netplot/figure/frame.c',
-      'netplot/figure/labels.c',
-      'netplot/figure/legend.c',
-      'netplot/figure/pick.c',
-      'netplot/figure/round-trips.c',
-      'netplot/figure/ruler.c',
-      'netplot/figure/sequence.c',
-      'netplot/figure/strips.c',
-      'netplot/html.c',
-      'netplot/model/describe.c',
-      'netplot/model/list.c',
-      'netplot/model/load.c',
-      'netplot/model/states.c',
-      'netplot/model/table.c',
-      'netplot/model/timeline.c',
-      'netplot/model/typing.c',
-      'netplot/options.c',
-      'netplot/xpl/draw.c',
-      'netplot/xpl/export.c',
-      'netplot/xpl/page.c',
-      'netplot/xpl/parse.c',
+  # Traces and xplot files as pictures: all of netplot but its window.
+  viewer_dependencies = [plot, report_text, dependency('zlib')]
+  viewer = declare_dependency(
+    link_with: static_library(
+      'viewer',
+      files(
+        'netplot/document.c',
+        'netplot/figure/actions.c',
+        'netplot/figure/figure.c',
+        'netplot/figure/flame.c',
+        'netplot/figure/frame.c',
+        'netplot/figure/labels.c',
+        'netplot/figure/legend.c',
+        'netplot/figure/pick.c',
+        'netplot/figure/round-trips.c',
+        'netplot/figure/ruler.c',
+        'netplot/figure/sequence.c',
+        'netplot/figure/strips.c',
+        'netplot/html.c',
+        'netplot/model/describe.c',
+        'netplot/model/list.c',
+        'netplot/model/load.c',
+        'netplot/model/states.c',
+        'netplot/model/table.c',
+        'netplot/model/timeline.c',
+        'netplot/model/typing.c',
+        'netplot/options.c',
+        'netplot/xpl/draw.c',
+        'netplot/xpl/export.c',
+        'netplot/xpl/page.c',
+        'netplot/xpl/parse.c',
+      ),
+      dependencies: viewer_dependencies,
     ),
     dependencies: viewer_dependencies,
-  ),
-  dependencies: viewer_dependencies,
-)
+  )
 
-programs += {'netplot': {'sources': files('netplot/main.c'), 'dependencies': [viewer]}}
-manuals += {'netplot.1': files('netplot/netplot.1.scd')}
+  programs += {'netplot': {'sources': files('netplot/main.c'), 'dependencies': [viewer]}}
+  manuals += {'netplot.1': files('netplot/netplot.1.scd')}
 
-gtk = dependency('gtk+-3.0', version: '>= 3.24', required: get_option('gui'))
-if gtk.found()
-  programs += {
-    'netplot-window': {
-      'sources': [
-        files(
-          'netplot/window/area.c',
-          'netplot/window/callers.c',
-          'netplot/window/commands.c',
-          'netplot/window/dialogs.c',
-          'netplot/window/follow.c',
-          'netplot/window/gestures.c',
-          'netplot/window/links.c',
-          'netplot/window/main.c',
-          'netplot/window/messages.c',
-          'netplot/window/places.c',
-          'netplot/window/scope.c',
-          'netplot/window/sidebar.c',
-          'netplot/window/widgets.c',
-          'netplot/window/window.c',
-        ),
-        import('gnome').compile_resources('resources', 'netplot/window/resources.xml', source_dir: 'netplot/window'),
-      ],
-      'dependencies': [viewer, gtk, declare_dependency(compile_args: '-DG_LOG_DOMAIN="netplot"')],
-    },
-  }
-  datadir = get_option('datadir')
-  install_data('netplot/data/netplot.desktop', install_dir: datadir / 'applications')
-  install_data('netplot/data/netplot.svg', install_dir: datadir / 'icons/hicolor/scalable/apps')
-  install_data('netplot/data/xcap.xml', install_dir: datadir / 'mime/packages')
-  meson.add_install_script('netplot/data/register', datadir)
+  gtk = dependency('gtk+-3.0', version: '>= 3.24', required: get_option('gui'))
+  if gtk.found()
+    programs += {
+      'netplot-window': {
+        'sources': [
+          files(
+            'netplot/window/area.c',
+            'netplot/window/callers.c',
+            'netplot/window/commands.c',
+            'netplot/window/dialogs.c',
+            'netplot/window/follow.c',
+            'netplot/window/gestures.c',
+            'netplot/window/links.c',
+            'netplot/window/main.c',
+            'netplot/window/messages.c',
+            'netplot/window/places.c',
+            'netplot/window/scope.c',
+            'netplot/window/sidebar.c',
+            'netplot/window/widgets.c',
+            'netplot/window/window.c',
+          ),
+          import('gnome').compile_resources('resources', 'netplot/window/resources.xml', source_dir: 'netplot/window'),
+        ],
+        'dependencies': [viewer, gtk, declare_dependency(compile_args: '-DG_LOG_DOMAIN="netplot"')],
+      },
+    }
+    datadir = get_option('datadir')
+    install_data('netplot/data/netplot.desktop', install_dir: datadir / 'applications')
+    install_data('netplot/data/netplot.svg', install_dir: datadir / 'icons/hicolor/scalable/apps')
+    install_data('netplot/data/xcap.xml', install_dir: datadir / 'mime/packages')
+    meson.add_install_script('netplot/data/register', datadir)
+  endif
+
+  subdir('lab')
 endif
-
-subdir('lab')
 subdir('data')
 
 foreach name, program : programs
@@ -143,8 +145,7 @@ foreach name, source : manuals
     name,
     input: source,
     output: name,
-    command: scdoc,
-    feed: true,
+    command: ['sh', '-c', '"$0" < "$1"', scdoc, '@INPUT@'],
     capture: true,
     install: true,
     install_dir: get_option('mandir') / 'man' + name.split('.')[-1],

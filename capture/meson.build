@@ -28,7 +28,7 @@ capture_sources = files(
 capture_dependencies = [
   common,
   trace,
-  dependency('libcap-ng'),
+  dependency('libcap'),
   dependency('libpcap'),
   dependency('libzstd'),
   dependency('xcb'),

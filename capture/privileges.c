@@ -1,11 +1,11 @@
 /* Gives up what was needed only to open the capture. */
 #include "capture/privileges.h"
 
-#include <cap-ng.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
+#include <sys/capability.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -92,39 +92,31 @@ privileges_are_roots_own(void)
 	return geteuid() == 0 && !find_invoker(&invoker);
 }
 
-/* This empties the inheritable set, and with it the ambient one: all that exec passes on. */
+/* `text` is as for setcap(8). This empties the inheritable set, and with it the ambient one: all
+ * that exec passes on. It fails if a capability is not permitted now. */
 static bool
-keep_override_in(unsigned sets)
+keep_only(const char *text)
 {
-	capng_clear(CAPNG_SELECT_CAPS);
-	if (sets)
-		capng_update(CAPNG_ADD, sets, CAP_DAC_OVERRIDE);
-	return capng_apply(CAPNG_SELECT_CAPS) == 0;
+	cap_t capabilities = cap_from_text(text);
+	bool kept = cap_set_proc(capabilities) == 0;
+
+	cap_free(capabilities);
+	return kept;
 }
 
 bool
 privileges_keep_inspection(void)
 {
 	Invoker invoker;
-	bool able = capng_get_caps_process() == 0 &&
-	            capng_have_capability(CAPNG_PERMITTED, CAP_SYS_PTRACE) &&
-	            capng_have_capability(CAPNG_PERMITTED, CAP_DAC_READ_SEARCH);
 
-	if (find_invoker(&invoker) && !become(invoker, true))
-		return false;
-	capng_clear(CAPNG_SELECT_CAPS);
-	if (able)
-		capng_updatev(CAPNG_ADD, CAPNG_PERMITTED | CAPNG_EFFECTIVE, CAP_SYS_PTRACE,
-		              CAP_DAC_READ_SEARCH, -1);
-	return capng_apply(CAPNG_SELECT_CAPS) == 0;
+	return (!find_invoker(&invoker) || become(invoker, true)) &&
+	       (keep_only("cap_sys_ptrace,cap_dac_read_search=pe") || keep_only("="));
 }
 
 static bool
 needs_override(const PathNeed *needs, size_t n_needs)
 {
-	if (capng_get_caps_process() < 0 ||
-	    !capng_have_capability(CAPNG_PERMITTED, CAP_DAC_OVERRIDE) ||
-	    !keep_override_in(CAPNG_PERMITTED))
+	if (!keep_only("cap_dac_override=p"))
 		return false;
 	for (const PathNeed *need = needs; need < needs + n_needs; need++) {
 		if (need->path && faccessat(AT_FDCWD, need->path, need->mode, AT_EACCESS) < 0)
@@ -139,8 +131,7 @@ privileges_drop(const PathNeed *needs, size_t n_needs, GError **error)
 	Invoker invoker;
 
 	if ((find_invoker(&invoker) && !become(invoker, true)) ||
-	    !keep_override_in(needs_override(needs, n_needs) ? CAPNG_PERMITTED | CAPNG_EFFECTIVE
-	                                                     : 0))
+	    !keep_only(needs_override(needs, n_needs) ? "cap_dac_override=pe" : "="))
 		return fail(error, "cannot drop privileges: %s", g_strerror(errno));
 	return true;
 }

@@ -27,7 +27,7 @@ programs += {
       trace,
       analyse,
       plot,
-      dependency('libcap-ng'),
+      dependency('libcap'),
       cookie,
       dependency('xcb'),
       dependency('xcb-damage'),

@@ -1,7 +1,6 @@
 /* The namespaces of a run. When it ends, the kernel kills every process in them. */
 #include "lab/sandbox.h"
 
-#include <cap-ng.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -13,6 +12,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/capability.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -258,12 +258,15 @@ sandbox_become_guest(void)
 bool
 sandbox_drop_capabilities(int kept)
 {
-	capng_clear(CAPNG_SELECT_ALL);
-	if (kept >= 0)
-		capng_update(CAPNG_ADD,
-		             CAPNG_EFFECTIVE | CAPNG_PERMITTED | CAPNG_INHERITABLE |
-		                     CAPNG_BOUNDING_SET | CAPNG_AMBIENT,
-		             kept);
-	return prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED) == 0 &&
-	       capng_apply(CAPNG_SELECT_ALL) == 0;
+	cap_t capabilities = cap_init();
+	bool dropped = prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED) == 0;
+
+	for (cap_value_t each = 0; each < cap_max_bits(); each++)
+		dropped &= each == kept || cap_drop_bound(each) == 0;
+	for (cap_flag_t set = CAP_EFFECTIVE; kept >= 0 && set <= CAP_INHERITABLE; set++)
+		cap_set_flag(capabilities, set, 1, &kept, CAP_SET);
+	dropped = dropped && cap_set_proc(capabilities) == 0 &&
+	          (kept < 0 || cap_set_ambient(kept, CAP_SET) == 0);
+	cap_free(capabilities);
+	return dropped;
 }
