@@ -120,14 +120,12 @@ seize_threads(Tracer *tracer, uint32_t pid)
 	return n_threads > n_before;
 }
 
-static bool
-seize_process(Tracer *tracer, uint32_t pid, const GArray *peers)
+static void
+follow_connections(Tracer *tracer, uint32_t pid)
 {
-	TracedProcess *process;
+	g_autoptr(GArray) peers = peers_list(pid);
+	TracedProcess *process = traced_process_hold(tracer->processes, pid);
 
-	if (!seize_threads(tracer, pid))
-		return false;
-	process = traced_process_hold(tracer->processes, pid);
 	for (unsigned i = 0; i < peers->len; i++) {
 		TracedSocket *socket = traced_socket_new(process, &g_array_index(peers, XPeer, i));
 
@@ -135,15 +133,18 @@ seize_process(Tracer *tracer, uint32_t pid, const GArray *peers)
 			traced_socket_announce(socket, false);
 	}
 	traced_process_release(process);
-	return true;
 }
 
 static bool
-is_descendant(const Tracer *tracer, uint32_t pid)
+is_connected_descendant(const Tracer *tracer, uint32_t pid)
 {
-	while ((pid = process_parent(pid)) && pid != tracer->pid)
-		continue;
-	return pid != 0;
+	g_autoptr(GArray) peers = NULL;
+	uint32_t above = process_parent(pid);
+
+	while (above && above != tracer->pid)
+		above = process_parent(above);
+	peers = above ? peers_list(pid) : NULL;
+	return peers && peers->len > 0;
 }
 
 static void
@@ -152,24 +153,26 @@ interrupt(void *id, void *thread, void *data)
 	ptrace(PTRACE_INTERRUPT, GPOINTER_TO_INT(id), 0L, 0L);
 }
 
-/* Of the processes that it has started already, those with X connections are taken too. */
+/* Connections are listed last, so that none can open unseen. */
 static bool
 seize_all(Tracer *tracer)
 {
 	g_autoptr(GArray) pids = process_list(0, NULL);
 
-	g_array_prepend_val(pids, tracer->pid);
-	for (unsigned i = 0; i < pids->len; i++) {
-		uint32_t pid = g_array_index(pids, int, i);
-		g_autoptr(GArray) peers =
-			i == 0 || is_descendant(tracer, pid) ? peers_list(pid) : NULL;
-
-		if (i == 0 && !seize_process(tracer, pid, peers))
-			return false;
-		if (i > 0 && peers && peers->len > 0)
-			seize_process(tracer, pid, peers);
+	for (unsigned i = pids->len; i-- > 0;) {
+		if (!is_connected_descendant(tracer, g_array_index(pids, int, i)))
+			g_array_remove_index(pids, i);
+	}
+	if (!seize_threads(tracer, tracer->pid))
+		return false;
+	for (unsigned i = pids->len; i-- > 0;) {
+		if (!seize_threads(tracer, g_array_index(pids, int, i)))
+			g_array_remove_index(pids, i);
 	}
 	g_hash_table_foreach(tracer->threads, interrupt, NULL);
+	follow_connections(tracer, tracer->pid);
+	for (unsigned i = 0; i < pids->len; i++)
+		follow_connections(tracer, g_array_index(pids, int, i));
 	return true;
 }
 

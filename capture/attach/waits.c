@@ -228,8 +228,11 @@ connection_waits_advance(ConnectionWaits *waits, int64_t time_ns)
 	for (const GList *link = threads; link; link = link->next) {
 		WaitingThread *thread = link->data;
 
-		if (thread->active_ns < time_ns && !(thread->asleep_ns && thread->for_answer))
-			write_wait(waits, thread);
+		if (thread->active_ns >= time_ns || (thread->asleep_ns && thread->for_answer))
+			continue;
+		write_wait(waits, thread);
+		if (!thread->asleep_ns && thread != waits->last_writer) /* it may have ended */
+			g_hash_table_remove(waits->threads, GUINT_TO_POINTER(thread->id));
 	}
 }
 

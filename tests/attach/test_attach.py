@@ -174,7 +174,8 @@ def test_a_message_that_had_begun_is_passed_over_and_the_next_are_exact(server, 
         client = socket.socket(socket.AF_UNIX)
         client.connect("/tmp/.X11-unix/X{server}")
         client.sendall(b"l\\0\\x0b" + bytes(9))
-        client.recv(1 << 20)
+        words = int.from_bytes(client.recv(8, socket.MSG_WAITALL)[6:], "little")
+        client.recv(4 * words, socket.MSG_WAITALL)
         client.sendall(b"\\x7f\\0\\x65\\0")  # the header of a long NoOperation
         print(flush=True)
         input()

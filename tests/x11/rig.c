@@ -98,7 +98,8 @@ note_record(Outcome *outcome, const TraceRecord *record)
 		outcome->n_packets++;
 		break;
 	case TRACE_SETUP:
-		account(record, record->extent, &outcome->decoded_bytes);
+		if (record->extent.length)
+			account(record, record->extent, &outcome->decoded_bytes);
 		break;
 	case TRACE_MESSAGE:
 		note_message(outcome, record);
