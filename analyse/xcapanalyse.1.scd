@@ -12,10 +12,11 @@ xcapanalyse - say why an X application is slow, and how long it would take on an
 
 # DESCRIPTION
 
-Reads a trace from *xcap*(1) and reports what to change, where the time went,
-the milestones of start-up, the network states of each connection, and the
-round trips and traffic by name. Anything that was dropped, cut or inferred is
-said first. A figure that the source could not observe is "n/a", or null.
+Reads a trace from *xcap*(1). The first 25 lines say how long the program took,
+how long it would take on other links, whether the figures can be trusted, and
+what the main causes are. The network states of each connection and the round
+trips by request follow. The report has at most 80 lines, and fits the
+terminal's width. A figure that the source could not observe is "n/a", or null.
 
 A pcap or pcapng file may stand in for a trace, and *-* is standard input.
 Several files, such as those of a rotation, are read as one; traces are put in
@@ -40,7 +41,8 @@ costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
 	Take only these connections: ids or program names, parted by commas.
 
 *-a*, *--all*
-	Show every row of each table.
+	Show every row of each table, and add the functions, the call sites, the
+	time budget, the milestones of start-up and the traffic by name.
 
 *--compare*
 	Show what changed from _before_ to _after_, by request and in all. It goes
@@ -68,15 +70,16 @@ costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
 *--table* _name_
 	Choose the table, and imply *--csv*. A row of *traffic* is a name; of
 	*messages*, a message; of *waits*, a wait; of *connections*, one direction
-	of one; of *findings*, a finding; of *predictions*, a link.
+	of one; of *findings*, a finding; of *callers*, a function with all
+	beneath it; of *predictions*, a link.
 
 *--perfetto*
 	Write the waits and states as a timeline in the Trace Event format. Beyond
 	50,000 slices, short neighbours are merged.
 
 *--folded*
-	Write call stacks, weighted by microseconds waited, for a flame graph. The
-	trace must come from *xcap --stacks*.
+	Write call stacks for a flame graph, weighted by their cost in microseconds
+	on the link that findings are costed on. The trace must come from *xcap --stacks*.
 
 *--help*, *--version*
 	Show the options, or the version.
@@ -114,7 +117,19 @@ Times are in seconds, and moments count from the first packet.
 
 *findings*
 	Costliest first: *kind*, *request*, *cost_s* on *cost_link*, *advice*,
-	*waits*, *call_site*, and *begin_s* and *end_s* of its longest run.
+	*waits*, *call_site*, and *begin_s* and *end_s* of its longest run. *sites*
+	gives each *call_site* and its *share* of the cost.
+
+*link_adds_s*, *unexplained_s*
+	The time that *cost_link* adds, and the part of it that no finding holds.
+
+*causes*
+	What the report leads with, costliest first: *name*, *detail*, *advice*,
+	*round_trips*, *cost_s*.
+
+*callers*
+	Each function with all beneath it, costliest first: *function*, *module*,
+	*round_trips*, *cost_s*.
 
 *predictions*
 	In the order asked: *link*, *duration_s*, *latency_s*, *milestones_s*.
@@ -135,8 +150,8 @@ Times are in seconds, and moments count from the first packet.
 	*retransmissions*.
 
 *call_sites*
-	Costliest first: *round_trips*, *wait_s*, *request*, and the *stack*,
-	innermost first, of *function*, *file*, *line*, *module* and *offset*.
+	Costliest first: *cost_s*, *round_trips*, *wait_s* (in the trace), *request*,
+	and the *stack*, innermost first, of *function*, *file*, *line*, *module* and *offset*.
 
 # LIMITS
 

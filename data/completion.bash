@@ -24,7 +24,7 @@ _xcap() {
 		;;
 	xcap:--print-format) choices='text json' ;;
 	*:--from | *:--to) choices='connected mapped painted settled' ;;
-	*:--table) choices='traffic messages waits connections findings predictions' ;;
+	*:--table) choices='traffic messages waits connections findings callers predictions' ;;
 	*:--via) choices='raw ssh ssh-compressed nx vnc vnc-ssh vnc-ssh-compressed vnc-over-x vnc-over-x-compressed' ;;
 	*:--predict) choices=paper ;;
 	xcaplab:*) ((cword > 1)) || choices='run matrix' ;;

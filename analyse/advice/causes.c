@@ -271,6 +271,17 @@ main_part(const Cause *cause, const Report *report)
 	return part;
 }
 
+/* NULL unless one call site has most of the finding. */
+static char *
+main_site(const Report *report, unsigned index)
+{
+	const ReportFinding *finding = &g_array_index(report->findings, ReportFinding, index);
+
+	if (!finding->sites->len || g_array_index(finding->sites, ReportShare, 0).share <= 0.5)
+		return NULL;
+	return report_call_site(report, finding->stack_id);
+}
+
 static void
 add_to_report(Cause *cause, Report *report)
 {
@@ -301,15 +312,16 @@ add_to_report(Cause *cause, Report *report)
 	listed.advice = phrases_fix(part);
 	if (!listed.name) {
 		listed.name = g_steal_pointer(&what);
-		listed.detail = report_call_site(report, listed.stack_id);
 		listed.finding = ((Cost *)part->costs->pdata[0])->finding;
-	} else if (cause->questions) {
+		listed.detail = main_site(report, listed.finding - 1);
+	} else if (cause->questions && part->waits < REGULAR_SHARE * cause->group->waits) {
+		/* No one finding says enough of it. */
 		listed.detail = g_steal_pointer(&cause->questions);
 		g_free(listed.advice);
-		listed.advice = g_strdup(
-			listed.stack_id ? "Call it less often, or make it keep the answers."
-					: "Keep the answers, or run that code less often; "
-					  "xcap --stacks names it.");
+		listed.advice =
+			g_strdup(listed.stack_id ? "Call it less often, or make it ask less."
+		                                 : "Keep the answers, or run that code less often; "
+		                                   "xcap --stacks names it.");
 	} else {
 		listed.detail = g_steal_pointer(&what);
 	}

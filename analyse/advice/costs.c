@@ -3,11 +3,15 @@
 
 #include "analyse/base/units.h"
 
+/* The traffic of one name that no cost has yet. */
+typedef struct {
+	uint64_t requests, bytes[TRACE_DIRECTIONS];
+} Unlisted;
+
 typedef struct {
 	GPtrArray *costs;
 	double byte_s[TRACE_DIRECTIONS];
-	uint64_t (*listed)[TRACE_DIRECTIONS]; /* bytes, by TraceName.id */
-	uint64_t *listed_requests;
+	Unlisted *unlisted; /* by TraceName.id */
 } CostList;
 
 static Cost *
@@ -23,13 +27,16 @@ add(CostList *list, Cost cost)
 static Cost *
 add_bytes(CostList *list, Cost cost, TraceDirection way, uint64_t bytes)
 {
+	if (cost.name) {
+		Unlisted *left = &list->unlisted[cost.name->id];
+
+		bytes = MIN(bytes, left->bytes[way]);
+		left->bytes[way] -= bytes;
+		left->requests -= way == TRACE_TO_SERVER ? MIN(cost.count, left->requests) : 0;
+	}
 	cost.traits = (cost.traits & ~DELAY_WAIT) | DELAY_BYTES;
 	cost.bytes = bytes;
 	cost.link_s = bytes * list->byte_s[way];
-	if (cost.name) {
-		list->listed[cost.name->id][way] += bytes;
-		list->listed_requests[cost.name->id] += way == TRACE_TO_SERVER ? cost.count : 0;
-	}
 	return add(list, cost);
 }
 
@@ -44,7 +51,7 @@ add_waits(CostList *list, Cost cost, double cost_s)
 	waits->other_s = cost.traits & DELAY_EVENT ? MIN(delays->other_s, cost_s) : delays->other_s;
 	waits->link_s = cost.traits & DELAY_EVENT ? cost_s - waits->other_s : cost_s;
 	if (delays->bytes)
-		waits->replies = add_bytes(list, cost, TRACE_TO_CLIENT, delays->bytes);
+		add_bytes(list, cost, TRACE_TO_CLIENT, delays->bytes);
 	if (cost.traits & DELAY_REPLY && cost.traits & DELAY_SLOW) {
 		cost.traits ^= DELAY_REPLY | DELAY_SERVER;
 		cost.other_s = waits->other_s;
@@ -70,29 +77,35 @@ describe(Delays *delays, const Evidence *evidence, const Report *report)
 		cost.traits &= ~DELAY_XLIB;
 	if (entry && g_str_has_prefix(entry->module, "libX"))
 		cost.traits |= DELAY_XLIB;
+	if (cost.place.caller && cost.traits & DELAY_WAIT)
+		cost.traits &= ~DELAY_OPENGL;
 	if (cost.place.caller)
-		cost.traits = (cost.traits & ~DELAY_OPENGL) | DELAY_STACK |
-		              cost.place.opengl * DELAY_OPENGL;
+		cost.traits |= DELAY_STACK | cost.place.opengl * DELAY_OPENGL;
 	return cost;
 }
 
-/* What is left of each name's bytes. */
 static void
-add_small_messages(CostList *list, const GArray *traffic, TraceDirection way)
+note_traffic(CostList *list, const GArray *traffic, TraceDirection way)
 {
 	for (unsigned i = 0; i < traffic->len; i++) {
 		const ReportTraffic *row = &g_array_index(traffic, ReportTraffic, i);
-		const uint64_t *listed = list->listed[row->name->id];
-		Cost cost = { .name = row->name,
-			      .count = row->count - list->listed_requests[row->name->id] };
+		Unlisted *left = &list->unlisted[row->name->id];
 
-		if (row->bytes > listed[way])
-			add_bytes(list, cost, way, row->bytes - listed[way]);
-		cost.count = 0;
-		if (row->reply_bytes > listed[TRACE_TO_CLIENT])
-			add_bytes(list, cost, TRACE_TO_CLIENT,
-			          row->reply_bytes - listed[TRACE_TO_CLIENT]);
+		*left = (Unlisted){ row->count, { 0, row->reply_bytes } };
+		left->bytes[way] += row->bytes;
 	}
+}
+
+static void
+add_small_messages(CostList *list, const TraceName *name)
+{
+	const Unlisted *left = &list->unlisted[name->id];
+
+	/* The requests come first, and leave no count for their replies. */
+	for (int way = 0; way < TRACE_DIRECTIONS; way++)
+		if (left->bytes[way])
+			add_bytes(list, (Cost){ .name = name, .count = left->requests }, way,
+			          left->bytes[way]);
 }
 
 /* What a small TCP window adds to the time that the link's rate needs. */
@@ -104,13 +117,30 @@ window_s(const Delays *delays, const Report *report)
 	return MAX(delays->other_s - (rate_bps > 0 ? 8 * delays->bytes / rate_bps : 0), 0);
 }
 
+/* Connections that run side by side can wait for the link at the same time, and no saving can be
+ * more than the time that there is. */
+static void
+fit_into_run(GPtrArray *costs, const Report *report)
+{
+	const ReportPrediction *prediction = report_costed(report);
+	const double *time_s = report->time_s;
+	double sum_s = 0;
+	double room_s =
+		prediction ? prediction->duration_s.value
+			   : time_s[PART_TRANSFER] + time_s[PART_LATENCY] + time_s[PART_EVENT_WAIT];
+
+	for (unsigned i = 0; i < costs->len; i++)
+		sum_s += ((Cost *)costs->pdata[i])->link_s;
+	for (unsigned i = 0; i < costs->len && sum_s > room_s; i++)
+		((Cost *)costs->pdata[i])->link_s *= room_s / sum_s;
+}
+
 GPtrArray *
 costs_list(const Evidence *evidence, const Costing *costing, const Report *report)
 {
 	size_t n_names = trace_names_count(report->names);
-	CostList list = { g_ptr_array_new_with_free_func(g_free),
-		          .listed = g_malloc0_n(n_names, sizeof(*list.listed)),
-		          .listed_requests = g_new0(uint64_t, n_names) };
+	g_autofree Unlisted *unlisted = g_new0(Unlisted, n_names);
+	CostList list = { g_ptr_array_new_with_free_func(g_free), .unlisted = unlisted };
 	double transfer_s = costing->transfer_s[0] + costing->transfer_s[1], by_bytes = 1;
 
 	/* Time that a window or Nagle's algorithm took is not also put down to the bytes. */
@@ -125,6 +155,8 @@ costs_list(const Evidence *evidence, const Costing *costing, const Report *repor
 		list.byte_s[way] = fmax(by_bytes, 0) * fmax(costing->transfer_s[way], 0) /
 		                   MAX(report->all.directions[way].bytes, 1);
 
+	note_traffic(&list, report->by_request, TRACE_TO_SERVER);
+	note_traffic(&list, report->by_event, TRACE_TO_CLIENT);
 	for (unsigned i = 0; i < evidence->delays->len; i++) {
 		Delays *delays = evidence->delays->pdata[i];
 		Cost cost = describe(delays, evidence, report);
@@ -140,9 +172,8 @@ costs_list(const Evidence *evidence, const Costing *costing, const Report *repor
 			add(&list, cost);
 		}
 	}
-	add_small_messages(&list, report->by_request, TRACE_TO_SERVER);
-	add_small_messages(&list, report->by_event, TRACE_TO_CLIENT);
-	g_free(list.listed);
-	g_free(list.listed_requests);
+	for (size_t id = 0; id < n_names; id++)
+		add_small_messages(&list, trace_names_get(report->names, id));
+	fit_into_run(list.costs, report);
 	return list.costs;
 }

@@ -24,7 +24,6 @@ struct Cost {
 	double link_s;  /* what the link adds */
 	double other_s; /* the time of the server or another client */
 	Cost *waits;    /* of bytes or server's time: the waits that they were part of; or NULL */
-	Cost *replies;  /* of waits: their bytes; or NULL */
 	/* Set by findings_report(). */
 	const FindingRule *rule;
 	unsigned finding; /* its index, plus 1; or 0 */

@@ -9,6 +9,8 @@ enum {
 	ROUNDS_IF_WINDOW_LIMITED = 8,
 	/* A selection in one piece takes two waits: one for its size, and one for itself. */
 	WAITS_FOR_WHOLE_SELECTION = 2,
+	/* Xlib and XCB keep shorter requests back, so the code that writes one did not make it. */
+	UNBUFFERED_BYTES = 16 << 10,
 	/* Beyond these, delays lose their call stacks, and programs are taken to be new. */
 	MOST_DELAYS = 1 << 18,
 	MOST_PROGRAMS = 1 << 12,
@@ -154,12 +156,15 @@ void
 evidence_bulk(Evidence *evidence, ConnectionEvidence *own, const MessageType *type,
               const TraceMessage *request, uint32_t stack_id)
 {
-	DelayKey key = { type, NULL, stack_id, DELAY_BYTES | connection_traits(own) };
+	DelayKey key = { type, NULL, request->length >= UNBUFFERED_BYTES ? stack_id : 0,
+		         DELAY_BYTES | connection_traits(own) };
 
 	if (type->role == X11_ROLE_DRAW && type->width >= 0) {
 		/* Mesa's software renderer asks the size of its window before each frame. */
-		if (own->has_opengl && own->measured == message_argument(request, type->subject))
+		if (own->has_opengl && own->measured == message_argument(request, type->subject)) {
 			key.traits |= DELAY_OPENGL;
+			own->opengl_drawable = own->measured;
+		}
 		if (evidence->key_ns && request->time_ns - evidence->key_ns <= RESPONSE_NS)
 			key.traits |= DELAY_AFTER_KEY;
 	}
@@ -267,6 +272,9 @@ wait_traits(Evidence *evidence, ConnectionEvidence *own, const GraphWait *wait)
 	          is_for_input_method(own, wait) * DELAY_INPUT_METHOD |
 	          is_for_selection_piece(own, wait, role) * DELAY_SELECTION |
 	          path_is_tunnel(wait->path) * DELAY_TUNNEL;
+	if (role == X11_ROLE_DESCRIBE && own->opengl_drawable &&
+	    request->subject == own->opengl_drawable)
+		traits |= DELAY_OPENGL;
 	if (role == X11_ROLE_SYNC)
 		traits |= (request->x_seq == own->last_x_seq + 1) * DELAY_NOTHING_SENT |
 		          (3 * own->syncs >= request->x_seq - MIN(request->x_seq, 8)) *

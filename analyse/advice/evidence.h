@@ -81,6 +81,7 @@ typedef struct {
 	unsigned extensions_asked, extensions_used;
 	unsigned selection_waits; /* since one was handed over, plus 1; or 0 */
 	unsigned selection_events;
+	uint32_t opengl_drawable;
 	uint32_t measured; /* the drawable of its last GetGeometry */
 	uint64_t roles_asked, syncs, last_x_seq;
 	QuestionOrder order;

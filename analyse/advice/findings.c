@@ -103,7 +103,8 @@ apply(const FindingRule *rule, GPtrArray *costs, const Report *report, GPtrArray
 	for (unsigned i = groups->len; i-- > first;) {
 		CostGroup *group = groups->pdata[i];
 
-		if (!price(group, report) || (rule->minor && !first))
+		group->earlier_findings = first;
+		if (!price(group, report))
 			g_ptr_array_remove_index(groups, i);
 		else
 			for (unsigned j = 0; j < group->costs->len; j++)
@@ -224,6 +225,10 @@ findings_report(GPtrArray *costs, Report *report)
 	}
 	for (unsigned i = 0; i < costs->len; i++)
 		added_s += ((Cost *)costs->pdata[i])->link_s;
+	/* Whatever else makes the predicted run longer than the program's own time has no cause. */
+	if (report_costed(report))
+		added_s =
+			fmax(added_s, report_costed(report)->duration_s.value - report->duration_s);
 	report->added_s = report->waits ? added_s : NAN;
 	report->unexplained_s = report->waits ? MAX(added_s - held_s, 0) : NAN;
 }

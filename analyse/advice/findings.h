@@ -8,6 +8,7 @@ typedef struct {
 	const FindingRule *rule;
 	GPtrArray *costs;
 	uint64_t waits, messages, bytes;
+	unsigned earlier_findings; /* that the rules before this one made */
 	double saved_s, link_s; /* what the fix saves, and the part of that which the link adds */
 } CostGroup;
 
@@ -30,7 +31,6 @@ struct FindingRule {
 	bool (*enough)(const CostGroup *group); /* NULL for FEWEST_WAITS, or a large transfer */
 	FixEffect effect;
 	bool whole_cause;    /* it names the cause better than a function would */
-	bool minor;          /* it is a finding only beside another */
 	const char *request; /* to show if no request is to blame */
 
 	/* Sentences, in which {NAME} stands for one of the phrases in phrases.c. */

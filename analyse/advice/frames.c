@@ -39,7 +39,7 @@ is_x_library(const TraceFrame *frame)
 		                               "libXtst.",       "libXss.",      NULL };
 	/* Go and Rust link their bindings into the program, with the code that writes for them. */
 	static const char linked_in[] = "internal/*|runtime/internal/*|syscall.*|net.(*|github.com/"
-	                                "*/xgb.*|github.com/*/xgb/*|"
+					"*/xgb.*|github.com/*/xgb/*|"
 					"rustix::*|x11rb::*|<x11rb::*|_$LT$x11rb..*";
 
 	return has_prefix(frame->module, modules) || name_matches(linked_in, frame->function);
@@ -65,10 +65,11 @@ is_runtime(const TraceFrame *frame)
 	return has_prefix(frame->module, modules);
 }
 
+/* The frames of a script have its name for their module, and those of packages do not. */
 static bool
 is_script(const TraceFrame *frame)
 {
-	return frame->file && g_str_has_suffix(frame->file, ".py");
+	return frame->file && !g_strcmp0(frame->file, frame->module);
 }
 
 static bool
@@ -97,12 +98,8 @@ frame_is_in_library(const TraceFrame *frame)
 static const TraceFrame *
 script_frame(const TraceFrame *frame, const TraceFrame *end)
 {
-	const TraceFrame *outermost = NULL;
-
-	for (const TraceFrame *at = frame; at < end; at++)
-		outermost = is_script(at) ? at : outermost;
-	for (; outermost && frame < end; frame++)
-		if (frame->function && !g_strcmp0(frame->file, outermost->file))
+	for (; frame < end; frame++)
+		if (frame->function && is_script(frame))
 			return frame;
 	return NULL;
 }
@@ -166,6 +163,11 @@ report_call_site(const Report *report, uint32_t stack_id)
 		return place.entry ? frame_describe(place.entry) : NULL;
 
 	const char *entry = place.entry ? place.entry->function : NULL;
+
+	/* Every wait passes through these, so they say nothing. */
+	if (name_matches("_XReply|xcb_wait_for_reply*", entry))
+		entry = NULL;
+
 	g_autofree char *caller = frame_describe(place.caller);
 	g_autofree char *owner =
 		place.owner && place.owner != place.caller ? frame_describe(place.owner) : NULL;

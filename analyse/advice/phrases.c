@@ -149,6 +149,14 @@ append_times(GString *out, uint64_t count)
 	g_string_append(out, count == 1 || count == 2 ? "" : " times");
 }
 
+/* After many kinds of request, naming two would say nothing. */
+static void
+append_after(GString *out, const CostGroup *group)
+{
+	if (2 * first_of(group, BY_LABEL, NULL).count > group->waits)
+		append_names(out, group, BY_LABEL, ", after ", "");
+}
+
 static void
 append_phrase(GString *out, const char *name, const CostGroup *group)
 {
@@ -160,6 +168,8 @@ append_phrase(GString *out, const char *name, const CostGroup *group)
 		append_times(out, count);
 	else if (g_str_equal(name, "connections"))
 		append_times(out, count_where(group, DELAY_REPLY, true));
+	else if (g_str_equal(name, "openings"))
+		append_times(out, count_where(group, DELAY_REPLY, true) + 1);
 	else if (g_str_equal(name, "bytes"))
 		g_string_append(out, quantity_bytes(group->bytes).text);
 	else if (g_str_equal(name, "bytes each"))
@@ -175,7 +185,7 @@ append_phrase(GString *out, const char *name, const CostGroup *group)
 	else if (g_str_equal(name, "labels"))
 		append_names(out, group, BY_LABEL, " (", ")");
 	else if (g_str_equal(name, "after"))
-		append_names(out, group, BY_LABEL, ", after ", "");
+		append_after(out, group);
 	else if (g_str_equal(name, "entries"))
 		append_names(out, group, BY_ENTRY, "", "");
 	else if (g_str_equal(name, "peer"))
@@ -209,5 +219,5 @@ phrases_fix(const CostGroup *group)
 
 	if (group->rule->whole_cause || library.count < total_s(group) * 1e6 / 2 || !library.key)
 		return g_steal_pointer(&fix);
-	return g_strdup_printf("%s That needs a change in %s.", fix, (const char *)library.key);
+	return g_strdup_printf("%s The calls come from %s.", fix, (const char *)library.key);
 }

@@ -57,6 +57,25 @@ has_many_waits(const CostGroup *group)
 }
 
 static bool
+has_many_bytes(const CostGroup *group)
+{
+	return group->bytes >= LARGE_TRANSFER_BYTES;
+}
+
+/* Beside several other findings, what is left over is worth naming however little it is. */
+static bool
+is_notable(const CostGroup *group)
+{
+	return group->waits > FEWEST_WAITS || group->earlier_findings > 1;
+}
+
+static bool
+is_beside_another(const CostGroup *group)
+{
+	return group->earlier_findings > (group->waits < FEWEST_WAITS);
+}
+
+static bool
 always(const CostGroup *group)
 {
 	return true;
@@ -76,10 +95,15 @@ starts_opengl(const Cost *cost)
 	        cost->role != X11_ROLE_POLL && cost->role != X11_ROLE_READ_PIXELS);
 }
 
+/* The caller asked Xlib for something else, and cannot see this request. Atoms are no such case,
+ * since XInternAtoms fills the cache that Xlib's own look-ups use. */
 static bool
 is_inside_xlib(const Cost *cost)
 {
-	return cost->place.inner;
+	return cost->place.inner && cost->role != X11_ROLE_INTERN_ATOM && !starts_extension(cost) &&
+	       cost->place.entry->function &&
+	       !name_matches("XGet*|XQuery*|XLoad*|XFetch*|XList*|XI[A-Z]*|XRR*",
+	                     cost->place.entry->function);
 }
 
 static bool
@@ -120,7 +144,7 @@ const FindingRule finding_rules[] = {
 	{ "reconnecting", .any = DELAY_REPLY, .all = DELAY_REOPENED, .holds = is_part_of_connecting,
 	  .together = true, .enough = has_many_setups, .effect = FIX_REMOVES, .whole_cause = true,
 	  .request = "setup",
-	  .what = "It opens the display again, {connections} after the first.",
+	  .what = "It opens the display {openings}.",
 	  .fix = "Open it once, and keep the connection." },
 	{ "synchronous_mode", REPLY, .all = DELAY_MANY_SYNCS | DELAY_XLIB, .requests = SYNC,
 	  .enough = follows_many_requests, .effect = FIX_REMOVES, .whole_cause = true,
@@ -141,13 +165,14 @@ const FindingRule finding_rules[] = {
 	  .what = "The owner of a selection sends it in small pieces, which takes {count} waits.",
 	  .fix = "The program that was copied from should send pieces of 256 kB or more." },
 	{ "untrusted", .any = DELAY_REPLY | DELAY_BYTES, .all = DELAY_HIDDEN,
-	  .requests = "GetImage|PutImage|GetKeyboardMapping|GetModifierMapping", .together = true,
+	  .requests = "GetImage|PutImage|GetInputFocus|GetKeyboardMapping|GetModifierMapping", .together = true,
 	  .effect = FIX_REMOVES, .whole_cause = true,
 	  .what = "The display hides RENDER and XKEYBOARD, as it does from an untrusted connection, "
 	          "so the program draws by sending images and reading them back.",
 	  .fix = "If you trust the remote host, use ssh -Y instead of ssh -X." },
-	{ "software_opengl", .any = DELAY_BYTES, .all = DELAY_OPENGL, .requests = "PutImage",
-	  .whole_cause = true,
+	{ "software_opengl", .any = DELAY_BYTES | DELAY_REPLY, .all = DELAY_OPENGL,
+	  .requests = "PutImage|GetGeometry", .together = true, .enough = has_many_bytes,
+	  .whole_cause = true, .request = "PutImage",
 	  .what = "OpenGL is drawn in software, and each frame crosses as an image: {bytes} in all.",
 	  .fix = "Draw fewer or smaller frames, or draw without OpenGL." },
 	{ "image_per_key", .any = DELAY_BYTES, .all = DELAY_AFTER_KEY,
@@ -186,7 +211,6 @@ const FindingRule finding_rules[] = {
 	  .what = "It asks the display for a colour {times}, which it could work out itself.",
 	  .fix = "On a TrueColor visual, compute pixel values from the visual's masks." },
 	{ "inside_xlib", REPLY, .holds = is_inside_xlib,
-	  .entries = "XOpenIM|XCreateFontSet|XCreateOC|XRegisterIMInstantiateCallback",
 	  .together = true, .effect = FIX_REMOVES,
 	  .what = "Xlib waits {times} inside {entries}, where no caller can batch or cache.",
 	  .fix = "Call it once, and only when it is needed." },
@@ -207,7 +231,7 @@ const FindingRule finding_rules[] = {
 	  .fix = "Call XListExtensions once to learn which there are." },
 	{ "extension_setup", SINGLE_IN_XLIB, .holds = starts_extension, .together = true,
 	  .effect = FIX_REMOVES, .whole_cause = true,
-	  .what = "Starting X extensions takes {count} round trips{labels}.",
+	  .what = "It sets up optional parts of X (extensions), in {count} round trips.",
 	  .fix = "Xlib cannot batch these, so start only the extensions that are used." },
 	{ "repeated_query", REPLY, .all = DELAY_REPEATED, .effect = FIX_REMOVES,
 	  .what = "It asks the same question again {times}, and gets the same answer{labels}.",
@@ -264,8 +288,8 @@ const FindingRule finding_rules[] = {
 	{ "many_requests", .any = DELAY_BYTES, .holds = is_small_request,
 	  .what = "It sends {count} small {requests} requests, {bytes} in all.",
 	  .fix = "Put many items in each request, and leave out those that change nothing." },
-	{ "many_events", .any = DELAY_BYTES, .holds = is_event,
-	  .what = "It is sent {count} {requests} events, {bytes} in all.",
+	{ "many_events", .any = DELAY_BYTES, .holds = is_event, .together = true,
+	  .what = "It is sent {count} events ({requests}), {bytes} in all.",
 	  .fix = "Select only the events that are used." },
 	{ TRANSFER,
 	  .what = "{requests} carries {bytes}.",
@@ -283,7 +307,8 @@ const FindingRule finding_rules[] = {
 	  .fix = SEND_THEN_READ },
 	{ "serial_requests", SINGLE, .holds = starts_extension, .together = true,
 	  .effect = FIX_BATCHES,
-	  .what = "It starts X extensions one at a time, in {count} round trips.",
+	  .what = "It sets up optional parts of X (extensions) one at a time, in {count} round "
+	          "trips.",
 	  .fix = "Prefetch them all (xcb_prefetch_extension_data), and ask all their versions "
 	         "before reading any." },
 	{ "core_fonts", REPLY, .requests = "QueryFont|ListFonts*", .together = true,
@@ -304,9 +329,9 @@ const FindingRule finding_rules[] = {
 	  .together = true, .effect = FIX_REMOVES,
 	  .what = "It waits {times} to learn about the keyboard, pointer and monitors.",
 	  .fix = "Ask about each only when it is first used." },
-	{ "scattered_queries", REPLY, .together = true, .enough = has_many_waits,
-	  .effect = FIX_BATCHES,
-	  .what = "It asks {count} other questions, one at a time ({requests}).",
+	{ "scattered_queries", .any = DELAY_WAIT, .none = DELAY_OPENING, .together = true,
+	  .enough = is_notable, .effect = FIX_BATCHES,
+	  .what = "It waits for {count} other requests, one at a time ({requests}).",
 	  .fix = "Send together those that do not depend on each other's answers." },
 
 	{ "slow_server", .any = DELAY_SERVER, .all = DELAY_TUNNEL, .enough = stalls_long,
@@ -316,7 +341,7 @@ const FindingRule finding_rules[] = {
 	  .what = "The X server itself took {time each} to answer, {times}{labels}.",
 	  .fix = "Ask it for less work, or see what else keeps it busy." },
 	{ "opening_display", .any = DELAY_REPLY, .all = DELAY_OPENING, .together = true,
-	  .effect = FIX_REMOVES, .whole_cause = true, .minor = true,
+	  .enough = is_beside_another, .effect = FIX_REMOVES, .whole_cause = true,
 	  .request = "setup",
 	  .what = "Opening the display {connections} takes {count} round trips.",
 	  .fix = "These are beyond the program's reach, unless it can make fewer connections." },

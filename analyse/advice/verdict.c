@@ -180,10 +180,10 @@ say_ssh(const Stretch *stretch)
 			g_string_append_printf(text, ", of which ssh's own flow control costs %s",
 			                       TIME(ssh_s - raw_s));
 		if (ssh_s - compressed_s >= notable_s)
-			g_string_append_printf(text, "; ssh -C would save %s",
+			g_string_append_printf(text, "; compression (ssh -C) would save %s",
 			                       TIME(ssh_s - compressed_s));
 		else if (!isnan(compressed_s))
-			g_string_append(text, "; ssh -C would not help");
+			g_string_append(text, "; compression (ssh -C) would not help");
 	}
 	if (text->len)
 		g_ptr_array_add(report->verdict, g_strconcat(text->str, ".", NULL));
@@ -206,6 +206,11 @@ say_rest(const Stretch *stretch)
 		                        hang->request ? hang->request->text : "connecting",
 		                        hang->for_peer ? report_peer_of(hang->request)
 		                                       : "the server"));
+	if (report_note(report, "missing frames"))
+		g_ptr_array_add(
+			report->verdict,
+			g_strdup_printf("Its own %s functions are missing from the call stacks.",
+		                        report_note(report, "missing frames")));
 	if (report->before_s >= MAX(seconds(WORK_PAUSE_NS), NOTABLE_SHARE * stretch->duration_s))
 		g_ptr_array_add(
 			report->verdict,
@@ -241,7 +246,7 @@ say_trust(const Report *report)
 	GString *text = g_string_new("The recording is complete");
 
 	if (!g_strcmp0(source, "relay"))
-		g_string_append(text, ", and the program ran as across a network");
+		g_string_append(text, "; shared memory was off, as across a network");
 	if (report->path.at_server)
 		g_string_append(text, ", and was made at the server's end");
 	if (again)

@@ -19,7 +19,8 @@ enum {
 struct SimulatedConnection {
 	TcpSender senders[TRACE_DIRECTIONS];
 	SshWindow window;
-	double asked_s, answered_s; /* at the server: the last write to be answered, and when */
+	double asked_s, answered_s;    /* at the server: the last write to be answered, and when */
+	double event_cause_s, event_s; /* the same for the last event */
 };
 
 /* The run on one link. */
@@ -295,9 +296,15 @@ simulator_deliver(Simulator *simulator, SimulatedConnection **connection,
 
 			if (in_order && step->delivery.write) {
 				own->asked_s = sent_s;
-				own->answered_s = sent_s = MAX(sent_s, own->answered_s) + gap_s;
+				sent_s = MAX(sent_s, own->answered_s) + gap_s;
+				/* It also follows the events that the server made of them. */
+				if (own->event_cause_s <= own->asked_s &&
+				    own->event_s - own->event_cause_s <= seconds(EVENT_DELAY_NS))
+					sent_s = MAX(sent_s, own->event_s);
+				own->answered_s = sent_s;
 			} else {
-				sent_s += gap_s;
+				own->event_cause_s = sent_s;
+				own->event_s = sent_s += gap_s;
 			}
 			time_s = run->link.arrival_s + carry(run, own, TRACE_TO_CLIENT, sent_s,
 			                                     step, step->delivery.shares_packet);

@@ -27,6 +27,9 @@ take_note(Provenance *provenance, const TraceInfo *info)
 	GArray *notes = provenance->notes =
 		provenance->notes ?: g_array_new(FALSE, FALSE, sizeof(ReportNote));
 
+	/* The laboratory pauses to end a run, and so leaves nothing out. */
+	if (provenance->paused && provenance->pauses && g_str_equal(info->key, "ended"))
+		provenance->pauses--;
 	if (notes->len < MOST_NOTES && g_strcmp0(report_notes_find(notes, info->key), info->value))
 		g_array_append_vals(notes,
 		                    &(ReportNote){ g_strdup(info->key), g_strdup(info->value) }, 1);

@@ -18,3 +18,14 @@ foreach name : ['test-generated']
   executable(name, name + '.c', dependencies: generator)
 endforeach
 executable('users', 'users.c', dependencies: analyse)
+executable(
+  'advice',
+  'advice.c',
+  dependencies: [
+    xcb,
+    dependency('gl'),
+    dependency('x11-xcb'),
+    dependency('xcb-xtest'),
+    dependency('xext'),
+  ],
+)

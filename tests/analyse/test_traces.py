@@ -26,7 +26,7 @@ def predicted_s(name, link):
         ("lossy-serial", 24, 0, ["serial_requests"]),
         ("lossy-download", 5, 0, ["large_transfer"]),
         ("slow-reader", 2, 0, ["large_transfer"]),
-        ("beside-bulk", 25, 0, ["large_transfer", "serial_requests"]),
+        ("beside-bulk", 25, 0, ["large_transfer", "serial_requests", "opening_display"]),
     ],
 )
 def test_waits_and_findings(name, round_trips, event_waits, kinds):

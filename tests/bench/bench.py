@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import advice
 import fields
 import workloads
 from measure import finish, once, peak_mb, show, side_by_side, table
@@ -239,6 +240,7 @@ def main():
         for each in (conversion, interfaces, live, relay, overhead, size, scale, start, viewer)
     }
     sections |= {"print": printing, "fields": lambda display: fields.rows(FOLDER, display)}
+    sections["advice"] = lambda display: advice.rows(FOLDER, display)
     if unknown := set(sys.argv[1:]) - set(sections):
         raise SystemExit(f"no section {unknown.pop()}; choose from {', '.join(sections)}")
     FOLDER.mkdir(exist_ok=True)
