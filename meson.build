@@ -36,6 +36,7 @@ manuals = {}
 subdir('common')
 subdir('protocol/trace')
 subdir('protocol/x11')
+subdir('symbols')
 subdir('capture')
 subdir('analyse')
 

@@ -49,9 +49,9 @@ analyse = declare_dependency(
       'totals/states.c',
       'totals/traffic.c',
     ),
-    dependencies: [trace, x11],
+    dependencies: [symbols, trace, x11],
   ),
-  dependencies: [trace, x11],
+  dependencies: [symbols, trace, x11],
 )
 
 # Every way of writing a report. netplot's window and page use some of them.

@@ -1,5 +1,3 @@
-capture_config = configuration_data()
-
 capture_sources = files(
   'command.c',
   'controls.c',
@@ -41,7 +39,6 @@ subdir('print')
 subdir('recorder')
 subdir('relay')
 subdir('stacks')
-configure_file(output: 'config.h', configuration: capture_config)
 
 capture = declare_dependency(
   link_with: static_library('capture', capture_sources, dependencies: capture_dependencies),

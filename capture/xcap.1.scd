@@ -115,6 +115,7 @@ A trace is then written only with *-o*, and holds no more than ever.
 	Note the call stack of each wait. For a command this needs the library, so
 	it misses static, setuid and 32-bit programs, and says so. It works with *-i*
 	too, and with *-p* for static programs as well.
+	With a command, each write has a stack too, and Python's functions are shown.
 
 *--no-preload*
 	Load no library into the command.
@@ -251,6 +252,10 @@ or block in a file may take 16 MiB.
 
 *DEBUGINFOD_URLS*
 	Where *--stacks* may fetch debug information.
+
+*XCAP_DEBUG_PATH*
+	Folders, between colons, in which xcap and *xcapanalyse*(1) look for debug
+	information by its build id. The default is the current folder.
 
 *SUDO_UID*, *SUDO_GID*
 	The user that root becomes.

@@ -118,3 +118,13 @@ cli_sibling(const char *name)
 
 	return g_build_filename(folder, name, NULL);
 }
+
+char *
+cli_helper(const char *build_folder, const char *name)
+{
+	g_autofree char *built = cli_sibling(build_folder);
+	g_autofree char *installed = cli_sibling(HELPERS_FROM_BINDIR);
+
+	return g_canonicalize_filename(name,
+	                               g_file_test(built, G_FILE_TEST_IS_DIR) ? built : installed);
+}

@@ -29,3 +29,6 @@ G_NORETURN void cli_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* The path of `name` relative to the running program's folder. The caller frees it. */
 char *cli_sibling(const char *name);
+
+/* The path of a helper: in that folder of the build tree, or else where it is installed. */
+char *cli_helper(const char *build_folder, const char *name);

@@ -1,3 +1,13 @@
+# Found from the programs' own folder, so that the prefix can be moved.
+helpers_dir = get_option('libdir') / 'xcap'
+helpers_from_bindir = run_command(
+  python,
+  '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]), end="")',
+  get_option('prefix') / helpers_dir,
+  get_option('prefix') / get_option('bindir'),
+  check: true,
+).stdout()
+
 common = declare_dependency(
   link_with: static_library(
     'common',
@@ -12,6 +22,7 @@ common = declare_dependency(
       'text.c',
       'wayland.c',
     ),
+    c_args: '-DHELPERS_FROM_BINDIR="@0@"'.format(helpers_from_bindir),
     include_directories: root,
     dependencies: [glib, libm],
   ),

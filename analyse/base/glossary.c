@@ -1,6 +1,8 @@
 /* What a trace's numbers stand for: its servers with their atoms, and its call stacks. */
 #include "analyse/base/glossary.h"
 
+#include "symbols/symbols.h"
+
 enum {
 	MOST_TEXTS = 1 << 16,
 	MOST_IDLE_SERVERS = 256,
@@ -10,6 +12,7 @@ struct Glossary {
 	int references;
 	GHashTable *texts, *servers, *stacks;
 	GStringChunk *symbols;
+	Symbols *lookup; /* NULL until a frame needs it */
 	unsigned servers_since_sweep;
 };
 
@@ -56,6 +59,7 @@ glossary_unref(Glossary *glossary)
 	g_hash_table_unref(glossary->servers);
 	g_hash_table_unref(glossary->stacks);
 	g_string_chunk_free(glossary->symbols);
+	symbols_free(glossary->lookup);
 	g_free(glossary);
 }
 
@@ -118,9 +122,15 @@ void
 glossary_define_stack(Glossary *glossary, const TraceStack *stack)
 {
 	TraceStack *kept = g_memdup2(stack, sizeof(*stack));
-	TraceFrame *frames = g_memdup2(stack->frames, stack->n_frames * sizeof(TraceFrame));
+	GArray *completed = g_array_sized_new(FALSE, FALSE, sizeof(TraceFrame), stack->n_frames);
 
-	for (unsigned i = 0; i < stack->n_frames; i++) {
+	symbols_complete_stack(&glossary->lookup, stack, completed);
+	kept->n_frames = completed->len;
+
+	TraceFrame *frames = (TraceFrame *)g_array_free(completed, FALSE);
+
+	for (unsigned i = 0; i < kept->n_frames; i++) {
+		frames[i].build_id = NULL;
 		frames[i].function = keep_symbol(glossary, frames[i].function);
 		frames[i].file = keep_symbol(glossary, frames[i].file);
 		frames[i].module = keep_symbol(glossary, frames[i].module);

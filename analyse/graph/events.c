@@ -27,10 +27,12 @@ events_write(Events *events, GraphNodes *nodes, const GraphWrite *graph_write)
 	if (events->candidate.node)
 		forget_candidate(events, nodes);
 	events->slept_ns = events->woke_ns = 0;
+	events->last_stack_id = write->stack_id;
 	if (!write->to_peer)
 		return;
 	graph_node_set(nodes, &events->ask.node, graph_write->node);
 	events->ask.request = write->trigger;
+	events->ask.stack_id = write->stack_id;
 	events->ask.demands_event = write->demands_event;
 	events->ask.last_of_write = write->trigger.x_seq == write->last.x_seq;
 	events->ask.open = true;
@@ -120,6 +122,8 @@ events_deliver(Events *events, GraphNodes *nodes, const Replies *replies, GraphD
 		graph_node_set(nodes, &events->candidate.cause, cause);
 		events->candidate.request = *request;
 		events->candidate.event = *event;
+		events->candidate.stack_id =
+			from_peer ? events->ask.stack_id : events->last_stack_id;
 		events->candidate.from_peer = from_peer;
 		events->candidate.exposure |= role == X11_ROLE_EXPOSURE;
 		events->candidate.error = step->delivery.failed;
@@ -135,7 +139,7 @@ events_wait_for_peer(const Events *events, int64_t time_ns)
 
 	return (GraphWait){
 		.wait = { NULL, WAIT_EVENT, events->ask.node->time_ns, time_ns, request->x_seq,
-		          request->type->name },
+		          request->type->name, .stack_id = events->ask.stack_id },
 		.from = events->ask.node,
 		.query.request = *request,
 		.for_peer = true,
@@ -205,7 +209,8 @@ events_judge(const Events *events, const Chain *chain, int64_t time_ns, bool clo
 	*wait = (GraphWait){
 		.wait = { NULL, error ? WAIT_REPLY : WAIT_EVENT, latest->time_ns,
 		          MIN(event->time_ns, time_ns), request->x_seq, request->type->name,
-		          error ? NULL : events->candidate.event.type->name },
+		          error ? NULL : events->candidate.event.type->name,
+		          .stack_id = events->candidate.stack_id },
 		.from = latest,
 		.to = crosses ? event : NULL,
 		.query.request = *request,

@@ -9,6 +9,7 @@ typedef struct {
 	struct {
 		GraphNode *node;
 		StepMessage request;
+		uint32_t stack_id;
 		bool demands_event, last_of_write;
 		bool open;       /* no event has answered it */
 		int64_t last_ns; /* of it, or of the last event that it caused */
@@ -17,8 +18,10 @@ typedef struct {
 	struct {
 		GraphNode *node, *cause;
 		StepMessage request, event;
+		uint32_t stack_id; /* of the write that caused it */
 		bool from_peer, exposure, error;
 	} candidate;
+	uint32_t last_stack_id; /* of the last write */
 	/* Sleeps on the connection since the last write. */
 	int64_t slept_ns, woke_ns;
 	TraceSleep sleep;

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
 	uint64_t first_x_seq, last_query_x_seq; /* 0 if it ends no such request */
 	uint32_t requests, queries;
+	uint32_t stack_id;    /* of the call that wrote it, or 0 */
 	uint32_t pid, thread; /* 0 if unknown */
 	StepMessage last;
 	StepMessage cause;   /* the last request that is no part of drawing */

@@ -217,6 +217,7 @@ push_write(Steps *steps, StepSource *source)
 	*write = (Write){
 		.pid = source->connection->pid,
 		.thread = source->thread,
+		.stack_id = source->stack_id,
 		.backlog_ns = path->outward == TRACE_TO_SERVER ? path->backlog_ns : 0,
 		.ack = path_unseen_ns(path) ? flow->streams[TRACE_TO_CLIENT].acked : UINT64_MAX,
 	};
@@ -570,6 +571,7 @@ steps_record(Steps *steps, StepSource *source, const TraceRecord *record)
 		push_note(steps, source, STEP_SLEEP, record->time_ns)->sleep = record->sleep;
 	} else if (record->kind == TRACE_THREAD) {
 		source->thread = record->thread;
+		source->stack_id = record->writer_stack_id;
 	} else if (record->kind == TRACE_COMPRESSION) {
 		source->per_mille[record->compression.direction] =
 			MAX(record->compression.per_mille, 1);

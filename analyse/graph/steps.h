@@ -24,7 +24,7 @@ typedef struct {
 	WriteStamp write;  /* the latest */
 	uint64_t answered_write;
 	const MessageType *last_request;
-	uint32_t thread;
+	uint32_t thread, stack_id;
 	unsigned per_mille[TRACE_DIRECTIONS];
 	uint32_t notified_size; /* in the last ConfigureNotify of a top-level */
 	bool drew;              /* since its last answer */

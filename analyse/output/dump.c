@@ -130,6 +130,8 @@ add_stack(GString *out, const TraceStack *stack)
 		add_field(out, " line=", frame->line);
 		add_text(out, " module=", frame->module);
 		add_field(out, " offset=", frame->offset);
+		if (frame->build_id)
+			add_text(out, " build_id=", frame->build_id);
 	}
 }
 
@@ -196,6 +198,7 @@ add_record(GString *out, const TraceRecord *record)
 		break;
 	case TRACE_THREAD:
 		add_field(out, " - writer  thread=", record->thread);
+		add_field(out, " stack=", record->writer_stack_id);
 		break;
 	case TRACE_SLEEP:
 		add_time(out, " - slept   for=", record->sleep.length_ns);

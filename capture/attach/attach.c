@@ -176,7 +176,7 @@ record(Attachment *attachment, Tracer *tracer, Recording *recording, const bool 
 	    privileges_become(attachment->owner.st_uid, attachment->owner.st_gid, &error))
 		controls = controls_new(recording, LAG_NS);
 	if (controls)
-		attachment->session = attach_session_new(recording, controls, &error);
+		attachment->session = attach_session_new(recording, controls);
 	if (error)
 		recording_fail(recording, error);
 	else if (!recording->options->quiet)

@@ -33,14 +33,11 @@ struct AttachSession {
 };
 
 AttachSession *
-attach_session_new(Recording *recording, Controls *controls, GError **error)
+attach_session_new(Recording *recording, Controls *controls)
 {
 	bool stacks = recording->options->stacks;
-	g_autofree char *symbols = stacks ? preload_library_sibling(SYMBOLS_PROGRAM, error) : NULL;
 	AttachSession *session;
 
-	if (stacks && !symbols)
-		return NULL;
 	session = g_new(AttachSession, 1);
 	*session = (AttachSession){
 		recording,
@@ -50,7 +47,7 @@ attach_session_new(Recording *recording, Controls *controls, GError **error)
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)display_facts_free),
 	};
 	if (stacks) {
-		session->table = stack_table_new(recording->writer, symbols);
+		session->table = stack_table_new(recording->writer);
 		session->unwinder = unwinder_new(session->table);
 	}
 	return session;

@@ -6,7 +6,7 @@
 
 typedef struct AttachSession AttachSession;
 
-AttachSession *attach_session_new(Recording *recording, Controls *controls, GError **error);
+AttachSession *attach_session_new(Recording *recording, Controls *controls);
 /* Every connection must have had its OBSERVED_CLOSE. This writes the last stacks. */
 void attach_session_finish(AttachSession *session);
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "capture/attach/registers.h"
-#include "capture/stacks/identity.h"
+#include "symbols/identity.h"
 
 struct Unwinder {
 	StackTable *table;

@@ -112,7 +112,7 @@ connection_waits_before_write(ConnectionWaits *waits, uint32_t id, bool here)
 	if (waits->last_writer && !waits->last_writer->answered)
 		waits->last_writer->query.x_seq = 0;
 	waits->last_writer = thread;
-	trace_writer_thread(waits->writer, recorder_trace(waits->connection), id);
+	trace_writer_thread(waits->writer, recorder_trace(waits->connection), id, 0);
 }
 
 static void

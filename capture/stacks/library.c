@@ -8,40 +8,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/config.h"
 #include "capture/stacks/loadable.h"
 #include "common/cli.h"
 
 #define PRELOAD_LIBRARY "libxcap-preload.so"
 #define RING_PREFIX "xcap-notes-"
 
-/* In the build tree or, once installed, wherever the prefix has been moved to. */
-char *
-preload_library_sibling(const char *name, GError **error)
-{
-	static const char *const folders[] = { HELPERS_BUILT, HELPERS_INSTALLED };
-	g_autofree char *path = NULL;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-		g_autofree char *folder = cli_sibling(folders[i]);
-
-		g_free(path);
-		path = g_canonicalize_filename(name, folder);
-		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-			return g_steal_pointer(&path);
-	}
-	fail(error, "%s is missing; install xcap again", path);
-	return NULL;
-}
-
 /* LD_PRELOAD has no quoting, so a path that it would split or expand goes by way of a link. */
 static bool
 find_library(PreloadLibrary *library, GError **error)
 {
-	g_autofree char *path = preload_library_sibling(PRELOAD_LIBRARY, error);
+	g_autofree char *path = cli_helper("capture/stacks", PRELOAD_LIBRARY);
 
-	if (!path)
-		return false;
+	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return fail(error, "%s is missing; install xcap again", path);
 	if (!strpbrk(path, " :$")) {
 		library->path = g_steal_pointer(&path);
 		return true;

@@ -18,6 +18,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PreloadLibrary, preload_library_free)
 
 /* Takes an environment, and returns it with what `program` needs to load the library, if it can. */
 char **preload_library_environment(const PreloadLibrary *library, const char *program, char **envp);
-
-/* The path of a file that is installed beside the library. The caller frees it. */
-char *preload_library_sibling(const char *name, GError **error);

@@ -16,16 +16,18 @@
 enum {
 	NOTE_MAX_FRAMES = 64,
 	NOTE_MAX_TEXT = 4352,
+	NOTE_MAX_NAME = 256,
 	NOTE_LEAST_SLEEP_NS = 1000 * 1000, /* that is worth a record */
 };
 
 typedef enum {
-	NOTE_MODULE, /* `id`; `text` is "IDENTITY PATH", as xcap-symbols takes it */
-	NOTE_STACK,  /* `id`, `frames`; it follows the notes of their modules */
+	NOTE_MODULE,   /* `id`; `text` is "IDENTITY PATH", as xcap-symbols takes it */
+	NOTE_FUNCTION, /* `id`, `function` */
+	NOTE_STACK,    /* `id`, `frames`; it follows the notes of their modules and functions */
 	/* The rest have `connection`, `thread`, `position` and `time_ns`. */
-	NOTE_CONNECTION,   /* `pid`, `parent`; `text` is the program's name */
-	NOTE_WRITER,       /* the thread is about to write, and another wrote last */
-	NOTE_SLEEP,        /* it is about to sleep until the connection is readable */
+	NOTE_CONNECTION, /* `pid`, `parent`; `text` is the program's name */
+	NOTE_WRITER, /* the thread is about to write, and another thread or stack `id` wrote last */
+	NOTE_SLEEP,  /* it is about to sleep until the connection is readable */
 	NOTE_WAKE,
 	NOTE_WAIT,         /* it has collected the answer to `x_seq`; `id` is a stack's, or 0 */
 	NOTE_UNSEEN_WAITS, /* until the next NOTE_WAIT, it may wait in a way that is not noted */
@@ -40,8 +42,8 @@ typedef enum {
 } NoteFlags;
 
 typedef struct {
-	uint64_t module; /* an id, or 0 for code that no file holds */
-	uint64_t offset; /* of the call, as the module's symbols count */
+	uint64_t module; /* the id of a module or a function, or 0 for code that no file holds */
+	uint64_t offset; /* of the call, as the module's symbols count; in a function, the line */
 } NoteFrame;
 
 typedef struct {
@@ -60,7 +62,13 @@ typedef struct {
 	int64_t time_ns;   /* on the monotonic clock */
 } Note;
 
+/* A Python function. Each string is in UCS-4, and ends with a zero. */
+typedef struct {
+	uint32_t name[NOTE_MAX_NAME], path[NOTE_MAX_NAME];
+} NoteFunction;
+
 typedef union {
+	NoteFunction function;
 	NoteFrame frames[NOTE_MAX_FRAMES];
 	char text[NOTE_MAX_TEXT]; /* not terminated */
 } NoteBody;

@@ -4,19 +4,18 @@
 #include "capture/stacks/notes.h"
 #include "protocol/trace/writer.h"
 
-#define SYMBOLS_PROGRAM "xcap-symbols"
-
 typedef struct StackTable StackTable;
 
-/* `symbols_program` is the path of xcap-symbols. */
-StackTable *stack_table_new(TraceWriter *writer, const char *symbols_program);
+StackTable *stack_table_new(TraceWriter *writer);
 void stack_table_free(StackTable *table);
 
 void stack_table_add_module(StackTable *table, uint64_t note_id, const char *text, size_t length);
+void stack_table_add_function(StackTable *table, uint64_t note_id, const NoteFunction *function);
 void stack_table_add_stack(StackTable *table, uint64_t note_id, const NoteFrame *frames,
                            size_t n_frames);
 
-/* The id in the trace, or 0 if unknown or beyond TRACE_MAX_STACKS. Equal stacks have one id, whichever processes they came from. */
+/* The id in the trace, or 0 if unknown or beyond TRACE_MAX_STACKS. Equal stacks have one id,
+ * whichever processes they came from. */
 uint32_t stack_table_find(const StackTable *table, uint64_t note_id);
 
 /* Has the new stacks named, and writes those that are ready or, with `wait`, all. */

@@ -3,7 +3,8 @@
  * The library notes every call that collects an answer. One counts as a wait if its request was
  * sent after the thread's last wait ended, since across a network the answer could not have come
  * yet; or else if it blocked for long. Calls with no write between them are one wait, for the last
- * of their requests. That covers Xlib, which asks in turn for each request before the one it wants. */
+ * of their requests. That covers Xlib, which asks in turn for each request before the one it wants.
+ */
 #include "capture/stacks/timeline.h"
 
 enum {
@@ -15,8 +16,9 @@ typedef struct TimelineEntry TimelineEntry;
 typedef struct {
 	int64_t asleep_ns; /* when its last sleep began */
 	bool asleep;
-	TimelineEntry *sleep, *wait; /* those not yet written that its next note may amend, or NULL */
-	uint64_t awaited, sent;      /* at its last wait: that request, and the last one sent */
+	TimelineEntry *sleep,
+		*wait;          /* those not yet written that its next note may amend, or NULL */
+	uint64_t awaited, sent; /* at its last wait: that request, and the last one sent */
 } TimelineThread;
 
 struct TimelineEntry {
@@ -178,7 +180,8 @@ note_timeline_write(NoteTimeline *timeline, TraceWriter *writer, RecorderConnect
 		else if (entry->note.kind == NOTE_WAKE)
 			write_sleep(entry, writer, connection);
 		else
-			trace_writer_thread(writer, recorder_trace(connection), entry->note.thread);
+			trace_writer_thread(writer, recorder_trace(connection), entry->note.thread,
+			                    entry->note.id);
 		remove_entry(timeline, entry);
 	}
 }

@@ -151,6 +151,10 @@ take_note(CommandWatch *watch, Note *note, const NoteBody *body)
 		if (watch->table)
 			stack_table_add_module(watch->table, note->id, body->text, note->length);
 		break;
+	case NOTE_FUNCTION:
+		if (watch->table)
+			stack_table_add_function(watch->table, note->id, &body->function);
+		break;
 	case NOTE_STACK:
 		if (watch->table)
 			stack_table_add_stack(watch->table, note->id, body->frames,
@@ -356,14 +360,10 @@ command_watch_new(Recorder *recorder, const LiveClock *clock, const Options *opt
 			preload_library_new(options->stacks, options->stacks ? error : &problem);
 	if (problem)
 		cli_say("recording without the preload library: %s", problem->message);
-	if (options->stacks) {
-		g_autofree char *symbols_program =
-			watch->library ? preload_library_sibling(SYMBOLS_PROGRAM, error) : NULL;
-
-		if (!symbols_program)
-			return NULL;
-		watch->table = stack_table_new(recorder_writer(recorder), symbols_program);
-	}
+	if (options->stacks && !watch->library)
+		return NULL;
+	if (options->stacks)
+		watch->table = stack_table_new(recorder_writer(recorder));
 	if (watch->library) {
 		watch->timer = g_timeout_add(TICK_MS, tick, watch);
 		recorder_watch(recorder,

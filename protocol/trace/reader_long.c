@@ -244,7 +244,7 @@ read_stall(TraceReader *reader, Cursor *payload)
 static uint32_t
 take_stack_id(TraceReader *reader, Cursor *payload)
 {
-	uint32_t id = take_number(payload);
+	uint32_t id = take_added_number(payload);
 
 	if (id)
 		id += reader->stack_base;
@@ -261,6 +261,16 @@ read_wait(TraceReader *reader, Cursor *payload)
 	if (reader->last_stack_id > TRACE_MAX_STACKS)
 		return refuse(reader, TRACE_MAX_STACKS, "call stacks");
 	return yield(reader, TRACE_WAIT, reader->selected);
+}
+
+static Step
+read_thread(TraceReader *reader, Cursor *payload)
+{
+	reader->record.thread = take_number(payload);
+	reader->record.writer_stack_id = take_stack_id(reader, payload);
+	if (reader->last_stack_id > TRACE_MAX_STACKS)
+		return refuse(reader, TRACE_MAX_STACKS, "call stacks");
+	return yield(reader, TRACE_THREAD, reader->selected);
 }
 
 static Step
@@ -335,6 +345,9 @@ read_stack(TraceReader *reader, Cursor *payload)
 		frame->line = take_number(payload);
 		frame->offset = take_number(payload);
 	}
+	for (TraceFrame *frame = reader->stack; frame < reader->stack + n_frames; frame++)
+		frame->build_id =
+			payload->at < payload->end ? take_optional_string(reader, payload) : NULL;
 	reader->record.stack = (TraceStack){ id, n_frames, reader->stack };
 	return yield(reader, TRACE_STACK, NULL);
 }
@@ -418,8 +431,7 @@ read_payload(TraceReader *reader, Tag tag, Cursor *payload)
 	case TAG_MARK:
 		return read_mark(reader, payload);
 	case TAG_THREAD:
-		record->thread = take_number(payload);
-		return yield(reader, TRACE_THREAD, reader->selected);
+		return read_thread(reader, payload);
 	case TAG_SLEEP:
 		return read_sleep(reader, payload);
 	case TAG_HOLD:

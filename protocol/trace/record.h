@@ -221,6 +221,7 @@ typedef struct {
 	const char *function, *file, *module; /* each NULL if unknown */
 	uint32_t line;                        /* 0 if unknown */
 	uint64_t offset;                      /* within the module */
+	const char *build_id; /* of the module, in hexadecimal, where `file` is unknown; or NULL */
 } TraceFrame;
 
 typedef struct {
@@ -275,6 +276,9 @@ typedef struct {
 #define TRACE_INFO_LINK "link"       /* the emulated link asked for */
 #define TRACE_INFO_VIA "via"         /* the transport over that link */
 #define TRACE_INFO_SCREEN_ACTION "screen_action_" /* with a number: how the screen showed one */
+/* A language, such as "Java", whose own functions are not in the call stacks. It may be repeated.
+ */
+#define TRACE_INFO_MISSING_FRAMES "missing frames"
 
 typedef struct {
 	const char *key, *value;
@@ -291,7 +295,7 @@ typedef enum {
 	TRACE_UNDECODED, /* `extent`: bytes, captured or not, that belong to no reported message */
 	TRACE_STALL,
 	TRACE_WAIT,
-	TRACE_THREAD, /* `thread` writes the connection's requests, from the next packet on */
+	TRACE_THREAD, /* `thread` writes the requests from that stack, from the next packet on */
 	TRACE_SLEEP,
 	TRACE_HOLD,
 	TRACE_COMPRESSION,
@@ -313,7 +317,10 @@ typedef struct {
 		TraceExtent extent;
 		TraceStall stall;
 		TraceWait wait;
-		uint32_t thread;
+		struct {
+			uint32_t thread;
+			uint32_t writer_stack_id; /* as in TraceWait */
+		};
 		TraceSleep sleep;
 		TraceHold hold;
 		TraceCompression compression;

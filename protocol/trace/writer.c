@@ -6,7 +6,7 @@
 #include "protocol/trace/writer_state.h"
 
 enum {
-	MAX_LONG_RECORD = TRACE_MAX_FRAMES * (3 * (FORMAT_MAX_STRING + 2) + 16) + 16,
+	MAX_LONG_RECORD = TRACE_MAX_FRAMES * (4 * (FORMAT_MAX_STRING + 2) + 16) + 16,
 	MAX_LENGTH_PREFIX = 3,
 	BLOCK_CAPACITY = BLOCK_TARGET + MAX_LONG_RECORD + 16 * FORMAT_MAX_STRING,
 };
@@ -267,8 +267,8 @@ trace_writer_rotate(TraceWriter *writer, int fd, const char *label, GError **err
 		if (connection->public.pid || connection->public.program ||
 		    connection->public.uid != TRACE_UNKNOWN)
 			add_client(writer, connection);
-		if (connection->thread)
-			trace_writer_thread(writer, &connection->public, connection->thread);
+		trace_writer_thread(writer, &connection->public, connection->thread,
+		                    connection->stack_id);
 		memset(connection->per_mille, 0, sizeof(connection->per_mille));
 	}
 	if (writer->paused)
@@ -388,11 +388,15 @@ trace_writer_wait(TraceWriter *writer, TraceConnection *connection, TraceWait wa
 }
 
 void
-trace_writer_thread(TraceWriter *writer, TraceConnection *connection, uint32_t thread)
+trace_writer_thread(TraceWriter *writer, TraceConnection *connection, uint32_t thread,
+                    uint32_t stack_id)
 {
-	writer_prepare(writer, (Connection *)connection);
-	ADD_RECORD(writer, TAG_THREAD, thread);
 	((Connection *)connection)->thread = thread;
+	((Connection *)connection)->stack_id = stack_id;
+	if (writer->paused || !thread)
+		return;
+	writer_prepare(writer, (Connection *)connection);
+	ADD_RECORD(writer, TAG_THREAD, thread, stack_id);
 }
 
 void
@@ -465,13 +469,15 @@ trace_writer_stack(TraceWriter *writer, const TraceStack *stack)
 
 	add_number(writer, stack->id);
 	add_number(writer, n_frames);
-	for (const TraceFrame *frame = stack->frames; n_frames--; frame++) {
+	for (const TraceFrame *frame = stack->frames; frame < stack->frames + n_frames; frame++) {
 		add_string(writer, frame->function);
 		add_string(writer, frame->file);
 		add_string(writer, frame->module);
 		add_number(writer, frame->line);
 		add_number(writer, frame->offset);
 	}
+	for (unsigned i = 0; i < n_frames; i++)
+		add_string(writer, stack->frames[i].build_id);
 	end_standing_record(writer, payload);
 }
 
@@ -488,6 +494,13 @@ trace_writer_mark(TraceWriter *writer, int64_t time_ns, TraceMark mark)
 	if (mark.name)
 		add_string(writer, mark.name);
 	end_record(writer, payload);
+	for (GList *link = writer->connections.head; link && mark.kind == TRACE_MARK_RESUME;
+	     link = link->next) {
+		Connection *connection = link->data;
+
+		trace_writer_thread(writer, &connection->public, connection->thread,
+		                    connection->stack_id);
+	}
 }
 
 void

@@ -44,7 +44,8 @@ void trace_writer_extent(TraceWriter *writer, TraceConnection *connection, Trace
 void trace_writer_stall(TraceWriter *writer, TraceConnection *connection, int64_t begin_ns,
                         TraceStall stall);
 void trace_writer_wait(TraceWriter *writer, TraceConnection *connection, TraceWait wait);
-void trace_writer_thread(TraceWriter *writer, TraceConnection *connection, uint32_t thread);
+void trace_writer_thread(TraceWriter *writer, TraceConnection *connection, uint32_t thread,
+                         uint32_t stack_id);
 void trace_writer_sleep(TraceWriter *writer, TraceConnection *connection, int64_t end_ns,
                         TraceSleep sleep);
 void trace_writer_hold(TraceWriter *writer, TraceConnection *connection, TraceHold hold);

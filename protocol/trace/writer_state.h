@@ -13,7 +13,7 @@ typedef struct {
 	TraceConnection public;
 	GList link;
 	Expected expected;
-	uint32_t thread; /* these are as last written, or 0 */
+	uint32_t thread, stack_id; /* these are as last written, or 0 */
 	unsigned per_mille[TRACE_DIRECTIONS];
 } Connection;
 

@@ -190,7 +190,7 @@ capture(Generator *generator, MadeConnection *connection, TracePacket packet)
 	if (generator->route->watched && packet.length && packet.direction == TRACE_TO_SERVER &&
 	    messages[stream->captured].thread != connection->thread) {
 		connection->thread = messages[stream->captured].thread;
-		trace_writer_thread(generator->writer, connection->traced, connection->thread);
+		trace_writer_thread(generator->writer, connection->traced, connection->thread, 0);
 	}
 	packet.time_ns = generator->now_ns;
 	trace_writer_packet(generator->writer, connection->traced, &packet);

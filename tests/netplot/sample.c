@@ -162,7 +162,7 @@ set_mark(Author *author, char letter)
 static void
 write_trace(Author *author)
 {
-	static const TraceFrame caller = { "load_atoms", "atoms.c", "app", 42, 0 };
+	static const TraceFrame caller = { "load_atoms", "atoms.c", "app", 42, 0, NULL };
 	TraceNames *names = trace_writer_names(author->writer);
 	unsigned n_clients = MAX(author->sample.connections, 1);
 	g_autofree Client *clients = g_new0(Client, n_clients);

@@ -311,6 +311,44 @@ reopen(int count)
 	return 0;
 }
 
+static xcb_window_t
+create_window(xcb_connection_t *x, uint32_t events)
+{
+	xcb_window_t id = xcb_generate_id(x);
+
+	xcb_create_window(x, 0, id, root_of(x), 0, 0, 200, 100, 0, XCB_WINDOW_CLASS_INPUT_OUTPUT, 0,
+	                  XCB_CW_EVENT_MASK, &events);
+	return id;
+}
+
+/* As toolkits get the server's time. */
+static __attribute__((noinline)) void
+await_properties(xcb_connection_t *x, int count)
+{
+	xcb_window_t id = create_window(x, XCB_EVENT_MASK_PROPERTY_CHANGE);
+
+	for (int i = 0; i < count; i++) {
+		xcb_change_property(x, XCB_PROP_MODE_APPEND, id, XCB_ATOM_WM_NAME, XCB_ATOM_STRING,
+		                    8, 0, NULL);
+		xcb_flush(x);
+		free(xcb_wait_for_event(x));
+	}
+}
+
+static __attribute__((noinline)) void
+send_images(xcb_connection_t *x, int count)
+{
+	static const uint8_t pixels[200 * 100 * 4];
+	xcb_window_t id = create_window(x, 0);
+	xcb_gcontext_t gc = xcb_generate_id(x);
+
+	xcb_create_gc(x, gc, id, 0, NULL);
+	for (int i = 0; i < count; i++)
+		xcb_put_image(x, XCB_IMAGE_FORMAT_Z_PIXMAP, id, gc, 200, 100, 0, 0, 0, 24,
+		              sizeof(pixels), pixels);
+	serial(x, 1);
+}
+
 /* Says that it is connected, and goes on when standard input ends. */
 static void
 paused(xcb_connection_t *x, int count)
@@ -344,6 +382,8 @@ client_run(const char *scenario, int count)
 		{ "own-loop", own_loop },
 		{ "two-threads", two_threads },
 		{ "sleeps", sleeps },
+		{ "events", await_properties },
+		{ "images", send_images },
 	};
 
 	if (strcmp(scenario, "reopen") == 0)

@@ -43,6 +43,7 @@ print_record(const TraceRecord *record)
 		return FIELD(record->wait, x_seq);
 	case TRACE_THREAD:
 		begin(record, "thread");
+		FIELD(*record, writer_stack_id);
 		return FIELD(*record, thread);
 	case TRACE_SLEEP:
 		begin(record, "sleep");
@@ -67,7 +68,8 @@ print_record(const TraceRecord *record)
 		return FIELD(record->caveat, count);
 	case TRACE_INFO:
 		begin(record, "note");
-		return printf(",\"key\":\"%s\"", record->info.key);
+		return printf(",\"key\":\"%s\",\"value\":\"%s\"", record->info.key,
+		              record->info.value);
 	default:
 		return false;
 	}

@@ -99,8 +99,8 @@ write_trace(const int *fds, unsigned n_fds, unsigned frames_each)
 	TraceConnection *connections[CONNECTIONS];
 
 	trace_writer_info(writer, "key", "value");
-	trace_writer_stack(writer,
-	                   &(TraceStack){ 1, 1, &(TraceFrame){ "main", "a.c", "a", 1, 2 } });
+	trace_writer_stack(
+		writer, &(TraceStack){ 1, 1, &(TraceFrame){ "main", "a.c", "a", 1, 2, "0123" } });
 	for (int i = 0; i < CONNECTIONS; i++)
 		connections[i] = trace_writer_open(writer, i, TRACE_CONNECTION_TCP, 1, 6000, 1);
 	for (unsigned frame = 0; frame < n_fds * frames_each; frame++) {

@@ -1,6 +1,7 @@
 /* Notes the calling thread's stack, as offsets in modules, which outlast the process. */
 #include "capture/stacks/preload/callers.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <link.h>
 #include <stdatomic.h>
@@ -12,16 +13,23 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#include "capture/stacks/preload/python.h"
+
 enum {
 	KNOWN_IDS = 4096,
 	MAX_BUILD_ID = 64,
 };
 
 typedef struct {
+	NoteRing *ring;
 	uintptr_t caller;
-	bool passed; /* that frame */
+	bool passed;        /* that frame */
+	const void *python; /* the next Python frame, or NULL */
+	bool has_python;
 	unsigned count;
-	uintptr_t calls[NOTE_MAX_FRAMES];
+	/* Until its module is found, a native frame has 0 and its address. */
+	NoteFrame frames[NOTE_MAX_FRAMES];
+	uint64_t address_space;
 } Unwinding;
 
 /* Ids already in the ring. One that is displaced is merely sent again. */
@@ -40,6 +48,51 @@ define(NoteRing *ring, NoteKind kind, uint64_t id, const void *body, size_t leng
 		*known_slot(id) = id;
 }
 
+/* A long string keeps its end. */
+static void
+widen(uint32_t *to, PythonString from)
+{
+	size_t skipped = from.length < NOTE_MAX_NAME ? 0 : from.length - NOTE_MAX_NAME + 1;
+
+	for (size_t i = skipped; i < from.length; i++)
+		memcpy(to++, (const char *)from.characters + i * from.width, from.width);
+}
+
+static uint64_t
+hash_string(uint64_t seed, PythonString string)
+{
+	return note_hash(seed, string.characters, string.length * string.width);
+}
+
+/* By its names, since the addresses of code that has ended are used again. */
+static uint64_t
+define_function(NoteRing *ring, const PythonFrame *frame)
+{
+	uint64_t id = hash_string(hash_string(0, frame->function), frame->file);
+	NoteFunction *function = *known_slot(id) == id ? NULL : calloc(1, sizeof(*function));
+
+	if (function) {
+		widen(function->name, frame->function);
+		widen(function->path, frame->file);
+		define(ring, NOTE_FUNCTION, id, function, sizeof(*function));
+		free(function);
+	}
+	return id;
+}
+
+/* Those that one call of the interpreter is running. */
+static bool
+take_python_frames(Unwinding *unwinding)
+{
+	PythonFrame frame = { 0 };
+
+	while (!frame.entry && unwinding->count < NOTE_MAX_FRAMES &&
+	       python_next_frame(&unwinding->python, &frame))
+		unwinding->frames[unwinding->count++] =
+			(NoteFrame){ define_function(unwinding->ring, &frame), frame.line };
+	return frame.entry;
+}
+
 static _Unwind_Reason_Code
 take_frame(struct _Unwind_Context *context, void *data)
 {
@@ -47,10 +100,14 @@ take_frame(struct _Unwind_Context *context, void *data)
 	int interrupted;
 	uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
 
-	/* A return address may belong to the next line, or to the next function. */
-	if (address && unwinding->passed)
-		unwinding->calls[unwinding->count++] = address - !interrupted;
-	unwinding->passed |= address == unwinding->caller;
+	/* Python's frames replace the interpreter's. A return address may belong to the next line,
+	 * or to the next function. */
+	if (!unwinding->passed)
+		unwinding->passed = address == unwinding->caller;
+	else if (unwinding->has_python && python_is_evaluator(_Unwind_GetRegionStart(context)))
+		take_python_frames(unwinding);
+	else if (address && !(unwinding->has_python && python_is_interpreter(address)))
+		unwinding->frames[unwinding->count++] = (NoteFrame){ 0, address - !interrupted };
 	return unwinding->count < NOTE_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
@@ -136,32 +193,26 @@ define_module(NoteRing *ring, uint64_t id, const struct dl_phdr_info *module)
 	free(resolved);
 }
 
-typedef struct {
-	NoteRing *ring;
-	uint64_t address_space;
-	const Unwinding *unwinding;
-	NoteFrame frames[NOTE_MAX_FRAMES];
-} FrameLookup;
-
 static int
 find_modules(struct dl_phdr_info *module, size_t size, void *data)
 {
-	FrameLookup *lookup = data;
-	uint64_t id = note_hash(lookup->address_space, &module->dlpi_phdr, sizeof(void *));
+	Unwinding *unwinding = data;
+	uint64_t id = note_hash(unwinding->address_space, &module->dlpi_phdr, sizeof(void *));
 
 	for (int i = 0; i < module->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
 
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
 			continue;
-		for (unsigned frame = 0; frame < lookup->unwinding->count; frame++) {
-			uintptr_t offset = lookup->unwinding->calls[frame] - module->dlpi_addr;
+		for (NoteFrame *frame = unwinding->frames;
+		     frame < unwinding->frames + unwinding->count; frame++) {
+			uintptr_t offset = frame->offset - module->dlpi_addr;
 
-			if (offset - segment->p_vaddr >= segment->p_memsz)
+			if (frame->module || offset - segment->p_vaddr >= segment->p_memsz)
 				continue;
 			if (*known_slot(id) != id)
-				define_module(lookup->ring, id, module);
-			lookup->frames[frame] = (NoteFrame){ id, offset };
+				define_module(unwinding->ring, id, module);
+			*frame = (NoteFrame){ id, offset };
 		}
 	}
 	return 0;
@@ -170,20 +221,29 @@ find_modules(struct dl_phdr_info *module, size_t size, void *data)
 uint64_t
 callers_note(NoteRing *ring, const void *caller)
 {
-	Unwinding unwinding = { .caller = (uintptr_t)caller };
+	int saved_errno = errno;
+	Unwinding unwinding = { .ring = ring,
+		                .caller = (uintptr_t)caller,
+		                .python = python_first_frame(),
+		                .address_space = address_space() };
 
+	unwinding.has_python =
+		python_next_frame(&(const void *){ unwinding.python }, &(PythonFrame){ 0 });
 	_Unwind_Backtrace(take_frame, &unwinding);
+	/* The unwinder stops at code that was made at run time. */
+	while (unwinding.has_python && take_python_frames(&unwinding))
+		continue;
 
-	uint64_t space = address_space();
-	uint64_t id = note_hash(space, unwinding.calls, unwinding.count * sizeof(uintptr_t));
+	size_t size = unwinding.count * sizeof(NoteFrame);
+	uint64_t id = note_hash(unwinding.address_space, unwinding.frames, size);
 
 	if (*known_slot(id) != id) {
-		FrameLookup lookup = { .ring = ring,
-			               .address_space = space,
-			               .unwinding = &unwinding };
-
-		dl_iterate_phdr(find_modules, &lookup);
-		define(ring, NOTE_STACK, id, lookup.frames, unwinding.count * sizeof(NoteFrame));
+		dl_iterate_phdr(find_modules, &unwinding);
+		/* The address of code that no file holds means nothing later. */
+		for (unsigned i = 0; i < unwinding.count; i++)
+			unwinding.frames[i].offset *= unwinding.frames[i].module != 0;
+		define(ring, NOTE_STACK, id, unwinding.frames, size);
 	}
+	errno = saved_errno;
 	return id;
 }

@@ -157,13 +157,13 @@ static void
 note_wait(XSocket *socket, uint64_t x_seq, const void *caller)
 {
 	Note note = { .kind = NOTE_WAIT, .x_seq = x_seq, .flags = thread.wrote ? NOTE_WROTE : 0 };
-	int saved_errno = errno;
 
 	if (socket != thread.waited_on || socket->written != thread.waited_at)
 		thread.n_in_batch = 0;
 	if (thread.slept_ns)
 		note.flags |= NOTE_SLEPT;
-	if (thread.slept_ns && clock_read_ns(CLOCK_MONOTONIC) - thread.slept_ns >= NOTE_LEAST_SLEEP_NS)
+	if (thread.slept_ns &&
+	    clock_read_ns(CLOCK_MONOTONIC) - thread.slept_ns >= NOTE_LEAST_SLEEP_NS)
 		note.flags |= NOTE_SLEPT_LONG;
 	if (note_ring_wants_stacks(sockets_ring()) &&
 	    (thread.n_in_batch == 0 || note.flags & NOTE_SLEPT_LONG))
@@ -177,7 +177,6 @@ note_wait(XSocket *socket, uint64_t x_seq, const void *caller)
 	thread.waited_at = socket->written;
 	thread.wrote = false;
 	thread.slept_ns = 0;
-	errno = saved_errno;
 }
 
 /* The other conditions that libxcb destroys are on the heap. */
@@ -207,14 +206,18 @@ is_setup(const struct iovec *vector)
 }
 
 static XSocket *
-begin_write(int fd, const struct iovec *vector)
+begin_write(int fd, const struct iovec *vector, const void *caller)
 {
 	XSocket *socket =
 		is_setup(vector) && locked_fd() == fd ? x_socket_open(fd) : x_socket_find(fd);
+	uint64_t stack = socket && note_ring_wants_stacks(sockets_ring())
+	                         ? callers_note(sockets_ring(), caller)
+	                         : 0;
 
-	if (socket && socket->writer != sockets_thread()) {
+	if (socket && (socket->writer != sockets_thread() || socket->writer_stack != stack)) {
 		socket->writer = sockets_thread();
-		x_socket_note(socket, (Note){ .kind = NOTE_WRITER });
+		socket->writer_stack = stack;
+		x_socket_note(socket, (Note){ .kind = NOTE_WRITER, .id = stack });
 	}
 	thread.wrote = true;
 	return socket;
@@ -231,7 +234,7 @@ end_write(XSocket *socket, ssize_t length)
 static ssize_t
 on_writev(int fd, const struct iovec *vector, int count)
 {
-	XSocket *socket = begin_write(fd, vector);
+	XSocket *socket = begin_write(fd, vector, __builtin_return_address(0));
 
 	return end_write(socket, writev(fd, vector, count));
 }
@@ -239,7 +242,7 @@ on_writev(int fd, const struct iovec *vector, int count)
 static ssize_t
 on_sendmsg(int fd, const struct msghdr *message, int flags)
 {
-	XSocket *socket = begin_write(fd, message->msg_iov);
+	XSocket *socket = begin_write(fd, message->msg_iov, __builtin_return_address(0));
 
 	return end_write(socket, sendmsg(fd, message, flags));
 }
@@ -301,15 +304,11 @@ is_display(const struct sockaddr *address, socklen_t length)
 DEFINE_NEXT(connect)
 
 __attribute__((constructor)) static void
-prepare_for_connect(void)
-{
-	FIND_NEXT(connect)
-}
+prepare_for_connect(void){ FIND_NEXT(connect) }
 
 /* The caller is whichever copy of libxcb is in use: it may have come by dlopen(), and Python's
  * wheels bring their own. */
-EXPORTED int
-connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
+EXPORTED int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
 {
 	static const Redirection redirections[] = {
 		{ "pthread_mutex_lock", on_mutex_lock },

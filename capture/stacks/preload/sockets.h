@@ -1,4 +1,5 @@
-/* The recorded program's sockets to X servers, and the notes about them. Nothing here alters errno. */
+/* The recorded program's sockets to X servers, and the notes about them. Nothing here alters errno.
+ */
 #pragma once
 
 #include <stdatomic.h>
@@ -10,6 +11,7 @@ typedef struct {
 	_Atomic uint64_t written;
 	/* These are guarded by libxcb's lock on the connection. */
 	uint32_t writer;         /* the last thread to write */
+	uint64_t writer_stack;   /* the id of its stack then, or 0 */
 	unsigned n_unawaited;    /* writes whose replies were read since anyone last waited */
 	uint64_t last_unawaited; /* `written` at the last of those */
 } XSocket;

@@ -1,5 +1,5 @@
 /* Names addresses in the background, by way of xcap-symbols, whose source gives the protocol. */
-#include "capture/stacks/symbols.h"
+#include "symbols/symbols.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -72,30 +72,55 @@ keep_name(Symbols *symbols, const char *name)
 	return name && *name ? g_string_chunk_insert_const(symbols->names, name) : NULL;
 }
 
+/* Takes `key`. */
+static Symbol *
+add_symbol(Symbols *symbols, char *key, TraceFrame frame, bool settled)
+{
+	Symbol *symbol = g_new(Symbol, 1);
+
+	frame.function = keep_name(symbols, frame.function);
+	frame.file = keep_name(symbols, frame.file);
+	frame.module = keep_name(symbols, frame.module);
+	frame.build_id = keep_name(symbols, frame.build_id);
+	*symbol = (Symbol){ settled, g_array_new(FALSE, FALSE, sizeof(TraceFrame)) };
+	g_array_append_val(symbol->frames, frame);
+	g_hash_table_insert(symbols->by_question, key, symbol);
+	if (!settled) {
+		g_string_append(symbols->unsent, key);
+		g_queue_push_tail(&symbols->unanswered, symbol);
+	}
+	return symbol;
+}
+
 const Symbol *
 symbols_get(Symbols *symbols, const char *module, uint64_t offset)
 {
 	g_autofree char *question = g_strdup_printf("%" PRIx64 " %s\n", offset, module ?: "");
-	Symbol *symbol = g_hash_table_lookup(symbols->by_question, question);
+	const Symbol *known = g_hash_table_lookup(symbols->by_question, question);
 
-	if (symbol)
-		return symbol;
+	if (known)
+		return known;
 
+	const char *space = module ? strchr(module, ' ') : NULL;
+	g_autofree char *build_id =
+		space && *module != '@' ? g_strndup(module, space - module) : NULL;
 	/* Of the path, only the base name: its folders may name the user. */
-	const char *slash = module ? strrchr(module, '/') : NULL;
-	const TraceFrame frame = { .module = keep_name(symbols, slash ? slash + 1 : NULL),
-		                   .offset = offset };
+	const TraceFrame frame = { .module = space ? basename(space + 1) : NULL,
+		                   .offset = offset,
+		                   .build_id = build_id };
 
-	symbol = g_new0(Symbol, 1);
-	symbol->frames = g_array_new(FALSE, FALSE, sizeof(TraceFrame));
-	g_array_append_val(symbol->frames, frame);
-	symbol->settled = !slash || strchr(module, '\n') || symbols->given_up;
-	if (!symbol->settled) {
-		g_string_append(symbols->unsent, question);
-		g_queue_push_tail(&symbols->unanswered, symbol);
-	}
-	g_hash_table_insert(symbols->by_question, g_steal_pointer(&question), symbol);
-	return symbol;
+	return add_symbol(symbols, g_steal_pointer(&question), frame,
+	                  !space || strchr(module, '\n') || symbols->given_up);
+}
+
+const Symbol *
+symbols_get_named(Symbols *symbols, TraceFrame frame)
+{
+	g_autofree char *key = g_strdup_printf("\n%s\n%s\n%s\n%u", frame.module, frame.file,
+	                                       frame.function, frame.line);
+
+	return g_hash_table_lookup(symbols->by_question, key)
+	               ?: add_symbol(symbols, g_steal_pointer(&key), frame, true);
 }
 
 static void
@@ -135,11 +160,11 @@ start_program(Symbols *symbols)
 }
 
 Symbols *
-symbols_new(const char *program)
+symbols_new(void)
 {
 	Symbols *symbols = g_new0(Symbols, 1);
 
-	symbols->program = g_strdup(program);
+	symbols->program = cli_helper("symbols", "xcap-symbols");
 	symbols->socket = -1;
 	symbols->by_question = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, symbol_free);
 	symbols->unsent = g_string_new(NULL);
@@ -167,6 +192,7 @@ take_answer_line(Symbols *symbols, const char *line)
 		frame.line = strtoul(fields[0], NULL, 10);
 		frame.file = keep_name(symbols, fields[1]);
 		frame.function = keep_name(symbols, fields[2]);
+		frame.build_id = frame.file ? NULL : frame.build_id;
 		g_array_append_val(symbol->frames, frame);
 		return;
 	}
@@ -228,4 +254,33 @@ symbols_settle(Symbols *symbols)
 			cli_say("looking up the names in the call stacks");
 		explained = true;
 	}
+}
+
+void
+symbols_complete_stack(Symbols **symbols, const TraceStack *stack, GArray *frames)
+{
+	const Symbol *found[TRACE_MAX_FRAMES] = { 0 };
+
+	for (unsigned i = 0; i < stack->n_frames; i++) {
+		const TraceFrame *frame = &stack->frames[i];
+
+		/* A trace from elsewhere must not choose the folder that is read. */
+		if (!frame->build_id || !frame->module || strchr(frame->module, '/') ||
+		    strpbrk(frame->build_id, "/ "))
+			continue;
+
+		g_autofree char *module = g_strjoin(" ", frame->build_id, frame->module, NULL);
+
+		*symbols = *symbols ?: symbols_new();
+		found[i] = symbols_get(*symbols, module, frame->offset);
+	}
+	if (*symbols)
+		symbols_settle(*symbols);
+	for (unsigned i = 0; i < stack->n_frames; i++) {
+		if (found[i] && g_array_index(found[i]->frames, TraceFrame, 0).function)
+			g_array_append_vals(frames, found[i]->frames->data, found[i]->frames->len);
+		else
+			g_array_append_val(frames, stack->frames[i]);
+	}
+	g_array_set_size(frames, MIN(frames->len, TRACE_MAX_FRAMES));
 }

@@ -1,25 +1,20 @@
-/* xcap-symbols: names addresses for xcap, which runs it. As a process of its own it can be slow,
+/* xcap-symbols: names addresses for xcap and the analysis. As a process of its own it can be slow,
  * hang on a network or crash on a strange file, and neither the application nor the trace suffers.
  *
- * A question is a line: a hexadecimal offset, the module's identity and its path, between spaces.
- * The identity is the build id in hexadecimal or, without one, "@" and the time of modification.
- * The answer is a line for each frame, innermost first, with the line number, file and function
- * between tabs; then an empty line. What is unknown is empty, or 0. */
+ * A question is a line: a hexadecimal offset, the module's identity and its path or name, between
+ * spaces. The identity is the build id in hexadecimal or, without one, "@" and the time of
+ * modification. The answer is a line for each frame, innermost first, with the line number, file
+ * and function between tabs; then an empty line. What is unknown is empty, or 0. */
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
-#include "capture/stacks/identity.h"
 #include "common/text.h"
+#include "symbols/files.h"
 
 /* From the C++ run-time library, whose header is not for C. */
 char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
-
-/* A failure that took this long was no plain "not found". */
-#define DEBUGINFOD_PATIENCE_S 3
 
 typedef struct {
 	const char *name;
@@ -32,52 +27,6 @@ typedef struct {
 	Dwfl *dwfl;
 	GArray *symbols; /* of SymbolExtent */
 } OpenModule;
-
-/* Whether a debug link leads to a file, in one of the places where gdb would look. */
-static bool
-link_is_local(const char *file, const char *link)
-{
-	g_autofree char *folder = g_path_get_dirname(file);
-	g_autofree char *hidden = g_build_filename(folder, ".debug", NULL);
-	g_autofree char *global = g_build_filename("/usr/lib/debug", folder, NULL);
-	const char *places[] = { folder, hidden, global };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-		g_autofree char *path = g_canonicalize_filename(link, places[i]);
-
-		if (g_file_test(path, G_FILE_TEST_EXISTS))
-			return true;
-	}
-	return false;
-}
-
-static int
-find_debuginfo(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
-               const char *file, const char *link, GElf_Word crc, char **found)
-{
-	const char *servers = g_getenv("DEBUGINFOD_URLS") ?: "";
-
-	/* It is at the bottom of every stack and is never what waits. Unpacking its debug
-	 * information would take ten times as long as all the rest. */
-	if (strstr(name, "/libc.so."))
-		return -1;
-	/* The full search loads libcurl, servers or none. */
-	if (!*servers && !(file && link && link_is_local(file, link)))
-		return dwfl_build_id_find_debuginfo(module, user_data, name, base, file, link, crc,
-		                                    found);
-
-	int64_t start_us = g_get_monotonic_time();
-	int fd =
-		dwfl_standard_find_debuginfo(module, user_data, name, base, file, link, crc, found);
-	int64_t taken_us = g_get_monotonic_time() - start_us;
-
-	if (fd < 0 && taken_us > (DEBUGINFOD_PATIENCE_S - 1) * G_USEC_PER_SEC && *servers) {
-		fputs("xcap: debuginfod is too slow or out of reach; using local symbols alone\n",
-		      stderr);
-		g_unsetenv("DEBUGINFOD_URLS");
-	}
-	return fd;
-}
 
 /* libdw would go through the module's whole symbol table again for each address. */
 static GArray *
@@ -102,32 +51,25 @@ list_symbols(Dwfl_Module *module)
 	return symbols;
 }
 
-/* The result holds no module if the file is gone, or has been rebuilt since it was loaded. */
 static OpenModule *
-session_new(const char *identity, const char *path)
+open_module_new(const char *identity, const char *path)
 {
-	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_build_id_find_elf,
-		                                  .find_debuginfo = find_debuginfo };
-	Dwfl *dwfl = dwfl_begin(&callbacks);
-	Dwfl_Module *module = dwfl_report_elf(dwfl, path, path, -1, 0, true);
-	g_autofree char *found = module ? module_identity(module, path) : NULL;
+	Dwfl *dwfl;
+	Dwfl_Module *module = module_file_open(identity, path, &dwfl);
+	OpenModule *opened = g_new(OpenModule, 1);
 
-	if (g_strcmp0(found, identity) != 0) {
-		dwfl_report_begin(dwfl);
-		module = NULL;
-	}
-	dwfl_report_end(dwfl, NULL, NULL);
-	return g_memdup2(&(OpenModule){ dwfl, list_symbols(module) }, sizeof(OpenModule));
+	*opened = (OpenModule){ dwfl, list_symbols(module) };
+	return opened;
 }
 
 static void
-session_free(void *data)
+open_module_free(void *data)
 {
-	OpenModule *session = data;
+	OpenModule *opened = data;
 
-	g_array_unref(session->symbols);
-	dwfl_end(session->dwfl);
-	g_free(session);
+	g_array_unref(opened->symbols);
+	dwfl_end(opened->dwfl);
+	g_free(opened);
 }
 
 /* Of a file, only the base name: its folders may name the user. */
@@ -244,14 +186,14 @@ print_source_frames(Dwarf_Die *unit, Dwarf_Addr address, const char *symbol)
 }
 
 static void
-print_frames(const OpenModule *session, Dwarf_Addr address)
+print_frames(const OpenModule *opened, Dwarf_Addr address)
 {
-	Dwfl_Module *module = dwfl_addrmodule(session->dwfl, address);
+	Dwfl_Module *module = dwfl_addrmodule(opened->dwfl, address);
 
 	if (!module)
 		return;
 
-	g_autofree char *symbol = enclosing_symbol(session->symbols, address);
+	g_autofree char *symbol = enclosing_symbol(opened->symbols, address);
 	Dwarf_Addr bias;
 	Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
 	Dwarf_Die unit;
@@ -263,7 +205,7 @@ print_frames(const OpenModule *session, Dwarf_Addr address)
 }
 
 static void
-answer(GHashTable *sessions, const char *question)
+answer(GHashTable *modules, const char *question)
 {
 	g_auto(GStrv) words = g_strsplit(question, " ", 3);
 
@@ -272,16 +214,16 @@ answer(GHashTable *sessions, const char *question)
 
 	const char *module = strchr(question, ' ');
 
-	if (!g_hash_table_contains(sessions, module))
-		g_hash_table_insert(sessions, g_strdup(module), session_new(words[1], words[2]));
-	print_frames(g_hash_table_lookup(sessions, module), g_ascii_strtoull(words[0], NULL, 16));
+	if (!g_hash_table_contains(modules, module))
+		g_hash_table_insert(modules, g_strdup(module), open_module_new(words[1], words[2]));
+	print_frames(g_hash_table_lookup(modules, module), g_ascii_strtoull(words[0], NULL, 16));
 }
 
 int
 main(void)
 {
-	g_autoptr(GHashTable) sessions =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, session_free);
+	g_autoptr(GHashTable) modules =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, open_module_free);
 	g_autofree char *line = NULL;
 	size_t size = 0;
 
@@ -294,7 +236,7 @@ main(void)
 	g_setenv("DEBUGINFOD_MAXTIME", "30", FALSE);
 
 	while (getline(&line, &size, stdin) > 0) {
-		answer(sessions, g_strchomp(line));
+		answer(modules, g_strchomp(line));
 		putchar('\n');
 		fflush(stdout);
 	}
