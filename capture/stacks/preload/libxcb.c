@@ -34,8 +34,8 @@ enum {
 	SETUP_HEADER = 12,
 	X_MAJOR_VERSION = 11,
 	X_REPLY = 1,
+	LEAST_REQUEST = 4,
 	MAX_FRAME_SIZE = 1024, /* of wait_for_reply(), with whatever it is inlined into */
-	REQUEST_BITS = 40,     /* above any request's number, and below the stack and the heap */
 	/* Of the answers to one batch of requests, so many are noted, and then one in so many. */
 	BATCH_STRIDE = 64,
 	MAX_UNAWAITED = 16,
@@ -134,23 +134,27 @@ on_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex)
 	return result;
 }
 
-/* The request in the reader_list that points to `cond`, and lies beside it; or 0. */
+/* The request in the reader_list that points to `cond`, and lies beside it; or 0. The frame may
+ * also hold a stale pointer to `cond`, so the request must be one that can have been written. */
 static uint64_t
-find_request(const char *frame, const pthread_cond_t *cond)
+find_request(const XSocket *socket, const char *frame, const pthread_cond_t *cond)
 {
 	const char *end = (const char *)(cond + 1) + 8 * sizeof(void *);
+	uint64_t request = 0;
 
-	for (const char *at = frame; at < end; at += sizeof(void *)) {
+	for (const char *at = frame; at < end && !(request && at > (const char *)cond);
+	     at += sizeof(void *)) {
 		struct {
 			uint64_t request;
 			const pthread_cond_t *cond;
 		} reader;
 
 		memcpy(&reader, at, sizeof(reader));
-		if (reader.cond == cond && reader.request && !(reader.request >> REQUEST_BITS))
-			return reader.request;
+		if (reader.cond == cond && reader.request &&
+		    reader.request <= socket->written / LEAST_REQUEST)
+			request = reader.request;
 	}
-	return 0;
+	return request;
 }
 
 static void
@@ -187,7 +191,7 @@ on_cond_destroy(pthread_cond_t *cond)
 	XSocket *socket = (uintptr_t)cond - (uintptr_t)frame < MAX_FRAME_SIZE
 	                          ? x_socket_find(locked_fd())
 	                          : NULL;
-	uint64_t x_seq = socket ? find_request(frame, cond) : 0;
+	uint64_t x_seq = socket ? find_request(socket, frame, cond) : 0;
 
 	if (x_seq)
 		note_wait(socket, x_seq, __builtin_return_address(0));
