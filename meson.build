@@ -140,6 +140,16 @@ foreach name, program : programs
   executable(name, program['sources'], dependencies: program['dependencies'], install: true)
 endforeach
 
+# Beside xcaplab, which looks for it there.
+custom_target(
+  'xcap-nxagent',
+  input: 'lab/xcap-nxagent',
+  output: 'xcap-nxagent',
+  command: ['cp', '@INPUT@', '@OUTPUT@'],
+  install: true,
+  install_dir: get_option('bindir'),
+)
+
 scdoc = find_program('scdoc')
 foreach name, source : manuals
   custom_target(

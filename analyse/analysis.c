@@ -4,6 +4,7 @@
 #include "analyse/advice/callers.h"
 #include "analyse/advice/causes.h"
 #include "analyse/advice/findings.h"
+#include "analyse/advice/remedies.h"
 #include "analyse/advice/verdict.h"
 #include "analyse/base/units.h"
 #include "analyse/drawing/actions.h"
@@ -58,6 +59,7 @@ struct Analysis {
 	Actions actions;
 	Responsiveness responsiveness;
 	Evidence evidence;
+	ToolkitEvidence toolkits;
 	Provenance provenance;
 };
 
@@ -398,6 +400,8 @@ take_message(Analysis *analysis, AnalysedConnection *own, const TraceRecord *rec
 		evidence_message(&analysis->evidence, &own->evidence, type, message);
 	if (G_UNLIKELY(analysis->steps.queue.count > 2 * STEP_LOOKAHEAD))
 		take_steps(analysis, STEP_LOOKAHEAD);
+	if (message->text)
+		toolkit_evidence_name(&analysis->toolkits, message->text);
 	if (!time_range_has(&analysis->range, message->time_ns))
 		return;
 	traffic_message(&analysis->traffic, message);
@@ -530,6 +534,7 @@ analysis_snapshot(Analysis *analysis, TraceNames *names)
 	verdict_report(report);
 	actions_report(&analysis->actions, seconds(analysis->states.zero_ns - report->origin_ns),
 	               report);
+	remedies_report(&analysis->toolkits, report);
 	milestones_clear(&milestones);
 	return report;
 }

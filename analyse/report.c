@@ -35,6 +35,12 @@ cause_clear(void *data)
 }
 
 static void
+remedy_clear(void *remedy)
+{
+	g_free(((ReportRemedy *)remedy)->command);
+}
+
+static void
 note_clear(void *note)
 {
 	g_free(((ReportNote *)note)->key);
@@ -75,6 +81,7 @@ report_new(void)
 	report->causes = array_new(sizeof(ReportCause), cause_clear);
 	report->callers = array_new(sizeof(ReportCaller), NULL);
 	report->verdict = g_ptr_array_new_with_free_func(g_free);
+	report->remedies = array_new(sizeof(ReportRemedy), remedy_clear);
 	report->predictions = array_new(sizeof(ReportPrediction), NULL);
 	report->call_sites = array_new(sizeof(ReportSite), NULL);
 	report->marks = array_new(sizeof(ReportMark), mark_clear);
@@ -96,7 +103,7 @@ report_free(Report *report)
 		             report->connections, report->by_request, report->by_event,
 		             report->by_error,    report->findings,   report->predictions,
 		             report->call_sites,  report->marks,      report->notes,
-		             report->rtt_changes, report->actions };
+		             report->rtt_changes, report->actions,    report->remedies };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);

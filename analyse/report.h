@@ -112,6 +112,16 @@ typedef struct {
 	double start_up_latency_s, start_up_transfer_s;
 } ReportPrediction;
 
+/* A change that needs no source: a transport, a variable or an option. */
+typedef struct {
+	const char *name;
+	char *command;      /* a line of shell, with HOST for the host and without arguments */
+	const char *cause;  /* what it removes, in a user's words */
+	const char *loses;  /* what the user gives up; NULL for nothing */
+	double cost_s;      /* what it saves; without `predicted_s`, only a guess for the order */
+	double predicted_s; /* the duration with it; NAN if only trying it can tell */
+} ReportRemedy;
+
 /* The round-trip time rose or fell during the trace. */
 typedef struct {
 	double time_s, from_s, to_s;
@@ -233,6 +243,8 @@ typedef struct Report {
 	GArray *causes;       /* ReportCause, costliest first */
 	GArray *callers;      /* ReportCaller, costliest first */
 	GArray *findings;     /* ReportFinding, costliest first */
+	GArray *remedies;     /* ReportRemedy, the most promising first */
+	Part bottleneck;      /* with any remedy: PART_LATENCY or PART_TRANSFER, on `cost_link` */
 	GArray *predictions;  /* ReportPrediction, as asked; else for two reference links */
 	ReportPrediction transports[LINK_VIAS]; /* one of those links, by LinkVia */
 	GArray *actions;                        /* ReportAction, in order of time */

@@ -82,3 +82,15 @@
 #define SLOW_ANSWER_NS (40 * MILLISECOND)
 /* A doubt about a prediction is stated if it concerns this share of the predicted time. */
 #define NOTABLE_SHARE 0.1
+
+/* Remedies. */
+
+/* If the link adds less than this, a user has nothing to mend. */
+#define REMEDY_WORTH_NS SECOND
+/* A switch is offered if the requests that give it away take this share of the link's time. It is
+ * low because they are seldom all that the switch removes. */
+#define SWITCH_SHARE 0.02
+/* nxagent makes some 75 round trips of its own, so it needs a program with clearly more. */
+#define NXAGENT_ROUND_TRIPS 120
+/* About as long as xpra takes to start a session. */
+#define XPRA_START_NS (8 * SECOND)

@@ -10,6 +10,7 @@
 #include "common/cli.h"
 #include "common/output.h"
 #include "common/quantity.h"
+#include "common/switches.h"
 
 static bool
 is_stdout(const char *path)
@@ -51,8 +52,13 @@ write_infos(Recording *recording, const char *source)
 		trace_writer_info(recording->writer, TRACE_INFO_STACKS, "yes");
 	if (options->command) {
 		g_autofree char *program = g_path_get_basename(options->command[0]);
+		g_auto(GStrv) environment = g_get_environ();
+		g_autofree char *in_use =
+			switches_names(switches_in_use(environment, options->command), ",");
 
 		trace_writer_info(recording->writer, TRACE_INFO_PROGRAM, program);
+		if (*in_use)
+			trace_writer_info(recording->writer, SWITCHES_NOTE, in_use);
 	}
 	for (char **note = options->notes; note && *note; note++) {
 		g_auto(GStrv) halves = g_strsplit(*note, "=", 2);

@@ -19,6 +19,7 @@ common = declare_dependency(
       'output.c',
       'quantity.c',
       'rotation.c',
+      'switches.c',
       'text.c',
       'wayland.c',
     ),

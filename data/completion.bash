@@ -25,14 +25,14 @@ _xcap() {
 	xcap:--print-format) choices='text json' ;;
 	*:--from | *:--to) choices='connected mapped painted settled' ;;
 	*:--table) choices='traffic messages waits connections findings callers predictions' ;;
-	*:--via) choices='raw ssh ssh-compressed nx vnc vnc-ssh vnc-ssh-compressed vnc-over-x vnc-over-x-compressed' ;;
+	*:--via) choices='raw ssh ssh-compressed nx nxagent xpra vnc vnc-ssh vnc-ssh-compressed vnc-over-x vnc-over-x-compressed' ;;
 	*:--predict) choices=paper ;;
-	xcaplab:*) ((cword > 1)) || choices='run matrix' ;;
+	xcaplab:*) ((cword > 1)) || choices='run matrix advise' ;;
 	esac
 
 	if [[ $cur == -* ]]; then
 		local help=--help
-		[[ $1 != *xcaplab || ${words[1]} != @(run|matrix) ]] || help="${words[1]} --help"
+		[[ $1 != *xcaplab || ${words[1]} != @(run|matrix|advise) ]] || help="${words[1]} --help"
 		choices=$(_parse_help "$1" "$help")
 	fi
 	if [[ -z $choices ]]; then

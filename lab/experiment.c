@@ -80,7 +80,7 @@ set_up(ExperimentRun *run, GError **error)
 {
 	const Experiment *experiment = run->experiment;
 	const Desktop *desktop = &experiment->desktop;
-	bool vnc = experiment->transport->vnc != VNC_NONE;
+	bool vnc = transport_is_vnc(experiment->transport);
 
 	/* A viewer shown through ssh needs some hundreds of round trips. */
 	run->deadline_ns = clock_now_ns() + 120 * NS_PER_S + 1000 * experiment->link.rtt_ns;
@@ -128,7 +128,9 @@ capture_buffer(const Experiment *experiment)
 {
 	double rate_bps = experiment->link.rate_bps;
 
-	return rate_bps && rate_bps <= 100e6 && !experiment->transport->vnc ? "32M" : "128M";
+	return rate_bps && rate_bps <= 100e6 && !transport_sends_pictures(experiment->transport)
+	               ? "32M"
+	               : "128M";
 }
 
 static bool
@@ -143,11 +145,14 @@ start_command(ExperimentRun *run, GError **error)
 	g_autofree char *congestion_note = g_strconcat("congestion=", experiment->congestion, NULL);
 	g_autofree char *filter = g_strdup_printf("tcp port %d", X_TCP_PORT + run->access.display);
 	g_autofree char *display = g_strdup_printf("%s:%d", run->access.host, run->access.display);
+	g_autofree char *nxagent_script = transport_nxagent_script();
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
 	if (experiment->stacks)
 		g_strv_builder_add(words, "--stacks");
 	g_strv_builder_add(words, "--");
+	if (experiment->transport->agent == AGENT_NXAGENT)
+		g_strv_builder_add(words, nxagent_script);
 	g_strv_builder_addv(words, (const char **)experiment->command);
 
 	g_auto(GStrv) command = g_strv_builder_end(words);
@@ -232,7 +237,7 @@ await_ending(ExperimentRun *run, RunEnding *ending, GError **error)
 		if (run->experiment->driver && run->screen_changed_ns && !run->stopwatch &&
 		    !(run->stopwatch = stopwatch_start(
 			      &run->desk, DESK_DISPLAY, run->emulator,
-			      run->experiment->transport->vnc ||
+			      transport_sends_pictures(run->experiment->transport) ||
 				      run->experiment->transport->carrier == CARRIER_NX,
 			      error)))
 			return false;

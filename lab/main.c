@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/cli.h"
+#include "lab/advise.h"
 #include "lab/options.h"
 #include "lab/result.h"
 #include "lab/sandbox.h"
@@ -65,5 +66,9 @@ main(int argc, char **argv)
 	options_parse(&options, argc, argv);
 	if (!prepare(&options, &error))
 		return cli_failure(error);
-	return options.matrix ? matrix_run(&options.plan) : run_once(&options);
+	if (options.verb == VERB_ADVISE)
+		return advise_run(&(AdvicePlan){ options.plan.experiment, options.output,
+		                                 options.plan.jobs, options.own_home,
+		                                 options.json });
+	return options.verb == VERB_MATRIX ? matrix_run(&options.plan) : run_once(&options);
 }

@@ -244,11 +244,12 @@ add_cells(Matrix *matrix, const MatrixRoute *route, const Report *report, int li
 		&g_array_index(report->predictions, ReportPrediction, link);
 	const MatrixPlan *plan = matrix->plan;
 	Experiment experiment = plan->experiment;
-	/* Under VNC the application runs at full speed, whatever the link. */
-	double work_s = fmax(baseline_s(matrix),
-	                     route->transport->vnc ? 0 : predicted_s(matrix, prediction));
-	/* For NX, that of raw X is only good enough to plan with. */
-	bool predicted = !route->transport->vnc && route->transport->carrier != CARRIER_NX;
+	/* Under VNC or xpra the application runs at full speed, whatever the link. */
+	double work_s = fmax(baseline_s(matrix), transport_sends_pictures(route->transport)
+	                                                 ? 0
+	                                                 : predicted_s(matrix, prediction));
+	/* For nxproxy and nxagent, that of raw X is only good enough to plan with. */
+	bool predicted = !route->transport->agent && route->transport->carrier != CARRIER_NX;
 
 	experiment.link = route->link;
 	experiment.transport = route->transport;

@@ -3,6 +3,10 @@ lab_shaper = files('shaper.c')
 programs += {
   'xcaplab': {
     'sources': lab_shaper + files(
+      'advise.c',
+      'advise_look.c',
+      'advise_print.c',
+      'advise_trial.c',
       'cell.c',
       'desktop.c',
       'emulator.c',
@@ -36,3 +40,4 @@ programs += {
   },
 }
 manuals += {'xcaplab.1': files('xcaplab.1.scd')}
+manuals += {'xcap-nxagent.1': files('xcap-nxagent.1.scd')}

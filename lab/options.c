@@ -9,11 +9,16 @@
 
 #define DEFAULT_SETTLE_NS (5 * NS_PER_S)
 #define DEFAULT_TIMEOUT_NS (600 * NS_PER_S)
+/* These keep advise within two minutes at 100 ms. */
+#define ADVISE_SETTLE_NS (3 * NS_PER_S)
+#define ADVISE_TIMEOUT_NS (75 * NS_PER_S)
+#define ADVISE_TIMEOUT_RTTS 750
 #define MAX_WAIT_NS (1000 * 3600 * NS_PER_S)
 
 enum {
 	MAX_REPEATS = 1000,
 	MAX_DEFAULT_JOBS = 8,
+	ADVISE_JOBS = 10, /* its long runs mostly wait */
 };
 
 static void
@@ -99,6 +104,7 @@ on_words(const char *name, const char *value, void *data, GError **error)
 	                : g_str_equal(name, "--server-args") ? &desktop->server_args
 	                                                     : &desktop->viewer_args;
 
+	((LabOptions *)data)->manager_given |= words == &desktop->window_manager;
 	g_clear_pointer(words, g_strfreev);
 	if (!*value || g_shell_parse_argv(value, NULL, words, error))
 		return TRUE;
@@ -130,7 +136,7 @@ make_context(LabOptions *options, gboolean *stacks)
 {
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
-		  "The trace of a run, or the folder of a matrix", "PATH" },
+		  "The trace of a run; the folder of a matrix, or for advise's runs", "PATH" },
 		CALLBACK("link", 'l', on_link, "Such as rtt=100ms,rate=10Mbit; or paper", "LINK"),
 		CALLBACK("via", 0, on_via, "The transport (raw); see below", "NAME"),
 		CALLBACK("wm", 0, on_words, "Run a window manager, such as openbox", "COMMAND"),
@@ -148,17 +154,19 @@ make_context(LabOptions *options, gboolean *stacks)
 		CALLBACK("viewer-args", 0, on_words, "More arguments for vncviewer", "WORDS"),
 		{ "own-display", 0, 0, G_OPTION_ARG_NONE, &options->own_display,
 		  "run: show the command on your $DISPLAY", NULL },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "run: print the figures as JSON",
-		  NULL },
+		{ "own-home", 0, 0, G_OPTION_ARG_NONE, &options->own_home,
+		  "advise: use your own home and settings", NULL },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json,
+		  "run, advise: print the result as JSON", NULL },
 		{ "repeats", 0, 0, G_OPTION_ARG_INT, &options->repeats,
 		  "matrix: runs of each cell (1)", "N" },
 		{ "jobs", 'j', 0, G_OPTION_ARG_INT, &options->plan.jobs,
-		  "matrix: the most cells side by side", "N" },
+		  "matrix, advise: the most runs side by side", "N" },
 		{ "charts", 0, 0, G_OPTION_ARG_STRING, &options->charts,
 		  "matrix: svg (the default), png or pdf", "FORMAT" },
 		G_OPTION_ENTRY_NULL,
 	};
-	GOptionContext *context = g_option_context_new("run|matrix -- COMMAND…");
+	GOptionContext *context = g_option_context_new("run|matrix|advise -- COMMAND…");
 	GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, options, NULL);
 
 	g_option_group_add_entries(group, entries);
@@ -167,12 +175,13 @@ make_context(LabOptions *options, gboolean *stacks)
 	g_option_context_set_summary(
 		context, "Runs an X application across an emulated network link, without root.\n\n"
 			 "  xcaplab run --link rtt=100ms,rate=10Mbit -o app.xcap -- xterm\n"
-			 "  xcaplab matrix --link paper --via raw,ssh -o results -- xterm");
+			 "  xcaplab matrix --link paper --via raw,ssh -o results -- xterm\n"
+			 "  xcaplab advise --link rtt=100ms,rate=10Mbit -- xterm");
 	g_option_context_set_description(
-		context,
-		"Transports: raw, ssh, ssh-compressed, nx, vnc, vnc-ssh, vnc-ssh-compressed,\n"
-		"vnc-over-x and vnc-over-x-compressed. A matrix takes several, or all, and\n"
-		"several links. See xcaplab(1).");
+		context, "Transports: raw, ssh, ssh-compressed, nx, nxagent, xpra, vnc, vnc-ssh,\n"
+			 "vnc-ssh-compressed, vnc-over-x and vnc-over-x-compressed. A matrix takes "
+	                 "several,\n"
+			 "or all, and several links. See xcaplab(1).");
 	return context;
 }
 
@@ -209,7 +218,7 @@ check_run(LabOptions *options)
 	if (options->json && g_strcmp0(options->output, "-") == 0)
 		cli_usage("--json and the trace cannot both go to standard output");
 	if (options->own_display && plan->experiment.desktop.window_manager &&
-	    !g_array_index(plan->routes, MatrixRoute, 0).transport->vnc)
+	    !transport_is_vnc(g_array_index(plan->routes, MatrixRoute, 0).transport))
 		cli_usage("--own-display uses your own window manager; leave out --wm");
 	options->output = options->output ?: g_strdup("lab.xcap");
 }
@@ -231,6 +240,40 @@ check_matrix(LabOptions *options)
 	plan->chart_format = options->charts ?: "svg";
 	if (!g_regex_match_simple("^(svg|png|pdf)\\z", plan->chart_format, 0, 0))
 		cli_usage("--charts takes svg, png or pdf");
+}
+
+static void
+check_advise(LabOptions *options)
+{
+	MatrixPlan *plan = &options->plan;
+	Experiment *experiment = &plan->experiment;
+	g_autofree char *manager = g_find_program_in_path("openbox");
+
+	if (options->links->len != 1)
+		cli_usage("advise needs one link, such as --link rtt=100ms,rate=10Mbit");
+
+	const MatrixRoute *route = &g_array_index(options->links, MatrixRoute, 0);
+
+	if (options->transports->len > 0 ||
+	    (route->transport && !g_str_equal(route->transport->name, "ssh")))
+		cli_usage("advise tries the transports by itself; leave out via");
+	if (options->own_display || options->repeats != 1 || !experiment->settle_ns ||
+	    g_strcmp0(options->output, "-") == 0 || plan->jobs < 1)
+		cli_usage("advise takes none of --own-display, --repeats, --settle never, -o - "
+		          "and --jobs 0");
+	/* Runs that share a home would disturb each other. */
+	if (options->own_home)
+		plan->jobs = 1;
+	/* Every desk has a window manager, and programs take longer with one. */
+	if (!options->manager_given && manager)
+		experiment->desktop.window_manager = g_strsplit("openbox", " ", -1);
+	if (experiment->settle_ns < 0)
+		experiment->settle_ns = ADVISE_SETTLE_NS;
+	if (experiment->timeout_ns < 0)
+		experiment->timeout_ns =
+			experiment->driver
+				? DEFAULT_TIMEOUT_NS
+				: MAX(ADVISE_TIMEOUT_NS, ADVISE_TIMEOUT_RTTS * route->link.rtt_ns);
 }
 
 static void
@@ -259,10 +302,14 @@ options_parse(LabOptions *options, int argc, char **argv)
 {
 	MatrixPlan *plan = &options->plan;
 	gboolean stacks = FALSE;
-	bool run = argc > 1 && g_str_equal(argv[1], "run");
+	LabVerb verb = argc < 2                         ? VERB_NONE
+	               : g_str_equal(argv[1], "run")    ? VERB_RUN
+	               : g_str_equal(argv[1], "matrix") ? VERB_MATRIX
+	               : g_str_equal(argv[1], "advise") ? VERB_ADVISE
+	                                                : VERB_NONE;
 
 	*options = (LabOptions){
-		.matrix = argc > 1 && g_str_equal(argv[1], "matrix"),
+		.verb = verb,
 		.links = g_array_new(FALSE, FALSE, sizeof(MatrixRoute)),
 		.transports = g_ptr_array_new(),
 		.repeats = 1,
@@ -270,9 +317,10 @@ options_parse(LabOptions *options, int argc, char **argv)
 	*plan = (MatrixPlan){
 		.experiment = { .settle_ns = -1, .timeout_ns = -1 },
 		.routes = g_array_new(FALSE, FALSE, sizeof(MatrixRoute)),
-		.jobs = MIN(2 * g_get_num_processors(), MAX_DEFAULT_JOBS),
+		.jobs = verb == VERB_ADVISE ? ADVISE_JOBS
+		                            : MIN(2 * g_get_num_processors(), MAX_DEFAULT_JOBS),
 	};
-	if (run || options->matrix) {
+	if (verb) {
 		argv[1] = argv[0];
 		argv++;
 		argc--;
@@ -281,17 +329,21 @@ options_parse(LabOptions *options, int argc, char **argv)
 	g_autoptr(GOptionContext) context = make_context(options, &stacks);
 
 	cli_parse("xcaplab", context, &argc, &argv);
-	if (!run && !options->matrix)
-		cli_usage("begin with 'run' or 'matrix'");
+	if (!verb)
+		cli_usage("begin with 'advise', 'run' or 'matrix'");
+	if (options->own_home && verb != VERB_ADVISE)
+		cli_usage("--own-home is for advise; run and matrix always use your home");
 	if (argc < 2)
 		cli_usage("give the command to run, after --");
-	if (options->matrix && options->links->len == 0)
+	if (verb == VERB_MATRIX && options->links->len == 0)
 		add_paper_grid(options->links);
 	add_routes(options);
-	if (run)
+	if (verb == VERB_RUN)
 		check_run(options);
-	else
+	else if (verb == VERB_MATRIX)
 		check_matrix(options);
+	else
+		check_advise(options);
 	plan->experiment.command = argv + 1;
 	plan->experiment.stacks = stacks;
 	complete_experiment(options);

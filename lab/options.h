@@ -3,14 +3,22 @@
 
 #include "lab/matrix.h"
 
+typedef enum {
+	VERB_NONE,
+	VERB_RUN, /* of the plan's first route */
+	VERB_MATRIX,
+	VERB_ADVISE,
+} LabVerb;
+
 typedef struct {
-	bool matrix; /* otherwise one run, of the plan's first route */
+	LabVerb verb;
 	MatrixPlan plan;
 	GArray *links;         /* MatrixRoute; the transport is NULL unless the link names one */
 	GPtrArray *transports; /* of --via */
 	int repeats;
 	char *output;
-	gboolean json, own_display;
+	gboolean json, own_display, own_home;
+	bool manager_given;
 	/* What the plan points to. */
 	char *congestion, *screen, *charts;
 } LabOptions;

@@ -31,16 +31,12 @@ process_find(const char *program, GError **error)
 	static const struct {
 		const char *program, *package;
 	} packages[] = {
-		{ "ip", "iproute2" },
-		{ "nxproxy", "nxproxy" },
-		{ "openbox", "openbox" },
-		{ "ssh", "openssh-client" },
-		{ "ssh-keygen", "openssh-client" },
-		{ "sshd", "openssh-server" },
-		{ "vncviewer", "tigervnc-viewer" },
-		{ "xauth", "xauth" },
-		{ "Xvfb", "xvfb" },
-		{ "Xvnc", "tigervnc-standalone-server" },
+		{ "ip", "iproute2" },         { "nxagent", "nxagent" },
+		{ "nxproxy", "nxproxy" },     { "openbox", "openbox" },
+		{ "ssh", "openssh-client" },  { "ssh-keygen", "openssh-client" },
+		{ "sshd", "openssh-server" }, { "vncviewer", "tigervnc-viewer" },
+		{ "xauth", "xauth" },         { "xpra", "xpra" },
+		{ "Xvfb", "xvfb" },           { "Xvnc", "tigervnc-standalone-server" },
 	};
 	char *path = g_find_program_in_path(program);
 

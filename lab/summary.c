@@ -32,7 +32,7 @@ typedef enum {
 RunFigure
 summary_figure(const MatrixCell *baseline, const Transport *transport)
 {
-	if (transport->vnc)
+	if (transport->agent)
 		return FIGURE_SCREEN;
 	return baseline->result.ending == ENDING_EXIT ? FIGURE_DURATION : FIGURE_SETTLED;
 }

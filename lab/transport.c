@@ -25,15 +25,17 @@ static const char *const nx_environment[] = { "GDK_CORE_DEVICE_EVENTS", "1", "QT
 	                                      NULL };
 
 const Transport transports[] = {
-	{ "raw", CARRIER_TCP, VNC_NONE },
-	{ "ssh", CARRIER_SSH, VNC_NONE },
-	{ "ssh-compressed", CARRIER_SSH_COMPRESSED, VNC_NONE },
-	{ "nx", CARRIER_NX, VNC_NONE },
-	{ "vnc", CARRIER_TCP, VNC_VIEWER_ON_DESK },
-	{ "vnc-ssh", CARRIER_SSH, VNC_VIEWER_ON_DESK },
-	{ "vnc-ssh-compressed", CARRIER_SSH_COMPRESSED, VNC_VIEWER_ON_DESK },
-	{ "vnc-over-x", CARRIER_SSH, VNC_VIEWER_ON_HOST },
-	{ "vnc-over-x-compressed", CARRIER_SSH_COMPRESSED, VNC_VIEWER_ON_HOST },
+	{ "raw", CARRIER_TCP, AGENT_NONE },
+	{ "ssh", CARRIER_SSH, AGENT_NONE },
+	{ "ssh-compressed", CARRIER_SSH_COMPRESSED, AGENT_NONE },
+	{ "nx", CARRIER_NX, AGENT_NONE },
+	{ "nxagent", CARRIER_SSH_COMPRESSED, AGENT_NXAGENT },
+	{ "xpra", CARRIER_SSH, AGENT_XPRA },
+	{ "vnc", CARRIER_TCP, AGENT_VNC },
+	{ "vnc-ssh", CARRIER_SSH, AGENT_VNC },
+	{ "vnc-ssh-compressed", CARRIER_SSH_COMPRESSED, AGENT_VNC },
+	{ "vnc-over-x", CARRIER_SSH, AGENT_VNC_OVER_X },
+	{ "vnc-over-x-compressed", CARRIER_SSH_COMPRESSED, AGENT_VNC_OVER_X },
 	{ 0 },
 };
 
@@ -63,7 +65,9 @@ transport_list_programs(const Transport *transport, GPtrArray *programs)
 	const char *const *lists[] = {
 		uses_ssh(transport) ? WORDS("ssh", "ssh-keygen", "sshd", "xauth") : NULL,
 		transport->carrier == CARRIER_NX ? WORDS("nxproxy") : NULL,
-		transport->vnc != VNC_NONE ? WORDS("Xvnc", "vncviewer") : NULL,
+		transport->agent == AGENT_NXAGENT ? WORDS("nxagent") : NULL,
+		transport->agent == AGENT_XPRA ? WORDS("xpra") : NULL,
+		transport_is_vnc(transport) ? WORDS("Xvnc", "vncviewer") : NULL,
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
@@ -146,7 +150,7 @@ static bool
 start_viewer(const Transport *transport, const Site *host, const Site *desk, const Link *link,
              const Desktop *desktop, GError **error)
 {
-	bool on_host = transport->vnc == VNC_VIEWER_ON_HOST;
+	bool on_host = transport->agent == AGENT_VNC_OVER_X;
 	/* Without a key for its menu, the viewer shows no fading hint, which would change the
 	 * screen. TigerVNC 1.16 renamed the setting. An unknown one is an error only on the command
 	 * line. */
@@ -171,6 +175,44 @@ start_viewer(const Transport *transport, const Site *host, const Site *desk, con
 	       process_serve(&viewer, VIEWER_READY, error);
 }
 
+/* All that xpra forwards besides windows and input would reach outside the sandbox. */
+#define XPRA_OPTIONS                                                                               \
+	"--mmap=no", "--speaker=no", "--microphone=no", "--webcam=no", "--printing=no",            \
+		"--notifications=no", "--socket-dirs=" SANDBOX_GUEST_HOME
+
+static bool
+start_xpra(const Site *host, const Site *desk, const Desktop *desktop, GError **error)
+{
+	g_autofree char *xvfb =
+		g_strdup_printf("--xvfb=Xvfb -ac -noreset -listen tcp +extension Composite -dpi 96 "
+	                        "-screen 0 %sx24",
+	                        desktop->size);
+	ProcessSpec server = {
+		.site = host,
+		.role = ROLE_GUEST,
+		.argv = WORDS("xpra", "start", ":" G_STRINGIFY(VNC_DISPLAY_NUMBER), xvfb,
+		              XPRA_OPTIONS, "--daemon=no", "--bind-tcp=127.0.0.1:" VNC_PORT,
+		              "--html=no", "--mdns=no", "--pulseaudio=no", "--dbus-launch=",
+		              "--dbus-control=no", "--systemd-run=no", "--start-via-proxy=no"),
+	};
+	ProcessSpec client = {
+		.site = desk,
+		.role = ROLE_GUEST,
+		.argv = WORDS("xpra", "attach", "tcp://127.0.0.1:" VNC_PORT, XPRA_OPTIONS,
+		              "--opengl=no", "--tray=no", "--desktop-scaling=no"),
+		.display = desktop->own_display ? DESK_LOOPBACK : DESK_DISPLAY,
+	};
+
+	return process_serve(&server, "xpra is ready", error) &&
+	       process_serve(&client, "Attached to", error);
+}
+
+char *
+transport_nxagent_script(void)
+{
+	return cli_sibling(TRANSPORT_NXAGENT_SCRIPT);
+}
+
 bool
 transport_start(const Transport *transport, const Site *host, const Site *desk, const Link *link,
                 const Desktop *desktop, DisplayAccess *access, GError **error)
@@ -190,9 +232,11 @@ transport_start(const Transport *transport, const Site *host, const Site *desk, 
 		if (!start_nx(host, desk, link, error))
 			return false;
 	}
-	if (transport->vnc == VNC_NONE)
+	if (!transport_sends_pictures(transport))
 		return true;
 	*access = (DisplayAccess){ true, "127.0.0.1", VNC_DISPLAY_NUMBER, NULL };
+	if (transport->agent == AGENT_XPRA)
+		return start_xpra(host, desk, desktop, error);
 	return desktop_start_xvnc(desktop, host, error) &&
 	       start_viewer(transport, host, desk, link, desktop, error);
 }

@@ -11,18 +11,39 @@ typedef enum {
 	CARRIER_NX,
 } Carrier;
 
-/* With VNC, the application's X server is beside it, and only a viewer is on the screen. */
+/* An X server on the host, which the application talks to in place of the desk's. */
 typedef enum {
-	VNC_NONE,
-	VNC_VIEWER_ON_DESK, /* the carrier takes VNC's protocol */
-	VNC_VIEWER_ON_HOST, /* the carrier takes the viewer's X */
-} VncLayout;
+	AGENT_NONE,
+	AGENT_NXAGENT,    /* the carrier takes the agent's X */
+	AGENT_XPRA,       /* the carrier takes xpra's protocol */
+	AGENT_VNC,        /* the carrier takes VNC's protocol */
+	AGENT_VNC_OVER_X, /* the viewer is on the host too, and the carrier takes its X */
+} HostAgent;
 
 typedef struct {
 	const char *name;
 	Carrier carrier;
-	VncLayout vnc;
+	HostAgent agent;
 } Transport;
+
+/* The application then runs at full speed, and its trace does not show the link. */
+static inline bool
+transport_sends_pictures(const Transport *transport)
+{
+	return transport->agent >= AGENT_XPRA;
+}
+
+/* The window manager is then on the host, and only a viewer is on the desk's screen. */
+static inline bool
+transport_is_vnc(const Transport *transport)
+{
+	return transport->agent >= AGENT_VNC;
+}
+
+#define TRANSPORT_NXAGENT_SCRIPT "xcap-nxagent"
+
+/* The path of the script that runs a command under nxagent. The caller frees it. */
+char *transport_nxagent_script(void);
 
 /* Ends with a NULL name. The first is raw X. */
 extern const Transport transports[];

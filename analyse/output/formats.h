@@ -40,6 +40,7 @@ void text_states(Page *page, const Report *report);
 void text_round_trips(Page *page, const Report *report);
 void text_traffic(Page *page, const Report *report);
 void text_details(Page *page, const Report *report, const Output *output);
+void text_remedies(Page *page, const Report *report);
 void text_actions(Page *page, const Report *report, unsigned most_rows);
 
 /* How many links the table of milestones has room for. */

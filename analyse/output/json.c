@@ -105,6 +105,24 @@ emit_shares(Emitter *json, const Report *report, const GArray *shares)
 }
 
 static void
+emit_remedies(Emitter *json, const Report *report)
+{
+	emit_open(json, "remedies", '[');
+	for (unsigned i = 0; i < report->remedies->len; i++) {
+		const ReportRemedy *remedy = &g_array_index(report->remedies, ReportRemedy, i);
+
+		emit_open(json, NULL, '{');
+		emit_text(json, "name", remedy->name);
+		emit_text(json, "command", remedy->command);
+		emit_number(json, "predicted_s", remedy->predicted_s);
+		emit_text(json, "cause", remedy->cause);
+		emit_text(json, "loses", remedy->loses);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+}
+
+static void
 emit_findings(Emitter *json, const Report *report)
 {
 	emit_link(json, "cost_link", &report->cost_link);
@@ -392,6 +410,7 @@ format_json(Input *input, AnalysisOptions options, const Output *output, GError 
 	emit_named(&json, "start_up_time_s", part_names, report->start_up_time_s, PARTS);
 	emit_milestones(&json, report);
 	emit_findings(&json, report);
+	emit_remedies(&json, report);
 	emit_causes(&json, report);
 	emit_predictions(&json, report);
 	emit_transports(&json, report);

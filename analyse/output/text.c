@@ -129,7 +129,7 @@ text_report(Page *page, const Report *report, const Output *output)
 	page_limit(page, page->lines + ACTIONS_LINES);
 	text_actions(page, report, G_MAXUINT);
 	page_limit(page, last_line);
-	/* The remedies go here. */
+	text_remedies(page, report);
 	if (page->all_rows || page->lines + FINDING_LINES <= last_line)
 		text_findings(page, report, shown);
 	if (page->all_rows)

@@ -1,5 +1,6 @@
 executable('habits', 'habits.c', dependencies: [xcb, dependency('xcb-xtest')])
 executable('test-analysis', 'test-analysis.c', dependencies: analyse)
+executable('test-remedies', 'test-remedies.c', dependencies: analyse)
 
 # The cases are data, and leave out the members that they do not need.
 short_cases = '-Wno-missing-field-initializers'

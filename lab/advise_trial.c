@@ -1,0 +1,258 @@
+/* One run of a line of shell for `advise`, in a process and a home of its own. */
+#include "lab/advise_trial.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "analyse/analysis.h"
+#include "common/cli.h"
+#include "lab/process.h"
+
+/* When the command began and ended, since 1970. */
+typedef struct {
+	int64_t launch_ns, exit_ns;
+} CommandSpan;
+
+Trial *
+trial_new(const Trial *model)
+{
+	Trial *trial = g_new(Trial, 1);
+
+	*trial = *model;
+	trial->result = mmap(NULL, sizeof(TrialResult), PROT_READ | PROT_WRITE,
+	                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (trial->result == MAP_FAILED)
+		g_error("out of memory");
+	return trial;
+}
+
+void
+trial_free(Trial *trial)
+{
+	munmap(trial->result, sizeof(TrialResult));
+	g_free(trial->stem);
+	g_free(trial->home);
+	g_free(trial);
+}
+
+static bool
+has_session_bus(void)
+{
+	g_autofree char *socket = g_build_filename(g_get_user_runtime_dir(), "bus", NULL);
+	g_autofree char *launcher = g_find_program_in_path("dbus-run-session");
+
+	return launcher &&
+	       (g_getenv("DBUS_SESSION_BUS_ADDRESS") || g_file_test(socket, G_FILE_TEST_EXISTS));
+}
+
+/* Many programs hand their work to an instance that is running already, which they find through
+ * these. Returns whether the user's session bus needs a substitute. */
+static bool
+move_home(const char *home)
+{
+	/* Java takes the home from the account, and not from HOME. */
+	g_autofree char *java =
+		g_strdup_printf("%s '-Duser.home=%s'", g_getenv("JAVA_TOOL_OPTIONS") ?: "", home);
+	bool had_bus = has_session_bus();
+
+	g_mkdir_with_parents(home, 0700);
+	for (const char *const *name = WORDS("HOME", "XDG_RUNTIME_DIR", "TMPDIR"); *name; name++)
+		g_setenv(*name, home, TRUE);
+	for (const char *const *name =
+	             WORDS("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
+	                   "DBUS_SESSION_BUS_ADDRESS", "SESSION_MANAGER");
+	     *name; name++)
+		g_unsetenv(*name);
+	g_setenv("JAVA_TOOL_OPTIONS", java, TRUE);
+	return had_bus;
+}
+
+static void
+note_span(void *data, const TraceRecord *record)
+{
+	CommandSpan *span = data;
+
+	if (record->kind == TRACE_MARK && record->mark.kind == TRACE_MARK_LAUNCH)
+		span->launch_ns = record->time_ns;
+	else if (record->kind == TRACE_MARK && record->mark.kind == TRACE_MARK_EXIT)
+		span->exit_ns = record->time_ns;
+}
+
+/* `prediction` is an index into the report's, or -1 for the times as recorded. */
+static double
+mean_action_s(const Report *report, int prediction, unsigned *count)
+{
+	double sum_s = 0;
+
+	*count = 0;
+	for (unsigned i = 0; i < report->actions->len; i++) {
+		const ReportAction *action = &g_array_index(report->actions, ReportAction, i);
+		double done_s =
+			(prediction < 0 ? action->recorded : action->predictions[prediction])
+				.done_s;
+
+		sum_s += isnan(done_s) ? 0 : done_s;
+		*count += !isnan(done_s);
+	}
+	return *count ? sum_s / *count : NAN;
+}
+
+/* Where pictures cross the link the trace does not show it, and only the screen can tell. Presses
+ * that follow each other too closely for that take at least a round trip more than in the trace. */
+static double
+mean_screen_action_s(const RunOutcome *outcome, double least_s)
+{
+	double sum_s = 0;
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < MIN(outcome->n_actions, MOST_SCREEN_ACTIONS); i++) {
+		const ScreenAction *action = &outcome->actions[i];
+		double done_s = action->overlaps ? least_s : action->done_s;
+
+		sum_s += isnan(done_s) ? 0 : done_s;
+		count += !isnan(done_s);
+	}
+	return count ? sum_s / count : NAN;
+}
+
+static void
+take_times(const Trial *trial, const RunOutcome *outcome, const Report *report, CommandSpan span)
+{
+	TrialResult *result = trial->result;
+	bool exited = outcome->ending == ENDING_EXIT;
+	int64_t end_ns = exited ? span.exit_ns : outcome->screen_changed_ns;
+	double settled_s = report->milestones_s[MILESTONE_SETTLED];
+	unsigned unused;
+
+	result->measured.start_s = end_ns && span.launch_ns ? (end_ns - span.launch_ns) / 1e9 : NAN;
+	result->measured.action_s = mean_action_s(report, -1, &result->presses);
+	if (transport_sends_pictures(trial->experiment.transport))
+		result->measured.action_s = mean_screen_action_s(
+			outcome, result->measured.action_s + trial->link.rtt_ns / 1e9);
+	for (LinkVia via = 0; via < LINK_VIAS; via++) {
+		const ReportPrediction *there =
+			&g_array_index(report->predictions, ReportPrediction, via);
+		double added_s = exited || isnan(settled_s)
+		                         ? there->duration_s.value - report->duration_s
+		                         : there->milestones_s[MILESTONE_SETTLED] - settled_s;
+
+		result->predicted[via] = (TrialTimes){ result->measured.start_s + added_s,
+			                               mean_action_s(report, via, &unused) };
+	}
+}
+
+static bool
+analyse_trace(const Trial *trial, const RunOutcome *outcome, const char *trace, GError **error)
+{
+	Link links[LINK_VIAS];
+	CommandSpan span = { 0 };
+	AnalysisOptions options = {
+		.links = links,
+		.n_links = LINK_VIAS,
+		.cost_link = &links[LINK_VIA_SSH],
+		.observer = { .record = note_span, .data = &span },
+	};
+
+	for (LinkVia via = 0; via < LINK_VIAS; via++) {
+		links[via] = trial->link;
+		links[via].via = via;
+	}
+
+	g_autoptr(Input) input = input_open((const char *[]){ trace, NULL }, false, error);
+	g_autoptr(Report) report = input ? analysis_run(input, &options, error) : NULL;
+
+	if (!report)
+		return false;
+	trial->result->connected = report->connections->len > 0;
+	take_times(trial, outcome, report, span);
+	for (unsigned i = 0; i < report->remedies->len; i++)
+		trial->result->offered |=
+			switches_named(g_array_index(report->remedies, ReportRemedy, i).name);
+	return true;
+}
+
+static int
+create(const Trial *trial, const char *ending)
+{
+	g_autofree char *path = g_strconcat(trial->stem, ending, NULL);
+
+	return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+}
+
+static bool
+run_trial(Trial *trial, GError **error)
+{
+	static RunOutcome outcome;
+	TrialResult *result = trial->result;
+	g_autofree char *trace = g_strconcat(trial->stem, ".xcap", NULL);
+	g_autofree char *screenshot = experiment_screenshot(trace);
+	/* The pipe keeps the run going for a program that puts itself in the background. */
+	g_autofree char *script = g_strdup_printf("(%s) | cat", trial->line);
+	const char *words[] = { "dbus-run-session", "--", "bash", "-o",
+		                "pipefail",         "-c", script, NULL };
+	int output_fd = create(trial, ".out");
+
+	unlink(trace);
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	dup2(create(trial, ".log"), STDERR_FILENO);
+	trial->experiment.command =
+		(char **)words + (trial->home && move_home(trial->home) ? 0 : 2);
+	if (!experiment_check(&trial->experiment, error) ||
+	    !experiment_run(&trial->experiment, trace, output_fd, &outcome, error))
+		return false;
+	result->ending = outcome.ending;
+	result->status = outcome.status;
+	result->output_bytes = lseek(output_fd, 0, SEEK_END);
+	result->look = look_at(screenshot);
+	return analyse_trace(trial, &outcome, trace, error);
+}
+
+void
+trial_start(Trial *trial)
+{
+	TrialResult *result = trial->result;
+	pid_t parent = getpid(), child;
+
+	*result = (TrialResult){ .problem = "the run was killed" };
+	trial->ran_beside_others = false;
+	if ((child = fork()) != 0) {
+		if (child < 0)
+			g_strlcpy(result->problem, g_strerror(errno), sizeof(result->problem));
+		trial->pid = MAX(child, 0);
+		return;
+	}
+
+	GError *error = NULL;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	result->ran = getppid() == parent && run_trial(trial, &error);
+	if (error)
+		g_strlcpy(result->problem, error->message, sizeof(result->problem));
+	_exit(EXIT_SUCCESS);
+}
+
+bool
+trial_poll(Trial *trial)
+{
+	if (!trial->pid || waitpid(trial->pid, NULL, WNOHANG) == 0)
+		return false;
+	trial->pid = 0;
+	return true;
+}
+
+char *
+trial_last_words(const Trial *trial)
+{
+	g_autofree char *path = g_strconcat(trial->stem, ".log", NULL);
+	g_autofree char *log = NULL;
+
+	if (!g_file_get_contents(path, &log, NULL, NULL) || !*g_strstrip(log))
+		return NULL;
+	return g_strndup(strrchr(log, '\n') ? strrchr(log, '\n') + 1 : log, 200);
+}
