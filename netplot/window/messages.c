@@ -327,6 +327,12 @@ messages_connect(MainWindow *window)
 
 	window->list_rows = 1;
 	window_make_list(view, columns);
+
+	/* The end of a name says more than its extension does. */
+	g_autoptr(GList) names =
+		gtk_cell_layout_get_cells(GTK_CELL_LAYOUT(gtk_tree_view_get_column(view, 3)));
+
+	g_object_set(names->data, "ellipsize", PANGO_ELLIPSIZE_START, NULL);
 	g_signal_connect(view, "key-press-event", G_CALLBACK(on_key), window);
 	g_signal_connect(view, "button-press-event", G_CALLBACK(on_press), window);
 	g_signal_connect(view, "scroll-event", G_CALLBACK(on_wheel), window);

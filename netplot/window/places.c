@@ -1,4 +1,7 @@
-/* Prints where each named widget is, for scripts and tests that drive the window. */
+/* Prints where each named widget is, and what each frame cost, for scripts and tests that drive the
+ * window. */
+#include <time.h>
+
 #include "netplot/window/window.h"
 
 static void
@@ -30,19 +33,37 @@ log_place(GtkWidget *widget, void *unused)
 	g_object_set_data_full(G_OBJECT(widget), "place", place, g_free);
 }
 
-static gboolean
-on_drawn(GtkWidget *toplevel)
+static int64_t
+thread_cpu_us(void)
 {
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000L + now.tv_nsec / 1000;
+}
+
+/* A frame's cost is all that the main thread has done since the last. */
+static void
+on_painted(GtkWidget *toplevel)
+{
+	static int64_t last_us;
+	int64_t cost_us = thread_cpu_us() - last_us;
+
 	log_place(toplevel, NULL);
-	g_debug("drawn: %" G_GINT64_FORMAT " us",
-	        g_get_monotonic_time() -
-	                gdk_frame_clock_get_frame_time(gtk_widget_get_frame_clock(toplevel)));
-	return false;
+	g_debug("drawn: %" G_GINT64_FORMAT " us", cost_us);
+	last_us = thread_cpu_us();
+}
+
+static void
+on_realised(GtkWidget *toplevel)
+{
+	g_signal_connect_object(gtk_widget_get_frame_clock(toplevel), "after-paint",
+	                        G_CALLBACK(on_painted), toplevel, G_CONNECT_SWAPPED);
 }
 
 void
 places_connect(MainWindow *window)
 {
 	if (g_getenv("G_MESSAGES_DEBUG"))
-		g_signal_connect_after(window->toplevel, "draw", G_CALLBACK(on_drawn), NULL);
+		g_signal_connect_after(window->toplevel, "realize", G_CALLBACK(on_realised), NULL);
 }

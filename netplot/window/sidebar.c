@@ -5,6 +5,7 @@
 
 enum {
 	MAX_ROWS_SHOWN = 5,
+	MAX_FINDINGS_SHOWN = 10, /* the report has the rest */
 };
 
 static GtkWidget *
@@ -22,10 +23,13 @@ finding_row(const Report *report, const ReportFinding *finding)
 	GtkGrid *grid = g_object_new(GTK_TYPE_GRID, "visible", true, "column-spacing", 8,
 	                             "row-spacing", 2, NULL);
 	g_autofree char *site = report_call_site(report, finding->stack_id);
+	g_auto(GStrv) parts = g_strsplit(finding->request ?: finding->kind, ":", 2);
+	/* With a zero-width space, a long name breaks after its extension's. */
+	g_autofree char *name = g_strjoinv(":\u200b", parts);
 	g_autofree char *title =
-		finding->waits > 1 ? g_strdup_printf("%s ×%s", finding->request ?: finding->kind,
-	                                             quantity_count(finding->waits).text)
-				   : g_strdup(finding->request ?: finding->kind);
+		finding->waits > 1
+			? g_strdup_printf("%s ×%s", name, quantity_count(finding->waits).text)
+			: g_strdup(name);
 
 	gtk_style_context_add_class(gtk_widget_get_style_context(GTK_WIDGET(grid)), "finding");
 	gtk_grid_attach(grid, wrapped_label(title, "strong"), 0, 0, 1, 1);
@@ -55,7 +59,7 @@ sidebar_fill_findings(MainWindow *window)
 	window_empty(GTK_CONTAINER(list));
 	set_costed_title(window, "findings_title",
 	                 report->findings->len ? "Findings" : "No findings", report);
-	for (unsigned i = 0; i < report->findings->len; i++) {
+	for (unsigned i = 0; i < MIN(report->findings->len, MAX_FINDINGS_SHOWN); i++) {
 		GtkWidget *row =
 			finding_row(report, &g_array_index(report->findings, ReportFinding, i));
 

@@ -75,18 +75,18 @@ adopt(MainWindow *window, Document *document)
 	}
 }
 
-/* In a low window, the bytes give way to the round trips if those are what costs. */
+/* In a low window, the bytes give way to the round trips if those are what costs, and so do the
+ * states if there are two runs. */
 static unsigned
-first_panels(const MainWindow *window, const Report *report, unsigned panels)
+panels_that_give_way(const Document *document)
 {
+	const Report *report = document->timeline->report;
 	const ReportPrediction *there = report_costed(report);
 	double latency_s = there ? there->latency_s : report->time_s[PART_LATENCY];
 	double transfer_s = there ? there->transfer_s : report->time_s[PART_TRANSFER];
 
-	if (!window->options.panels && latency_s > 2 * transfer_s &&
-	    gtk_widget_get_allocated_height(GTK_WIDGET(window->toplevel)) < ROOMY_HEIGHT)
-		return panels & ~(1U << PANEL_REQUESTS | 1U << PANEL_REPLIES);
-	return panels;
+	return (document->before ? 1U << PANEL_STATES : 0) |
+	       (latency_s > 2 * transfer_s ? 1U << PANEL_REQUESTS | 1U << PANEL_REPLIES : 0);
 }
 
 static void
@@ -94,9 +94,18 @@ show_document(MainWindow *window, Document *document, View view)
 {
 	const Timeline *timeline = document->timeline;
 	int height = gtk_widget_get_allocated_height(window_part(window, "stack"));
+	bool low = timeline &&
+	           gtk_widget_get_allocated_height(GTK_WIDGET(window->toplevel)) < ROOMY_HEIGHT;
 
-	if (timeline)
-		view.panels = first_panels(window, timeline->report, view.panels);
+	if (low && !window->options.panels)
+		view.panels &= ~panels_that_give_way(document);
+	gtk_widget_set_visible(window_part(window, "hint"), !low);
+	gtk_label_set_text(
+		window_part(window, "hint"),
+		timeline ? "Drag or scroll to zoom · click to go back · middle-drag to pan · "
+			   "right-drag to measure · ? for more"
+			 : "Drag or scroll to zoom · click to go back · middle-drag to pan · "
+			   "? for more");
 	view.latest_s = follow_shown_s(window);
 	window->chosen = (MessageRef){ 0 };
 	area_show(window->area, document, view);

@@ -103,10 +103,14 @@ def display():
 
 @pytest.fixture
 def environment(display, tmp_path):
+    return window_environment(display, tmp_path)
+
+
+def window_environment(display, home):
     return {
         **os.environ,
         "DISPLAY": display,
-        "HOME": str(tmp_path),
+        "HOME": str(home),
         "GDK_BACKEND": "x11",
         "GSETTINGS_BACKEND": "memory",
         "GIO_USE_VFS": "local",
