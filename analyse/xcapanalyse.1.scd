@@ -74,8 +74,8 @@ costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
 	beneath it; of *predictions*, a link.
 
 *--perfetto*
-	Write the waits and states as a timeline in the Trace Event format. Beyond
-	50,000 slices, short neighbours are merged.
+	Write the actions, frames, marks, waits and states as a timeline in the Trace
+	Event format. Beyond 50,000 slices, short neighbours are merged.
 
 *--folded*
 	Write call stacks for a flame graph, weighted by their cost in microseconds

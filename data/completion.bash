@@ -26,7 +26,8 @@ _xcap() {
 	*:--from | *:--to) choices='connected mapped painted settled' ;;
 	*:--table) choices='traffic messages waits connections findings callers predictions' ;;
 	*:--via) choices='raw ssh ssh-compressed nx nxagent xpra vnc vnc-ssh vnc-ssh-compressed vnc-over-x vnc-over-x-compressed' ;;
-	*:--predict) choices=paper ;;
+	netplot:--format) choices='html png svg pdf xpl' ;;
+	xcapanalyse:--predict) choices=paper ;;
 	xcaplab:*) ((cword > 1)) || choices='run matrix advise' ;;
 	esac
 

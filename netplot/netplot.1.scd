@@ -43,7 +43,7 @@ A trace has a track and four panels on one time axis.
 	xplot's language (*.xpl*), and open no window. The page has the report, the
 	plot and the flame graph, and needs no script or network. This needs no display. *-* is standard output. An existing
 	file is kept as _FILE_.old. The file shows a run of typing only as a whole,
-	unless the run fills half of the range given by *--from* and *--to*.
+	unless it is not a page and the run fills half of the range given by *--from* and *--to*.
 
 *--format* *html*|*png*|*svg*|*pdf*|*xpl*
 	The format, if the name does not tell it. Standard output defaults to PNG.
@@ -51,7 +51,7 @@ A trace has a track and four panels on one time axis.
 *-p*, *--predict* _LINK_
 	Show the trace as it would run on a link such as *rtt=100ms,rate=10Mbit*,
 	which may add *via=ssh* or *via=ssh-compressed*. Every time is then the
-	simulator's, those of *--from* and *--to* too.
+	simulator's, as are numbers given to *--from* and *--to*.
 
 *--compare*
 	Set two traces on one time axis, each from its start. The window and the page

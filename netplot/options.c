@@ -191,6 +191,17 @@ resolve_bound(const Document *document, Bound bound, double start, double *value
 	                              document->title, milestone_names[bound.milestone]);
 }
 
+/* A mark or a time of day was placed as recorded, and lies elsewhere in a prediction. */
+static void
+move_to_prediction(const Timeline *timeline, const Bound *asked, Bound *placed)
+{
+	int64_t origin_ns = timeline->report->origin_ns;
+
+	if (asked->kind >= BOUND_CLOCK && placed->kind == BOUND_TIME)
+		placed->time_ns = timeline_from_recorded_ns(timeline, origin_ns + placed->time_ns) -
+		                  origin_ns;
+}
+
 static bool
 resolve_range(const PlotOptions *options, const Document *document, Range *range, GError **error)
 {
@@ -213,8 +224,13 @@ resolve_range(const PlotOptions *options, const Document *document, Range *range
 	if (!document->timeline && MAX(from.kind, to.kind) >= BOUND_CLOCK)
 		return fail(error, "marks and times of day are for traces; give a time instead");
 	*range = whole;
-	if (!bounds_place(document_input(document), &from, &to, &origin_ns, error) ||
-	    !resolve_bound(document, from, start, &range->low, error) ||
+	if (document->timeline) {
+		if (!bounds_place(document_input(document), &from, &to, &origin_ns, error))
+			return false;
+		move_to_prediction(document->timeline, &options->from, &from);
+		move_to_prediction(document->timeline, &options->to, &to);
+	}
+	if (!resolve_bound(document, from, start, &range->low, error) ||
 	    !resolve_bound(document, to, start, &range->high, error))
 		return false;
 	if (range->low >= whole.high)

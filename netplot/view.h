@@ -33,7 +33,7 @@ typedef struct {
 	double heights[PANELS];     /* of the plots, in proportion; 0 for the usual */
 	bool without_actions;
 	double latest_s; /* unless 0, a view that is not zoomed shows only so much, at the end */
-	bool anonymous;  /* with no names of atoms, colours or fonts */
+	bool anonymous;  /* no names of atoms, colours or fonts; no typing at any zoom */
 	bool untitled;   /* standalone, but on a page that has the title and caveats */
 	bool standalone; /* with the title and caveats, which a window shows elsewhere */
 } View;

@@ -7,9 +7,9 @@
 static int64_t
 outside_typing(const FigureFrame *frame, int64_t time_ns, size_t end)
 {
-	ptrdiff_t run = frame->view->standalone
-	                        ? typing_hidden_at(frame->timeline, frame->view->zoom.x, time_ns)
-	                        : -1;
+	const View *view = frame->view;
+	Range asked = view->anonymous ? (Range){ 0 } : view->zoom.x;
+	ptrdiff_t run = view->standalone ? typing_hidden_at(frame->timeline, asked, time_ns) : -1;
 
 	return run < 0 ? time_ns : table_get(&frame->timeline->typing, end, run);
 }

@@ -115,6 +115,7 @@ open_connection(TimelineLoad *loader, const TraceRecord *record)
 	connection->round_trips.waits = &connection->states.blocked[BLOCKED_ROUND_TRIP];
 	reading->connection = connection;
 	connection->id = record->connection->id;
+	connection->shown_id = record->connection->recorded_id;
 
 	g_ptr_array_add(loader->timeline->connections, connection);
 	g_ptr_array_add(loader->readings, reading);
@@ -511,10 +512,10 @@ name_connections(Timeline *timeline)
 	for (unsigned i = 0; i < timeline->connections->len; i++) {
 		PlotConnection *connection = timeline->connections->pdata[i];
 		const ReportConnection *report =
-			g_hash_table_lookup(reports, GUINT_TO_POINTER(connection->id));
+			g_hash_table_lookup(reports, GUINT_TO_POINTER(connection->shown_id));
 
 		connection->report = report ?: &timeline->report->all;
-		connection->label = g_strchomp(g_strdup_printf("#%u %s", connection->id,
+		connection->label = g_strchomp(g_strdup_printf("#%u %s", connection->shown_id,
 		                                               connection->report->program ?: ""));
 	}
 }

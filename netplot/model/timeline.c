@@ -75,7 +75,7 @@ timeline_analyse(const Timeline *timeline, Input *input, Range range,
                  const PlotConnection *connection, InputProgress progress, void *data,
                  GError **error)
 {
-	g_autofree char *id = connection ? g_strdup_printf("%u", connection->report->id) : NULL;
+	g_autofree char *id = connection ? g_strdup_printf("%u", connection->shown_id) : NULL;
 	const char *connections[] = { id, NULL };
 	Range recorded = timeline_to_recorded(timeline, range);
 	AnalysisOptions options = {
@@ -168,7 +168,7 @@ timeline_find_connection(const Timeline *timeline, const char *name)
 		PlotConnection *connection = timeline->connections->pdata[i];
 		const ReportConnection *report = connection->report;
 
-		if (connection->id == id)
+		if (connection->shown_id == id)
 			return connection;
 		if (report->program && g_ascii_strcasecmp(report->program, name) == 0 &&
 		    (!best || report->round_trips.value > best->report->round_trips.value))

@@ -66,8 +66,9 @@ typedef struct {
 } StreamTables;
 
 typedef struct {
-	uint32_t id; /* as in reports */
-	char *label; /* "#2 xterm" */
+	uint32_t id;       /* its place in Timeline.connections, from 1 */
+	uint32_t shown_id; /* as in reports */
+	char *label;       /* "#2 xterm" */
 	const ReportConnection *report;
 	int64_t begin_ns, end_ns;
 	StreamTables streams[TRACE_DIRECTIONS];

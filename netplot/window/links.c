@@ -84,8 +84,11 @@ static void
 on_transport(MainWindow *window)
 {
 	const char *typed = gtk_entry_get_text(window_part(window, "link"));
-	g_autofree char *costed = link_to_string(&window->document->timeline->report->cost_link);
+	Link link = window->document->timeline->report->cost_link;
+	g_autofree char *costed = NULL;
 
+	link.via = LINK_VIA_RAW;
+	costed = link_to_string(&link);
 	apply(window, *typed ? typed : costed);
 }
 

@@ -42,8 +42,8 @@ set_row(GtkListStore *store, GtkTreeIter *row, const Timeline *timeline, Message
 			waited = quantity_time(
 				span_length(&ref.connection->states.blocked[cause], wait) / 1e9);
 	describe_arguments(details, timeline, ref, "   ");
-	gtk_list_store_set(store, row, 0, time, 1, quantity_count(ref.connection->id).text, 2, kind,
-	                   3, message.name->text, 4, quantity_bytes(message.length).text, 5,
+	gtk_list_store_set(store, row, 0, time, 1, quantity_count(ref.connection->shown_id).text, 2,
+	                   kind, 3, message.name->text, 4, quantity_bytes(message.length).text, 5,
 	                   waited.text, 6, g_strchug(details->str), -1);
 }
 

@@ -179,6 +179,7 @@ on_reread(MainWindow *window, WindowJob *job, void *result, const GError *error)
 	g_autoptr(Document) document = result;
 
 	gtk_widget_hide(window_part(window, "rereading"));
+	show_page(window, "document");
 	if (!document) {
 		window_tell(window, GTK_MESSAGE_ERROR, error->message);
 		links_show(window);

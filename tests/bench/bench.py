@@ -224,7 +224,7 @@ def start(display):
 
 
 def viewer(display):
-    """These two print tables of their own."""
+    """These print tables of their own."""
     print("\n## viewer\n", flush=True)
     subprocess.run([BUILD / "tests" / "netplot" / "bench-frames"], check=True)
     print(flush=True)
@@ -232,6 +232,8 @@ def viewer(display):
     subprocess.run(
         [sys.executable, script, workloads.synthetic(FOLDER, display, "round-trips")], check=True
     )
+    print(flush=True)
+    subprocess.run([sys.executable, script.with_name("bench_window.py")], check=True)
 
 
 def main():

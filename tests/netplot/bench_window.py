@@ -3,6 +3,7 @@
 Run it as scripts/isolated python3 tests/netplot/bench_window.py. It prints Markdown.
 """
 
+import os
 import statistics
 import sys
 import tempfile
@@ -25,6 +26,11 @@ def frame_ms(viewer, command, after):
     return int(viewer.expect(r"drawn: (\d+)")[1]) / 1000
 
 
+def cpu_ms(viewer):
+    ticks = Path(f"/proc/{viewer.process.pid}/stat").read_text().split()[13:15]
+    return sum(map(int, ticks)) * 1000 / os.sysconf("SC_CLK_TCK")
+
+
 def show(name, times):
     print(f"| {name} | {statistics.median(times):.1f} ms | {max(times):.1f} ms |", flush=True)
 
@@ -34,29 +40,47 @@ def large(environment):
     try:
         with viewing(environment, trace) as viewer:
             viewer.expect(r"list: from 0 of 10000000")
-            for name, keys in ("zooming", ["plus"] * 15 + ["minus"] * 10), ("panning", ["Right"] * REPEATS):
-                show(f"Ten million messages: {name}", [frame_ms(viewer, f"key {key}", ": view:") for key in keys])
+            for name, keys in (
+                ("zooming", ["plus"] * 15 + ["minus"] * 10),
+                ("panning", ["Right"] * REPEATS),
+            ):
+                show(
+                    f"Ten million messages: {name}",
+                    [frame_ms(viewer, f"key {key}", ": view:") for key in keys],
+                )
             viewer.do("key alt+m")
             viewer.click("messages", row=0)
             time.sleep(3)
-            show("Ten million messages: scrolling the list", [frame_ms(viewer, "click 5", "list:") for _ in range(REPEATS)])
+            show(
+                "Ten million messages: scrolling the list",
+                [frame_ms(viewer, "click 5", "list:") for _ in range(REPEATS)],
+            )
             viewer.view("key Escape Home")
             viewer.do("key l")
-            show("The same, while a link is predicted", [frame_ms(viewer, f"key {key}", ": view:") for key in ["plus", "minus"] * 3])
-            show("Ten million messages: the prediction", [int(viewer.last(r"read again: (\d+)")[1]) / 1000])
+            show(
+                "The same, while a link is predicted",
+                [frame_ms(viewer, f"key {key}", ": view:") for key in ["plus", "minus"] * 3],
+            )
+            show(
+                "Ten million messages: the prediction",
+                [int(viewer.last(r"read again: (\d+)")[1]) / 1000],
+            )
     finally:
         trace.unlink()
 
 
 def links(environment, trace):
     with viewing(environment, trace) as viewer:
-        times = []
+        times, began_ms = [], cpu_ms(viewer)
         for _ in range(12):
             viewer.do("key l")
             read_us = int(viewer.expect(r"read again: (\d+)")[1])
             times.append((read_us + int(viewer.expect(r"drawn: (\d+)")[1])) / 1000)
             time.sleep(0.3)
         show(f"Changing the link, with its frame: {trace.name}", times)
+        print(
+            f"| Its CPU time, in all threads | {(cpu_ms(viewer) - began_ms) / len(times):.1f} ms | |"
+        )
 
 
 def main():

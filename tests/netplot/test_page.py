@@ -49,6 +49,18 @@ def test_the_page_has_actions_and_callers_but_no_process_id_or_single_key():
     assert page.text.count(" key") < len(report["actions"]) / 2
 
 
+def test_no_range_makes_the_page_show_typing():
+    typing = MOUSEPAD, "--from", "8.2", "--to", "9"
+    assert "typing, as a whole" not in Page(*typing, kind="svg").pieces
+    assert "typing, as a whole" in Page(*typing).pieces
+
+
+def test_a_later_file_of_a_rotation_keeps_its_connections_ids():
+    trace = DATA / "rotation" / "first-release-000002.xcap"
+    first = analyse(trace)["connections"][0]
+    assert Page(trace, "--connection", first["id"]).text.count(f"#{first['id']}")
+
+
 def test_the_pages_plot_names_no_atom_or_extension():
     near = XTERM, "--to", "2s", "--view", "requests"
     assert "QueryExtension RENDER" in Page(*near, kind="svg").pieces
@@ -97,5 +109,7 @@ def test_wrong_usage(arguments, complaint):
 def test_perfetto_has_actions_and_frames():
     events = json.loads(run("xcapanalyse", "--perfetto", MOUSEPAD).stdout)["traceEvents"]
     begun = [event["ts"] / 1e6 for event in events if event["ph"] == "b"]
-    assert begun == pytest.approx([each["begin_s"] for each in analyse(MOUSEPAD)["actions"]], abs=1e-3)
+    assert begun == pytest.approx(
+        [each["begin_s"] for each in analyse(MOUSEPAD)["actions"]], abs=1e-3
+    )
     assert sum(event["name"] == "frame" for event in events) > len(begun) / 2

@@ -273,7 +273,9 @@ def test_one_click_predicts_and_the_next_chooses_the_costliest_function(environm
         viewer.click("link_100ms")
         predicted = viewer.view(until=lambda x: x != recorded)
         assert predicted.high == pytest.approx(report["predictions"][0]["duration_s"], rel=0.02)
-        assert viewer.expect("callers: (.*)")[1] == f"{tooltip['function']}, {tooltip['cost_s']:.1f} s"
+        assert (
+            viewer.expect("callers: (.*)")[1] == f"{tooltip['function']}, {tooltip['cost_s']:.1f} s"
+        )
         viewer.click("callers", row=0)
         viewer.expect(f"flame: {tooltip['function']}")
         viewer.expect(f"list: from 0 of {tooltip['round_trips']}$")
