@@ -162,6 +162,7 @@ html_write(const Document *document, const View *view, const Theme *theme, const
 
 	unsigned shown = text_first_screen(&page, reports.report, G_MAXUINT);
 
+	text_remedies(&page, reports.report);
 	text_actions(&page, reports.report, G_MAXUINT);
 	if (!reports.before)
 		add_plot(&page, document, view, theme);

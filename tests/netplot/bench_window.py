@@ -78,9 +78,8 @@ def links(environment, trace):
             times.append((read_us + int(viewer.expect(r"drawn: (\d+)")[1])) / 1000)
             time.sleep(0.3)
         show(f"Changing the link, with its frame: {trace.name}", times)
-        print(
-            f"| Its CPU time, in all threads | {(cpu_ms(viewer) - began_ms) / len(times):.1f} ms | |"
-        )
+        each_ms = (cpu_ms(viewer) - began_ms) / len(times)
+        print(f"| Its CPU time, in all threads | {each_ms:.1f} ms | |")
 
 
 def main():
