@@ -1,4 +1,4 @@
-/* The table of switches. lab/studies/switches.py measures each. */
+/* The table of switches. lab/studies/remedies.py measures each. */
 #include "common/switches.h"
 
 #include <string.h>
@@ -73,15 +73,6 @@ const Switch switches[] = {
 		.requests = { "GLX:" },
 		.cause = "drawing with OpenGL",
 		.loses = "3D views and some effects",
-	},
-	{
-		.name = "gtk4-no-animations",
-		.variables = "GTK_SLOWDOWN=0.001",
-		.in_use = "^GTK_SLOWDOWN=",
-		.toolkit = TOOLKIT_GTK4,
-		.requests = { "TranslateCoordinates", "GetGeometry" },
-		.cause = "the frames of animations",
-		.loses = "fades and slides",
 	},
 	{
 		.name = "qt-no-opengl",

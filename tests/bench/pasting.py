@@ -82,7 +82,7 @@ def paste(remedy, result):
         time.sleep(25)
         at_desk = "ssh -X host"
     session = subprocess.Popen(
-        [*at_desk.split(), "-tt"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+        [*at_desk.split(), "bash", "-i"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
     )
     session.stdin.write(b"cd work; export LANG=C.UTF-8; echo logged' 'in\n")
     while b"logged in" not in (line := session.stdout.readline()):
@@ -100,7 +100,16 @@ def promised_s(remedy):
 def check(remedy, stem):
     result = Path(f"{stem}.json")
     driver = [sys.executable, __file__, "--paste", json.dumps(remedy), result]
-    words = ["run", "--link", LINK, "--via=ssh", "--wm=openbox", "--settle=1s", "-o", f"{stem}.xcap"]
+    words = [
+        "run",
+        "--link",
+        LINK,
+        "--via=ssh",
+        "--wm=openbox",
+        "--settle=1s",
+        "-o",
+        f"{stem}.xcap",
+    ]
     words += ["--drive", shlex.join(map(str, driver)), "--", "xlogo", "-geometry", "30x30-0-0"]
     with tempfile.TemporaryDirectory() as home, open(f"{stem}.log", "w") as log:
         environment = {**os.environ, "HOME": home, "XDG_RUNTIME_DIR": home}
