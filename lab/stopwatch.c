@@ -16,8 +16,10 @@
 
 /* Between two looks at the screen; less than a frame. */
 #define INTERVAL_NS (5 * NS_PER_MS)
-/* A small change this soon after a larger one, or after a stretch of traffic, belongs with it. */
+/* A small change belongs to the press if it, or its traffic, begins this soon after the last. */
 #define FOLLOWS_NS (200 * NS_PER_MS)
+/* After this long with no change and no traffic, only a change larger than all before it does. */
+#define LATE_NS NS_PER_S
 /* The traffic of a press has begun by then. */
 #define SENT_NS (20 * NS_PER_MS)
 
@@ -238,47 +240,52 @@ pointer_moved(const LogEntry *from, const LogEntry *to)
 	return from->pointer.x != to->pointer.x || from->pointer.y != to->pointer.y;
 }
 
+/* Whether the link has been busy from the time of the earlier entry to that of this one. */
+static bool
+is_busy_since(const LogEntry *entry, const LogEntry *earlier)
+{
+	return entry->busy_since_ns && entry->busy_since_ns < earlier->time_ns + SENT_NS;
+}
+
 /* Times the press from the entries up to the next, which it returns. */
 static const LogEntry *
 time_press(const LogEntry *press, const LogEntry *end, GHashTable *cursors, ScreenAction *action)
 {
-	const LogEntry *entry = press + 1, *input = press, *counted = NULL;
-	bool held = press->input == ACTION_BUTTON, answered = false;
+	const LogEntry *entry = press + 1, *input = press, *last = press;
+	bool held = press->input == ACTION_BUTTON, at_rest = false;
+	unsigned largest = 0;
 
 	for (; entry < end && entry->kind != ENTRY_PRESS; entry++) {
 		if (entry->kind == ENTRY_RELEASE) {
 			if (held && pointer_moved(press, entry))
 				action->input = ACTION_DRAG;
-			input = entry;
-			held = answered = false;
+			input = last = entry;
+			held = false;
 			continue;
 		}
 
-		bool follows = counted &&
-		               (entry->time_ns - counted->last_ns < FOLLOWS_NS ||
-		                (entry->busy_since_ns && entry->busy_since_ns <= counted->last_ns));
-		bool large = entry->visible > SCREEN_LARGE_PIXELS;
+		int64_t quiet_ns = (entry->busy_since_ns ?: entry->time_ns) -
+		                   MAX(last->time_ns, last->last_ns);
+		bool follows = held || quiet_ns < FOLLOWS_NS, first = isnan(action->done_s);
+		bool large = entry->visible > SCREEN_LARGE_PIXELS &&
+		             (quiet_ns < LATE_NS || entry->visible > largest);
 
+		at_rest = !first;
 		/* What a later move of the pointer lights up is not the press's doing. */
 		if (g_hash_table_contains(cursors, size_of(entry)) ||
-		    (counted && !held && !follows && pointer_moved(input, entry)))
+		    (!follows && pointer_moved(input, entry)) ||
+		    !(first || large || (follows && entry->visible)))
 			continue;
-		if (!counted)
+		if (first)
 			action->first_paint_s = (entry->time_ns - press->time_ns) / 1e9;
-		if (!counted || large ||
-		    (entry->visible && (follows || held || (!answered && entry->busy_since_ns)))) {
-			action->done_s = (entry->last_ns - press->time_ns) / 1e9;
-			counted = entry;
-			answered = true;
-		}
+		action->done_s = (entry->last_ns - press->time_ns) / 1e9;
+		largest = MAX(largest, entry->visible);
+		last = entry;
+		at_rest = false;
 	}
+	/* A cursor that fades in and out can keep a link busy for ever. */
+	action->overlaps = entry < end && !at_rest && is_busy_since(entry, press);
 	return entry;
-}
-
-static bool
-comes_during(const LogEntry *press, const LogEntry *earlier)
-{
-	return press->busy_since_ns && press->busy_since_ns < earlier->time_ns + SENT_NS;
 }
 
 unsigned
@@ -303,16 +310,17 @@ stopwatch_read(Stopwatch *stopwatch, ScreenAction *actions)
 		press++;
 	for (bool overlapped = false; press < end; count++) {
 		ScreenAction action = { press->input, epoch_ns + press->time_ns, NAN, NAN, false };
-		const LogEntry *next = time_press(press, end, cursors, &action);
-		bool overlaps_next = next < end && comes_during(next, press);
 
-		action.overlaps = overlapped || overlaps_next;
+		press = time_press(press, end, cursors, &action);
+
+		bool overlaps_next = action.overlaps;
+
+		action.overlaps |= overlapped;
 		if (action.overlaps)
 			action.first_paint_s = action.done_s = NAN;
 		if (count < MOST_SCREEN_ACTIONS)
 			actions[count] = action;
 		overlapped = overlaps_next;
-		press = next;
 	}
 	return count;
 }

@@ -24,8 +24,9 @@ changed.
 
 The command runs as you, with your files, terminal and environment, but it has
 no capabilities and no network except the link. The run ends when the command
-exits, when it has settled, or at the timeout, and nothing that it started
-outlives it.
+exits, when it has settled, after *--drive*, or at the timeout, and nothing that
+it started outlives it. The screen at the end is saved beside the trace: that of
+*app.xcap* as *app.screen.png*.
 
 # LINKS
 
@@ -99,6 +100,14 @@ default: round trips of 0.2, 2, 20 and 200 ms, at 10 kbit/s to 100 Mbit/s.
 	Runs a window manager, such as *openbox*, beside the application's X
 	server and with its default settings. There is none by default.
 
+*--drive* _COMMAND_
+	Once the application has settled, runs _COMMAND_ with *sh -c* at the desk,
+	where *xdotool*(1) can press keys and buttons without crossing the link or
+	entering the trace. *xcap --mark* _NAME_ names the presses that follow.
+	Each press is timed on the screen, so pause after it until the application
+	has answered. The run ends when _COMMAND_ has ended and the application has
+	settled again. Its output goes to standard error.
+
 *--settle* _TIME_|*never*
 	Ends the run once the application has drawn something, and then neither
 	the screen nor the link has done more than blink a cursor for _TIME_ (5s).
@@ -154,8 +163,8 @@ the recording. SIGINT, SIGTERM and SIGHUP end the run and finish its trace.
 
 # EXIT STATUS
 
-A run gives the command's status if it exited, 0 if it settled, 124 at the
-timeout, and 128 plus the signal if interrupted. A matrix gives 1 if any cell
+A run gives the command's status if it exited, 0 if it settled, that of
+*--drive* if there was one, 124 at the timeout, and 128 plus the signal if interrupted. A matrix gives 1 if any cell
 failed. Otherwise 1 is a failure and 2 is wrong usage.
 
 # EXAMPLES
@@ -163,6 +172,8 @@ failed. Otherwise 1 is a failure and 2 is wrong usage.
 	xcaplab run --link rtt=20ms,rate=100Mbit -o xterm.xcap -- xterm
 
 	xcaplab run --link rtt=50ms --via ssh-compressed --own-display -- xterm
+
+	xcaplab run --link rtt=50ms --wm openbox --drive 'xdotool key alt+f' -- mousepad
 
 	xcaplab matrix --link rtt=20ms,rate=10Mbit --via raw,ssh,vnc -o xterm -- xterm
 

@@ -27,15 +27,17 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import accuracy_actions
 from measure import table, words
 from programs import REAL, SYNTHETIC, Program
+from sessions import SESSIONS
 from support import BUILD, analyse, xvfb
 
 FAST, SLOW = "rtt=20ms,rate=100Mbit", "rtt=100ms,rate=10Mbit"
 OTHER = "rtt=50ms,rate=30Mbit"  # a third link, to record on
 TRANSPORTS = "raw", "ssh", "ssh-compressed"
 PACKETS = "mtu=1280", "mtu=1420", "mtu=9000", "ip=6"
-TIMEOUT_S = 200
+TIMEOUT_S = 400
 # A run is repeated if its link was late by more than this share of the round-trip time.
 LATE_SHARE_BY_ATTEMPT = 0.01, 0.01, 0.02, 0.02, 0.02
 
@@ -56,11 +58,12 @@ class Recording:
 
 LOCAL = Recording()
 GRID = [Recording(link, via) for link in (FAST, SLOW) for via in TRANSPORTS]
+DRIVEN = [Recording("rtt=50ms,rate=100Mbit"), Recording("rtt=100ms,rate=50Mbit", "ssh")]
 
 
 def pairs(program):
     """Each recording to predict from, with the run that it is compared with."""
-    found = [(LOCAL, target) for target in GRID]
+    found = [(LOCAL, target) for target in (DRIVEN if program in SESSIONS else GRID)]
     if program in SYNTHETIC:
         found += [(Recording(OTHER), target) for target in GRID]
         for setting in PACKETS:
@@ -80,13 +83,15 @@ class Cache:
         return self.folder / program.name / (recording.name + suffix)
 
     def environment(self, scratch):
-        folders = self.tools / "bin", BUILD / "tests/clients", os.environ["PATH"], "/usr/games"
+        folders = self.tools / "bin", BUILD, BUILD / "tests/clients"
+        folders += os.environ["PATH"], "/usr/games"
         return {
             "PATH": ":".join(words(folders)),
             "HOME": f"{scratch}/home",
             "TMPDIR": scratch,
             "XDG_RUNTIME_DIR": scratch,
             "JAVA_TOOL_OPTIONS": f"-Duser.home={scratch}/home",
+            "DRIVE_DUMP": "1",
             "LANG": "C.UTF-8",
             "DBUS_SESSION_BUS_ADDRESS": "disabled:",
             "GSETTINGS_BACKEND": "memory",
@@ -102,10 +107,11 @@ class Cache:
 
     def forget_if_changed(self, program):
         note = self.folder / program.name / "command"
-        if note.exists() and note.read_text() != program.command:
+        command = program.command + (program.script if program in SESSIONS else "")
+        if note.exists() and note.read_text() != command:
             shutil.rmtree(note.parent)
         note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(program.command)
+        note.write_text(command)
 
     @contextlib.contextmanager
     def throw_away_home(self, program, recording):
@@ -147,12 +153,18 @@ class Cache:
         """SIGKILL ends it, since the laboratory too leaves out what a program sends as it quits."""
         trace = self.path(program, LOCAL, ".xcap")
         with self.throw_away_home(program, LOCAL) as options:
-            self.run_locally(program, [BUILD / "xcap", "-o", trace, "--"], "KILL", options)
+            prefix = [BUILD / "xcap", "-o", trace, "--"]
+            if program in SESSIONS:
+                drive_locally(program, prefix, options)
+            else:
+                self.run_locally(program, prefix, "KILL", options)
 
     def measure(self, program, recording):
         trace, figures = (self.path(program, recording, each) for each in (".xcap", ".json"))
         command = [BUILD / "xcaplab", "run", "--json", "-o", trace, "--wm", "openbox"]
         command += ["--link", recording.link, "--via", recording.via, "--timeout", TIMEOUT_S]
+        ending = "exit" if program.exits else "driven" if program in SESSIONS else "settled"
+        command += ["--drive", program.script] if program in SESSIONS else []
         command += ["--settle", "never"] * program.exits + ["--", *program.argv]
         rtt_s = float(recording.link.removeprefix("rtt=").partition("ms")[0]) / 1000
         for late_share in LATE_SHARE_BY_ATTEMPT:
@@ -160,7 +172,7 @@ class Cache:
             with self.throw_away_home(program, recording) as options:
                 lab = subprocess.run(words(command), stdout=subprocess.PIPE, **options)
             result = json.loads(lab.stdout or "{}")
-            if lab.returncode or result["ended"] != ("exit" if program.exits else "settled"):
+            if lab.returncode or result["ended"] != ending:
                 break
             if (result["achieved_rtt_s"] or rtt_s) <= rtt_s * (1 + late_share):
                 figures.write_bytes(lab.stdout)
@@ -193,6 +205,15 @@ def desktop(env):
                 yield env
             finally:
                 openbox.terminate()
+
+
+def drive_locally(session, prefix, options):
+    """The script runs under xcap, so as to mark its recording, but talks to the server itself."""
+    with desktop(options["env"]) as env:
+        script = f'"$@" & export DISPLAY={env["DISPLAY"]}; sleep 12\n{session.script}\nkill -KILL 0'
+        command = [*prefix, "setsid", "--wait", "sh", "-c", script, "sh", *session.argv]
+        options |= {"env": env, "stdout": options["stderr"]}
+        subprocess.run(words(command), timeout=TIMEOUT_S, **options)
 
 
 def say(message):
@@ -297,6 +318,19 @@ def show(title, comparisons):
             print(f"- {how}: {each.program.name}, {each.source} to {each.target}: {caveats}")
 
 
+def show_actions(cache, sessions):
+    rows = []
+    for session in sessions:
+        for target in DRIVEN:
+            if not cache.has(session, target) or not cache.has(session, LOCAL):
+                print(f"- Not measured: {session.name}, {target}")
+                continue
+            files = [cache.path(session, target, suffix) for suffix in (".xcap", ".json")]
+            steps = accuracy_actions.steps(session, target, *files, cache.result(session, LOCAL))
+            rows += [(session, target, step) for step in steps]
+    accuracy_actions.show(rows)
+
+
 def parse_arguments():
     parser = argparse.ArgumentParser(
         prog="scripts/bench accuracy",
@@ -304,7 +338,7 @@ def parse_arguments():
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="programs, 'real' or 'synthetic'; all by default")
+    add("names", nargs="*", metavar="NAME", help="programs, 'real', 'synthetic' or 'actions'")
     add("--cache", type=Path, default=BUILD / "bench/accuracy", metavar="FOLDER")
     add("--held-out", action="store_true", help="take the held-out programs, and no others")
     add("--record", action="store_true", help="make again the recordings that are predicted from")
@@ -314,10 +348,11 @@ def parse_arguments():
     add("--install", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
 
-    groups = {"real": REAL, "synthetic": SYNTHETIC}
+    groups = {"real": REAL, "synthetic": SYNTHETIC, "actions": SESSIONS}
+    groups |= {each.name: [each] for each in REAL + SYNTHETIC + SESSIONS}
     choices = {
         name: [each for each in programs if each.held_out == arguments.held_out]
-        for name, programs in (groups | {each.name: [each] for each in REAL + SYNTHETIC}).items()
+        for name, programs in groups.items()
     }
     choices = {name: programs for name, programs in choices.items() if programs}
     if unknown := set(arguments.names) - set(choices):
@@ -337,6 +372,8 @@ def main():
         fill(cache, programs, arguments.jobs, arguments.record)
     if arguments.no_tables:
         return
+    show_actions(cache, [each for each in programs if each in SESSIONS])
+    programs = [each for each in programs if each not in SESSIONS]
     cells = [(program, *pair) for program in programs for pair in pairs(program)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         comparisons = list(pool.map(lambda cell: compare(cache, *cell), cells))

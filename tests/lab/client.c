@@ -1,4 +1,6 @@
 /* An X client whose traffic is known in advance: lab-client BEHAVIOUR COUNT. */
+#include <poll.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,18 +110,35 @@ show(int count)
 	return window;
 }
 
-/* The same, and then blinks a cursor in it for ever. */
+/* The same, and then blinks a cursor in it for ever. After `count` more round trips, it answers a
+ * key with a letter and a button with a large square. It takes no notice of the wheel. */
 static void
 blink(int count)
 {
 	xcb_window_t window = show(count);
 	xcb_gcontext_t gc = make_gc(window);
+	struct pollfd server = { xcb_get_file_descriptor(connection), POLLIN, 0 };
+	const xcb_rectangle_t cursor = { 9, 9, 8, 16 }, letter = { 30, 9, 5, 9 },
+			      square = { 9, 50, 200, 200 };
 
 	xcb_change_gc(connection, gc, XCB_GC_FUNCTION, (uint32_t[]){ XCB_GX_INVERT });
+	xcb_change_window_attributes(connection, window, XCB_CW_EVENT_MASK,
+	                             (uint32_t[]){ XCB_EVENT_MASK_KEY_PRESS |
+	                                           XCB_EVENT_MASK_BUTTON_PRESS |
+	                                           XCB_EVENT_MASK_BUTTON_RELEASE });
 	while (xcb_flush(connection) > 0) {
-		usleep(400000);
-		xcb_poly_fill_rectangle(connection, window, gc, 1,
-		                        &(xcb_rectangle_t){ 9, 9, 8, 16 });
+		xcb_key_press_event_t *event = (void *)xcb_poll_for_event(connection);
+		bool key = event && event->response_type == XCB_KEY_PRESS;
+
+		if (!event && poll(&server, 1, 400) == 0) {
+			xcb_poly_fill_rectangle(connection, window, gc, 1, &cursor);
+		} else if (key || (event && event->response_type == XCB_BUTTON_PRESS &&
+		                   event->detail == 1)) {
+			for (int i = 0; i < count; i++)
+				round_trip();
+			xcb_poly_fill_rectangle(connection, window, gc, 1, key ? &letter : &square);
+		}
+		free(event);
 	}
 }
 
