@@ -183,7 +183,8 @@ analysis_new(const AnalysisOptions *options)
 		range;
 	milestones_init(&analysis->milestones, &analysis->budget, analysis->simulator,
 	                predictions->count);
-	actions_init(&analysis->actions, analysis->simulator, predictions->count, range);
+	actions_init(&analysis->actions, analysis->simulator, predictions->links,
+	             predictions->count, range, &analysis->provenance);
 	evidence_init(&analysis->evidence, predictions->count + 1);
 	return analysis;
 }

@@ -23,6 +23,7 @@ analyse = declare_dependency(
       'bounds.c',
       'drawing/actions.c',
       'drawing/describe.c',
+      'drawing/desk.c',
       'drawing/milestones.c',
       'drawing/responsiveness.c',
       'graph/chains.c',

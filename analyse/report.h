@@ -165,7 +165,8 @@ typedef struct {
 	double begin_s; /* when the client gets the press, on that link */
 	double first_paint_s, done_s;
 	double transfer_s; /* the part of that spent on bytes; NAN as recorded */
-	double lag_s;      /* of a drag: the mean time from a motion to its frame */
+	double lag_s;      /* of a drag: the median time from a motion to the next frame */
+	double frames_per_s;
 } ReportActionTimes;
 
 /* A press, scroll or drag, with all that the clients did because of it. */
@@ -177,6 +178,7 @@ typedef struct {
 	uint32_t connection_id;
 	uint64_t round_trips, bytes;
 	uint64_t in_series;       /* how many round-trip times its `done_s` holds */
+	double guessed_s;         /* the part of the recorded `done_s` that is an estimate */
 	uint64_t frames;          /* of a drag */
 	const TraceName *request; /* that it waited for most often, or NULL */
 	uint64_t request_round_trips;

@@ -1,28 +1,26 @@
 /* Follows each press, scroll and drag to the drawing that it brings about, in any client of the
- * same server.
- *
- * Traffic falls into bursts, parted by pauses in the clients' own time. An action's first burst
- * with drawing is its first paint. Later ones are part of it while they follow without a long
- * pause and paint much, or ask the server something new. Bursts like those that come while no
- * action is open, as a cursor's do, are never part of it. Presses that come while the program is
- * busy take the paints that follow in turn. */
+ * same server. docs/actions.md gives the rules. */
 #pragma once
 
-#include "analyse/simulator/simulator.h"
+#include "analyse/drawing/desk.h"
+#include "analyse/totals/provenance.h"
 
 typedef struct {
 	const Simulator *simulator;
 	const TimeRange *range;
+	const Link *links;
 	size_t n_links;
+	const Provenance *provenance;
 	GHashTable *desks; /* by Path */
 	const Path *last_path;
-	struct Desk *last_desk;
+	Desk *last_desk;
 	GArray *finished; /* ReportAction */
 	uint64_t dropped;
 } Actions;
 
-void actions_init(Actions *actions, const Simulator *simulator, size_t n_links,
-                  const TimeRange *range);
+/* `links` are the simulator's. */
+void actions_init(Actions *actions, const Simulator *simulator, const Link *links, size_t n_links,
+                  const TimeRange *range, const Provenance *provenance);
 void actions_clear(Actions *actions);
 
 /* Each comes after the simulator has taken the same. */

@@ -26,9 +26,7 @@ action_wait_s(const ReportAction *action, const ReportActionTimes *times)
 double
 action_frame_rate(const ReportAction *action, const ReportActionTimes *times)
 {
-	return action->frames > 1 && times->done_s > times->first_paint_s
-	               ? (action->frames - 1) / (times->done_s - times->first_paint_s)
-	               : NAN;
+	return action->frames ? times->frames_per_s : NAN;
 }
 
 static double

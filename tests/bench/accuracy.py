@@ -40,6 +40,7 @@ PACKETS = "mtu=1280", "mtu=1420", "mtu=9000", "ip=6"
 TIMEOUT_S = 400
 # A run is repeated if its link was late by more than this share of the round-trip time.
 LATE_SHARE_BY_ATTEMPT = 0.01, 0.01, 0.02, 0.02, 0.02
+LATE_SHARE_DRIVEN = 0.04  # such a run takes minutes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -167,7 +168,7 @@ class Cache:
         command += ["--drive", program.script] if program in SESSIONS else []
         command += ["--settle", "never"] * program.exits + ["--", *program.argv]
         rtt_s = float(recording.link.removeprefix("rtt=").partition("ms")[0]) / 1000
-        for late_share in LATE_SHARE_BY_ATTEMPT:
+        for late_share in [LATE_SHARE_DRIVEN] * 3 if program in SESSIONS else LATE_SHARE_BY_ATTEMPT:
             trace.unlink(missing_ok=True)
             with self.throw_away_home(program, recording) as options:
                 lab = subprocess.run(words(command), stdout=subprocess.PIPE, **options)
