@@ -18,6 +18,7 @@ observations_init(ObservationQueue *queue)
 {
 	g_mutex_init(&queue->lock);
 	queue->bytes = g_byte_array_new();
+	queue->spare = g_byte_array_new();
 }
 
 void
@@ -25,6 +26,7 @@ observations_clear(ObservationQueue *queue)
 {
 	g_mutex_clear(&queue->lock);
 	g_byte_array_unref(queue->bytes);
+	g_byte_array_unref(queue->spare);
 }
 
 void
@@ -61,11 +63,11 @@ observations_drain(ObservationQueue *queue,
                    void (*take)(void *data, const Observation *observation, const void *body),
                    void *data)
 {
-	g_autoptr(GByteArray) bytes = NULL;
+	GByteArray *bytes;
 
 	g_mutex_lock(&queue->lock);
 	bytes = queue->bytes;
-	queue->bytes = g_byte_array_sized_new(bytes->len);
+	queue->bytes = queue->spare;
 	g_mutex_unlock(&queue->lock);
 	for (unsigned at = 0; at < bytes->len;) {
 		const Observation *observation = (const Observation *)(bytes->data + at);
@@ -73,4 +75,5 @@ observations_drain(ObservationQueue *queue,
 		take(data, observation, observation + 1);
 		at += padded_size(observation);
 	}
+	queue->spare = g_byte_array_set_size(bytes, 0);
 }

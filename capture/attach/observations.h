@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
 	GMutex lock;
 	GByteArray *bytes;
+	GByteArray *spare; /* they take turns, since new memory costs a fault for each page */
 } ObservationQueue;
 
 void observations_init(ObservationQueue *queue);

@@ -183,8 +183,8 @@ def idle_cost(how, folder):
 def cost(folder):
     ways = {how: how for how in ("alone", "strace", "xcap", "xcap --stacks")}
     rows = []
-    for pattern in ("serial 10000", "threads 2500", "images 2000", "calls 30000"):
-        times = measure.side_by_side(ways, 7, 10, time_subject, pattern=pattern, folder=folder)
+    for pattern in ("serial 2000", "threads 500", "images 1000", "calls 10000"):
+        times = measure.side_by_side(ways, 7, 3, time_subject, pattern=pattern, folder=folder)
         time_subject("xcap", pattern, folder)
         packets = [r.ns for r in records(folder / "cost.xcap") if r.kind in ("write", "read")]
         traced_s = (packets[-1] - packets[0]) / 1e9
