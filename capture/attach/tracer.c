@@ -29,6 +29,8 @@ enum {
 	WAKING_SIGNAL = SIGURG,
 	WAKING_US = 200,
 	STOPS_PER_ROUND = 16, /* for each thread */
+	SPIN_NS = 60 * 1000,
+	MAX_SPIN_PAUSE = 4096, /* stops */
 	FIRST_LATENCY_NS = 2000,
 	LONGEST_LATENCY_NS = 200 * 1000, /* a call that takes longer has slept or worked */
 	LATENCY_STEPS = 32,
@@ -51,7 +53,8 @@ struct Tracer {
 
 	TracedProcesses *processes;
 	GHashTable *threads; /* by id */
-	int64_t latency_ns;  /* that a stop takes beyond our own work: the kernel's two wake-ups */
+	unsigned spin_pause, n_unspun;
+	int64_t latency_ns; /* that a stop takes beyond our own work: the kernel's two wake-ups */
 };
 
 static void
@@ -284,6 +287,28 @@ serve_each_thread(Tracer *tracer)
 	}
 }
 
+/* The next stop is often nearer than the time that our processor needs to sleep and wake. But a
+ * spin only delays a thread that needs this processor, so each one in vain makes the next rarer. */
+static bool
+await_stop(Tracer *tracer, siginfo_t *stop)
+{
+	if (++tracer->n_unspun > tracer->spin_pause) {
+		int64_t until_ns = clock_read_ns(CLOCK_MONOTONIC) + SPIN_NS;
+
+		tracer->n_unspun = 0;
+		for (unsigned n_tries = 0; wait_for(P_ALL, 0, WNOWAIT | WNOHANG, stop) &&
+		                           clock_read_ns(CLOCK_MONOTONIC) < until_ns;
+		     n_tries++) {
+			if (stop->si_pid && n_tries > 0)
+				tracer->spin_pause = 0;
+			if (stop->si_pid)
+				return true;
+		}
+		tracer->spin_pause = MIN(2 * tracer->spin_pause + 1, MAX_SPIN_PAUSE);
+	}
+	return wait_for(P_ALL, 0, WNOWAIT, stop);
+}
+
 static void *
 trace(void *data)
 {
@@ -293,7 +318,7 @@ trace(void *data)
 
 	g_async_queue_push(tracer->started, GINT_TO_POINTER((seized ? 0 : errno) + 1));
 	for (unsigned n_stops = 1; seized && !tracer->stopping; n_stops++) {
-		if (wait_for(P_ALL, 0, WNOWAIT, &stop))
+		if (await_stop(tracer, &stop))
 			take_stop(tracer, &stop);
 		else if (errno != EINTR)
 			break;
