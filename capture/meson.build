@@ -29,6 +29,9 @@ capture_dependencies = [
   dependency('libcap'),
   dependency('libpcap'),
   dependency('libzstd'),
+  dependency('threads'),
+  cc.find_library('dl'),
+  cc.find_library('rt'),
   dependency('xcb'),
   dependency('zlib'),
 ]

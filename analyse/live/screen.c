@@ -23,6 +23,8 @@ live_screen_new(void)
 
 	LiveScreen *screen = g_new0(LiveScreen, 1);
 
+	/* The portable archive's ncurses does not know where this system keeps its terminals. */
+	g_setenv("TERMINFO_DIRS", "/etc/terminfo:/lib/terminfo:/usr/share/terminfo:", FALSE);
 	screen->keys = fopen("/dev/tty", "re") ?: fopen("/dev/null", "re");
 	screen->terminal = screen->keys ? newterm(NULL, stdout, screen->keys) : NULL;
 	if (!screen->terminal || !tigetstr("cup")) {

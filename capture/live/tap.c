@@ -77,6 +77,9 @@ set_filter(Tap *tap, const char *filter, GError **error)
 	                           filter, pcap_geterr(tap->handle));
 }
 
+/* From Linux 4.20. An older kernel refuses it, which costs only speed. */
+#define IGNORE_OUTGOING 23
+
 /* Loopback shows each packet going out and coming in. libpcap discards the first copy, but only
  * after the kernel has spent the sender's time, and half of the ring, on it. */
 static void
@@ -87,7 +90,7 @@ ignore_loopback_copies(Tap *tap)
 
 	g_strlcpy(request.ifr_name, tap->name, sizeof(request.ifr_name));
 	if (ioctl(tap_fd(tap), SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_LOOPBACK))
-		setsockopt(tap_fd(tap), SOL_PACKET, PACKET_IGNORE_OUTGOING, &on, sizeof(on));
+		setsockopt(tap_fd(tap), SOL_PACKET, IGNORE_OUTGOING, &on, sizeof(on));
 }
 
 static bool

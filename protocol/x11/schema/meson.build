@@ -1,4 +1,4 @@
-xcb_proto = dependency('xcb-proto', version: '>= 1.15')
+xcb_proto = dependency('xcb-proto', version: '>= 1.14')
 
 # The distribution's xcbgen is installed for its own Python, which need not be first in PATH.
 x11_schema_tables = custom_target(
@@ -9,7 +9,7 @@ x11_schema_tables = custom_target(
     find_program('/usr/bin/python3', 'python3'),
     '-B',
     '@INPUT@',
-    xcb_proto.get_variable('xcbincludedir'),
+    xcb_proto.get_variable(pkgconfig: 'xcbincludedir'),
     '@OUTPUT@',
   ],
   depend_files: files('corrections.py', 'layouts.py', 'xcb.py'),
