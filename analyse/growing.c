@@ -103,7 +103,7 @@ may_grow(const GrowingFile *file, bool locked)
 		return true;
 	successor = rotation_successor(file->path);
 	return !successor && !file->was_locked &&
-	       (file->offset < TRACE_HEADER_SIZE || trace_reader_is_in_file(file->reader));
+	       (file->offset < TRACE_HEADER_SIZE || trace_reader_expects_more(file->reader));
 }
 
 static gssize

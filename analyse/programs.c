@@ -29,7 +29,8 @@ struct Programs {
 	const char *command;
 	uint32_t last_stack_id;
 	GPtrArray *running;
-	GHashTable *connections; /* ProgramConnection, by TraceConnection */
+	GHashTable *connections;         /* ProgramConnection, by TraceConnection */
+	const TraceConnection *last_key; /* the last look-up, and its result */
 	ProgramConnection *last;
 };
 
@@ -61,8 +62,9 @@ programs_new(const AnalysisOptions *options, int64_t origin_ns, GHashTable *chos
 static ProgramConnection *
 find_connection(Programs *programs, const TraceConnection *connection)
 {
-	if (!programs->last || programs->last->connection != connection)
+	if (programs->last_key != connection)
 		programs->last = g_hash_table_lookup(programs->connections, connection);
+	programs->last_key = connection;
 	return programs->last;
 }
 
@@ -309,9 +311,9 @@ programs_free(Programs *programs)
 static void
 open_connection(Programs *programs, const TraceRecord *record)
 {
-	programs->origin_ns = programs->origin_ns ?: record->time_ns;
-	if (programs->chosen &&
-	    !g_hash_table_contains(programs->chosen, GUINT_TO_POINTER(record->connection->id)))
+	uint32_t key = programs->command ? 0 : record->connection->display;
+
+	if (key % programs->sink.shares != programs->sink.share)
 		return;
 	if (record->time_ns - programs->swept_ns >= SECOND)
 		programs_sweep(programs, record->time_ns);
@@ -321,12 +323,12 @@ open_connection(Programs *programs, const TraceRecord *record)
 	*own = (ProgramConnection){ record->connection,
 		                    .held = g_array_new(FALSE, FALSE, sizeof(TraceRecord)) };
 	g_hash_table_insert(programs->connections, record->connection, own);
+	programs->last_key = NULL;
 }
 
 static void
 feed_all(Programs *programs, const TraceRecord *record)
 {
-	provenance_record(&programs->provenance, record);
 	if (record->kind == TRACE_STACK) {
 		glossary_define_stack(programs->glossary, &record->stack);
 		programs->last_stack_id = MAX(programs->last_stack_id, record->stack.id);
@@ -344,7 +346,6 @@ feed_all(Programs *programs, const TraceRecord *record)
 static bool
 take_other(Programs *programs, ProgramConnection *own, const TraceRecord *record)
 {
-	provenance_record(&programs->provenance, record);
 	if (own->held && own->held->len < MOST_HELD &&
 	    (record->kind == TRACE_OPEN || record->kind == TRACE_SETUP)) {
 		g_array_append_vals(own->held, record, 1);
@@ -357,15 +358,30 @@ take_other(Programs *programs, ProgramConnection *own, const TraceRecord *record
 	return true;
 }
 
+/* Takes any record but a packet or a message. Returns whether it is for a connection. */
+static bool
+take_rare(Programs *programs, const TraceRecord *record)
+{
+	const TraceConnection *connection = record->connection;
+
+	if (record->kind == TRACE_OPEN)
+		programs->origin_ns = programs->origin_ns ?: record->time_ns;
+	if (connection && programs->chosen &&
+	    !g_hash_table_contains(programs->chosen, GUINT_TO_POINTER(connection->id)))
+		return false;
+	provenance_record(&programs->provenance, record);
+	if (!connection)
+		feed_all(programs, record);
+	else if (record->kind == TRACE_OPEN)
+		open_connection(programs, record);
+	return connection;
+}
+
 void
 programs_feed(Programs *programs, const TraceRecord *record)
 {
-	if (G_UNLIKELY(!record->connection)) {
-		feed_all(programs, record);
+	if (G_UNLIKELY(record->kind > TRACE_MESSAGE) && !take_rare(programs, record))
 		return;
-	}
-	if (G_UNLIKELY(record->kind == TRACE_OPEN))
-		open_connection(programs, record);
 
 	ProgramConnection *own = find_connection(programs, record->connection);
 	const TracePacket *packet = &record->packet;
@@ -383,7 +399,7 @@ programs_feed(Programs *programs, const TraceRecord *record)
 		leave_process(own, record->time_ns);
 		own->program->connections--;
 		own->program->server_id = record->connection->server_id;
-		programs->last = NULL;
+		programs->last_key = NULL;
 		g_hash_table_remove(programs->connections, record->connection);
 	}
 }

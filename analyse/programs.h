@@ -49,6 +49,8 @@ typedef struct {
 	void (*program_ended)(void *data, Program *program);
 	void *data;
 	bool wants_ids;
+	/* Several threads may each take a share of the displays, from 0 to `shares` - 1. */
+	unsigned share, shares;
 } ProgramSink;
 
 /* The options' bounds must be times, and its observer is ignored. The rest is as for

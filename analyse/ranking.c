@@ -9,11 +9,14 @@
 enum {
 	MOST_PROGRAMS = 1000, /* the worst are kept */
 	MOST_SUMS = 1 << 16,  /* beyond these, a program's name is left out */
+	MOST_THREADS = 8,     /* each reads all, so more would gain little */
 };
 
 struct Ranking {
-	TraceNames *names;
+	Input *input;
+	const TimeRange *read;
 	Programs *parted;
+	GError *failure;
 	Report *report;
 	GHashTable *sums; /* ReportGroup: the processes of one name, user and display */
 	GArray *programs; /* ReportGroup */
@@ -41,6 +44,12 @@ has_same_client(const void *a, const void *b)
 	       first->display == second->display;
 }
 
+static GHashTable *
+table_of_groups(void)
+{
+	return g_hash_table_new_full(hash_client, has_same_client, g_free, NULL);
+}
+
 static int
 compare_groups(const void *a, const void *b)
 {
@@ -53,7 +62,7 @@ compare_groups(const void *a, const void *b)
 	               ?: DESCENDING(first->bytes, second->bytes)
 	               ?: ASCENDING(first->client.uid, second->client.uid)
 	               ?: ASCENDING(first->client.display, second->client.display)
-	                  ?: g_strcmp0(first->client.program, second->client.program);
+	                  ?: g_strcmp0(first->client.program, second->client.program) ?: ASCENDING(first->client.pid, second->client.pid);
 }
 
 static Measure
@@ -123,6 +132,19 @@ keep_worst(GArray *programs)
 	g_array_set_size(programs, MIN(programs->len, MOST_PROGRAMS));
 }
 
+/* `*ids` are taken if it is the worst so far. */
+static void
+add_program(Ranking *ranking, const ReportGroup *group, GArray **ids)
+{
+	if (*ids && (!ranking->worst_ids || compare_groups(group, &ranking->worst) < 0)) {
+		ranking->worst = *group;
+		g_clear_pointer(&ranking->worst_ids, g_array_unref);
+		ranking->worst_ids = g_steal_pointer(ids);
+	}
+	if (g_array_append_vals(ranking->programs, group, 1)->len == 2 * MOST_PROGRAMS)
+		keep_worst(ranking->programs);
+}
+
 static void
 on_program_ended(void *data, Program *program)
 {
@@ -135,13 +157,8 @@ on_program_ended(void *data, Program *program)
 		group->client.program = program->command;
 		group->client.pid = program->client.pid;
 	}
-	if (!ranking->count++ || compare_groups(group, &ranking->worst) < 0) {
-		ranking->worst = *group;
-		g_clear_pointer(&ranking->worst_ids, g_array_unref);
-		ranking->worst_ids = g_steal_pointer(&program->ids);
-	}
-	if (g_array_append_vals(ranking->programs, group, 1)->len == 2 * MOST_PROGRAMS)
-		keep_worst(ranking->programs);
+	ranking->count++;
+	add_program(ranking, group, &program->ids);
 }
 
 static void
@@ -154,31 +171,85 @@ feed(void *data, const TraceRecord *record)
 	programs_feed(ranking->parted, record);
 }
 
-Ranking *
-ranking_new(Input *input, const TimeRange *read, const AnalysisOptions *options, int64_t origin_ns,
-            GHashTable *chosen, GError **error)
+static void *
+read_share(void *data)
 {
-	g_autoptr(Ranking) ranking = g_new0(Ranking, 1);
-	AnalysisOptions counting = { options->from, options->to, .states_only = true,
-		                     .open_only = true };
-	TimeRange range = analysis_range(options, origin_ns);
+	Ranking *ranking = data;
+	g_autoptr(TraceNames) names = NULL;
 
-	ranking->report = report_new();
-	ranking->sums = g_hash_table_new_full(hash_client, has_same_client, g_free, NULL);
-	ranking->programs = g_array_new(FALSE, FALSE, sizeof(ReportGroup));
-	ranking->parted =
-		programs_new(&counting, origin_ns, chosen,
-	                     (ProgramSink){ on_process_ended, on_program_ended, ranking, true });
-
-	bool whole = input_read(input, read, &ranking->names, feed, ranking, NULL, NULL, error);
-
+	input_read(ranking->input, ranking->read, &names, feed, ranking, NULL, NULL,
+	           &ranking->failure);
 	/* The report holds on to the programs' names. */
 	programs_report(ranking->parted, ranking->report);
 	programs_free(ranking->parted);
 	keep_worst(ranking->programs);
+	return ranking;
+}
+
+static void
+add_share(Ranking *ranking, Ranking *share)
+{
+	g_autoptr(GList) sums = g_hash_table_get_keys(share->sums);
+	Glossary *glossary = ranking->report->glossary;
+
+	for (GList *link = sums; link; link = link->next) {
+		ReportGroup sum = *(ReportGroup *)link->data;
+
+		sum.client.program = glossary_keep(glossary, sum.client.program);
+		add_to_table(ranking->sums, sum.client, sum);
+	}
+	for (unsigned i = 0; i < share->programs->len; i++) {
+		ReportGroup group = g_array_index(share->programs, ReportGroup, i);
+
+		group.client.program = glossary_keep(glossary, group.client.program);
+		add_program(ranking, &group, &share->worst_ids);
+	}
+	ranking->count += share->count;
+}
+
+Ranking *
+ranking_new(Input *input, const TimeRange *read, const AnalysisOptions *options, int64_t origin_ns,
+            GHashTable *chosen, GError **error)
+{
+	AnalysisOptions counting = { options->from, options->to, .states_only = true,
+		                     .open_only = true };
+	unsigned shares =
+		input_is_seekable_series(input) ? MIN(g_get_num_processors(), MOST_THREADS) : 1;
+	TimeRange range = analysis_range(options, origin_ns);
+	GThread *threads[MOST_THREADS] = { 0 };
+
+	for (unsigned i = 0; i < shares; i++) {
+		Ranking *share = g_new(Ranking, 1);
+
+		*share = (Ranking){
+			.input = input,
+			.read = read,
+			.parted = programs_new(&counting, origin_ns, chosen,
+			                       (ProgramSink){ on_process_ended, on_program_ended,
+			                                      share, true, i, shares }),
+			.report = report_new(),
+			.sums = table_of_groups(),
+			.programs = g_array_new(FALSE, FALSE, sizeof(ReportGroup)),
+		};
+		threads[i] = g_thread_new("ranking", read_share, share);
+	}
+
+	g_autoptr(Ranking) ranking = g_thread_join(threads[0]);
+
+	for (unsigned i = 1; i < shares; i++) {
+		g_autoptr(Ranking) share = g_thread_join(threads[i]);
+
+		add_share(ranking, share);
+		ranking->failure = ranking->failure ?: g_steal_pointer(&share->failure);
+	}
+	if (ranking->failure) {
+		g_propagate_error(error, g_steal_pointer(&ranking->failure));
+		return NULL;
+	}
+	keep_worst(ranking->programs);
 	ranking->begin_ns = MAX(range.from_ns, origin_ns);
 	ranking->end_ns = MAX(MIN(ranking->end_ns, range.to_ns), ranking->begin_ns);
-	return whole ? g_steal_pointer(&ranking) : NULL;
+	return g_steal_pointer(&ranking);
 }
 
 void
@@ -190,7 +261,7 @@ ranking_free(Ranking *ranking)
 	g_array_unref(ranking->programs);
 	g_hash_table_unref(ranking->sums);
 	report_free(ranking->report);
-	trace_names_unref(ranking->names);
+	g_clear_error(&ranking->failure);
 	g_free(ranking);
 }
 
@@ -237,10 +308,8 @@ key_of(const ReportClient *client, ClientGrouping by)
 static void
 list_groups(const Ranking *ranking, ClientGrouping by, GArray *groups)
 {
-	g_autoptr(GHashTable) by_member =
-		g_hash_table_new_full(hash_client, has_same_client, g_free, NULL);
-	g_autoptr(GHashTable) by_key =
-		g_hash_table_new_full(hash_client, has_same_client, g_free, NULL);
+	g_autoptr(GHashTable) by_member = table_of_groups();
+	g_autoptr(GHashTable) by_key = table_of_groups();
 	g_autoptr(GArray) sums = sort_table(ranking->sums);
 
 	for (unsigned i = 0; i < sums->len; i++) {

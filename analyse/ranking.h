@@ -5,7 +5,8 @@
 
 typedef struct Ranking Ranking;
 
-/* Reads the input once. The arguments are as for programs_new(), with the origin known. */
+/* Reads the input once, or a rotation once in each of several threads.
+ * The arguments are as for programs_new(), with the origin known. */
 Ranking *ranking_new(Input *input, const TimeRange *read, const AnalysisOptions *options,
                      int64_t origin_ns, GHashTable *chosen, GError **error);
 void ranking_free(Ranking *ranking);

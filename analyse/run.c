@@ -119,6 +119,12 @@ place_milestones(Passes *passes, AnalysisOptions *options, GError **error)
 	       check_order(options, error);
 }
 
+static int64_t
+end_of(const ReportAction *action)
+{
+	return MAX(action->end_ns, action->press_ns);
+}
+
 static bool
 place_action(Passes *passes, AnalysisOptions *options, GError **error)
 {
@@ -137,9 +143,21 @@ place_action(Passes *passes, AnalysisOptions *options, GError **error)
 
 	passes->origin_ns = report->origin_ns;
 	options->from = (Bound){ BOUND_TIME, .time_ns = action->press_ns - report->origin_ns };
-	options->to = (Bound){ BOUND_TIME, .time_ns = MAX(action->end_ns, action->press_ns) -
-		                                      report->origin_ns };
+	options->to = (Bound){ BOUND_TIME, .time_ns = end_of(action) - report->origin_ns };
 	return true;
+}
+
+/* The range of an action also holds the presses that came with it, or while it lasted. */
+static void
+keep_one_action(Report *report, int64_t end_ns)
+{
+	GArray *actions = report->actions;
+
+	while (actions->len > 1 && end_of(&g_array_index(actions, ReportAction, 0)) != end_ns &&
+	       g_array_index(actions, ReportAction, 0).press_ns ==
+	               g_array_index(actions, ReportAction, 1).press_ns)
+		g_array_remove_index(actions, 0);
+	g_array_set_size(actions, MIN(actions->len, 1));
 }
 
 /* Takes the chosen connections for one program. Unless they turn out to be `mixed`, the options'
@@ -155,9 +173,8 @@ report_on_chosen(Passes *passes, GError **error)
 
 	Report *report = run_pass(passes, &options, error);
 
-	/* Presses that came while it lasted are other actions. */
-	if (report && options.action && report->actions->len > 1)
-		g_array_set_size(report->actions, 1);
+	if (report && options.action)
+		keep_one_action(report, report->origin_ns + options.to.time_ns);
 	if (!passes->mixed) {
 		passes->options = options;
 		passes->options.action = 0;

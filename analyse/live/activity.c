@@ -71,7 +71,8 @@ activity_new(const AnalysisOptions *options)
 	                            .n_links = options->n_links,
 	                            .cost_link = options->cost_link,
 	                            .open_only = true },
-		0, NULL, (ProgramSink){ on_process_ended, on_program_ended, activity, false });
+		0, NULL,
+		(ProgramSink){ on_process_ended, on_program_ended, activity, .shares = 1 });
 	activity->sample.rows = g_array_new(FALSE, FALSE, sizeof(ActivityRow));
 	activity->sample.actions = g_array_new(FALSE, FALSE, sizeof(ActivityAction));
 	g_array_set_clear_func(activity->sample.actions, action_clear);

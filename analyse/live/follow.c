@@ -24,7 +24,7 @@ typedef struct {
 	Activity *activity;
 	GString *out;
 	bool json;
-	bool begun; /* the input has proved to be a trace */
+	bool begun; /* the input has given its first bytes */
 	LiveScreen *screen;
 	int64_t due_ns;
 	uint64_t printed_bytes;
@@ -246,7 +246,7 @@ write_lines(Follower *follower, const ActivitySample *sample)
 			g_string_append_printf(
 				follower->out,
 				"%s %s, pid %s, user %s: in %d s, %s blocked, %s round trips, %s; "
-			        "rtt %s%s%s\n",
+				"rtt %s%s%s\n",
 				time, row->client.program ?: client_display(&row->client).text,
 				client_pid(&row->client).text, client_user(&row->client).text,
 				RECENT_SECONDS, delay_text(row->recent, row->certainty).text,
@@ -269,16 +269,22 @@ write_lines(Follower *follower, const ActivitySample *sample)
 	}
 }
 
+/* The screen is not taken sooner, since a recorder in the same pipeline may ask for a password, or
+ * fail. */
 static void
-on_record(void *data, const TraceRecord *record, TraceNames *names)
+on_bytes(void *data, const void *bytes, size_t length)
 {
 	Follower *follower = data;
 
-	/* Not before, since a recorder in the same pipeline may ask for a password, or fail. */
 	if (!follower->begun && !follower->json)
 		follower->screen = live_screen_new();
 	follower->begun = true;
-	activity_feed(follower->activity, record, names);
+}
+
+static void
+on_record(void *data, const TraceRecord *record, TraceNames *names)
+{
+	activity_feed(((Follower *)data)->activity, record, names);
 }
 
 static bool
@@ -319,8 +325,8 @@ follow_run(const char *const *paths, const AnalysisOptions *options, bool json, 
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 
-	bool read =
-		growing_read(paths, &(GrowingSink){ NULL, on_record, on_pause, &follower }, error);
+	bool read = growing_read(paths, &(GrowingSink){ on_bytes, on_record, on_pause, &follower },
+	                         error);
 
 	live_screen_free(follower.screen);
 	if (follower.failure) {

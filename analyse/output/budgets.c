@@ -153,8 +153,8 @@ parse_amount(const char *text, Budget *budget, GError **error)
 	int64_t time_ns;
 	uint64_t bytes;
 
-	if (budget->kind == BUDGET_BASELINE_SHARE)
-		return quantity_parse_share(text, &budget->amount, error);
+	if (budget->kind == BUDGET_BASELINE_PERCENT)
+		return quantity_parse_number(text, &budget->amount, error);
 	if (g_str_has_suffix(budget->name, "_s")) {
 		if (!quantity_parse_time(text, "s", &time_ns, error))
 			return false;
@@ -177,13 +177,15 @@ parse_limit(char *text, Budget *budget, GError **error)
 	bool named = g_ascii_strncasecmp(g_strstrip(text), "baseline", strlen("baseline")) == 0;
 
 	text = g_strchug(text + (named ? strlen("baseline") : 0));
-	if (*text == '+')
-		budget->kind = strchr(++text, '%') ? BUDGET_BASELINE_SHARE : BUDGET_BASELINE_PLUS;
-	else if (named && !*text)
-		return (budget->kind = BUDGET_BASELINE_PLUS);
-	else if (named || strchr(text, '%'))
+
+	bool percent = g_str_has_suffix(text, "%"), added = *text == '+';
+
+	if (!added && (percent || (named && *text)))
 		return fail(error, "write a limit against the baseline as %s=+10%%", budget->name);
-	return parse_amount(text, budget, error);
+	if (added || named)
+		budget->kind = percent ? BUDGET_BASELINE_PERCENT : BUDGET_BASELINE_PLUS;
+	text[strlen(text) - percent] = '\0';
+	return (named && !*text) || parse_amount(text + added, budget, error);
 }
 
 static bool
@@ -284,9 +286,8 @@ check_budget(const Budget *budget, const Report *report, const Report *baseline)
 			        name, why_unknown(baseline, budget));
 			return false;
 		}
-		/* 110% of 100 is to be 110, whatever the rounding. */
 		most = budget->kind == BUDGET_BASELINE_PLUS ? base.value + most
-		                                            : base.value * (1 + most + 1e-12);
+		                                            : base.value + base.value * most / 100;
 		source = g_strdup_printf(", as the baseline has %.10g", base.value);
 	}
 	if (!found.certainty)

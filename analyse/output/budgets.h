@@ -9,9 +9,9 @@ typedef struct {
 	enum {
 		BUDGET_ABSOLUTE,
 		BUDGET_BASELINE_PLUS,
-		BUDGET_BASELINE_SHARE,
+		BUDGET_BASELINE_PERCENT,
 	} kind;
-	double amount; /* the limit; or what may be added to the baseline, or the share of it */
+	double amount; /* the limit; or what may be added to the baseline, or the percentage */
 } Budget;
 
 /* Adds to `budgets` from "round_trips=150", "AllocColor.round_trips=0" or "predicted_s=+10%", or

@@ -47,9 +47,9 @@ trace_reader_stop(TraceReader *reader)
 }
 
 bool
-trace_reader_is_in_file(const TraceReader *reader)
+trace_reader_expects_more(const TraceReader *reader)
 {
-	return reader->in_file;
+	return reader->in_file || reader->rotation.continues;
 }
 
 TraceNames *

@@ -32,8 +32,8 @@ const TraceRecord *trace_reader_next(TraceReader *reader, GError **error);
 /* Reads no further: the open connections are closed, and then the trace ends, with no caveat. */
 void trace_reader_stop(TraceReader *reader);
 
-/* Whether a file has begun, and its end record is still to come. */
-bool trace_reader_is_in_file(const TraceReader *reader);
+/* Whether a file's end record, or the next file of a rotation, is still to come. */
+bool trace_reader_expects_more(const TraceReader *reader);
 
 TraceNames *trace_reader_names(TraceReader *reader);
 /* The compressed bytes consumed so far. */
