@@ -82,7 +82,7 @@ show_progress(const Trial *trial)
 static void
 poll_trials(const Advice *advice)
 {
-	int received = sandbox_next_signal(NS_PER_S);
+	int received = sandbox_next_signal(NS_PER_S / 10);
 	bool several = count_running(advice) > 1;
 
 	for (guint i = 0; i < advice->trials->len; i++) {
@@ -103,7 +103,8 @@ await_all(const Advice *advice)
 		poll_trials(advice);
 }
 
-/* With `await`, the run needs the processor, and nothing more is started until it has ended. */
+/* With `await`, the run needs the processor, and nothing more is started until it has ended. Any
+ * other run needs it at first, for about as long as the command takes with no delay. */
 static void
 run(const Advice *advice, Trial *trial, bool await)
 {
@@ -111,7 +112,12 @@ run(const Advice *advice, Trial *trial, bool await)
 		poll_trials(advice);
 	if (!sandbox_stop_signal())
 		trial_start(trial);
-	while (await && trial->pid)
+
+	int64_t next_ns =
+		await ? INT64_MAX
+		      : clock_now_ns() + (int64_t)(advice->expected->measured.start_s * NS_PER_S);
+
+	while (trial->pid && clock_now_ns() < next_ns)
 		poll_trials(advice);
 }
 
@@ -250,7 +256,8 @@ measure_through_ssh(const Advice *advice, TriedRemedy *remedy)
 		return;
 	remedy->across =
 		add_trial(advice, remedy, remedy->via == LINK_VIA_SSH ? "ssh" : "ssh-compressed");
-	run(advice, remedy->across, expected_s < IDLE_FACTOR * advice->expected->measured.start_s);
+	run(advice, remedy->across,
+	    !(expected_s >= IDLE_FACTOR * advice->expected->measured.start_s));
 }
 
 static bool

@@ -178,7 +178,7 @@ start_viewer(const Transport *transport, const Site *host, const Site *desk, con
 /* All that xpra forwards besides windows and input would reach outside the sandbox. */
 #define XPRA_OPTIONS                                                                               \
 	"--mmap=no", "--speaker=no", "--microphone=no", "--webcam=no", "--printing=no",            \
-		"--notifications=no", "--socket-dirs=" SANDBOX_GUEST_HOME
+		"--notifications=no", ("--socket-dirs=" SANDBOX_GUEST_HOME)
 
 static bool
 start_xpra(const Site *host, const Site *desk, const Desktop *desktop, GError **error)
@@ -190,15 +190,15 @@ start_xpra(const Site *host, const Site *desk, const Desktop *desktop, GError **
 	ProcessSpec server = {
 		.site = host,
 		.role = ROLE_GUEST,
-		.argv = WORDS("xpra", "start", ":" G_STRINGIFY(VNC_DISPLAY_NUMBER), xvfb,
-		              XPRA_OPTIONS, "--daemon=no", "--bind-tcp=127.0.0.1:" VNC_PORT,
+		.argv = WORDS("xpra", "start", (":" G_STRINGIFY(VNC_DISPLAY_NUMBER)), xvfb,
+		              XPRA_OPTIONS, "--daemon=no", ("--bind-tcp=127.0.0.1:" VNC_PORT),
 		              "--html=no", "--mdns=no", "--pulseaudio=no", "--dbus-launch=",
 		              "--dbus-control=no", "--systemd-run=no", "--start-via-proxy=no"),
 	};
 	ProcessSpec client = {
 		.site = desk,
 		.role = ROLE_GUEST,
-		.argv = WORDS("xpra", "attach", "tcp://127.0.0.1:" VNC_PORT, XPRA_OPTIONS,
+		.argv = WORDS("xpra", "attach", ("tcp://127.0.0.1:" VNC_PORT), XPRA_OPTIONS,
 		              "--opengl=no", "--tray=no", "--desktop-scaling=no"),
 		.display = desktop->own_display ? DESK_LOOPBACK : DESK_DISPLAY,
 	};

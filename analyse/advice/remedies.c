@@ -235,7 +235,7 @@ remedies_report(const ToolkitEvidence *evidence, Report *report)
 	/* A trace made through nxagent shows the agent's traffic, and not the program's. */
 	if (!(run.latency_s + run.transfer_s >= seconds(REMEDY_WORTH_NS)) ||
 	    strstr(report_note(report, TRACE_INFO_VIA) ?: "", "nxagent") ||
-	    strstr(run.program, "nxagent"))
+	    g_regex_match_simple("nxagent", run.program, G_REGEX_CASELESS, 0))
 		return;
 	report->bottleneck = run.latency_s > run.transfer_s ? PART_LATENCY : PART_TRANSFER;
 	for (const Switch *entry = switches; entry->name; entry++)
