@@ -120,6 +120,11 @@ Times are in seconds, and moments count from the first packet.
 	*waits*, *call_site*, and *begin_s* and *end_s* of its longest run. *sites*
 	gives each *call_site* and its *share* of the cost.
 
+*remedies*
+	Changes that need no source, the most promising first: *name*, *command*,
+	the *cause* that it removes, what the user *loses*, and *predicted_s*, the
+	duration with it on *cost_link*, or null if only trying it can tell.
+
 *link_adds_s*, *unexplained_s*
 	The time that *cost_link* adds, and the part of it that no finding holds.
 

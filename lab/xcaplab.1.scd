@@ -10,6 +10,8 @@ xcaplab - run an X application across an emulated network link
 
 *xcaplab matrix* *-o* _FOLDER_ [*--link* _LINK_]... [_OPTION_...] *--* _COMMAND_...
 
+*xcaplab advise* *--link* _LINK_ [_OPTION_...] *--* _COMMAND_...
+
 # DESCRIPTION
 
 *xcaplab run* puts _COMMAND_ and an X server on two sides of an emulated link,
@@ -21,6 +23,12 @@ and leaves traces, *results.csv* and charts in _FOLDER_. Given again, the same
 command resumes, and tries failed cells once more. Rows of earlier links and
 transports are kept. It is refused if the program or one of its libraries has
 changed.
+
+*xcaplab advise* tries on _COMMAND_ the variables and options that fit it,
+*ssh -C*, nxagent, xpra and VNC. It checks that the same window appears, and ranks
+them against plain *ssh -X*, with what each needs installed, what is lost and
+the command to paste. It runs _COMMAND_ about a dozen times, each with a
+throw-away home.
 
 The command runs as you, with your files, terminal and environment, but it has
 no capabilities and no network except the link. The run ends when the command
@@ -75,6 +83,14 @@ default: round trips of 0.2, 2, 20 and 200 ms, at 10 kbit/s to 100 Mbit/s.
 
 *nx*
 	A pair of nxproxy processes.
+
+*nxagent*
+	The command under *xcap-nxagent*(1), through *ssh -YC*. The trace is of the
+	agent, and the times include starting it.
+
+*xpra*
+	An xpra server beside the application and its client beside the screen,
+	joined by an ssh tunnel.
 
 *vnc*, *vnc-ssh*, *vnc-ssh-compressed*
 	Xvnc beside the application and vncviewer beside the screen, joined by TCP
@@ -156,6 +172,29 @@ default: round trips of 0.2, 2, 20 and 200 ms, at 10 kbit/s to 100 Mbit/s.
 *--charts* *svg*|*png*|*pdf*
 	The charts' format (*svg*).
 
+## For advise
+
+Its defaults are *--wm openbox* if that is installed, *--settle 3s*, and a
+*--timeout* for each run of 750 round trips, at least 75 s (600 s with
+*--drive*). With *--drive* it ranks by the start-up and the presses together.
+
+*--own-home*
+	Uses your own home and session bus, for one run at a time.
+
+*-o*, *--output* _FOLDER_
+	Keeps each run's trace, output and screenshot there.
+
+*-j*, *--jobs* _N_
+	The most runs side by side (10).
+
+*--json*
+	Prints *link* and *remedies*, the best first. Each has *name*, *command*
+	for the host, *desk_command* to run once before it, *works*, *recommended*,
+	*problem*, *screen_s* as measured, *predicted_s*, *action_s* and
+	*predicted_action_s* for the mean press, *host_packages*, *desk_packages*
+	and *loses*. What is unknown or absent is null. The command as given has the
+	name *unchanged*.
+
 # SIGNALS
 
 During a run, SIGUSR1 sets a mark in the trace, and SIGUSR2 pauses or resumes
@@ -165,7 +204,7 @@ the recording. SIGINT, SIGTERM and SIGHUP end the run and finish its trace.
 
 A run gives the command's status if it exited, 0 if it settled, that of
 *--drive* if there was one, 124 at the timeout, and 128 plus the signal if interrupted. A matrix gives 1 if any cell
-failed. Otherwise 1 is a failure and 2 is wrong usage.
+failed. Advice gives 1 if the command fails even with no delay. Otherwise 1 is a failure and 2 is wrong usage.
 
 # EXAMPLES
 
@@ -175,8 +214,10 @@ failed. Otherwise 1 is a failure and 2 is wrong usage.
 
 	xcaplab run --link rtt=50ms --wm openbox --drive 'xdotool key alt+f' -- mousepad
 
+	xcaplab advise --link rtt=100ms,rate=10Mbit -- gitk
+
 	xcaplab matrix --link rtt=20ms,rate=10Mbit --via raw,ssh,vnc -o xterm -- xterm
 
 # SEE ALSO
 
-*xcap*(1), *xcapanalyse*(1), *netplot*(1)
+*xcap*(1), *xcapanalyse*(1), *netplot*(1), *xcap-nxagent*(1)
