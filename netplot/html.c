@@ -25,6 +25,8 @@ static const char style[] =
 	".strong{font-size:1.15em;font-weight:600}\n"
 	".faint,summary,th,footer{color:var(--muted);font-size:.9em}\n"
 	".warning{border-left:4px solid var(--alarm);padding:4px 12px;background:var(--band)}\n"
+	"pre{margin:10px 0 2px;padding:6px 10px;border-radius:4px;background:var(--band);"
+	"white-space:pre-wrap}\n"
 	".table{overflow-x:auto}\n"
 	"table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
 	"th,td{padding:5px 14px 5px 0;text-align:right;vertical-align:top;white-space:nowrap;"

@@ -181,6 +181,18 @@ page_paragraph(Page *page, Ink ink, const char *format, ...)
 }
 
 void
+page_command(Page *page, const char *command)
+{
+	if (page->html) {
+		add_html(g_string_append(page->out, "<pre>"), command, "\n", "");
+		g_string_append(page->out, "</pre>\n");
+		return;
+	}
+	g_string_append_printf(page->out, "  %s\n", command);
+	page->lines++;
+}
+
+void
 page_heading(Page *page, const char *format, ...)
 {
 	va_list args;

@@ -38,6 +38,8 @@ Page page_in_memory(GString *out, bool html);
 bool page_limit(Page *page, unsigned last_line);
 
 void page_paragraph(Page *page, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* A line that is never wrapped, so that it can be pasted. */
+void page_command(Page *page, const char *command);
 void page_heading(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 typedef struct Table Table;

@@ -26,9 +26,7 @@ text_remedies(Page *page, const Report *report)
 		const ReportRemedy *remedy = &g_array_index(report->remedies, ReportRemedy, i);
 		bool predicted = !isnan(remedy->predicted_s);
 
-		/* Never wrapped, so that it can be pasted. */
-		g_string_append_printf(page->out, "  %s\n", remedy->command);
-		page->lines++;
+		page_command(page, remedy->command);
 		page_paragraph(page, INK_FAINT, "    %s %s%s%s.", predicted ? "Saves" : "Avoids",
 		               predicted ? TIME(remedy->cost_s) : remedy->cause,
 		               remedy->loses ? "; you lose " : "", remedy->loses ?: "");

@@ -45,6 +45,7 @@ def test_the_page_has_actions_and_callers_but_no_process_id_or_single_key():
     page, report = Page(MOUSEPAD, "--predict", "rtt=100ms"), analyse(MOUSEPAD)
     for words in "Predicted for rtt=100ms", "typing, as a whole", "mousepad_dialogs_open":
         assert words in page.text
+    assert report["remedies"][0]["command"] in page.pieces
     assert not re.search(rf"\b{report['connections'][0]['pid']}\b", page.text)
     assert page.text.count(" key") < len(report["actions"]) / 2
 
