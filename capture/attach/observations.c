@@ -32,7 +32,7 @@ observations_clear(ObservationQueue *queue)
 void
 observations_put(ObservationQueue *queue, Observation observation, const void *body)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
 	unsigned start = queue->bytes->len;
 	bool is_payload = observation.kind == OBSERVED_WRITE || observation.kind == OBSERVED_READ;
 
