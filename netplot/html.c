@@ -91,11 +91,40 @@ add_plot(Page *page, const Document *document, const View *view, const Theme *th
 	plot.view.standalone = plot.view.untitled = plot.view.anonymous = true;
 	page_heading(page, "The run, %s",
 	             document->timeline->predicted ? "as predicted" : "as recorded");
-	page_paragraph(page, INK_FAINT,
-	               "A steady ramp of round trips is a program that asks, waits and asks again. "
-	               "A long slope of bytes is one that fills the link.");
+	page_paragraph(
+		page, INK_FAINT,
+		"A steady ramp of round trips is a program that asks, waits and asks again.%s",
+		view->panels >> PANEL_REQUESTS
+			? " A long slope of bytes is one that fills the link."
+			: "");
 	add_figure(page->out, theme, document->before ? 2 * height - OTHER_HEIGHT / 2 : height,
 	           draw_plot, &plot);
+}
+
+/* A local trace is nearly all idle, so the page also shows it on the link that its costs are for.
+ */
+static void
+add_plots(Page *page, const Document *document, const View *view, const Theme *theme)
+{
+	const Report *report = document->timeline->report;
+	g_autoptr(Document) there = NULL;
+
+	if (!document->timeline->predicted && !report->cost_link_is_own && !document->before)
+		there = document_reread(document, (DocumentReading){ .link = &report->cost_link },
+		                        NULL);
+	if (there)
+		add_plot(page, there,
+		         &(View){
+				 .zoom.x = timeline_from_recorded(there->timeline, view->zoom.x),
+				 .panels = (view->panels &
+		                            (1 << PANEL_STATES | 1 << PANEL_ROUND_TRIPS))
+		                                   ?: view->panels,
+				 .connection =
+					 timeline_counterpart(there->timeline, view->connection),
+				 .without_actions = view->without_actions,
+			 },
+		         theme);
+	add_plot(page, document, view, theme);
 }
 
 static void
@@ -167,7 +196,7 @@ html_write(const Document *document, const View *view, const Theme *theme, const
 	text_remedies(&page, reports.report);
 	text_actions(&page, reports.report, G_MAXUINT);
 	if (!reports.before)
-		add_plot(&page, document, view, theme);
+		add_plots(&page, document, view, theme);
 	add_flame(&page, reports.report, theme);
 	text_findings(&page, reports.report, shown);
 	text_states(&page, reports.report);

@@ -35,21 +35,22 @@ static CallPath *
 path_new(const Report *report, const ReportSite *site, const char *focus)
 {
 	const TraceStack *stack = report_stack(report, site->stack_id);
-	const TraceFrame *caller = call_place(stack).caller;
+	CallPlace place = call_place(stack);
 	g_autofree CallPath *path = g_new0(CallPath, 1);
 
 	for (unsigned i = stack ? stack->n_frames : 0; i-- > 0;) {
 		const TraceFrame *frame = &stack->frames[i];
+		/* Xlib's public functions say much, and stripped code says at least its module. */
+		bool telling =
+			frame_can_be_cause(frame) ||
+			(frame == place.entry && frame->function && *frame->function == 'X') ||
+			(frame == place.caller && !path->length && frame->module);
 
-		if (focus ? g_strcmp0(frame->function, focus) != 0 : !frame_can_be_cause(frame))
+		if (focus ? g_strcmp0(frame->function, focus) != 0 : !telling)
 			continue;
 		focus = NULL;
-		path->names[path->length] = frame->function;
+		path->names[path->length] = frame->function ?: frame->module;
 		path->modules[path->length++] = frame->module ?: "";
-	}
-	if (!path->length && caller && caller->module) {
-		path->names[0] = caller->function ?: caller->module;
-		path->modules[path->length++] = caller->module;
 	}
 	path->site = site;
 	path->names[path->length++] = site->request ? site->request->text : "connection setup";
@@ -171,7 +172,7 @@ flame_height(const GArray *flame)
 }
 
 static PlotBox
-place(const FlameBox *box, int width)
+box_area(const FlameBox *box, int width)
 {
 	return (PlotBox){ box->left * width, box->row * ROW_HEIGHT,
 		          fmax(box->right * width - 1, box->left * width),
@@ -196,7 +197,7 @@ flame_draw(PlotCanvas *canvas, void *data)
 
 	for (unsigned i = 0; i < flame->len; i++) {
 		const FlameBox *box = &g_array_index(flame, FlameBox, i);
-		PlotBox area = place(box, canvas->width);
+		PlotBox area = box_area(box, canvas->width);
 		double x = area.left + 4, y = (area.top + area.bottom) / 2;
 		QuantityText cost = quantity_time(box->cost_s);
 
@@ -218,8 +219,8 @@ const FlameBox *
 flame_at(const GArray *flame, int width, double x, double y)
 {
 	for (unsigned i = 0; i < flame->len; i++)
-		if (box_contains(box_grow(place(&g_array_index(flame, FlameBox, i), width), 0.5), x,
-		                 y))
+		if (box_contains(box_grow(box_area(&g_array_index(flame, FlameBox, i), width), 0.5),
+		                 x, y))
 			return &g_array_index(flame, FlameBox, i);
 	return NULL;
 }

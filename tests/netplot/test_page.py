@@ -37,6 +37,7 @@ def test_the_page_is_small_and_whole_and_says_what_the_report_says():
     assert not page.attributes & {"src", "href", "xlink:href"}
     assert " ".join(report.split("\n\n")[0].split()) in page.text
     assert re.search(r"Total Network Delay: .*", report)[0] in page.text
+    assert "Predicted for rtt=100ms" in page.text and "XCreateIC" in page.pieces
     assert re.search(r"Recorded on \d{4}-\d\d-\d\d", page.text)
     assert f"Round trips {analyse(DS9)['round_trips']:,} in view" in page.text
 
