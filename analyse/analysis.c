@@ -410,7 +410,8 @@ take_message(Analysis *analysis, AnalysedConnection *own, const TraceRecord *rec
 		traffic_answer(&analysis->traffic, answered.query->name, answered.latency_ns);
 	if (message->length >= EVIDENCE_BULK && !analysis->states_only &&
 	    message->kind == TRACE_REQUEST)
-		evidence_bulk(&analysis->evidence, &own->evidence, type, message, 0);
+		evidence_bulk(&analysis->evidence, &own->evidence, type, message,
+		              own->source.stack_id);
 	if (G_UNLIKELY(message->flags & (TRACE_MESSAGE_INFERRED | TRACE_MESSAGE_UNNUMBERED)))
 		provenance_record(&analysis->provenance, record);
 }

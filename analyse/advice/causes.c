@@ -15,6 +15,7 @@
 
 enum {
 	CALLERS_TRIED = 128,
+	MOST_PATHS = 64,
 	MOST_CAUSES = 64,
 	REQUESTS_SHOWN = 6,
 };
@@ -160,11 +161,12 @@ regular_questions(const CauseList *list, const ReportCaller *caller)
 		const TraceStack *stack = cost->traits & DELAY_REPLY ? free_stack(list, i) : NULL;
 		const TraceFrame *frame = caller_frame(caller, stack);
 
-		if (frame && (!frame_can_be_cause(frame) || paths->len > MOST_CAUSES))
+		if (!stack || !frame)
+			continue;
+		if (paths->len > MOST_PATHS)
 			return NULL;
-		if (frame)
-			add_path(paths, cost, stack, frame);
-		waits += frame ? cost->count : 0;
+		add_path(paths, cost, stack, frame);
+		waits += cost->count;
 	}
 	/* Otherwise another cause has much of it. */
 	if (waits < (1 - NOTABLE_SHARE) * caller->round_trips)
@@ -189,7 +191,10 @@ take_regular_functions(CauseList *list)
 {
 	for (unsigned n = 0; n < MIN(list->report->callers->len, CALLERS_TRIED); n++) {
 		const ReportCaller *caller = &g_array_index(list->report->callers, ReportCaller, n);
-		g_autofree char *questions = regular_questions(list, caller);
+		TraceFrame named = { .function = caller->function, .module = caller->module };
+		bool possible =
+			caller->round_trips >= 2 * FEWEST_WAITS && frame_can_be_cause(&named);
+		g_autofree char *questions = possible ? regular_questions(list, caller) : NULL;
 
 		for (unsigned i = 0; questions && i < list->costs->len; i++) {
 			const TraceFrame *frame = caller_frame(caller, free_stack(list, i));

@@ -327,7 +327,8 @@ evidence_wait(Evidence *evidence, ConnectionEvidence *own, const GraphWait *wait
 
 	int64_t other_ns = others_time_ns(evidence, wait);
 
-	if (other_ns >= (key.traits & DELAY_EVENT ? PEER_WAIT_NS : SLOW_ANSWER_NS) && key.type)
+	if (key.type && ((key.traits & DELAY_EVENT && other_ns >= PEER_WAIT_NS) ||
+	                 (key.traits & DELAY_REPLY && other_ns >= SLOW_ANSWER_NS)))
 		key.traits |= DELAY_SLOW;
 	if (key.type && !key.stack_id && !(key.traits & (DELAY_OPENING | DELAY_EVENT)))
 		key.question = questions_add(

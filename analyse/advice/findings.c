@@ -44,20 +44,27 @@ rule_holds(const FindingRule *rule, const Cost *cost)
 	       (!rule->entries || (entry && name_matches(rule->entries, entry->function)));
 }
 
+/* Each connection that asks needs a batch of its own. */
+static uint64_t
+count_batches(const CostGroup *group)
+{
+	uint64_t by_role[64] = { 0 }, batches = 1;
+
+	for (unsigned i = 0; i < group->costs->len; i++) {
+		const Cost *cost = group->costs->pdata[i];
+
+		by_role[cost->role] += cost->traits & DELAY_FIRST ? cost->count : 0;
+		batches = MAX(batches, by_role[cost->role]);
+	}
+	return MIN(batches, group->waits);
+}
+
 /* Works out what the fix saves of each cost. Returns whether that makes a finding. */
 static bool
 price(CostGroup *group, const Report *report)
 {
 	const FindingRule *rule = group->rule;
-	uint64_t left = 0;
-
-	for (unsigned i = 0; i < group->costs->len && rule->effect == FIX_BATCHES; i++) {
-		const Cost *cost = group->costs->pdata[i];
-
-		left += cost->traits & DELAY_FIRST && !rule->together ? cost->count : 0;
-	}
-	left = MIN(MAX(left, rule->effect == FIX_BATCHES), group->waits);
-
+	uint64_t left = rule->effect == FIX_BATCHES ? count_batches(group) : 0;
 	double share = left ? 1 - (double)left / group->waits : 1;
 
 	for (unsigned i = 0; i < group->costs->len; i++) {

@@ -145,7 +145,7 @@ const FindingRule finding_rules[] = {
 	  .together = true, .enough = has_many_setups, .effect = FIX_REMOVES, .whole_cause = true,
 	  .request = "setup",
 	  .what = "It opens the display {openings}.",
-	  .fix = "Open it once, and keep the connection." },
+	  .fix = "Open it once, and keep the connection; in a script, do the work in one run." },
 	{ "synchronous_mode", REPLY, .all = DELAY_MANY_SYNCS | DELAY_XLIB, .requests = SYNC,
 	  .enough = follows_many_requests, .effect = FIX_REMOVES, .whole_cause = true,
 	  .what = "Xlib is in synchronous mode, so it waits after every request, {times}.",
@@ -153,7 +153,7 @@ const FindingRule finding_rules[] = {
 	{ "input_method", .any = DELAY_WAIT, .all = DELAY_INPUT_METHOD, .together = true,
 	  .effect = FIX_REMOVES, .whole_cause = true,
 	  .what = "It waits {times} for the input method (XIM), such as IBus or Fcitx.",
-	  .fix = "Make fewer input contexts; or, to type without it, set XMODIFIERS=@im=none." },
+	  .fix = "Make fewer input contexts; or, to type without it, set XMODIFIERS=@im=nothing." },
 	{ "input_context", .any = DELAY_WAIT, .entries = "XCreateIC|X[SG]etICValues|XDestroyIC",
 	  .together = true, .effect = FIX_REMOVES, .whole_cause = true,
 	  .what = "It prepares windows for text input, and Xlib waits {times} inside {entries} to "

@@ -111,6 +111,7 @@ follow(Question *first, GHashTable *members)
 	uint64_t times = 0;
 
 	sequence->times = UINT64_MAX;
+	sequence->event = 2 * event.count > first->turns ? (const TraceName *)event.key : NULL;
 	for (Question *at = first; at && !g_hash_table_contains(members, at);
 	     at = successor(at, &times)) {
 		if (at != first)
@@ -122,7 +123,6 @@ follow(Question *first, GHashTable *members)
 			g_string_append_printf(requests, " x%.0f", (double)at->count / at->turns);
 	}
 	sequence->requests = g_string_free(requests, FALSE);
-	sequence->event = 2 * event.count > first->turns ? (const TraceName *)event.key : NULL;
 	return sequence;
 }
 

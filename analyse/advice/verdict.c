@@ -135,7 +135,7 @@ say_why(const Stretch *stretch)
 	Part largest = 0;
 
 	append_counts(text, stretch);
-	if (there_s > 0) {
+	if (there && there_s > 0) {
 		double latency_s = stretch->start_up ? there->start_up_latency_s : there->latency_s;
 		double transfer_s =
 			stretch->start_up ? there->start_up_transfer_s : there->transfer_s;
@@ -206,11 +206,11 @@ say_rest(const Stretch *stretch)
 		                        hang->request ? hang->request->text : "connecting",
 		                        hang->for_peer ? report_peer_of(hang->request)
 		                                       : "the server"));
-	if (report_note(report, "missing frames"))
+	if (report_note(report, TRACE_INFO_MISSING_FRAMES))
 		g_ptr_array_add(
 			report->verdict,
 			g_strdup_printf("Its own %s functions are missing from the call stacks.",
-		                        report_note(report, "missing frames")));
+		                        report_note(report, TRACE_INFO_MISSING_FRAMES)));
 	if (report->before_s >= MAX(seconds(WORK_PAUSE_NS), NOTABLE_SHARE * stretch->duration_s))
 		g_ptr_array_add(
 			report->verdict,

@@ -57,6 +57,9 @@ print_causes(Page *page, const Report *report)
 		if (cause->finding)
 			table_row(table, "%s\t%s %s%s%s", TIME(cause->cost_s), cause->name,
 			          cause->advice, cause->detail ? "\n-> " : "", cause->detail ?: "");
+		else if (!cause->round_trips)
+			table_row(table, "%s\t%s\n%s %s", TIME(cause->cost_s), cause->name,
+			          cause->detail, cause->advice);
 		else
 			table_row(table, "%s\t%s: %s round trip%s\n%s %s", TIME(cause->cost_s),
 			          cause->name, COUNT(cause->round_trips),

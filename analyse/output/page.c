@@ -393,7 +393,7 @@ add_html_rows(const Table *table, unsigned first, unsigned end)
 {
 	g_string_append_printf(table->page->out, "<div class=\"table\"><table%s>\n",
 	                       ends_in_prose(table) ? " class=\"prose\"" : "");
-	if (**(char **)table->rows->pdata[0])
+	if (g_strcmp0(*(char **)table->rows->pdata[0], "") > 0)
 		add_html_row(table, 0);
 	while (first < end)
 		add_html_row(table, first++);

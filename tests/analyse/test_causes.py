@@ -3,6 +3,7 @@
 import csv
 import fcntl
 import io
+import itertools
 import os
 import pty
 import re
@@ -194,6 +195,28 @@ def test_compression_is_not_offered_twice(tmp_path):
     assert "ssh -C" not in all_advice(trace)
 
 
+def test_a_scripts_own_functions_are_the_causes(record):
+    report = analyse(record("/usr/bin/python3", ROOT / "tests" / "relay" / "pointer.py"))
+    causes = [(row["name"], row["round_trips"]) for row in report["causes"]]
+    polls = [cause for cause in causes if re.match(r"poll_\w+ \(pointer.py:\d+\)", cause[0])]
+    assert [(name.split()[0], count) for name, count in polls] == [
+        ("poll_pointer", 30),
+        ("poll_again", 20),
+    ]
+
+
+def test_event_waits_and_images_have_call_sites(record):
+    assert "put_image" in top(record(ADVICE, "images", "before"))["call_site"]
+    habits = ADVICE.with_name("habits")
+    assert "wait_for_properties" in top(record(habits, "event_wait", "bad"))["call_site"]
+
+
+def test_missing_frames_are_said_to_be(record, tmp_path):
+    script = tmp_path / "script.tcl"
+    script.write_text("update; exit\n")
+    assert "Tcl functions are missing" in words(record("wish", script))
+
+
 def test_one_server_is_not_another():
     assert "(atom 300)" in top(TRACES / "two-servers-atoms.pcap")["advice"]
     kinds = [row["kind"] for row in analyse(TRACES / "two-servers-grab.pcap")["findings"]]
@@ -204,7 +227,7 @@ def test_one_server_is_not_another():
 @pytest.mark.parametrize("trace", REAL, ids=lambda path: path.name)
 def test_the_report_is_short_and_leads_with_the_causes(trace):
     lines = run("xcapanalyse", trace).stdout.splitlines()
-    headings = [line.split()[0] for before, line in zip(lines, lines[1:]) if not before]
+    headings = [line.split()[0] for before, line in itertools.pairwise(lines) if not before]
     assert len(lines) <= 80
     assert max(map(len, lines)) <= 80
     assert headings[:3] == ["Main", "Network", "Round"]
@@ -235,7 +258,9 @@ def on_terminal(columns, *args):
 @pytest.mark.parametrize("columns", [50, 64, 100])
 def test_it_fits_the_terminal_and_breaks_no_name(columns):
     text = on_terminal(columns, "--all", NAUTILUS)
-    assert columns - 8 < max(map(len, text.splitlines())) <= columns
+    # A command is left on one line, to be pasted.
+    lines = [line for line in text.splitlines() if not re.match(r"  \S.*nautilus$", line)]
+    assert columns - 8 < max(map(len, lines)) <= columns
     report = analyse(NAUTILUS)
     waited_for = {name for name, row in report["by_request"].items() if " " not in name}
     assert waited_for <= set(text.split())
