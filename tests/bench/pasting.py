@@ -81,8 +81,14 @@ def paste(remedy, result):
         subprocess.Popen(at_desk, shell=True)
         time.sleep(25)
         at_desk = "ssh -X host"
+    # ssh cannot use the abstract socket of the laboratory's server.
+    over_tcp = {**os.environ, "DISPLAY": f"127.0.0.1{os.environ['DISPLAY']}"}
     session = subprocess.Popen(
-        [*at_desk.split(), "bash", "-i"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+        [*at_desk.split(), "bash", "-i"],
+        env=over_tcp,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        bufsize=0,
     )
     session.stdin.write(b"cd work; export LANG=C.UTF-8; echo logged' 'in\n")
     while b"logged in" not in (line := session.stdout.readline()):
