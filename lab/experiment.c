@@ -17,6 +17,8 @@
 #define DRAINED_NS (100 * NS_PER_MS)
 /* Traffic that is over within this and a few round trips is a cursor blinking. */
 #define BLINK_NS (250 * NS_PER_MS)
+/* More than this in a second is more than a cursor: it is TCP's first flight. */
+#define PICTURE_BYTES 14000
 
 typedef struct {
 	const Experiment *experiment;
@@ -34,6 +36,8 @@ typedef struct {
 	int64_t deadline_ns;
 	int64_t screen_changed_ns;
 	int64_t active_ns; /* the last large change on screen, or long stretch of traffic */
+	int64_t burst_start_ns;
+	uint64_t burst_start_bytes;
 } ExperimentRun;
 
 bool
@@ -175,6 +179,21 @@ start_command(ExperimentRun *run, GError **error)
 	return (run->sniffer = process_start(&sniffer, error));
 }
 
+/* Under xpra or VNC, a blinking cursor and its acknowledgements can keep a long link busy for ever.
+ * A picture shows by its size, or on a slow link by its queue. */
+static bool
+carries_picture(ExperimentRun *run, const EmulatorState *emulator, int64_t now_ns)
+{
+	uint64_t bytes = emulator->to_desk.bytes;
+	bool large = bytes - run->burst_start_bytes > PICTURE_BYTES;
+
+	if (large || now_ns > run->burst_start_ns + NS_PER_S + run->experiment->link.rtt_ns) {
+		run->burst_start_ns = now_ns;
+		run->burst_start_bytes = bytes;
+	}
+	return large || emulator->busy_until_ns > now_ns + run->experiment->link.rtt_ns + BLINK_NS;
+}
+
 /* An application has settled when it has drawn something, and since then neither the screen nor
  * the link has done more than blink a cursor for a while. */
 static bool
@@ -183,16 +202,18 @@ has_settled(ExperimentRun *run)
 	const Experiment *experiment = run->experiment;
 	int64_t changed_ns = run->screen ? screen_changed_ns(run->screen) : 0;
 	EmulatorState emulator = emulator_state(run->emulator);
+	bool pictures = transport_sends_pictures(experiment->transport);
 	int64_t now_ns = clock_now_ns();
 
 	if (changed_ns != run->screen_changed_ns)
 		run->active_ns = MAX(run->active_ns, now_ns);
 	run->screen_changed_ns = changed_ns;
-	if (emulator.busy_until_ns - emulator.busy_since_ns >
-	    BLINK_NS + 3 * experiment->link.rtt_ns)
+	if (pictures ? carries_picture(run, &emulator, now_ns)
+	             : emulator.busy_until_ns - emulator.busy_since_ns >
+	                       BLINK_NS + 3 * experiment->link.rtt_ns)
 		run->active_ns = MAX(run->active_ns, emulator.busy_until_ns);
 	return experiment->settle_ns && changed_ns &&
-	       now_ns > emulator.busy_until_ns + DRAINED_NS / 2 &&
+	       (pictures || now_ns > emulator.busy_until_ns + DRAINED_NS / 2) &&
 	       now_ns > run->active_ns + experiment->settle_ns;
 }
 
