@@ -16,7 +16,7 @@ typedef struct {
 	bool tentative;                /* those are like a routine's, but came promptly */
 	GPtrArray *turns;
 	bool maps;
-	uint64_t most_pixels;
+	uint64_t pixels;
 	int64_t idle_ns; /* the clients' own time since its last input or work */
 	bool rested;     /* and in that time they did what they do when idle */
 
@@ -39,6 +39,13 @@ static int
 compare_doubles(const void *a, const void *b)
 {
 	return ASCENDING(*(const double *)a, *(const double *)b);
+}
+
+static double
+median(GArray *values)
+{
+	g_array_sort(values, compare_doubles);
+	return values->len ? g_array_index(values, double, values->len / 2) : NAN;
 }
 
 static bool
@@ -80,7 +87,7 @@ skipped_s(const Judge *judge, const Action *action, size_t link)
 		double ends_s = paint_on(judge, *first, link)->free_s +
 		                seconds((*last)->last.traced_ns - (*first)->last.traced_ns);
 
-		while (first < last && paint_on(judge, *first, link)->free_s <= ends_s)
+		while (first < last && paint_on(judge, first[1], link)->free_s <= ends_s)
 			first++;
 		if (first < last)
 			sum_s += paint_on(judge, last[-1], link)->time_s -
@@ -96,7 +103,8 @@ static void
 predict_drag(const Judge *judge, const Action *action, size_t link,
              const ReportActionTimes *recorded, ReportActionTimes *times)
 {
-	double rtt_s = seconds(judge->actions->links[link].rtt_ns), work_s = 0, free_s = -INFINITY;
+	double rtt_s = seconds(judge->actions->links[link].rtt_ns), free_s = -INFINITY;
+	g_autoptr(GArray) frames_s = g_array_new(FALSE, TRUE, sizeof(double));
 	const DeskEntry **motion = (const DeskEntry **)action->motions->pdata,
 			**end = motion + action->answered;
 
@@ -109,18 +117,23 @@ predict_drag(const Judge *judge, const Action *action, size_t link,
 		double painted_s = paint_on(judge, turn, link)->time_s;
 		bool frame = motion < end && (*motion)->first.traced_ns <= turn->first.traced_ns;
 
-		if (frame)
+		if (frame) {
 			free_s = MAX(free_s,
 			             desk_on_link(judge->desk, &(*motion)->first, link)->time_s +
 			                     rtt_s);
-		else if (turn->paced || free_s == -INFINITY ||
-		         (action->release && turn > action->release))
+			g_array_set_size(frames_s, frames_s->len + 1);
+		} else if (turn->paced || !frames_s->len ||
+		           (action->release && turn > action->release)) {
 			continue;
+		}
 		while (motion < end && (*motion)->first.traced_ns <= turn->first.traced_ns)
 			motion++;
-		work_s += MAX(painted_s - free_s, 0) / action->frames;
+		g_array_index(frames_s, double, frames_s->len - 1) += MAX(painted_s - free_s, 0);
 		free_s = MAX(free_s, painted_s);
 	}
+
+	double work_s = median(frames_s);
+
 	times->frames_per_s =
 		isnan(recorded->frames_per_s) ? NAN : MIN(recorded->frames_per_s, 1 / work_s);
 	times->lag_s = rtt_s + work_s * (times->frames_per_s < recorded->frames_per_s ? 1.5 : 1);
@@ -169,9 +182,8 @@ measure(const Action *action, ReportAction *row)
 	double moved_s = seconds(motions[action->motions->len - 1]->first.time_ns -
 	                         motions[0]->first.time_ns);
 
-	g_array_sort(action->lags_s, compare_doubles);
 	row->frames = action->frames;
-	row->recorded.lag_s = g_array_index(action->lags_s, double, action->lags_s->len / 2);
+	row->recorded.lag_s = median(action->lags_s);
 	row->recorded.frames_per_s = moved_s > 0 ? MAX(action->frames - 1, 1) / moved_s : NAN;
 }
 
@@ -183,7 +195,7 @@ add_traffic(const Desk *desk, const Action *action, ReportAction *row)
 	for (unsigned i = 0; i < action->turns->len; i++) {
 		const DeskEntry *turn = turn_at(action, i);
 
-		row->round_trips += turn->shape.round_trips;
+		row->round_trips += turn->round_trips;
 		row->bytes += turn->bytes;
 		row->end_ns = MAX(row->end_ns, turn->end_ns);
 		for (unsigned n = turn->waits_begin; n < turn->waits_end; n++) {
@@ -216,9 +228,7 @@ add_row(Judge *judge, const Action *action)
 		.recorded = no_times,
 	};
 
-	/* A window's size also changes once or twice when nobody is dragging it. */
-	if (!time_range_has(judge->actions->range, row.press_ns) ||
-	    (press->input == ACTION_RESIZE && !(is_drag(action) && action->frames)))
+	if (!time_range_has(judge->actions->range, row.press_ns))
 		return;
 	add_traffic(judge->desk, action, &row);
 	if (action->last)
@@ -300,32 +310,50 @@ belongs(const Action *action, const DeskEntry *turn)
 
 	if (action->press->modifier)
 		limit_ns = PAINT_REACTION_NS;
-	else if (burst->maps || (large && burst->pixels > action->most_pixels))
-		limit_ns =
-			action->rested || (action->last && !burst->maps) ? RESPONSE_NS : INT64_MAX;
-	else if (!action->last || action->tentative)
+	else if (burst->maps || (large && !action->last))
+		limit_ns = action->rested ? RESPONSE_NS : INT64_MAX;
+	else if (!action->last || action->tentative ||
+	         (large && burst->pixels > action->pixels && !action->rested))
 		limit_ns = action->rested ? WORK_PAUSE_NS : RESPONSE_NS;
 	else if (large || burst->waits || !burst->draws)
 		limit_ns = action->rested ? PAINT_REACTION_NS : WORK_PAUSE_NS;
+	else if (!action->rested && turn->pause_ns < SLEEP_NS)
+		limit_ns = PAINT_REACTION_NS;
 	return action->idle_ns < limit_ns;
+}
+
+/* The last paint answers the oldest motion, and those after it up to the first that found the
+ * clients busy after `busy_from`. */
+static void
+answer_motions(Action *action, const DeskEntry *busy_from)
+{
+	for (unsigned oldest = action->answered; action->answered < action->motions->len;
+	     action->answered++) {
+		const DeskEntry *motion = action->motions->pdata[action->answered];
+
+		if (!action->last || motion > action->last ||
+		    (action->answered > oldest && motion->busy && motion > busy_from))
+			break;
+		g_array_append_vals(
+			action->lags_s,
+			&(double){ seconds(action->last->last.time_ns - motion->first.time_ns) },
+			1);
+	}
 }
 
 static void
 take_paint(Action *action, const DeskEntry *turn, bool tentative)
 {
+	const DeskEntry *before = action->last ?: action->press;
+
 	if (!action->first || (action->tentative && !tentative && !action->frames))
 		action->first = turn;
 	action->tentative = tentative;
 	action->last = turn;
-	action->most_pixels = MAX(action->most_pixels, turn->shape.burst.pixels);
+	action->pixels += turn->pixels;
 	action->frames += action->answered < action->motions->len;
-	for (; action->answered < action->motions->len; action->answered++) {
-		const DeskEntry *motion = action->motions->pdata[action->answered];
-
-		g_array_append_vals(
-			action->lags_s,
-			&(double){ seconds(turn->last.time_ns - motion->first.time_ns) }, 1);
-	}
+	/* Motions that came while the clients worked on an earlier one wait for the next frame. */
+	answer_motions(action, before);
 }
 
 static void
@@ -338,11 +366,14 @@ take_turn(Judge *judge, const DeskEntry *turn)
 	/* A press that has waited is served once the one before has painted, unless that has opened
 	 * a window, which takes many paints. */
 	if (next && action->last && !action->maps && action->last > next->press &&
-	    (turn->shape.round_trips || burst->draws)) {
+	    (turn->round_trips || burst->draws)) {
 		finish_first(judge);
 		action = next;
 	}
 	action->idle_ns = MIN(action->idle_ns + turn->pause_ns, INT64_MAX / 4);
+	/* Clients that sleep have read all their input. */
+	if (turn->pause_ns >= SLEEP_NS)
+		answer_motions(action, turn);
 
 	bool unanswered = !action->last || action->answered < action->motions->len ||
 	                  (action->release && action->last < action->release);
@@ -360,7 +391,9 @@ take_turn(Judge *judge, const DeskEntry *turn)
 			take_paint(action, turn, routine && (!action->last || action->tentative));
 		if (burst->draws || burst->waits || burst->maps)
 			action->idle_ns = action->rested = 0;
-	} else if (burst->draws || (turn->by_timer && turn->pause_ns >= WORK_PAUSE_NS)) {
+	} else if (burst->draws ? turn->next_frame || routine == ROUTINE_ANIMATION ||
+	                                  turn->pause_ns >= PAINT_REACTION_NS
+	                        : turn->by_timer && turn->pause_ns >= WORK_PAUSE_NS) {
 		action->rested = true;
 	}
 }
@@ -369,11 +402,26 @@ take_turn(Judge *judge, const DeskEntry *turn)
 static void
 take_input(Action *action, const DeskEntry *input)
 {
-	if (input->kind == ENTRY_MOTION)
+	if (input->kind == ENTRY_RELEASE)
+		action->release = input;
+	else if (input->kind == (action->press->input == ACTION_RESIZE ? ENTRY_SIZE : ENTRY_MOTION))
 		g_ptr_array_add(action->motions, (void *)input);
 	else
-		action->release = input;
+		return;
 	action->idle_ns = action->rested = 0;
+}
+
+/* A window's size also changes once or twice when nobody is dragging it. */
+static bool
+is_stray_size(const DeskEntry *press, const DeskEntry *end)
+{
+	unsigned sizes = 0;
+
+	if (press->input != ACTION_RESIZE)
+		return false;
+	for (const DeskEntry *entry = press + 1; entry < end && entry->kind != ENTRY_PRESS; entry++)
+		sizes += entry->kind == ENTRY_SIZE;
+	return sizes < DRAG_MOTIONS;
 }
 
 /* Adds a row for each press of the log, with the turn that is under way. */
@@ -382,14 +430,15 @@ judge_desk(const Actions *actions, const Desk *desk, GArray *rows)
 {
 	Judge judge = { actions, desk, G_QUEUE_INIT, rows };
 	unsigned length = desk->log->len;
+	DeskEntry present = desk_present_turn(desk);
 
-	if (length && desk->turn.begin_ns)
-		g_array_append_vals(desk->log, &desk->turn, 1);
+	if (length && present.begin_ns)
+		g_array_append_val(desk->log, present);
 
 	const DeskEntry *entry = (const DeskEntry *)desk->log->data, *end = entry + desk->log->len;
 
 	for (; entry < end; entry++) {
-		if (entry->kind == ENTRY_PRESS)
+		if (entry->kind == ENTRY_PRESS && !is_stray_size(entry, end))
 			take_press(&judge, entry, end);
 		else if (judge.open.head && entry->kind == ENTRY_TURN)
 			take_turn(&judge, entry);

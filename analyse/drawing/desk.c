@@ -46,6 +46,15 @@ shapes_are_alike(const PaintShape *a, const PaintShape *b)
 	       2 * MIN(a->round_trips, b->round_trips) + 2 >= MAX(a->round_trips, b->round_trips);
 }
 
+/* A small animation goes on beside other work, so the round trips before a frame say nothing. */
+static bool
+is_of_routine(const struct DeskRoutine *routine, const PaintShape *shape)
+{
+	return routine->kind == ROUTINE_ANIMATION && !burst_is_large(&shape->burst)
+	               ? bursts_are_alike(&routine->shape.burst, &shape->burst)
+	               : shapes_are_alike(&routine->shape, shape);
+}
+
 RoutineKind
 desk_routine(const Desk *desk, const PaintShape *shape)
 {
@@ -53,13 +62,13 @@ desk_routine(const Desk *desk, const PaintShape *shape)
 
 	for (const struct DeskRoutine *each = desk->routines; each < desk->routines + DESK_ROUTINES;
 	     each++)
-		if (each->kind > kind && shapes_are_alike(&each->shape, shape))
+		if (each->kind > kind && is_of_routine(each, shape))
 			kind = each->kind;
 	return kind;
 }
 
-/* A blink counts once it has come twice with no input between. The routine that was seen longest
- * ago makes room. */
+/* A blink counts once it has come twice with no input between; or more often if it is large, since
+ * programs also repaint late now and then. The routine that was seen longest ago makes room. */
 static void
 learn_routine(Desk *desk, const PaintShape *shape, RoutineKind kind)
 {
@@ -67,7 +76,9 @@ learn_routine(Desk *desk, const PaintShape *shape, RoutineKind kind)
 
 	for (struct DeskRoutine *each = oldest; each < desk->routines + DESK_ROUTINES; each++) {
 		if (each->seen_ns && shapes_are_alike(&each->shape, shape)) {
-			if (kind == ROUTINE_ANIMATION || each->seen_ns > desk->input_ns)
+			each->times = each->seen_ns > desk->input_ns ? each->times + 1 : 1;
+			if (kind == ROUTINE_ANIMATION ||
+			    each->times >= (burst_is_large(&shape->burst) ? RECURRENCES : 2))
 				each->kind = MAX(each->kind, kind);
 			each->seen_ns = desk->acted_ns;
 			return;
@@ -75,25 +86,40 @@ learn_routine(Desk *desk, const PaintShape *shape, RoutineKind kind)
 		oldest = each->seen_ns < oldest->seen_ns ? each : oldest;
 	}
 	*oldest = (struct DeskRoutine){ *shape, kind == ROUTINE_BLINK ? ROUTINE_NONE : kind,
-		                        desk->acted_ns };
+		                        desk->acted_ns, 1 };
+}
+
+DeskEntry
+desk_present_turn(const Desk *desk)
+{
+	DeskEntry turn = desk->turn;
+	Burst *burst = &turn.shape.burst;
+
+	turn.pixels = burst->pixels;
+	turn.shape.round_trips = desk->unpainted_round_trips;
+	if (burst->draws && burst->pixels / burst->draws >= MANY_PIXELS)
+		*burst = (Burst){ burst->waits, 1, burst->pixels / burst->draws,
+			          burst->bytes / burst->draws, burst->maps };
+
+	bool repeats = turn.shape.burst.draws && desk->unpainted_ns < PAINT_REACTION_NS &&
+	               shapes_are_alike(&desk->painted, &turn.shape);
+
+	turn.paced = desk->unpainted_ns >= SLEEP_NS;
+	turn.next_frame = repeats && !desk->unanswered;
+	turn.in_run = repeats && desk->unanswered && desk->frames_ns && !desk->held;
+	return turn;
 }
 
 static void
-take_paint(Desk *desk, DeskEntry *turn)
+take_paint(Desk *desk, const DeskEntry *turn)
 {
-	bool repeats = desk->unpainted_ns < PAINT_REACTION_NS &&
-	               shapes_are_alike(&desk->painted, &turn->shape);
-
-	turn->paced = desk->unpainted_ns >= SLEEP_NS;
-	turn->next_frame = repeats && !desk->unanswered;
-	turn->in_run = repeats && desk->unanswered && desk->frames_ns && !desk->held;
 	desk->frames_ns = turn->next_frame ? desk->frames_ns + desk->unpainted_ns : 0;
 	if (desk->frames_ns >= LONGEST_TRANSITION_NS)
 		learn_routine(desk, &turn->shape, ROUTINE_ANIMATION);
-	else if (desk->unpainted_ns >= WORK_PAUSE_NS && !desk->unanswered)
+	else if (desk->unpainted_ns >= PAINT_REACTION_NS && !desk->unanswered)
 		learn_routine(desk, &turn->shape, ROUTINE_BLINK);
 	desk->painted = turn->shape;
-	desk->unpainted_ns = 0;
+	desk->unpainted_ns = desk->unpainted_round_trips = 0;
 	desk->unanswered = false;
 }
 
@@ -105,6 +131,7 @@ end_turn(Desk *desk)
 
 	if (!turn->begin_ns)
 		return;
+	*turn = desk_present_turn(desk);
 	if (burst->draws)
 		take_paint(desk, turn);
 	if (burst->waits ||
@@ -204,6 +231,8 @@ begin_turn(Desk *desk, const GraphWrite *write, int64_t pause_ns)
 	const Step *step = write->step;
 
 	desk->unpainted_ns = MIN(desk->unpainted_ns + pause_ns, INT64_MAX / 4);
+	if (pause_ns >= WORK_PAUSE_NS)
+		desk->unpainted_round_trips = 0;
 	turn->begin_ns = step->time_ns;
 	turn->pause_ns = CLAMP(step->time_ns - desk->input_ns, 0, pause_ns);
 	turn->by_timer = write->after_timeout;
@@ -238,6 +267,8 @@ desk_write(Desk *desk, const GraphWrite *write)
 	burst_add_write(&turn->shape.burst, step);
 	turn->shape.burst.draws += moves;
 	desk->asking = step->write.queries;
+	if (step->write.to_peer)
+		desk->asked_ns = step->time_ns + backlog_ns + step->path->least_ns;
 	if (!desk->log->len || !(step->write.draws || moves))
 		return;
 
@@ -261,7 +292,8 @@ desk_wait(Desk *desk, const GraphWait *wait)
 		correct_backlog(desk, wait);
 	turn->begin_ns = turn->begin_ns ?: wait->wait.end_ns;
 	turn->end_ns = desk->acted_ns = MAX(desk->acted_ns, wait->wait.end_ns);
-	turn->shape.round_trips += wait->wait.kind != WAIT_EVENT;
+	turn->round_trips += wait->wait.kind != WAIT_EVENT;
+	desk->unpainted_round_trips += wait->wait.kind != WAIT_EVENT;
 	burst_add_wait(&turn->shape.burst, wait);
 	if (desk->log->len && wait->wait.request) {
 		g_array_append_vals(desk->waits,
@@ -314,8 +346,7 @@ take_press(Desk *desk, const GraphDelivery *delivery)
 	desk->press_type = type;
 }
 
-/* The window manager takes the pointer while it resizes, so the client sees only the new sizes.
- * Those that come while it is at work, as at its start, are that work's. */
+/* The window manager takes the pointer while it resizes, so the client sees only the new sizes. */
 static void
 take_size(Desk *desk, const GraphDelivery *delivery)
 {
@@ -323,17 +354,15 @@ take_size(Desk *desk, const GraphDelivery *delivery)
 	int64_t time_ns = delivery->step->time_ns;
 	int64_t silence_ns =
 		is_busy(desk, time_ns) ? 0 : time_ns - MAX(desk->acted_ns, desk->input_ns);
+	bool goes_on =
+		press && press->input == ACTION_RESIZE && desk->calm_ns + silence_ns < RESPONSE_NS;
 
-	if (silence_ns >= SLEEP_NS)
-		end_turn(desk);
-
-	bool calm = desk->calm_ns + silence_ns >= WORK_PAUSE_NS && !desk->held;
-
-	if (calm)
+	if (desk->held || (goes_on ? time_ns - desk->input_ns < SLEEP_NS
+	                           : time_ns - desk->asked_ns < EVENT_DELAY_NS))
+		return;
+	if (!goes_on)
 		add_input(desk, delivery, ENTRY_PRESS)->input = ACTION_RESIZE;
-	if (calm || (press && latest_press(desk)->input == ACTION_RESIZE &&
-	             time_ns - desk->input_ns >= SLEEP_NS))
-		add_input(desk, delivery, ENTRY_MOTION);
+	add_input(desk, delivery, ENTRY_SIZE);
 }
 
 void

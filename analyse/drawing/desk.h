@@ -28,15 +28,18 @@ typedef struct {
 	double free_s;     /* from when the client could go on */
 } LinkMoment;
 
+/* What a paint is known by. Several images in a row count as one, since a slow link joins frames.
+ */
 typedef struct {
 	Burst burst;
-	uint64_t round_trips; /* all of them, unlike the burst's */
+	uint64_t round_trips; /* all that led up to it, even in earlier turns */
 } PaintShape;
 
 typedef enum {
 	ENTRY_TURN,
 	ENTRY_PRESS,   /* or the first new size of a resize */
-	ENTRY_MOTION,  /* with a button held; or a new size */
+	ENTRY_MOTION,  /* with a button held */
+	ENTRY_SIZE,    /* of a top-level, which its client did not ask for */
 	ENTRY_RELEASE, /* of a button */
 } DeskEntryKind;
 
@@ -50,6 +53,7 @@ typedef struct {
 	bool modifier; /* it is Shift, Control or the like */
 
 	PaintShape shape;
+	uint64_t round_trips, pixels;
 	uint64_t bytes;                  /* both ways */
 	unsigned waits_begin, waits_end; /* in Desk.waits */
 	int64_t begin_ns, end_ns;
@@ -95,11 +99,14 @@ typedef struct {
 		PaintShape shape;
 		RoutineKind kind;
 		int64_t seen_ns;
+		unsigned times; /* since the last input */
 	} routines[DESK_ROUTINES];
 	PaintShape painted; /* the last paint */
 	int64_t unpainted_ns,
 		frames_ns; /* own time since then; and in the run of frames up to it */
-	int64_t calm_ns;   /* own time since input, or work that is no routine */
+	uint64_t unpainted_round_trips;
+	int64_t calm_ns;  /* own time since input, or work that is no routine */
+	int64_t asked_ns; /* when a client last asked the window manager for something */
 	int64_t acted_ns, input_ns, event_ns, modifiers_ns;
 	bool unanswered; /* input has come since the last paint */
 	bool asking, held;
@@ -121,6 +128,8 @@ void desk_wait(Desk *desk, const GraphWait *wait);
 bool desk_is_full(const Desk *desk, const GraphDelivery *delivery);
 void desk_empty(Desk *desk);
 
+/* The turn that is under way, as far as it has got. Its `begin_ns` is 0 if there is none. */
+DeskEntry desk_present_turn(const Desk *desk);
 RoutineKind desk_routine(const Desk *desk, const PaintShape *shape);
 
 static inline const LinkMoment *

@@ -1,4 +1,5 @@
 executable('habits', 'habits.c', dependencies: [xcb, dependency('xcb-xtest')])
+executable('test-actions', 'test-actions.c', dependencies: analyse, c_args: '-Wno-missing-field-initializers')
 executable('test-analysis', 'test-analysis.c', dependencies: analyse)
 executable('test-remedies', 'test-remedies.c', dependencies: analyse)
 

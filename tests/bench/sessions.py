@@ -91,7 +91,9 @@ SESSIONS = [
         *typing(6),
         pause(12),
         *scrolling(4, 7),
-        *dialog("key ctrl+o", 45),
+        point(700, 464),
+        ("opening", "click 1 sleep 20 mousemove 700 505 sleep 8"),
+        *dialog("click 1", 40),
     ),
     session(
         "featherpad",
@@ -118,6 +120,7 @@ SESSIONS = [
         "nedit text.txt",
         *menu(411, 357),
         *editing(700, 560),
+        pause(8),
         *dialog("key ctrl+o"),
     ),
     session(
