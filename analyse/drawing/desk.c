@@ -94,12 +94,15 @@ desk_present_turn(const Desk *desk)
 {
 	DeskEntry turn = desk->turn;
 	Burst *burst = &turn.shape.burst;
+	uint64_t frames = burst->draws && burst->pixels / burst->draws >= MANY_PIXELS
+	                          ? burst->draws
+	                          : desk->equal_paints;
 
 	turn.pixels = burst->pixels;
 	turn.shape.round_trips = desk->unpainted_round_trips;
-	if (burst->draws && burst->pixels / burst->draws >= MANY_PIXELS)
-		*burst = (Burst){ burst->waits, 1, burst->pixels / burst->draws,
-			          burst->bytes / burst->draws, burst->maps };
+	if (frames > 1)
+		*burst = (Burst){ burst->waits, burst->draws / frames, burst->pixels / frames,
+			          burst->bytes / frames, burst->maps };
 
 	bool repeats = turn.shape.burst.draws && desk->unpainted_ns < PAINT_REACTION_NS &&
 	               shapes_are_alike(&desk->painted, &turn.shape);
@@ -264,6 +267,13 @@ desk_write(Desk *desk, const GraphWrite *write)
 		begin_turn(desk, write, pause_ns);
 	turn->end_ns = desk->acted_ns = MAX(desk->acted_ns, step->time_ns);
 	turn->bytes += step->bytes;
+	if (step->write.draws) {
+		const Burst *burst = &turn->shape.burst;
+		bool equal = step->write.pixels &&
+		             burst->pixels == desk->equal_paints * step->write.pixels;
+
+		desk->equal_paints = !burst->draws ? 1 : equal ? desk->equal_paints + 1 : 0;
+	}
 	burst_add_write(&turn->shape.burst, step);
 	turn->shape.burst.draws += moves;
 	desk->asking = step->write.queries;

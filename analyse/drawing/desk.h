@@ -28,7 +28,7 @@ typedef struct {
 	double free_s;     /* from when the client could go on */
 } LinkMoment;
 
-/* What a paint is known by. Several images in a row count as one, since a slow link joins frames.
+/* What a paint is known by. Images or equal paints in a row count as one: a slow link joins frames.
  */
 typedef struct {
 	Burst burst;
@@ -94,7 +94,8 @@ typedef struct {
 	GArray *log, *moments, *waits; /* DeskEntry, LinkMoment, DeskWait */
 
 	/* The rest is private. */
-	DeskEntry turn; /* under way */
+	DeskEntry turn;        /* under way */
+	uint64_t equal_paints; /* its writes that draw, if each draws as much; or 0 */
 	struct DeskRoutine {
 		PaintShape shape;
 		RoutineKind kind;
