@@ -60,13 +60,6 @@ result_clear(RunResult *result)
 	result_init(result);
 }
 
-static void
-add_action(RunResult *result, const ScreenAction *action)
-{
-	result->actions = result->actions ?: g_array_new(FALSE, FALSE, sizeof(RunAction));
-	g_array_append_vals(result->actions, &(RunAction){ *action, NULL }, 1);
-}
-
 /* Figures are given to the microsecond. */
 static double
 rounded(double figure)
@@ -91,7 +84,8 @@ read_action(RunResult *result, const char *note)
 	action.first_paint_s = g_ascii_strtod(at, &at);
 	action.done_s = g_ascii_strtod(at, &at);
 	action.overlaps = strtol(at, NULL, 10);
-	add_action(result, &action);
+	result->actions = result->actions ?: g_array_new(FALSE, FALSE, sizeof(RunAction));
+	g_array_append_vals(result->actions, &(RunAction){ action, NULL }, 1);
 }
 
 static void
@@ -158,13 +152,15 @@ take_as_lower_bounds(RunResult *result)
 		result->figures[i] = result->figures[i] ?: NAN;
 }
 
-/* Adds what the trace says to what is known. */
-static bool
-read_trace(RunResult *result, const char *path, GError **error)
+bool
+result_load(RunResult *result, const char *path, GError **error)
 {
 	AnalysisOptions options = { .observer = { .record = read_note, .data = result } };
 	g_autoptr(Input) input = input_open((const char *[]){ path, NULL }, false, error);
 	double *figures = result->figures;
+
+	result_init(result);
+
 	g_autoptr(Report) report = input ? analysis_run(input, &options, error) : NULL;
 
 	if (!report)
@@ -186,60 +182,63 @@ read_trace(RunResult *result, const char *path, GError **error)
 	return true;
 }
 
-bool
-result_load(RunResult *result, const char *path, GError **error)
+static void
+write_figure(TraceWriter *writer, RunFigure figure, double value)
 {
-	result_init(result);
-	return read_trace(result, path, error);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	result_append_figure(text, value);
+	if (text->len > 0)
+		trace_writer_info(writer, figure_names[figure], text->str);
 }
 
 static void
-take_outcome(RunResult *result, const RunOutcome *outcome, const Link *link)
+write_outcome(TraceWriter *writer, const RunOutcome *outcome, const Link *link)
 {
 	const EmulatorCounts *there = &outcome->emulator.to_desk,
 			     *back = &outcome->emulator.to_host;
-	double *figures = result->figures;
 
-	result->complete = true;
-	result->ending = outcome->ending;
-	result->paused = outcome->paused;
+	write_figure(writer, FIGURE_ACHIEVED_RTT,
+	             emulator_achieved_rtt_s(&outcome->emulator, link));
+	write_figure(writer, FIGURE_LINK_BYTES, there->bytes + back->bytes);
+	write_figure(writer, FIGURE_LINK_BYTES_TO_SERVER, there->bytes);
+	write_figure(writer, FIGURE_LINK_BYTES_TO_CLIENT, back->bytes);
+	write_figure(writer, FIGURE_LINK_PACKETS, there->packets + back->packets);
+	write_figure(writer, FIGURE_LOST_PACKETS, there->lost + back->lost);
+	write_figure(writer, FIGURE_STATUS, outcome->status);
 	if (outcome->paused)
-		take_as_lower_bounds(result);
-	/* It counts from the first X packet, which a pause may have hidden. */
-	else if (outcome->screen_changed_ns && !isnan(figures[FIGURE_DURATION]))
-		figures[FIGURE_SCREEN] = (outcome->screen_changed_ns - result->origin_ns) / 1e9;
-	figures[FIGURE_ACHIEVED_RTT] = emulator_achieved_rtt_s(&outcome->emulator, link);
-	figures[FIGURE_LINK_BYTES] = there->bytes + back->bytes;
-	figures[FIGURE_LINK_BYTES_TO_SERVER] = there->bytes;
-	figures[FIGURE_LINK_BYTES_TO_CLIENT] = back->bytes;
-	figures[FIGURE_LINK_PACKETS] = there->packets + back->packets;
-	figures[FIGURE_LOST_PACKETS] = there->lost + back->lost;
-	figures[FIGURE_STATUS] = outcome->status;
+		trace_writer_info(writer, PAUSED_NOTE, "yes");
+	trace_writer_info(writer, ENDING_NOTE, ending_names[outcome->ending]);
+	for (unsigned i = 0; i < MIN(outcome->n_actions, MOST_SCREEN_ACTIONS); i++)
+		write_action(writer, i, &outcome->actions[i]);
 }
 
-/* Readers take traces joined end to end, so the notes are a small trace of their own. */
-static bool
-append_notes(const RunResult *result, const char *path, GError **error)
+/* Readers take traces joined end to end, so notes are added as a small trace of their own. */
+static TraceWriter *
+open_notes(const char *path, GError **error)
 {
 	int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 
-	if (fd < 0)
-		return fail(error, "%s: %s", path, g_strerror(errno));
+	if (fd >= 0)
+		return trace_writer_new(fd, path);
+	fail(error, "%s: %s", path, g_strerror(errno));
+	return NULL;
+}
 
-	g_autoptr(TraceWriter) writer = trace_writer_new(fd, path);
-	g_autoptr(GString) value = g_string_new(NULL);
+/* It counts from the first X packet, which only the trace shows, and a pause may have hidden. */
+static bool
+add_screen_time(RunResult *result, int64_t changed_ns, const char *path, GError **error)
+{
+	if (result->paused || !changed_ns || isnan(result->figures[FIGURE_DURATION]))
+		return true;
 
-	for (int i = FIGURE_SCREEN; i < FIGURES; i++) {
-		result_append_figure(g_string_truncate(value, 0), result->figures[i]);
-		if (value->len > 0)
-			trace_writer_info(writer, figure_names[i], value->str);
-	}
-	for (unsigned i = 0; result_action(result, i); i++)
-		write_action(writer, i, &result_action(result, i)->screen);
-	if (result->paused)
-		trace_writer_info(writer, PAUSED_NOTE, "yes");
-	trace_writer_info(writer, ENDING_NOTE, ending_names[result->ending]);
-	return trace_writer_finish(writer, error);
+	g_autoptr(TraceWriter) notes = open_notes(path, error);
+
+	if (!notes)
+		return false;
+	result->figures[FIGURE_SCREEN] = (changed_ns - result->origin_ns) / 1e9;
+	write_figure(notes, FIGURE_SCREEN, result->figures[FIGURE_SCREEN]);
+	return trace_writer_finish(notes, error);
 }
 
 /* xcap writes to `target`, with `stdout_fd`, and the trace can then be read at `path`. */
@@ -258,12 +257,15 @@ measure(RunResult *result, const Experiment *experiment, const char *target, int
 		return fail(error, "xcap ended with status %d, and left no trace", outcome.status);
 	if (outcome.n_actions > MOST_SCREEN_ACTIONS)
 		cli_say("only the first %d presses are timed on the screen", MOST_SCREEN_ACTIONS);
-	for (unsigned i = 0; i < MIN(outcome.n_actions, MOST_SCREEN_ACTIONS); i++)
-		add_action(result, &outcome.actions[i]);
-	if (!read_trace(result, path, error))
+
+	/* The analysis needs the ending, to know that the last pause left nothing out. */
+	g_autoptr(TraceWriter) notes = open_notes(path, error);
+
+	if (!notes)
 		return false;
-	take_outcome(result, &outcome, &experiment->link);
-	return append_notes(result, path, error);
+	write_outcome(notes, &outcome, &experiment->link);
+	return trace_writer_finish(notes, error) && result_load(result, path, error) &&
+	       add_screen_time(result, outcome.screen_changed_ns, path, error);
 }
 
 /* A stream cannot be read back, so the trace is kept in memory until the run ends. */

@@ -298,14 +298,6 @@ stopwatch_read(Stopwatch *stopwatch, ScreenAction *actions)
 	int64_t epoch_ns = clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
 	unsigned count = 0;
 
-	if (g_getenv("DRIVE_DUMP"))
-		for (const LogEntry *e = press; e < end; e++)
-			g_printerr("L %.3f %d +%.3f busy %.3f %dx%d+%d+%d v%u\n",
-			           (e->time_ns - press->time_ns) / 1e9, e->kind,
-			           e->last_ns ? (e->last_ns - e->time_ns) / 1e9 : 0,
-			           e->busy_since_ns ? (e->time_ns - e->busy_since_ns) / 1e9 : -1,
-			           e->area.right - e->area.left, e->area.bottom - e->area.top,
-			           e->area.left, e->area.top, e->visible);
 	while (press < end && press->kind != ENTRY_PRESS)
 		press++;
 	for (bool overlapped = false; press < end; count++) {

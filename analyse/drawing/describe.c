@@ -47,7 +47,7 @@ action_rtt_for(const Report *report, const ReportAction *action, double wait_s)
 }
 
 char *
-action_cause(const Report *report, const ReportAction *action)
+action_brief_cause(const Report *report, const ReportAction *action)
 {
 	const ReportActionTimes *times = action_costed(report, action);
 	double latency_s = action->in_series * seconds(report->cost_link.rtt_ns);
@@ -67,12 +67,19 @@ action_cause(const Report *report, const ReportAction *action)
 		return g_strdup_printf("%s to transfer", quantity_bytes(action->bytes).text);
 	if (!action->request || !action->request_round_trips)
 		return g_strdup("the way there and back");
+	return g_strdup_printf("%s x%s", action->request->text,
+	                       quantity_count(action->request_round_trips).text);
+}
 
-	g_autofree char *site = report_call_site(report, action->stack_id);
+char *
+action_cause(const Report *report, const ReportAction *action)
+{
+	g_autofree char *cause = action_brief_cause(report, action);
+	bool by_request =
+		cause && action->request && g_str_has_prefix(cause, action->request->text);
+	g_autofree char *site = by_request ? report_call_site(report, action->stack_id) : NULL;
 
-	return g_strdup_printf("%s x%s%s%s", action->request->text,
-	                       quantity_count(action->request_round_trips).text,
-	                       site ? ", from " : "", site ?: "");
+	return site ? g_strconcat(cause, ", from ", site, NULL) : g_steal_pointer(&cause);
 }
 
 static const ReportAction *

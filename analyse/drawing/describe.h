@@ -17,6 +17,8 @@ double action_frame_rate(const ReportAction *action, const ReportActionTimes *ti
 /* The round-trip time at which that wait reaches `wait_s`: 0 if it does on any link. */
 double action_rtt_for(const Report *report, const ReportAction *action, double wait_s);
 /* Its main cause in a few words, or NULL if it drew nothing. The caller frees it. */
+char *action_brief_cause(const Report *report, const ReportAction *action);
+/* The same with its call site, if that is known. */
 char *action_cause(const Report *report, const ReportAction *action);
 
 /* Actions that are alike, or one that is like no other. A run of typing is always one group, so

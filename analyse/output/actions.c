@@ -21,7 +21,7 @@ text_actions(Page *page, const Report *report, unsigned most_rows)
 		const ReportAction *action = group->typical;
 		const ReportActionTimes *times = action_costed(report, action);
 		double frames_per_s = action_frame_rate(action, times);
-		g_autofree char *cause = action_cause(report, action);
+		g_autofree char *cause = action_brief_cause(report, action);
 		g_autofree char *drag =
 			isnan(frames_per_s)
 				? NULL

@@ -92,7 +92,6 @@ class Cache:
             "TMPDIR": scratch,
             "XDG_RUNTIME_DIR": scratch,
             "JAVA_TOOL_OPTIONS": f"-Duser.home={scratch}/home",
-            "DRIVE_DUMP": "1",
             "LANG": "C.UTF-8",
             "DBUS_SESSION_BUS_ADDRESS": "disabled:",
             "GSETTINGS_BACKEND": "memory",

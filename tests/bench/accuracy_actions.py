@@ -9,7 +9,6 @@ from sessions import SCORED, TRACED
 from support import analyse
 
 
-
 @dataclasses.dataclass
 class Step:
     """The median over a step's presses of each time; None if it is unknown for most of them."""
@@ -80,7 +79,9 @@ def share(error):
 
 def median_miss(found):
     """A figure that is unknown counts as wrong."""
-    return statistics.median(float("inf") if each.error is None else abs(each.error) for each in found)
+    return statistics.median(
+        float("inf") if each.error is None else abs(each.error) for each in found
+    )
 
 
 def show(rows):

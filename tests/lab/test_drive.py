@@ -27,7 +27,7 @@ def test_each_press_is_timed_on_the_screen(tmp_path, via, round_trips):
         xdotool mousemove 600 590 key shift"""
     trace = tmp_path / "app.xcap"
     result = json.loads(drive(trace, script, "--json", "--via", via, settle=0.9).stdout)
-    assert (result["ended"], result["status"]) == ("driven", 0)
+    assert (result["ended"], result["status"], result["lower_bounds"]) == ("driven", 0, False)
     key, button, wheel = result["actions"]
     assert [(each["input"], each["mark"]) for each in result["actions"]] == [
         ("key", "a letter"),
