@@ -44,7 +44,7 @@ trial_free(Trial *trial)
 static bool
 has_session_bus(void)
 {
-	g_autofree char *socket = g_build_filename(g_get_user_runtime_dir(), "bus", NULL);
+	g_autofree char *socket = g_build_filename(g_getenv("XDG_RUNTIME_DIR") ?: "/", "bus", NULL);
 	g_autofree char *launcher = g_find_program_in_path("dbus-run-session");
 
 	return launcher &&

@@ -198,6 +198,5 @@ with study(
     synchronous_requests(start_ups)
     latency_against_bandwidth(start_ups)
     proxies("KWrite", application("KWrite"), CORNERS)
-    proxies("xterm", ["xterm", *XTERM], ["rtt=50ms,rate=10Mbit"])
     images()
     fonts()
