@@ -14,7 +14,8 @@ enum {
 };
 
 typedef struct {
-	gboolean json, dump, csv, perfetto, folded, compare, follow, all;
+	Format format; /* NULL for the text report */
+	gboolean json, compare, follow, all;
 	char *table, *from, *to, *mark, *action, *by, *baseline;
 	char **connections, **predictions, **budgets;
 } Options;
@@ -71,20 +72,13 @@ parse_options(Options *options, int *argc, char ***argv)
 		  "Exit with status 3 if over, as in round_trips=150", "FIGURE=MOST" },
 		{ "baseline", 0, 0, G_OPTION_ARG_FILENAME, &options->baseline,
 		  "The trace for budgets such as round_trips=+10%", "TRACE" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Write the report as JSON",
-		  NULL },
-		{ "dump", 0, 0, G_OPTION_ARG_NONE, &options->dump, "List every packet and message",
-		  NULL },
-		{ "csv", 0, 0, G_OPTION_ARG_NONE, &options->csv, "Write a table as CSV", NULL },
 		{ "table", 0, 0, G_OPTION_ARG_FILENAME, &options->table,
-		  "traffic, messages, waits, connections, findings, callers or predictions",
+		  "traffic, messages, waits, connections, findings, callers, actions or "
+		  "predictions",
 		  "NAME" },
-		{ "perfetto", 0, 0, G_OPTION_ARG_NONE, &options->perfetto,
-		  "Write a timeline for Perfetto", NULL },
-		{ "folded", 0, 0, G_OPTION_ARG_NONE, &options->folded,
-		  "Write call stacks for a flame graph", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
+	g_autofree gboolean *chosen = g_new0(gboolean, n_output_formats);
 	g_autoptr(GOptionContext) context = g_option_context_new("TRACE...");
 
 	g_option_context_set_summary(
@@ -92,14 +86,26 @@ parse_options(Options *options, int *argc, char ***argv)
 		"Says why an X application is slow, what to change, and how long it would\n"
 		"take on another link. Reads traces from xcap, and pcap or pcapng files.");
 	g_option_context_add_main_entries(context, entries, NULL);
+	for (size_t i = 0; i < n_output_formats; i++)
+		g_option_context_add_main_entries(
+			context,
+			(GOptionEntry[2]){ { output_formats[i].option, .arg_data = &chosen[i],
+		                             .description = output_formats[i].help } },
+			NULL);
 	cli_parse("xcapanalyse", context, argc, argv);
 
-	options->csv |= options->table != NULL;
+	for (size_t i = 0; i < n_output_formats; i++) {
+		if (!chosen[i] && !(options->table && output_formats[i].write == format_csv))
+			continue;
+		if (options->format)
+			cli_usage("--%s cannot go with another output; choose one",
+			          output_formats[i].option);
+		options->format = output_formats[i].write;
+	}
+	options->json = options->format == format_json;
 
-	int others = options->dump + options->csv + options->perfetto + options->folded;
+	bool others = options->format && !options->json;
 
-	if (others + options->json > 1)
-		cli_usage("choose one of --json, --dump, --csv, --perfetto and --folded");
 	if (options->compare && (*argc != 3 || others))
 		cli_usage(
 			"--compare takes two traces, BEFORE and AFTER, and writes text or --json");
@@ -123,17 +129,7 @@ parse_options(Options *options, int *argc, char ***argv)
 static Format
 choose_format(const Options *options)
 {
-	if (options->json)
-		return format_json;
-	if (options->by)
-		return format_groups;
-	if (options->dump)
-		return format_dump;
-	if (options->csv)
-		return format_csv;
-	if (options->perfetto)
-		return format_perfetto;
-	return options->folded ? format_folded : format_text;
+	return options->format ?: options->by ? format_groups : format_text;
 }
 
 static bool
@@ -190,8 +186,8 @@ explains(const Options *options)
 		                                NULL };
 	g_autofree char *table = g_strstrip(g_ascii_strdown(options->table ?: listings[0], -1));
 
-	return !options->dump && !options->perfetto &&
-	       !(options->csv && g_strv_contains(listings, table));
+	return options->format != format_dump && options->format != format_perfetto &&
+	       !(options->format == format_csv && g_strv_contains(listings, table));
 }
 
 /* Sets what part of the trace is wanted. */

@@ -70,6 +70,7 @@ report_text = declare_dependency(
       'output/dump.c',
       'output/figures.c',
       'output/folded.c',
+      'output/formats.c',
       'output/headline.c',
       'output/json.c',
       'output/page.c',

@@ -61,7 +61,7 @@ costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
 	Write the report as JSON, with every row.
 
 *--dump*
-	List each packet and message on a line: the time, the connection, *>* for
+	List all that the trace holds, a record on a line: the time, the connection, *>* for
 	towards the server or *<* for from it, the kind, the name and the fields.
 
 *--csv*
@@ -88,16 +88,25 @@ costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
 
 A link is written *rtt=100ms,rate=10Mbit*, in any letter case. The rate counts
 IP bits in each direction, and is unlimited if left out. *MB/s* is refused as
-ambiguous: write *Mbit* or *Mbyte/s*. Predictions also take account of
-*window=8K* and, roughly, of *loss=1%*; they ignore *jitter*, *queue* and
-*seed*.
+ambiguous: write *Mbit* or *Mbyte/s*. *via=ssh* and *via=ssh-compressed* predict
+for *ssh -X* and *ssh -XC*; the second is unknown for a trace of release 0.1.0.
+Predictions also take account of *mtu=1420*, *ip=6*, *window=8K* and, roughly,
+of *loss=1%*; they ignore *jitter*, *queue* and *seed*.
 
 # JSON
 
 Times are in seconds, and moments count from the first packet.
 
 *duration_s*, *requests*, *replies*, *events*, *errors*, *round_trips*, *event_waits*, *total_network_delay_s*, *dropped_packets*, *undecoded_bytes*
-	The totals.
+	The totals. *at_least* lists those that are only lower bounds, because part
+	of the traffic is missing.
+
+*waits_in_series*
+	The longest chain of round trips and event waits.
+
+*before_first_connection_s*, *hang_s*, *hang_after*
+	What lies outside the duration: the time from the command's start, and a wait
+	that never ended, with its request.
 
 *program*, *caveats*, *notes*, *marks_s*
 	What was traced, what was dropped or inferred, how the trace was made, and
@@ -105,8 +114,8 @@ Times are in seconds, and moments count from the first packet.
 
 *path*
 	The trace's own link: *rtt_s* from X replies, *tcp_rtt_s* from the
-	handshake, *rate_bps*, whether it is a *tunnel*, and whether it was
-	captured *at_server*.
+	handshake, *rate_bps*, *segment_bytes*, whether it is a *tunnel*, whether it
+	was captured *at_server*, and its *rtt_changes*: *time_s*, *from_s*, *to_s*.
 
 *time_s*, *start_up_time_s*
 	The time budget, in all and up to *settled*:
@@ -137,7 +146,12 @@ Times are in seconds, and moments count from the first packet.
 	*round_trips*, *cost_s*.
 
 *predictions*
-	In the order asked: *link*, *duration_s*, *latency_s*, *milestones_s*.
+	In the order asked: *link*, *duration_s*, *latency_s*, *transfer_s*,
+	*milestones_s*.
+
+*transports*
+	The link of the longest round-trip time, raw, through ssh and with *ssh -C*:
+	*link*, *duration_s*, *settled_s*.
 
 *by_request*, *by_event*, *by_error*
 	By name: *count* and *bytes*. Requests add *replies*, *reply_bytes*,
@@ -160,8 +174,9 @@ Times are in seconds, and moments count from the first packet.
 
 # LIMITS
 
-Memory does not grow with the length of a trace. It grows by about 200 bytes
-for each connection. Up to 65,536 names of atoms, colours and fonts are
+Memory does not grow with the length of a trace. It grows by 7 to 14 kB for each
+connection that is open at once; a trace with more than 100,000 is refused. Of
+closed ones, at least the 32,768 that waited longest keep their rows. Up to 65,536 names of atoms, colours and fonts are
 remembered, 131,072 unanswered queries on a connection, 4,096 marks and 256
 notes; counts stay exact beyond these. Percentiles are good to 2%.
 

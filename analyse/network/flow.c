@@ -113,6 +113,9 @@ tcp_flow_packet(TcpFlow *flow, const TracePacket *packet, Payload *payload)
 		flow->repaired_ns = packet->time_ns;
 	if (way == TRACE_TO_SERVER)
 		flow->acked_ns = 0;
+	if (way == TRACE_TO_SERVER && path_unseen_ns(path) && !payload->silence.held &&
+	    packet->ack < flow->streams[TRACE_TO_CLIENT].sent)
+		path_crossed(path);
 	divide_silence(flow, way, payload);
 	if (way == TRACE_TO_CLIENT && flow->connected_ns && !flow->streams[way].message_end &&
 	    after_full)

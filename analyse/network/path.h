@@ -38,6 +38,7 @@ typedef struct {
 	bool delays; /* it held up a setup or its ACK, so is not local, however quick at times */
 
 	uint64_t answers, probes;
+	uint64_t crossings; /* seen at the server: writes that passed an answer on its way */
 	int64_t least_ns;   /* the quickest answer */
 	PathProbe *recent;  /* a ring of PATH_PROBES, or NULL */
 	uint64_t limit_for; /* the block of probes that `limit_ns` is from, plus 1 */
@@ -75,6 +76,13 @@ void path_spacing(Path *path, uint32_t payload, int64_t gap_ns);
 /* An answer began this long after its query. A `probe` is one that nothing queued ahead of, and
  * that gave the server no work that we know of. */
 void path_answered(Path *path, int64_t time_ns, int64_t delay_ns, bool probe);
+
+/* In a capture at the server, a write came that did not acknowledge the last answer. */
+static inline void
+path_crossed(Path *path)
+{
+	path->crossings++;
+}
 
 /* The most that a round trip on the link took around the time when `probes` had been taken. */
 int64_t path_latency_limit_ns(Path *path, uint64_t probes);

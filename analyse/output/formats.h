@@ -24,6 +24,14 @@ Report *format_perfetto(Input *input, AnalysisOptions options, const Output *out
                         GError **error);
 Report *format_folded(Input *input, AnalysisOptions options, const Output *output, GError **error);
 
+typedef struct {
+	const char *option, *help;
+	Format write;
+} OutputFormat;
+
+extern const OutputFormat output_formats[];
+extern const size_t n_output_formats;
+
 bool csv_has_table(const char *name);
 
 void compare_page(Page *page, const Report *before, const Report *after);

@@ -85,6 +85,13 @@ def test_the_report_says_what_kind_of_capture_it_is(name, words):
     assert words not in text("side-by-side")
 
 
+@pytest.mark.parametrize(
+    ("name", "warned"), [("prefetch", True), ("events", False), ("upload", False)]
+)
+def test_overlapping_queries_seen_from_the_server_are_warned_of(name, warned):
+    assert any("server's end" in line for line in report(f"server-end-{name}")["caveats"]) == warned
+
+
 def test_waits_side_by_side_are_saved_once():
     assert report("side-by-side")["findings"][0]["cost_s"] == pytest.approx(11 * 0.03, rel=0.2)
 
