@@ -210,6 +210,20 @@ follow_poll_loop(Dependencies *dependencies, ConnectionGraph *graph, GraphWrite 
 	}
 }
 
+static void
+note_passed(Dependencies *dependencies, const GraphWrite *write)
+{
+	const Step *step = write->step;
+	X11Role role = step->write.trigger.type->role;
+
+	if (role != X11_ROLE_SEND_EVENT && role != X11_ROLE_CONVERT_SELECTION)
+		return;
+	graph_node_set(&dependencies->nodes, &dependencies->passed.node, write->node);
+	dependencies->passed.path = step->path;
+	dependencies->passed.connection_id = step->connection->id;
+	dependencies->passed.role = role;
+}
+
 static uint64_t
 depth_of(const GraphWrite *write)
 {
@@ -258,6 +272,9 @@ take_write(Dependencies *dependencies, ConnectionGraph *graph, const Ring *ahead
 	               dependencies->press_path == step->path &&
 	               dependencies->press->order > chain_latest(chain)->order && !step->held_ns))
 		add_later_edge(&write, dependencies->press, time_ns);
+	if (G_UNLIKELY(graph->received) && write.n_after < GRAPH_EDGES - 1 &&
+	    time_ns - graph->received->time_ns <= EVENT_DELAY_NS)
+		add_later_edge(&write, graph->received, time_ns);
 	if (G_UNLIKELY(graph->events.ask.open || graph->in_poll_loop))
 		follow_poll_loop(dependencies, graph, &write, chain);
 	node->depth = depth_of(&write);
@@ -267,6 +284,9 @@ take_write(Dependencies *dependencies, ConnectionGraph *graph, const Ring *ahead
 
 	replies_write(&graph->replies, context_of(dependencies), chain, &write);
 	events_write(&graph->events, nodes, &write);
+	graph_node_set(nodes, &graph->received, NULL);
+	if (G_UNLIKELY(step->write.to_peer))
+		note_passed(dependencies, &write);
 	graph->last_query =
 		step->write.last_query_x_seq == last->x_seq ? *last : (StepMessage){ 0 };
 	if (!chain->start)
@@ -301,6 +321,29 @@ follow_press(Dependencies *dependencies, GraphDelivery *delivery, GraphNode *nod
 	dependencies->chains.presses++;
 }
 
+/* Where both clients are in the trace, a message between them crosses the link twice. */
+static void
+follow_passed(Dependencies *dependencies, ConnectionGraph *graph, GraphDelivery *delivery)
+{
+	const Step *step = delivery->step;
+	const MessageType *type = step->delivery.query.request.type;
+	const GraphNode *request = dependencies->passed.node;
+	int64_t gap_ns = step->time_ns - step->path->least_ns - request->time_ns;
+	bool matches = dependencies->passed.role == X11_ROLE_SEND_EVENT
+	                       ? type->role == X11_ROLE_CLIENT_MESSAGE ||
+	                                 type->role == X11_ROLE_SELECTION_NOTIFY
+	                       : g_str_equal(type->name->text, "SelectionRequest");
+
+	if (!matches || dependencies->passed.path != step->path ||
+	    dependencies->passed.connection_id == step->connection->id || gap_ns > EVENT_DELAY_NS ||
+	    gap_ns < -step->path->least_ns / 2)
+		return;
+	delivery->cause = (GraphEdge){ request, MAX(gap_ns, 0) };
+	delivery->unprompted = false;
+	dependencies->passed.path = NULL;
+	graph_node_set(&dependencies->nodes, &graph->received, delivery->node);
+}
+
 static void
 take_delivery(Dependencies *dependencies, ConnectionGraph *graph, const Step *step)
 {
@@ -314,6 +357,8 @@ take_delivery(Dependencies *dependencies, ConnectionGraph *graph, const Step *st
 		event ? !events_deliver(&graph->events, &dependencies->nodes, &graph->replies,
 	                                &delivery)
 		      : !replies_deliver(&graph->replies, context_of(dependencies), &delivery);
+	if (G_UNLIKELY(event && dependencies->passed.path))
+		follow_passed(dependencies, graph, &delivery);
 	if (delivery.unprompted) {
 		const Chain *latest =
 			graph->writer ?: g_queue_peek_head(&dependencies->chains.recent);
@@ -416,6 +461,7 @@ dependencies_close(Dependencies *dependencies, ConnectionGraph *graph)
 {
 	replies_clear(&graph->replies, &dependencies->nodes);
 	events_clear(&graph->events, &dependencies->nodes);
+	graph_node_set(&dependencies->nodes, &graph->received, NULL);
 	if (graph->group)
 		chains_leave(&dependencies->chains, &dependencies->nodes, graph->group);
 }

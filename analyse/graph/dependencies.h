@@ -12,6 +12,7 @@ typedef struct {
 	Events events;
 	StepMessage last_query; /* that the last write ended with */
 	bool in_poll_loop;
+	GraphNode *received; /* another client's message, if one has come since the last write */
 } ConnectionGraph;
 
 typedef struct {
@@ -20,6 +21,13 @@ typedef struct {
 	GraphNode *origin;
 	GraphNode *press; /* the last, or NULL */
 	const Path *press_path;
+	/* The last request that the server passes on to another client, until one gets it. */
+	struct {
+		GraphNode *node;
+		const Path *path;
+		uint32_t connection_id;
+		X11Role role;
+	} passed;
 	Chains chains;
 } Dependencies;
 

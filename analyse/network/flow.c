@@ -134,6 +134,8 @@ tcp_flow_record(TcpFlow *flow, const TraceRecord *record)
 		             record->stall.end_ns);
 	} else if (record->kind == TRACE_SETUP && record->extent.length) {
 		stream_frame(&flow->streams[record->extent.direction], record->extent.length);
+		if (record->extent.direction == TRACE_TO_CLIENT)
+			path_rename_server(flow->path, record->connection->server_id);
 		/* The server's setup is then the first message of its stream. */
 		flow->streams[TRACE_TO_CLIENT].framed |= !flow->streams[TRACE_TO_CLIENT].sent;
 	} else if (record->kind == TRACE_HOLE || record->kind == TRACE_UNDECODED) {

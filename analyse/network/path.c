@@ -76,6 +76,7 @@ paths_enter(Paths *paths, const TraceConnection *connection, int64_t time_ns)
 		    time_ns - path->closed_ns > QUEUE_DRAIN_NS)
 			forget(paths, g_steal_pointer(&path));
 		path = path ?: path_new(connection);
+		path->by_server = paths->by_server;
 		path->server_id = connection->server_id;
 		g_hash_table_insert(paths->by_server, id, path);
 	}
@@ -135,6 +136,10 @@ paths_report(const Paths *paths, Report *report)
 		return;
 
 	const PathLevel *levels = (PathLevel *)path->levels->data, *usual = levels;
+	/* With jitter, a quick handshake says nothing of the link. */
+	bool by_chance = path->delays && !path_is_tunnel(path) &&
+	                 path_tcp_rtt_ns(path) < REMOTE_RTT_NS / 2 &&
+	                 levels->median_ns >= REMOTE_RTT_NS;
 	bool limited = path->ns_per_byte > 8e9 / FASTEST_RATE_BPS && !path_is_tunnel(path);
 
 	for (const PathLevel *level = levels + 1; level < levels + path->levels->len; level++) {
@@ -162,12 +167,23 @@ paths_report(const Paths *paths, Report *report)
 		        "predictions may be far out: capture at the client's end.");
 	report->path = (ReportPath){
 		.rtt_s = mean_s(usual),
-		.tcp_rtt_s = path_tcp_rtt_ns(path) ? seconds(path_tcp_rtt_ns(path)) : NAN,
+		.tcp_rtt_s =
+			path_tcp_rtt_ns(path) && !by_chance ? seconds(path_tcp_rtt_ns(path)) : NAN,
 		.rate_bps = limited ? 8e9 / path->ns_per_byte : NAN,
 		.segment_bytes = path->segment_learnt ? path->segment.payload : 0,
 		.tunnel = path_is_tunnel(path),
 		.at_server = path->outward == TRACE_TO_CLIENT,
 	};
+}
+
+void
+path_rename_server(Path *path, uint32_t server_id)
+{
+	if (g_hash_table_contains(path->by_server, GUINT_TO_POINTER(server_id)))
+		return;
+	g_hash_table_remove(path->by_server, GUINT_TO_POINTER(path->server_id));
+	g_hash_table_insert(path->by_server, GUINT_TO_POINTER(server_id), path);
+	path->server_id = server_id;
 }
 
 void

@@ -26,6 +26,7 @@ typedef struct {
 } PathLevel;
 
 typedef struct {
+	GHashTable *by_server; /* that of its Paths */
 	uint32_t server_id;
 	uint16_t port;
 	unsigned connections;
@@ -67,6 +68,8 @@ void paths_clear(Paths *paths);
 /* Describes the path that had most round trips. */
 void paths_report(const Paths *paths, Report *report);
 
+/* A setup showed that the server has a new id, while earlier connections may still be closing. */
+void path_rename_server(Path *path, uint32_t server_id);
 /* A handshake took these times from the place of capture to the server and to the client. */
 void path_handshake(Path *path, int64_t to_server_ns, int64_t to_client_ns);
 /* Takes each packet with payload. */

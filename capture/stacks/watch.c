@@ -261,7 +261,7 @@ write_notes_until(CommandWatch *watch, int64_t time_ns)
 	}
 }
 
-/* The writing thread may have waited on any connection. */
+/* The writing thread, or the program before it, may have waited on any connection. */
 static void
 on_packet(void *data, RecorderConnection *connection, const TracePacket *packet)
 {
@@ -273,9 +273,9 @@ on_packet(void *data, RecorderConnection *connection, const TracePacket *packet)
 
 	WatchedClient *client = find_by_connection(watch, connection);
 
+	write_notes_until(watch, packet->time_ns);
 	if (!client)
 		return;
-	write_notes_until(watch, packet->time_ns);
 	client->recorded = MAX(client->recorded, packet->offset + packet->length - client->added);
 	note_timeline_write(client->timeline, recorder_writer(watch->recorder), connection,
 	                    client->recorded - 1, INT64_MAX);
