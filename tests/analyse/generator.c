@@ -29,6 +29,7 @@ static const struct {
 	{ "MapWindow", TRACE_NAME_REQUEST, "r:window" },
 	{ "PolyPoint", TRACE_NAME_REQUEST, "r:drawable" },
 	{ "PutImage", TRACE_NAME_REQUEST, "r:drawable u:width u:height" },
+	{ "GLX:QueryServerString", TRACE_NAME_QUERY, "" },
 	{ "GetGeometry", TRACE_NAME_QUERY, "r:drawable" },
 	{ "GetImage", TRACE_NAME_QUERY, "r:drawable u:width u:height" },
 	{ "GetInputFocus", TRACE_NAME_QUERY, "" },
@@ -172,10 +173,12 @@ capture_message(Generator *generator, MadeConnection *connection, const MadeMess
 		made->length,
 		made->end,
 		name_of(generator, made->kind == TRACE_EVENT ? request->event : request->name),
+		.text = made->kind == TRACE_REQUEST ? request->text : NULL,
 		.kind = made->kind,
 		.flags = made->kind == TRACE_REPLY && request->repeat ? TRACE_MESSAGE_REPEAT : 0,
 	};
 
+	message.text_length = message.text ? strlen(message.text) : 0;
 	message.n_args = trace_message_args(&message)->count;
 	memcpy(message.args, request->args, sizeof(request->args));
 	trace_writer_message(generator->writer, connection->traced, &message);

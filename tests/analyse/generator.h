@@ -21,6 +21,7 @@ typedef struct {
 	const char *name;            /* one of those in generator.c */
 	uint32_t bytes, reply_bytes; /* 0 for the usual */
 	uint32_t args[4];
+	const char *text;
 	int64_t work_ns;   /* that it costs the server */
 	const char *event; /* that it causes, or NULL; with the same first argument */
 	int64_t event_delay_ns;
@@ -98,7 +99,8 @@ first_prediction(const Report *report)
 #define assert_near(found, wanted, tolerance)                                                      \
 	G_STMT_START                                                                               \
 	{                                                                                          \
-		g_assert_cmpfloat(found, >=, (wanted) - (tolerance));                              \
-		g_assert_cmpfloat(found, <=, (wanted) + (tolerance));                              \
+		double found_value = (found);                                                      \
+		g_assert_cmpfloat(found_value, >=, (wanted) - (tolerance));                        \
+		g_assert_cmpfloat(found_value, <=, (wanted) + (tolerance));                        \
 	}                                                                                          \
 	G_STMT_END

@@ -16,7 +16,7 @@ generator = declare_dependency(
   compile_args: short_cases,
   dependencies: analyse,
 )
-foreach name : ['test-generated']
+foreach name : ['test-generated', 'test-graph', 'test-network', 'test-thresholds']
   executable(name, name + '.c', dependencies: generator)
 endforeach
 executable('users', 'users.c', dependencies: analyse)
@@ -30,4 +30,16 @@ executable(
     dependency('xcb-xtest'),
     dependency('xext'),
   ],
+)
+executable('made-trace', 'made-trace.c', dependencies: trace)
+
+# xcap preloads a library, which a sanitised program refuses.
+executable(
+  'peers',
+  'peers.c',
+  '../clients/pattern.c',
+  include_directories: '../..',
+  dependencies: [dependency('x11'), dependency('threads')],
+  c_args: '-fno-sanitize=all',
+  link_args: '-fno-sanitize=all',
 )

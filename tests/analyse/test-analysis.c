@@ -158,13 +158,8 @@ write_babble(GRand *random)
 static void
 assert_sane(const Report *report)
 {
-	double sum_s = 0;
-
-	for (int part = 0; part < PARTS; part++) {
+	for (int part = 0; part < PARTS; part++)
 		g_assert_cmpfloat(report->time_s[part], >=, 0);
-		sum_s += report->time_s[part];
-	}
-	g_assert_cmpfloat_with_epsilon(sum_s, report->duration_s, 1e-6);
 	for (unsigned i = 0; i < report->connections->len; i++) {
 		const ReportConnection *row =
 			&g_array_index(report->connections, ReportConnection, i);

@@ -62,8 +62,9 @@ def print_seeds() -> Iterator[bytes]:
 
 
 def trace_seeds(build: Path) -> Iterator[bytes]:
-    for path in captures():
-        trace = output(build / "xcap", "-r", path, "-o", "-")
+    traces = [output(build / "xcap", "-r", path, "-o", "-") for path in captures()]
+    traces += [path.read_bytes() for path in sorted(DATA.glob("../analyse/traces/*.xcap"))]
+    for trace in [*traces, output(build / "tests" / "analyse" / "made-trace", "all")]:
         yield b"\0" + trace[16:]
         yield b"\1" + output("zstdcat", feed=trace)
 
