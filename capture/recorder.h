@@ -80,7 +80,8 @@ bool recorder_is_x(const RecorderConnection *connection);
 /* True once the connection is known not to be X: the caller may stop feeding it. */
 bool recorder_is_foreign(const RecorderConnection *connection);
 
-/* The payload of the packet that follows, if it is whole and not sent again, for TRACE_COMPRESSION.
+/* The payload of the packet that follows, if it is whole and next in its stream, for
+ * TRACE_COMPRESSION.
  */
 void recorder_sample(RecorderConnection *connection, TraceDirection direction, const uint8_t *bytes,
                      size_t length);

@@ -225,8 +225,7 @@ record_segment(TcpFlow *flow, TraceDirection direction, const Segment *segment)
 	    stream_is_resent(&side->stream, &piece))
 		packet.flags |= TRACE_PACKET_RETRANSMISSION;
 
-	if (has_data && piece.captured.length >= packet.length &&
-	    !(packet.flags & TRACE_PACKET_RETRANSMISSION))
+	if (has_data && piece.captured.length >= packet.length && piece.offset == side->stream.next)
 		recorder_sample(flow->connection, direction, piece.captured.bytes, packet.length);
 	recorder_packet(flow->connection, &packet);
 	if (has_data) {

@@ -1,171 +1,116 @@
-/* Estimates from samples how well a connection's bytes would deflate in ssh -C, which uses zlib at
- * level 6, with a partial flush after each write.
- *
- *     ...skipped...|  history  | sample |...skipped...|  history  | sample |
- *
- * History only enters zlib's window, at a fraction of the cost of deflating it. The samples draw
- * apart as the stream goes on. No clock is read, so the same capture gives the same figures. */
+/* A figure is of the last 4 KiB or more, in coarse steps, and holds until the next. What that
+ * leaves out of the total is made up in later figures. No clock is read, so the same capture gives
+ * the same figures. */
 #include "capture/recorder/compression.h"
 
 #include <math.h>
-#define ZLIB_CONST
-#include <zlib.h>
+
+/* Usual in a start-up: for events, and for packets before any of their kind have been read. */
+#define EVENT_SHARE 0.25
+#define SMALL_SHARE 0.42
+#define BULK_SHARE 0.05
 
 enum {
-	SSH_LEVEL = 6,
-	BULK_PACKET = 1200, /* a full segment at the least MTU in use */
 	/* No figure is of fewer bytes, so that it tells nothing about any one message. */
-	SAMPLE_SIZE = 4096,
-	SMALL_HISTORY = 8192,
-	BULK_HISTORY = 16384, /* a row of the widest image */
+	LEAST_SAMPLE = 4096,
 	STEPS_IN_A_DOUBLING = 8,
-	/* The gap before the next sample is as long as the stream so far, or this share of it for
-	 * bulk packets while there is more than LEAST_CREDIT. */
-	CLOSE_GAP_DIVISOR = 4,
-	MAX_GAP = 16 << 20,
-	/* Work is counted in bytes deflated. The credit bounds it however many connections there
-	 * are. */
-	FLUSH_COST = 128,
-	HISTORY_DIVISOR = 8,
-	LEAST_CREDIT = 64 << 10,
-	RELAY_CREDIT = 384 << 10,
-	CREDIT_DIVISOR = 512, /* each packet earns 1, and this share of its bytes */
+	MAKE_UP_WITHIN = 16384, /* bytes */
+	LEAST_ERROR = 128,      /* in deflated bytes, that is worth a new figure */
+	/* Work is counted in symbols, of about 17 ns. The credit covers a start-up, and bounds the
+	 * work however many connections there are. */
+	CREDIT = 256 << 10,
+	RELAY_CREDIT = 1024 << 10,
+	BYTES_TO_EARN_ONE = 2048,
+	LEAST_RUN = 4096, /* after a rest, so that the bytes read have a history */
 };
-
-struct Deflater {
-	z_stream stream;
-	int64_t credit, max_credit;
-	unsigned latest[2]; /* for small and bulk packets, of any connection */
-};
-
-/* A raw stream, because only that takes history after its start. */
-Deflater *
-deflater_new(bool relayed)
-{
-	Deflater *deflater = g_new(Deflater, 1);
-
-	*deflater = (Deflater){ .latest = { 1000, 1000 } };
-	deflater->credit = deflater->max_credit = relayed ? RELAY_CREDIT : LEAST_CREDIT;
-	if (deflateInit2(&deflater->stream, SSH_LEVEL, Z_DEFLATED, -MAX_WBITS, 8,
-	                 Z_DEFAULT_STRATEGY) != Z_OK)
-		g_error("out of memory");
-	return deflater;
-}
 
 void
-deflater_free(Deflater *deflater)
+compression_sampler_clear(CompressionSampler *sampler)
 {
-	deflateEnd(&deflater->stream);
-	g_free(deflater);
-}
-
-static void
-measure(CompressionSample *sample, Deflater *deflater, const uint8_t *bytes, size_t length)
-{
-	uint8_t out[2 * SAMPLE_SIZE];
-	z_stream *stream = &deflater->stream;
-
-	stream->next_in = bytes;
-	stream->avail_in = length;
-	stream->next_out = out;
-	stream->avail_out = sizeof(out);
-	deflate(stream, Z_PARTIAL_FLUSH);
-	deflater->credit -= length + FLUSH_COST;
-	sample->raw += length;
-	sample->deflated += sizeof(out) - stream->avail_out;
-}
-
-static void
-schedule(CompressionSample *sample, uint64_t position, unsigned divisor)
-{
-	sample->sample_at = position + MIN(position / divisor, MAX_GAP);
-}
-
-/* Passes over the bytes before the next sample, and returns how many those are. */
-static size_t
-pass_gap(const CompressionSample *sample, Deflater *deflater, uint64_t position, size_t history,
-         const uint8_t *bytes, size_t length)
-{
-	uint64_t gap = sample->sample_at > position ? sample->sample_at - position : 0;
-	size_t passed = MIN(gap, length), skipped = gap > history ? gap - history : 0;
-
-	if (skipped < passed) {
-		deflateSetDictionary(&deflater->stream, bytes + skipped, passed - skipped);
-		deflater->credit -= (passed - skipped) / HISTORY_DIVISOR + 1;
-	}
-	return passed;
-}
-
-static void
-add_small(CompressionSample *sample, Deflater *deflater, const uint8_t *bytes, size_t length)
-{
-	if (pass_gap(sample, deflater, sample->position, SMALL_HISTORY, bytes, length) < length)
-		measure(sample, deflater, bytes, length);
-	if (sample->raw >= SAMPLE_SIZE)
-		schedule(sample, sample->position + length, 1);
-}
-
-/* ssh flushes after each 16 KiB or more, not after each segment, so a sample is deflated whole. */
-static void
-add_bulk(CompressionEstimate *estimate, Deflater *deflater, const uint8_t *bytes, size_t length)
-{
-	CompressionSample *sample = &estimate->bulk;
-
-	for (size_t at = 0;;) {
-		at += pass_gap(sample, deflater, sample->position + at, BULK_HISTORY, bytes + at,
-		               length - at);
-		if (at == length)
-			return;
-		if (!estimate->gathered)
-			estimate->gathered = g_byte_array_sized_new(SAMPLE_SIZE);
-
-		size_t taken = MIN(length - at, SAMPLE_SIZE - estimate->gathered->len);
-
-		g_byte_array_append(estimate->gathered, bytes + at, taken);
-		at += taken;
-		if (estimate->gathered->len < SAMPLE_SIZE)
-			return;
-		measure(sample, deflater, estimate->gathered->data, SAMPLE_SIZE);
-		compression_estimate_clear(estimate);
-		schedule(sample, sample->position + at,
-		         deflater->credit > LEAST_CREDIT ? CLOSE_GAP_DIVISOR : 1);
-	}
+	for (int i = 0; i < TRACE_DIRECTIONS; i++)
+		g_clear_pointer(&sampler->models[i], deflate_model_free);
 }
 
 static unsigned
-take_figure(CompressionSample *sample)
+figure_of(double share)
 {
-	double step = round(STEPS_IN_A_DOUBLING * log2((double)sample->deflated / sample->raw));
+	double step = round(STEPS_IN_A_DOUBLING * log2(CLAMP(share, 0.001, 1.1)));
 
-	sample->raw = sample->deflated = 0;
-	return ceil(1000 * exp2(step / STEPS_IN_A_DOUBLING));
+	return lround(1000 * exp2(step / STEPS_IN_A_DOUBLING));
+}
+
+static void
+add_to_total(CompressionTotal *total, double raw, double deflated)
+{
+	total->raw += raw;
+	total->deflated += deflated;
+}
+
+/* Returns its new figure, which stays as it is while that makes little difference. */
+static unsigned
+add_to_series(CompressionSeries *series, unsigned figure, double raw, double deflated)
+{
+	add_to_total(&series->recent, raw, deflated);
+	if (series->recent.raw >= LEAST_SAMPLE) {
+		double share = series->recent.deflated / series->recent.raw;
+
+		if (fabs(series->unreported + deflated - raw * figure / 1000) > LEAST_ERROR)
+			figure = figure_of(share + series->unreported / MAX(raw, MAKE_UP_WITHIN));
+		series->recent = (CompressionTotal){ 0 };
+	}
+	series->unreported += deflated - raw * figure / 1000;
+	return figure;
+}
+
+/* It changes only when enough has been read, and so can be kept between packets. */
+static void
+add_to_mean(CompressionMean *mean, double raw, double deflated)
+{
+	add_to_total(&mean->total, raw, deflated);
+	if (mean->total.raw < mean->figured_at + LEAST_SAMPLE)
+		return;
+	mean->figured_at = mean->total.raw;
+	mean->per_mille = figure_of(mean->total.deflated / mean->total.raw);
 }
 
 unsigned
-compression_estimate_add(CompressionEstimate *estimate, Deflater *deflater, const uint8_t *bytes,
-                         size_t length)
+compression_estimate_mean(const CompressionEstimate *estimate, const CompressionSampler *sampler,
+                          const CompressionPacket *packet)
 {
-	bool is_bulk = length >= BULK_PACKET;
-	CompressionSample *sample = is_bulk ? &estimate->bulk : &estimate->small;
+	bool is_bulk = packet->length >= COMPRESSION_BULK_PACKET;
 
-	deflater->credit =
-		MIN(deflater->max_credit, deflater->credit + 1 + (int64_t)length / CREDIT_DIVISOR);
-	/* Without credit, the sample is put off until it can have its history again. */
-	if (deflater->credit <= 0)
-		sample->sample_at =
-			MAX(sample->sample_at, sample->position + length + BULK_HISTORY);
-	else if (is_bulk)
-		add_bulk(estimate, deflater, bytes, length);
-	else
-		add_small(sample, deflater, bytes, length);
-	sample->position += length;
-	if (sample->raw >= SAMPLE_SIZE)
-		deflater->latest[is_bulk] = sample->per_mille = take_figure(sample);
-	return sample->per_mille ?: deflater->latest[is_bulk];
+	return (is_bulk ? &estimate->bulk : &estimate->small)->mean.per_mille
+	               ?: sampler->means[packet->direction][is_bulk].per_mille
+	               ?: (unsigned)(1000 * (is_bulk ? BULK_SHARE : SMALL_SHARE));
 }
 
-void
-compression_estimate_clear(CompressionEstimate *estimate)
+unsigned
+compression_estimate_add(CompressionEstimate *estimate, CompressionSampler *sampler,
+                         const CompressionPacket *packet)
 {
-	g_clear_pointer(&estimate->gathered, g_byte_array_unref);
+	bool is_bulk = packet->length >= COMPRESSION_BULK_PACKET;
+	CompressionSeries *series = is_bulk ? &estimate->bulk : &estimate->small;
+	DeflateModel **model = &sampler->models[packet->direction];
+	int64_t most = packet->relayed ? RELAY_CREDIT : CREDIT;
+	unsigned mean = compression_estimate_mean(estimate, sampler, packet);
+
+	sampler->passed += packet->length;
+
+	int64_t credit = MIN(most, most - sampler->spent + sampler->passed / BYTES_TO_EARN_ONE);
+
+	sampler->resting = credit < (sampler->resting ? LEAST_RUN : 1);
+	if (sampler->resting)
+		return mean;
+
+	double raw = (double)packet->length;
+	double deflated = EVENT_SHARE * (double)(packet->length - packet->readable);
+
+	*model = *model ?: deflate_model_new();
+	if (packet->readable)
+		deflated += deflate_model_add(*model, packet->bytes, packet->readable, &credit);
+	sampler->spent = most - credit;
+	sampler->passed %= BYTES_TO_EARN_ONE;
+	add_to_mean(&series->mean, raw, deflated);
+	add_to_mean(&sampler->means[packet->direction][is_bulk], raw, deflated);
+	return series->per_mille = add_to_series(series, series->per_mille ?: mean, raw, deflated);
 }

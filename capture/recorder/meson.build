@@ -13,6 +13,7 @@ capture_sources += files(
   'candidate.c',
   'compression.c',
   'constants.c',
+  'deflate_model.c',
   'model_feed.c',
   'public_names.c',
   'recorder.c',

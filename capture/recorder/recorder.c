@@ -19,6 +19,7 @@ enum {
 	MAX_HELD = 1024,           /* records held back, for one connection */
 	MAX_HELD_IN_ALL = 1 << 19, /* beyond which each may have only MIN_HELD */
 	MIN_HELD = 16,
+	FAKE_INPUT_SIZE = 36,
 };
 
 typedef enum {
@@ -35,7 +36,7 @@ struct Recorder {
 	RecorderServers *servers;
 	RecorderWatcher watcher;
 	RecorderTotals totals;
-	Deflater *deflaters[TRACE_DIRECTIONS];
+	CompressionSampler sampler;
 	unsigned n_held;
 };
 
@@ -54,6 +55,7 @@ struct RecorderConnection {
 	ModelFeed model_feed;
 	RecorderProgress progress;
 	CompressionEstimate compression[TRACE_DIRECTIONS];
+	bool had_keys; /* from then on its bytes may depend on them, and are not sampled */
 };
 
 Recorder *
@@ -75,8 +77,7 @@ recorder_free(Recorder *recorder)
 	x11_context_clear(&recorder->context);
 	trace_sink_clear(&recorder->sink);
 	servers_free(recorder->servers);
-	for (int i = 0; i < TRACE_DIRECTIONS; i++)
-		g_clear_pointer(&recorder->deflaters[i], deflater_free);
+	compression_sampler_clear(&recorder->sampler);
 	g_free(recorder);
 }
 
@@ -297,6 +298,15 @@ accept_proof(RecorderConnection *connection, bool mid_stream)
 	return connection->state == CONNECTION_RECORDING;
 }
 
+static bool
+tells_of_keys(const X11Message *message)
+{
+	if (message->kind == X11_MESSAGE_REQUEST)
+		return message->length == FAKE_INPUT_SIZE &&
+		       g_str_equal(message->type->name, "XTEST:FakeInput");
+	return message->meaning->input == X11_INPUT_KEY;
+}
+
 static void
 on_message(void *data, const X11Message *message)
 {
@@ -306,6 +316,7 @@ on_message(void *data, const X11Message *message)
 	if (!accept_proof(connection, true))
 		return;
 	recorder->totals.messages++;
+	connection->had_keys |= tells_of_keys(message);
 	trace_sink_message(&recorder->sink, &connection->sink, message);
 	if (recorder->further_sink.message) {
 		model_feed_message(&connection->model_feed, connection->server->model,
@@ -400,8 +411,6 @@ recorder_close(RecorderConnection *connection, int64_t time_ns)
 	x11_framer_free(connection->framer);
 	model_feed_clear(&connection->model_feed);
 	g_clear_pointer(&connection->server, server_release);
-	for (int i = 0; i < TRACE_DIRECTIONS; i++)
-		compression_estimate_clear(&connection->compression[i]);
 	g_free(connection);
 }
 
@@ -422,16 +431,22 @@ recorder_sample(RecorderConnection *connection, TraceDirection direction, const 
                 size_t length)
 {
 	Recorder *recorder = connection->recorder;
-	TraceCompression compression = { .direction = orient(connection, direction) };
+	CompressionPacket packet = { orient(connection, direction),
+		                     !(connection->ends.flags & TRACE_CONNECTION_TCP), bytes,
+		                     length, length };
+	CompressionEstimate *estimate = &connection->compression[packet.direction];
+	TraceCompression compression = { .direction = packet.direction };
 
 	if (connection->state != CONNECTION_RECORDING)
 		return;
-	if (!recorder->deflaters[compression.direction])
-		recorder->deflaters[compression.direction] =
-			deflater_new(!(connection->ends.flags & TRACE_CONNECTION_TCP));
+	if (packet.direction == TRACE_TO_CLIENT)
+		packet.readable = x11_framer_leading_replies(connection->framer, bytes, length);
+	/* A client's first bytes hold its cookie. */
 	compression.per_mille =
-		compression_estimate_add(&connection->compression[compression.direction],
-	                                 recorder->deflaters[compression.direction], bytes, length);
+		connection->had_keys || (packet.direction == TRACE_TO_SERVER &&
+	                                 !connection->offsets[direction])
+			? compression_estimate_mean(estimate, &recorder->sampler, &packet)
+			: compression_estimate_add(estimate, &recorder->sampler, &packet);
 	trace_writer_compression(recorder->sink.writer, connection->sink.trace, compression);
 }
 

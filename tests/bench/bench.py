@@ -7,6 +7,7 @@ import sys
 import time
 
 import advice
+import deflation
 import fields
 import workloads
 from measure import finish, once, peak_mb, show, side_by_side, table
@@ -186,6 +187,13 @@ def size(display):
         yield name, f"{ours:,} B", f"{theirs:,} B", f"{ours / theirs:.2f}"
 
 
+def deflating(display):
+    yield "Application", "zlib gives", "Error in requests", "In responses", "In all"
+    for name in APPLICATIONS:
+        pcap = workloads.application(FOLDER, display, name)
+        yield deflation.row(name, pcap, traced(pcap))
+
+
 def scale(display):
     yield "Workload", "xcap -r", "Its memory", "Report", "Its memory"
     for name, factor in (*((name, 10) for name in SIZES), ("requests", 34)):
@@ -241,7 +249,11 @@ def main():
         each.__name__: each
         for each in (conversion, interfaces, live, relay, overhead, size, scale, start, viewer)
     }
-    sections |= {"print": printing, "fields": lambda display: fields.rows(FOLDER, display)}
+    sections |= {
+        "compression": deflating,
+        "print": printing,
+        "fields": lambda display: fields.rows(FOLDER, display),
+    }
     sections["advice"] = lambda display: advice.rows(FOLDER, display)
     if unknown := set(sys.argv[1:]) - set(sections):
         raise SystemExit(f"no section {unknown.pop()}; choose from {', '.join(sections)}")

@@ -349,6 +349,47 @@ send_images(xcb_connection_t *x, int count)
 	serial(x, 1);
 }
 
+static void
+fill(uint8_t *bytes, size_t length, int noisy)
+{
+	for (size_t i = 0; i < length; i++)
+		bytes[i] = noisy ? random() : 0;
+}
+
+static void
+receive_own_event(xcb_connection_t *x, xcb_window_t id, uint8_t code, int noisy)
+{
+	uint8_t event[32];
+
+	fill(event, sizeof(event), noisy);
+	event[0] = code;
+	xcb_send_event(x, 0, id, 0, (const char *)event);
+	xcb_flush(x);
+	free(xcb_wait_for_event(x));
+}
+
+static void
+sent_events(xcb_connection_t *x, int noisy)
+{
+	xcb_window_t id = create_window(x, 0);
+
+	for (int i = 0; i < 1000; i++)
+		receive_own_event(x, id, XCB_MOTION_NOTIFY, noisy);
+}
+
+static void
+after_key(xcb_connection_t *x, int noisy)
+{
+	xcb_window_t id = create_window(x, 0);
+	uint8_t text[50000];
+
+	receive_own_event(x, id, XCB_KEY_PRESS, 0);
+	fill(text, sizeof(text), noisy);
+	xcb_change_property(x, XCB_PROP_MODE_REPLACE, id, XCB_ATOM_WM_NAME, XCB_ATOM_STRING, 8,
+	                    sizeof(text), text);
+	serial(x, 1);
+}
+
 /* Says that it is connected, and goes on when standard input ends. */
 static void
 paused(xcb_connection_t *x, int count)
@@ -384,6 +425,8 @@ client_run(const char *scenario, int count)
 		{ "sleeps", sleeps },
 		{ "events", await_properties },
 		{ "images", send_images },
+		{ "sent-events", sent_events },
+		{ "after-key", after_key },
 	};
 
 	if (strcmp(scenario, "reopen") == 0)

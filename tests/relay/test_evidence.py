@@ -284,10 +284,22 @@ def test_compression_is_close_to_what_ssh_would_get(record, trace, tmp_path, kin
             figure = each.per_mille
         elif each.kind == "write":
             estimate += each.length * figure / 1000
-    assert estimate == pytest.approx(real, rel=0.25)
+    # In noise of four symbols, zlib's longer search gains less than in real images.
+    assert estimate == pytest.approx(real, rel=0.2 if kind == "mixed" else 0.1)
 
 
 def test_a_converted_capture_has_figures_for_both_directions(trace):
     run("xcap", "-r", next(iter(sorted((DATA / "apps").glob("*.pcap*")))), "-o", trace)
     figures = records(trace, kind="compression")
     assert {each.direction for each in figures if each.per_mille < 500} == {0, 1}
+
+
+@pytest.mark.parametrize(("scenario", "direction"), [("sent-events", 1), ("after-key", 0)])
+def test_figures_depend_on_no_event_and_nothing_after_a_key(record, trace, scenario, direction):
+    """Zeros and noise give the same figures."""
+    found = []
+    for noisy in (0, 1):
+        record(CLIENT, scenario, noisy)
+        figures = records(trace, kind="compression")
+        found.append({each.per_mille for each in figures if each.direction == direction})
+    assert found[0] == found[1] != set()

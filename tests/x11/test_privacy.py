@@ -101,9 +101,12 @@ def test_other_secrets_would_give_the_same_trace(typing, tmp_path):
     other, n_events = re.subn(key_event, rb"\1K\2##########\3", capture)
     other, n_faked = re.subn(rb"(?s)([\x80-\xa0]\x02\x09\0[\x02\x03]).", rb"\1K", other)
     assert min(n_events, n_faked) >= 2 * len(WORD)
-    for secret in (COOKIE, TITLE, WORD):
+    for secret in (COOKIE, WORD):
         other = other.replace(secret, secret.upper())
-    traces = decompressed_trace(other, tmp_path / "a"), decompressed_trace(capture, tmp_path / "b")
-    # The coarse figures of how well the payload deflates are meant to depend on it.
-    first, second = (re.sub(rb"(?s)\x14(\x02.|\x03..).", b"", trace) for trace in traces)
+    original = decompressed_trace(capture, tmp_path / "a")
+    assert decompressed_trace(other, tmp_path / "b") == original
+    assert "deflate" in run("xcapanalyse", "--dump", tmp_path / "a").stdout
+    # What was sent before the first key has a part in the coarse figures of how well it deflates.
+    retitled = decompressed_trace(other.replace(TITLE, TITLE.upper()), tmp_path / "c")
+    first, second = (re.sub(rb"(?s)\x14(\x02.|\x03..).", b"", t) for t in (retitled, original))
     assert first == second

@@ -489,6 +489,25 @@ x11_framer_partial_head(const X11Framer *framer, X11Direction direction)
 	return stream->state == STREAM_HEAD ? stream->have : 0;
 }
 
+size_t
+x11_framer_leading_replies(const X11Framer *framer, const uint8_t *bytes, size_t length)
+{
+	const FramerStream *stream = &framer->streams[X11_TO_CLIENT];
+	const Slice next = { bytes, length, framer->little_endian };
+	bool in_reply = stream->state == STREAM_BODY && stream->message.kind == X11_MESSAGE_REPLY;
+	uint64_t at = 0;
+
+	if (stream->state == STREAM_SETUP)
+		return framer->order_known ? MIN(length, 8 + 4U * slice_u16(next, 6)) : 0;
+	if (in_reply || stream->state == STREAM_SETUP_BODY)
+		at = stream->end - stream->offset;
+	else if (stream->state != STREAM_HEAD || stream->have)
+		return 0;
+	while (slice_has(next, at, 8) && bytes[at] == X11_REPLY)
+		at += X11_RESPONSE_SIZE + 4 * (uint64_t)slice_u32(next, at + 4);
+	return MIN(at, length);
+}
+
 unsigned
 x11_framer_finish(X11Framer *framer, int64_t time_ns)
 {

@@ -37,6 +37,9 @@ void x11_framer_feed(X11Framer *framer, X11Direction direction, int64_t time_ns,
  * alters messages in line holds these back. */
 size_t x11_framer_partial_head(const X11Framer *framer, X11Direction direction);
 
+/* How many of the server's next bytes, not yet fed, are certainly its setup or replies. */
+size_t x11_framer_leading_replies(const X11Framer *framer, const uint8_t *bytes, size_t length);
+
 /* Reports what is left as undecoded, and returns the number of messages cut short. */
 unsigned x11_framer_finish(X11Framer *framer, int64_t time_ns);
 
