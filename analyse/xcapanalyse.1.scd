@@ -10,6 +10,8 @@ xcapanalyse - say why an X application is slow, and how long it would take on an
 
 *xcapanalyse* *--compare* [_options_] _before_ _after_
 
+*xcapanalyse* *--follow* [*--json*] _trace_
+
 # DESCRIPTION
 
 Reads a trace from *xcap*(1). The first 25 lines say how long the program took,
@@ -20,7 +22,11 @@ terminal's width. A figure that the source could not observe is "n/a", or null.
 
 A pcap or pcapng file may stand in for a trace, and *-* is standard input.
 Several files, such as those of a rotation, are read as one; traces are put in
-the order in which they were recorded.
+the order in which they were recorded. A rotation may be named as it was to
+*xcap -o*.
+
+A trace of several programs, such as a daemon's, gives a ranking and then the
+report on the worst. A recorded command is one program with all its helpers.
 
 Findings are costed on the trace's own link if that is slow. Otherwise they are
 costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
@@ -33,12 +39,37 @@ costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
 	default is rtt=20ms,rate=100Mbit and rtt=100ms,rate=10Mbit.
 
 *--from* _when_, *--to* _when_
-	Count only this range. _when_ is a time from the first packet, such as
-	*1.5* or *200ms*, or a milestone: *connected*, *mapped*, *painted* or
-	*settled*. Milestones are always those of the whole trace.
+	Count only this range. _when_ is one of these:
+
+	- A time from the first packet, such as *1.5* or *200ms*.
+	- A milestone of the whole trace: *connected*, *mapped*, *painted* or
+	  *settled*.
+	- A local time of day, with its day if it comes twice in the trace: *14:05*,
+	  *2:05pm*, *Mon 14:05*, *yesterday 14:05*, *4 Jan 14:05:30* or
+	  *2027-01-04T13:05Z*. A date alone is the whole day. *01/02/2027* is refused
+	  as ambiguous.
+	- The name of a mark, from *xcap --mark*. *menu#2* is the second of that name.
+
+*--mark* _name_
+	Take the range from that mark to the next, or to the end.
+
+*--action* _n_
+	Take the range from the _n_\th click or key to its last drawing. Actions are
+	numbered from 1, within any other range given.
 
 *-c*, *--connection* _which_
-	Take only these connections: ids or program names, parted by commas.
+	Take only these connections, parted by commas: ids, program names,
+	*pid=*_pid_, *user=*_user_ or *display=*_display_. Those given by id or pid
+	alone count as one program.
+
+*--by* *user*|*program*|*display*
+	Rank them by Total Network Delay, each with its worst user and program.
+
+*-f*, *--follow*
+	Show a pipe, a growing trace or a rotation until its recording ends: each
+	program's last 10 seconds, its round-trip time and main cause, and the latest
+	clicks and keys. A terminal is redrawn in place, and *q* leaves. Elsewhere it
+	writes lines or, with *--json*, an object each second.
 
 *-a*, *--all*
 	Show every row of each table, and add the functions, the call sites, the
@@ -46,16 +77,14 @@ costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
 
 *--compare*
 	Show what changed from _before_ to _after_, by request and in all. It goes
-	with *--json*. A budget applies to _after_.
+	with *--json*. A budget applies to _after_, with _before_ as its baseline.
+	A range, mark or action is looked up in each.
 
 *--budget* _figure_=_most_
-	Exit with status 3 if the figure is higher, or unknown. May be repeated.
-	The figures are *round_trips*, *event_waits*, *requests*, *replies*,
-	*events*, *errors*, *bytes*, *findings*, *dropped_packets* and
-	*undecoded_bytes*; and the times *duration_s*, *total_network_delay_s*,
-	*predicted_s* (on the slowest link), *client_s*, *latency_s*, *transfer_s*,
-	*server_s*, *event_wait_s*, *connected_s*, *mapped_s*, *painted_s* and
-	*settled_s*.
+	Exit with status 3 if the figure is higher; see *BUDGETS*. May be repeated.
+
+*--baseline* _trace_
+	The trace that budgets such as *round_trips=+10%* are measured against.
 
 *--json*
 	Write the report as JSON, with every row.
@@ -93,6 +122,34 @@ for *ssh -X* and *ssh -XC*; the second is unknown for a trace of release 0.1.0.
 Predictions also take account of *mtu=1420*, *ip=6*, *window=8K* and, roughly,
 of *loss=1%*; they ignore *jitter*, *queue* and *seed*.
 
+# BUDGETS
+
+A budget covers the range, mark or action that was chosen. It is not met by a
+figure that is unknown or only a lower bound, nor by a range without requests.
+
+Counts
+	*round_trips*, *event_waits*, *requests*, *replies*, *events*, *errors*,
+	*bytes*, *findings*, *dropped_packets* and *undecoded_bytes*.
+
+Times
+	*duration_s*, *total_network_delay_s*, *predicted_s* (on the slowest link),
+	*client_s*, *latency_s*, *transfer_s*, *server_s*, *event_wait_s*,
+	*connected_s*, *mapped_s*, *painted_s* and *settled_s*.
+
+The most of any click or key
+	*action_s* as recorded, *action_predicted_s* on the slowest link,
+	*action_round_trips* and *action_bytes*. For a drag, the time is its lag.
+
+One request
+	*round_trips*, *count*, *replies*, *bytes* or *wait_s* after its name, as in
+	*AllocColor.round_trips=0* or *RENDER:AddGlyphs.bytes=1MB*.
+
+With *--baseline* or *--compare*, _most_ may be what can be added to the
+baseline's figure: *+10%*, *+5*, *+100ms*, or *baseline* for nothing.
+
+In a trace of several programs, predictions, milestones, findings and actions
+can be budgeted only once *--connection* has chosen one.
+
 # JSON
 
 Times are in seconds, and moments count from the first packet.
@@ -111,6 +168,20 @@ Times are in seconds, and moments count from the first packet.
 *program*, *caveats*, *notes*, *marks_s*
 	What was traced, what was dropped or inferred, how the trace was made, and
 	the moments marked.
+
+*origin_time*
+	The date and time of the first packet, in ISO 8601.
+
+*programs*, *subject*
+	How many programs ran. If several did, the totals, *time_s*, *by_request*,
+	*by_event*, *by_error*, *connections* and *all* cover them all, and the rest
+	is about the worst, the *subject*: *program*, *pid*, *uid*, *display*,
+	*begin_s*, *duration_s* and *round_trips*.
+
+*groups*
+	What *--by* ranks, or else those programs, worst first: *name*,
+	*round_trips*, *total_network_delay_s*, *at_least* if those are lower bounds,
+	*bytes* and *processes*; and *user*, *uid* and *program* of its worst part.
 
 *path*
 	The trace's own link: *rtt_s* from X replies, *tcp_rtt_s* from the
@@ -162,8 +233,8 @@ Times are in seconds, and moments count from the first packet.
 	*jitter_s*, the standard deviation.
 
 *connections*, *all*
-	In order of first packet, and all together: *id*, *program*, *pid*,
-	*begin_s*, *end_s*, *round_trips*, *block_reply_s*,
+	In order of first packet, and all together: *id*, *program*, *pid*, *uid*,
+	*display*, *begin_s*, *end_s*, *round_trips*, *block_reply_s*,
 	*total_network_delay_s*; and under *request* and *reply*: *idle_s*,
 	*block_send_s*, *congested_s*, *window_closed_s*, *packets*, *bytes*,
 	*retransmissions*.
@@ -171,6 +242,12 @@ Times are in seconds, and moments count from the first packet.
 *call_sites*
 	Costliest first: *cost_s*, *round_trips*, *wait_s* (in the trace), *request*,
 	and the *stack*, innermost first, of *function*, *file*, *line*, *module* and *offset*.
+
+An object of *--follow* has the *time*; *round_trips*, *bytes*,
+*total_network_delay_s* and *at_least* so far; *caveats*; the latest *actions*,
+with *time*, *program*, *input*, *done_s*, *round_trips* and *cause*; and in
+*groups* each process, with *name*, *pid*, *uid*, *display*, *ended*, *rtt_s*,
+*cause*, its totals, and the same for its *recent* 10 seconds.
 
 # LIMITS
 
@@ -180,7 +257,8 @@ closed ones, at least the 32,768 that waited longest keep their rows. Up to 65,5
 remembered, 131,072 unanswered queries on a connection, 4,096 marks and 256
 notes; counts stay exact beyond these. Percentiles are good to 2%.
 
-*--connection* and a milestone in a range each cost one more pass. A capture,
+*--connection*, *--action*, a mark, a milestone and a trace of several programs
+each cost one more pass. Files outside the range are not read. A capture,
 and a pipe that must be read twice, go through a temporary file.
 
 # ENVIRONMENT
@@ -201,6 +279,18 @@ How long would start-up take over a long link?
 Fail a CI job when round trips creep in:
 
 	xcapanalyse --budget round_trips=150 app.xcap
+
+Keep one menu within 10% of last week's:
+
+	xcapanalyse --mark menu --baseline old.xcap --budget action_predicted_s=+10% new.xcap
+
+Watch a running program:
+
+	xcap -q -p 1234 -o - | xcapanalyse --follow -
+
+Who waited most, in the daemon's files?
+
+	xcapanalyse --by user --from 14:00 --to 14:10 /var/lib/xcap/lo/trace.xcap
 
 # SEE ALSO
 

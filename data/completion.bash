@@ -23,6 +23,7 @@ _xcap() {
 		return
 		;;
 	xcap:--print-format) choices='text json' ;;
+	xcapanalyse:--by) choices='user program display' ;;
 	*:--from | *:--to) choices='connected mapped painted settled' ;;
 	*:--table) choices='traffic messages waits connections findings callers predictions' ;;
 	*:--via) choices='raw ssh ssh-compressed nx nxagent xpra vnc vnc-ssh vnc-ssh-compressed vnc-over-x vnc-over-x-compressed' ;;

@@ -74,7 +74,7 @@ take_time_of_day(char *words, WallTime *time)
 	g_autoptr(GRegex) regex = g_regex_new(
 		"(?:(?<=\\d)[t_]|\\bat |(?<![\\d:]))(?<h>\\d\\d?)(?=:|(?:\\.\\d\\d)? ?[ap]\\.?m)"
 		"(?:[:.](?<m>\\d\\d)(?::(?<s>\\d\\d(?:[.,]\\d+)?))?)? ?(?:(?<half>[ap])\\.?m\\.?)? "
-	        "?"
+		"?"
 		"(?<utc>z|utc|gmt)?(?:(?<sign>[-+])(?<zh>\\d\\d?):?(?<zm>\\d\\d)?)?",
 		0, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;

@@ -16,6 +16,7 @@
 enum {
 	ROWS_AT_END = 20,
 	MOST_ROWS = 100,
+	NARROWEST_VIEW = 72, /* a narrower terminal cuts the lines, so that the rows stay rows */
 	CAVEATS_SHOWN = 2,
 	CAUSES_SHOWN = 3,
 };
@@ -124,20 +125,20 @@ delay_text(ProcessLoad load, Certainty certainty)
 static void
 print_rows(Page *page, const ActivitySample *sample, bool recent, unsigned most_rows)
 {
-	Table *table = table_new(page, "BLOCKED\tROUND TRIPS\tBYTES\tRTT\tPID\t<USER\t<PROGRAM",
+	Table *table = table_new(page, "<PROGRAM\tBLOCKED\tROUND TRIPS\tBYTES\tRTT\tPID\t<USER",
 	                         G_MAXUINT);
 
 	for (unsigned i = 0; i < MIN(sample->rows->len, most_rows); i++) {
 		const ActivityRow *row = &g_array_index(sample->rows, ActivityRow, i);
 		ProcessLoad load = recent ? row->recent : row->total;
 
-		table_row(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s%s",
+		table_row(table, "%s%s\t%s\t%s\t%s\t%s\t%s\t%s",
+		          row->client.program ?: client_display(&row->client).text,
+		          row->ended && recent ? " (ended)" : "",
 		          delay_text(load, row->certainty).text,
 		          round_trips_text(load, row->certainty).text, BYTES(load.bytes),
 		          TIME(row->rtt_s), client_pid(&row->client).text,
-		          client_user(&row->client).text,
-		          row->client.program ?: client_display(&row->client).text,
-		          row->ended && recent ? " (ended)" : "");
+		          client_user(&row->client).text);
 	}
 	table_end(table);
 	if (sample->rows->len > most_rows)
@@ -220,6 +221,7 @@ redraw(LiveScreen *screen, const ActivitySample *sample)
 	Page page = page_new(text, false);
 
 	page.colour = false;
+	page.width = MAX(page.width, NARROWEST_VIEW);
 	print_view(&page, sample, true, 1);
 
 	int room = live_screen_height(screen) - (int)page.lines + 1;

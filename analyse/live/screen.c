@@ -72,11 +72,12 @@ live_screen_show(LiveScreen *screen, const char *text)
 	for (int row = 0; *text && row < LINES; row++) {
 		int length = strcspn(text, "\n");
 
-		/* What wraps from the line before is wiped. */
 		move(row, 0);
-		clrtobot();
 		attrset(row ? A_NORMAL : A_BOLD);
 		addnstr(text, length);
+		/* What has wrapped is wiped. */
+		if (move(row + 1, 0) == OK)
+			clrtobot();
 		text += length + !!text[length];
 	}
 	refresh();
