@@ -165,7 +165,7 @@ draw_card(PlotCanvas *canvas, Area *area)
 		area->listener.pointed(area->listener.data, before ? (MessageRef){ 0 } : ref);
 	if (!text)
 		return;
-	if (ref.connection)
+	if (timeline && ref.connection)
 		subjects[n_subjects++] = wait_box(timeline, layout, ref, subjects[0]);
 	for (int i = 0; i < 2 && ref.connection; i++, ref = message_ref_partner(ref)) {
 		if (figure_locate(timeline, layout, ref, &x, &y)) {

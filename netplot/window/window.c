@@ -168,7 +168,7 @@ on_loaded(MainWindow *window, WindowJob *job, void *result, const GError *failur
 		show_document(window, document, view);
 	else if (window->follower)
 		return; /* the recording has not got that far */
-	else
+	else if (failure || error)
 		window_fail(window, failure ?: error);
 	window->options = (PlotOptions){ .paths = no_paths };
 }

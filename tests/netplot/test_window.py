@@ -228,6 +228,8 @@ def test_the_theme_changes_quietly_after_the_list_of_keys(viewer, display):
 
 def test_an_xplot_file_zooms_and_is_saved(environment, tmp_path):
     plot, picture = tmp_path / "a.xpl", tmp_path / "saved.png"
+    # The file chooser outgrows GLib's first table of quarks, which GLib then leaks on purpose.
+    environment["ASAN_OPTIONS"] = "detect_leaks=0"
     plot.write_text("double double\nline 0 0 100 50\n")
     with viewing(environment, plot) as viewer:
         x, y = viewer.x, viewer.y[0]
