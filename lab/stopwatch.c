@@ -24,6 +24,7 @@
 #define SENT_NS (20 * NS_PER_MS)
 
 enum {
+	FADE_FRAMES = 4,        /* after so many changes that do not count, the traffic is theirs */
 	JPEG_STRAY_PIXELS = 12, /* beside sharp edges; fewer than a cursor has */
 };
 
@@ -252,8 +253,8 @@ static const LogEntry *
 time_press(const LogEntry *press, const LogEntry *end, GHashTable *cursors, ScreenAction *action)
 {
 	const LogEntry *entry = press + 1, *input = press, *last = press;
-	bool held = press->input == ACTION_BUTTON, at_rest = false;
-	unsigned largest = 0;
+	bool held = press->input == ACTION_BUTTON;
+	unsigned largest = 0, passed_over = 0; /* changes since the last that counted */
 
 	for (; entry < end && entry->kind != ENTRY_PRESS; entry++) {
 		if (entry->kind == ENTRY_RELEASE) {
@@ -264,13 +265,15 @@ time_press(const LogEntry *press, const LogEntry *end, GHashTable *cursors, Scre
 			continue;
 		}
 
-		int64_t quiet_ns = (entry->busy_since_ns ?: entry->time_ns) -
-		                   MAX(last->time_ns, last->last_ns);
+		int64_t quiet_ns =
+			(entry->busy_since_ns && passed_over < FADE_FRAMES ? entry->busy_since_ns
+		                                                           : entry->time_ns) -
+			MAX(last->time_ns, last->last_ns);
 		bool follows = held || quiet_ns < FOLLOWS_NS, first = isnan(action->done_s);
 		bool large = entry->visible > SCREEN_LARGE_PIXELS &&
 		             (quiet_ns < LATE_NS || entry->visible > largest);
 
-		at_rest = !first;
+		passed_over += !first;
 		/* What a later move of the pointer lights up is not the press's doing. */
 		if (g_hash_table_contains(cursors, size_of(entry)) ||
 		    (!follows && pointer_moved(input, entry)) ||
@@ -281,10 +284,10 @@ time_press(const LogEntry *press, const LogEntry *end, GHashTable *cursors, Scre
 		action->done_s = (entry->last_ns - press->time_ns) / 1e9;
 		largest = MAX(largest, entry->visible);
 		last = entry;
-		at_rest = false;
+		passed_over = 0;
 	}
 	/* A cursor that fades in and out can keep a link busy for ever. */
-	action->overlaps = entry < end && !at_rest && is_busy_since(entry, press);
+	action->overlaps = entry < end && !passed_over && is_busy_since(entry, press);
 	return entry;
 }
 

@@ -116,10 +116,14 @@ desk_present_turn(const Desk *desk)
 static void
 take_paint(Desk *desk, const DeskEntry *turn)
 {
+	/* Frames that each wait for a slow link leave their client no time to sleep. */
+	bool held_up = turn->next_frame && !turn->paced && turn->shape.round_trips &&
+	               burst_is_large(&turn->shape.burst);
+
 	desk->frames_ns = turn->next_frame ? desk->frames_ns + desk->unpainted_ns : 0;
 	if (desk->frames_ns >= LONGEST_TRANSITION_NS)
 		learn_routine(desk, &turn->shape, ROUTINE_ANIMATION);
-	else if (desk->unpainted_ns >= PAINT_REACTION_NS && !desk->unanswered)
+	else if ((desk->unpainted_ns >= PAINT_REACTION_NS && !desk->unanswered) || held_up)
 		learn_routine(desk, &turn->shape, ROUTINE_BLINK);
 	desk->painted = turn->shape;
 	desk->unpainted_ns = desk->unpainted_round_trips = 0;

@@ -227,6 +227,8 @@ static const ActionCase cases[] = {
 	{ "resize-after-a-key", "key paint:90000 40 ( size 1 paint:90000 20 )5",
 	  "key:0 resize:85" },
 	{ "many-small-paints", BLINKING "100 key ( ask:1 7 paint:20 ask:1 paint:300 )5", "key:35" },
+	{ "frames-that-never-sleep", "key ask:20 paint:90000 ( query 50 reply paint:90000 )40",
+	  "key:0" },
 	{ "sizes-at-start", "( map size paint:90000 ask:1 6 )8", "" },
 
 	{ "drag-motions/below", "button ( 20 motion 1 paint:900 )3 release", "button:63" },

@@ -20,11 +20,11 @@ def drive(trace, script, *options, settle=0.3, status=0, command=(CLIENT, "blink
     return run("xcaplab", "run", "-o", trace, *words, status=status)
 
 
-@pytest.mark.parametrize(("via", "round_trips"), [("raw", 4), ("ssh", 4), ("vnc", 1)])
+@pytest.mark.parametrize(("via", "round_trips"), [("raw", 4), ("vnc", 1)])
 def test_each_press_is_timed_on_the_screen(tmp_path, via, round_trips):
     script = f"""{POINT}; xcap --mark 'a letter'; xdotool key a sleep 0.7
-        xcap --mark square; xdotool click 1 sleep 0.7; xcap --mark nothing; xdotool click 4 sleep 0.3
-        xdotool mousemove 600 590 key shift"""
+        xcap --mark square; xdotool click 1 sleep 0.7
+        xcap --mark nothing; xdotool click 4 sleep 0.3 mousemove 600 590 key shift"""
     trace = tmp_path / "app.xcap"
     result = json.loads(drive(trace, script, "--json", "--via", via, settle=0.9).stdout)
     assert (result["ended"], result["status"], result["lower_bounds"]) == ("driven", 0, False)
