@@ -155,10 +155,10 @@ place_marks(Input *input, Bound *from, Bound *to, int64_t origin_ns, GError **er
 		if (!mark)
 			return false;
 	}
-	if (to->kind == BOUND_NEXT_MARK && !(mark && mark->time_ns))
-		to->kind = BOUND_NONE;
-	else if (to->kind >= BOUND_MARK)
+	if (to->kind >= BOUND_MARK && mark && mark->time_ns)
 		set_time(to, mark->time_ns - 1 - origin_ns);
+	else if (to->kind == BOUND_NEXT_MARK)
+		to->kind = BOUND_NONE;
 	return true;
 }
 

@@ -364,13 +364,12 @@ input_open(const char *const *given, bool repeatable, GError **error)
 	const char *const *paths = (const char *const *)expanded;
 
 	allow_many_files();
+	input->label = g_strdup(g_strcmp0(*given, "-") ? *given : "standard input");
 	input->files = g_array_new(FALSE, FALSE, sizeof(File));
 	g_array_set_clear_func(input->files, file_clear);
 	for (unsigned i = 0; paths[i]; i++) {
 		const char *label = g_str_equal(paths[i], "-") ? "standard input" : paths[i];
 
-		if (!input->label)
-			input->label = g_strdup(g_str_equal(*given, "-") ? label : *given);
 		if (!open_file(input, paths[i], repeatable, error)) {
 			g_prefix_error(error, "%s: ", label);
 			return NULL;

@@ -1,6 +1,7 @@
 """A daemon's rotation: who suffers, and when. users.c says what the users do."""
 
 import os
+import random
 import shutil
 
 import pytest
@@ -185,3 +186,13 @@ def test_no_budget_is_met_by_one_program_of_several(rotation):
     run("xcapanalyse", "--budget", "round_trips=30000", "-c", "pid=1003", rotation)
     result = run("xcapanalyse", "--budget", "predicted_s=1d", rotation, status=3)
     assert "several programs" in result.stderr
+
+
+def test_any_words_give_a_range_or_one_message(rotation):
+    parts = "9 09 24 60 2026 1970 2100 99999999999 : . - / + T Z am pm # Mar mon today é".split()
+    chance = random.Random(18)
+    for _ in range(150):
+        ends = ["".join(chance.choices([*parts, " ", ":"], k=chance.randint(1, 7))) for _ in "ab"]
+        options = [f"--from={ends[0]}", f"--to={ends[1]}"][: chance.randint(1, 2)]
+        result = run("xcapanalyse", "--by=user", *options, files(rotation)[0], status=None)
+        assert result.returncode in (0, 1, 2) and "GLib" not in result.stderr, options
