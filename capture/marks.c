@@ -101,18 +101,6 @@ mark_listener_new(MarkHandler handler, void *data)
 	return listener;
 }
 
-void
-mark_listener_free(MarkListener *listener)
-{
-	if (!listener)
-		return;
-	while (g_source_remove_by_user_data(listener))
-		continue;
-	unlink(listener->address.sun_path);
-	close(listener->fd);
-	g_free(listener);
-}
-
 /* Returns -1, with errno set, unless a recording of our own user is there. */
 static int
 connect_to_recording(const char *path)
@@ -133,7 +121,8 @@ connect_to_recording(const char *path)
 	return -1;
 }
 
-/* Only those in our pid namespace count, so that runs of xcaplab side by side stay apart. */
+/* Only those in our pid namespace count, so that runs of xcaplab side by side stay apart. The
+ * sockets of recordings that were killed are removed on the way. */
 static char *
 find_own_recording(GError **error)
 {
@@ -147,9 +136,12 @@ find_own_recording(GError **error)
 	for (size_t i = 0; i < paths.gl_pathc; i++) {
 		const char *path = paths.gl_pathv[i];
 		int fd = connect_to_recording(path);
+		struct stat status;
 
-		if (fd < 0 && errno == ECONNREFUSED)
-			unlink(path); /* its recording was killed */
+		/* A new socket refuses too, until it listens. */
+		if (fd < 0 && errno == ECONNREFUSED && lstat(path, &status) == 0 &&
+		    status.st_mtime < time(NULL) - PATIENCE_S)
+			unlink(path);
 		if (fd < 0)
 			continue;
 		if (own_peer(fd) > 0) {
@@ -168,6 +160,19 @@ find_own_recording(GError **error)
 		fail(error, "you have %u recordings running; choose one by setting %s to %s", count,
 		     RECORDING_VARIABLE, choices->str);
 	return NULL;
+}
+
+void
+mark_listener_free(MarkListener *listener)
+{
+	if (!listener)
+		return;
+	while (g_source_remove_by_user_data(listener))
+		continue;
+	unlink(listener->address.sun_path);
+	close(listener->fd);
+	g_free(listener);
+	g_free(find_own_recording(NULL));
 }
 
 static bool

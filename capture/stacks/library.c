@@ -64,7 +64,6 @@ preload_library_new(bool stacks, GError **error)
 
 	if (!find_library(library, error))
 		return NULL;
-	remove_unused_rings();
 	library->ring_name = g_strdup_printf("/" RING_PREFIX "%d-%08x", getpid(), g_random_int());
 	library->ring = note_ring_create(library->ring_name, stacks);
 	if (!library->ring) {
@@ -81,6 +80,7 @@ preload_library_free(PreloadLibrary *library)
 		return;
 	if (library->ring)
 		note_ring_destroy(library->ring, library->ring_name);
+	remove_unused_rings();
 	if (library->link_folder) {
 		g_unlink(library->path);
 		g_rmdir(library->link_folder);
