@@ -112,6 +112,18 @@ load_timeline(Document *document, DocumentFiles *files, DocumentReading reading,
 	return document->timeline;
 }
 
+/* Makes a message that starts with `path` start with `name`, if there is one. */
+static void
+name_in_error(GError **error, const char *path, const char *name)
+{
+	if (!name || !error || !*error || !g_str_has_prefix((*error)->message, path))
+		return;
+
+	g_autoptr(GError) old = g_steal_pointer(error);
+
+	fail(error, "%s%s", name, old->message + strlen(path));
+}
+
 static Document *
 open_pair(const char *const *paths, DocumentReading reading, GError **error)
 {
@@ -153,8 +165,10 @@ document_open(const char *const *paths, DocumentReading reading, GError **error)
 		DocumentFiles *files = g_new0(DocumentFiles, 1);
 
 		files->input = input_open(paths, reading.repeatable, error);
-		if (!load_timeline(document, files, reading, error))
+		if (!load_timeline(document, files, reading, error)) {
+			name_in_error(error, paths[0], reading.name);
 			return NULL;
+		}
 	}
 	document->title =
 		make_title(document, reading.name ? (const char *[]){ reading.name, NULL } : paths);

@@ -20,7 +20,7 @@ struct Document {
 typedef struct {
 	bool repeatable;  /* it can then be analysed or read again */
 	bool compare;     /* the two paths are before and after */
-	const char *name; /* for the title, in place of the path; or NULL */
+	const char *name; /* for the title and messages, in place of the path; or NULL */
 	const Link *link; /* to predict for, or NULL */
 	InputProgress progress;
 	void *data;
