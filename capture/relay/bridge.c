@@ -53,6 +53,7 @@ struct Bridge {
 	Remote *remote;                 /* from then on, unless the relay is local */
 	RecorderConnection *connection; /* from then on */
 	int64_t setup_growth;           /* the bytes that we added to the setup */
+	int64_t setup_ns;               /* when it was passed on, by the trace's clock */
 	HoldPolicy holds;
 };
 
@@ -190,6 +191,7 @@ gather_setup(Bridge *bridge, int64_t time_ns, const uint8_t *bytes, size_t lengt
 	bridge->setup_growth = (int64_t)out->len - (int64_t)setup_length;
 	g_byte_array_append(out, requests, first->len - setup_length);
 	g_clear_pointer(&bridge->setup, g_byte_array_unref);
+	bridge->setup_ns = time_ns;
 	pass(&bridge->client, time_ns, out->data, out->len);
 }
 
@@ -225,6 +227,8 @@ receive(BridgeEnd *from)
 	int64_t time_ns = trace_time(bridge);
 
 	bridge->context->traffic_ns = time_ns - bridge->context->recording->clock.offset_ns;
+	if (from == &bridge->server && from->offset == 0)
+		hold_policy_latency(&bridge->holds, time_ns - bridge->setup_ns);
 	if (from == &bridge->server)
 		pass(from, time_ns, bytes, length);
 	else if (bridge->setup)

@@ -81,13 +81,18 @@ is_due(HoldPolicy *policy, HoldBudget *budget, int64_t now_ns)
 	       (budget->left_ns > 0 || policy->n_holds < GRANTED_HOLDS);
 }
 
+void
+hold_policy_latency(HoldPolicy *policy, int64_t latency_ns)
+{
+	if (!policy->latency_ns || latency_ns < policy->latency_ns)
+		policy->latency_ns = latency_ns;
+}
+
 bool
 hold_policy_answer(HoldPolicy *policy, HoldBudget *budget, int64_t now_ns)
 {
-	int64_t latency_ns = now_ns - policy->timed_ns;
-
-	if (policy->timed_ns && (!policy->latency_ns || latency_ns < policy->latency_ns))
-		policy->latency_ns = latency_ns;
+	if (policy->timed_ns)
+		hold_policy_latency(policy, now_ns - policy->timed_ns);
 	policy->timed_ns = 0;
 	policy->n_answers++;
 	if (!is_due(policy, budget, now_ns)) {

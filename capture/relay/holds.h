@@ -38,3 +38,7 @@ int64_t hold_policy_deadline(const HoldPolicy *policy);
 
 /* Ends the hold. Returns whether the client had stopped sending queries. */
 bool hold_policy_release(HoldPolicy *policy, HoldBudget *budget, int64_t now_ns);
+
+/* The server took this long to answer the setup. One quick answer shows that it is near, however
+ * busy it is later. */
+void hold_policy_latency(HoldPolicy *policy, int64_t latency_ns);

@@ -1,4 +1,5 @@
-/* One connection's notes, from when they are made until their place among its packets is reached. */
+/* One connection's notes, from when they are made until their place among its packets is reached.
+ */
 #pragma once
 
 #include "capture/recorder.h"

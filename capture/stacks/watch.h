@@ -1,4 +1,5 @@
-/* Records what goes on inside the command: who each client is, and what the preload library notes. */
+/* Records what goes on inside the command: who each client is, and what the preload library notes.
+ */
 #pragma once
 
 #include "capture/clock.h"

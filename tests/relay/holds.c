@@ -81,6 +81,17 @@ test_a_slow_display_gets_no_holds(void)
 	g_assert_cmpint(simulate(true, MS, 3 * MS, 100).held_ns, ==, 0);
 }
 
+static void
+test_a_near_display_that_is_busy_gets_holds(void)
+{
+	HoldPolicy policy = { 0 };
+	HoldBudget budget = hold_budget_start(0);
+
+	hold_policy_latency(&policy, MS / 10);
+	hold_policy_write(&policy, MS, true, true);
+	g_assert_true(hold_policy_answer(&policy, &budget, 15 * MS));
+}
+
 int
 main(int argc, char **argv)
 {
@@ -89,5 +100,6 @@ main(int argc, char **argv)
 	g_test_add_func("/holds/timer", test_a_client_on_a_timer_is_soon_seen_not_to_wait);
 	g_test_add_func("/holds/share", test_holds_stay_within_their_share);
 	g_test_add_func("/holds/slow-display", test_a_slow_display_gets_no_holds);
+	g_test_add_func("/holds/busy-display", test_a_near_display_that_is_busy_gets_holds);
 	return g_test_run();
 }

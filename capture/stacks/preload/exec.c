@@ -31,7 +31,8 @@ prepare_for_exec(void)
 	errno = saved_errno;
 }
 
-/* AddressSanitizer would otherwise refuse to come after us, where ASAN_OPTIONS has been replaced. */
+/* AddressSanitizer would otherwise refuse to come after us, where ASAN_OPTIONS has been replaced.
+ */
 const char *__asan_default_options(void); /* NOLINT(bugprone-reserved-identifier) */
 
 EXPORTED const char *
@@ -41,7 +42,11 @@ __asan_default_options(void) /* NOLINT(bugprone-reserved-identifier) */
 }
 
 typedef struct {
-	enum { CALL_EXEC, CALL_FEXEC, CALL_SPAWN } kind;
+	enum {
+		CALL_EXEC,
+		CALL_FEXEC,
+		CALL_SPAWN
+	} kind;
 	const char *program;
 	bool search;
 	char *const *argv;
@@ -57,7 +62,8 @@ make_call(const ExecCall *call, char *const *envp)
 	if (call->kind == CALL_FEXEC)
 		return NEXT(fexecve)(call->fd, call->argv, envp);
 	if (call->kind == CALL_EXEC)
-		return (call->search ? NEXT(execvpe) : NEXT(execve))(call->program, call->argv, envp);
+		return (call->search ? NEXT(execvpe) : NEXT(execve))(call->program, call->argv,
+		                                                     envp);
 	return (call->search ? NEXT(posix_spawnp) : NEXT(posix_spawn))(
 		call->pid, call->program, call->actions, call->attributes, call->argv, envp);
 }
@@ -87,8 +93,8 @@ start_program(const ExecCall *call, char *const *envp)
 			found = &envp[count];
 	}
 
-	bool keep = !found ||
-	            (access(library, R_OK) == 0 && loadable_by(call->program, call->search, &linker));
+	bool keep = !found || (access(library, R_OK) == 0 &&
+	                       loadable_by(call->program, call->search, &linker));
 
 	errno = saved_errno;
 	if (keep)
@@ -107,7 +113,8 @@ static int
 exec_array(const char *program, bool search, char *const *argv, char *const *envp)
 {
 	return start_program(
-		&(ExecCall){ .kind = CALL_EXEC, .program = program, .search = search, .argv = argv },
+		&(ExecCall){
+			.kind = CALL_EXEC, .program = program, .search = search, .argv = argv },
 		envp);
 }
 
@@ -164,25 +171,28 @@ exec_list(const char *program, bool search, bool has_environment, const char *fi
 	return exec_array(program, search, argv, has_environment ? va_arg(rest, char **) : environ);
 }
 
-#define DEFINE_EXEC_LIST(name, search, has_environment) \
-	EXPORTED int name(const char *program, const char *first, ...) \
-	{ \
-		va_list rest; \
-		va_start(rest, first); \
-		int result = exec_list(program, search, has_environment, first, rest); \
-		va_end(rest); \
-		return result; \
+#define DEFINE_EXEC_LIST(name, search, has_environment)                                            \
+	EXPORTED int name(const char *program, const char *first, ...)                             \
+	{                                                                                          \
+		va_list rest;                                                                      \
+		va_start(rest, first);                                                             \
+		int result = exec_list(program, search, has_environment, first, rest);             \
+		va_end(rest);                                                                      \
+		return result;                                                                     \
 	}
 
 DEFINE_EXEC_LIST(execl, false, false)
 DEFINE_EXEC_LIST(execle, false, true)
 DEFINE_EXEC_LIST(execlp, true, false)
 
-#define DEFINE_SPAWN(name, search) \
-	EXPORTED int name(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions, \
-	                  const posix_spawnattr_t *attributes, char *const argv[], char *const envp[]) \
-	{ \
-		return start_program(&(ExecCall){ CALL_SPAWN, program, search, argv, -1, pid, actions, attributes }, envp); \
+#define DEFINE_SPAWN(name, search)                                                                 \
+	EXPORTED int name(                                                                         \
+		pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,        \
+		const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])       \
+	{                                                                                          \
+		return start_program(&(ExecCall){ CALL_SPAWN, program, search, argv, -1, pid,      \
+		                                  actions, attributes },                           \
+		                     envp);                                                        \
 	}
 
 DEFINE_SPAWN(posix_spawn, false)

@@ -17,7 +17,7 @@ typedef struct {
 } ImportSearch;
 
 static const ElfW(Phdr) *
-find_segment(const struct dl_phdr_info *module, unsigned type, uintptr_t holding)
+	find_segment(const struct dl_phdr_info *module, unsigned type, uintptr_t holding)
 {
 	for (int i = 0; i < module->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
@@ -77,8 +77,8 @@ set_protection(const struct dl_phdr_info *module, int protection)
 
 	uintptr_t start = module->dlpi_addr + segment->p_vaddr;
 
-	return mprotect((void *)(start & mask), ((start + segment->p_memsz) & mask) - (start & mask),
-	                protection) == 0;
+	return mprotect((void *)(start & mask),
+	                ((start + segment->p_memsz) & mask) - (start & mask), protection) == 0;
 }
 
 /* dl_iterate_phdr() lets one thread at a time in here. */
