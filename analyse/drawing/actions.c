@@ -435,7 +435,8 @@ judge_desk(const Actions *actions, const Desk *desk, GArray *rows)
 	if (length && present.begin_ns)
 		g_array_append_val(desk->log, present);
 
-	const DeskEntry *entry = (const DeskEntry *)desk->log->data, *end = entry + desk->log->len;
+	const DeskEntry *entry = (const DeskEntry *)desk->log->data;
+	const DeskEntry *end = entry ? entry + desk->log->len : NULL;
 
 	for (; entry < end; entry++) {
 		if (entry->kind == ENTRY_PRESS && !is_stray_size(entry, end))

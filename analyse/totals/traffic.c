@@ -75,8 +75,9 @@ traffic_report(const Traffic *traffic, Report *report)
 		              &report->errors };
 	uint64_t counts[G_N_ELEMENTS(totals)] = { 0 };
 
-	for (const NameTraffic *row = traffic->by_name; row < traffic->by_name + traffic->n_names;
-	     row++) {
+	for (size_t id = 0; id < traffic->n_names; id++) {
+		const NameTraffic *row = &traffic->by_name[id];
+
 		if (!(row->count || row->replies || row->waited_ns))
 			continue;
 
