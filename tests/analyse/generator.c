@@ -457,7 +457,7 @@ run_send(Generator *generator, ThreadRun *run, MadeConnection *connection,
 static bool
 run_await(Generator *generator, ThreadRun *run, MadeConnection *connection)
 {
-	uint64_t x_seq = GPOINTER_TO_SIZE(run->queries.head->data);
+	uint64_t x_seq = GPOINTER_TO_SIZE(g_queue_peek_head(&run->queries));
 
 	if (connection->answered_x_seq < x_seq)
 		return false;
@@ -552,7 +552,7 @@ fire(Generator *generator, GeneratorTimer *timer)
 	const TracePacket *packet = &timer->packet;
 
 	generator->now_ns = timer->time_ns;
-	if (connection && connection->closed)
+	if (timer->kind != TIMER_RESUME && timer->kind != TIMER_TIMEOUT && connection->closed)
 		return;
 	switch (timer->kind) {
 	case TIMER_RESUME:

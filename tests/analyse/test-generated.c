@@ -46,7 +46,7 @@ static unsigned
 pipelined(Script *script, GRand *random)
 {
 	ScriptThread *thread = script_client(script);
-	unsigned window = BETWEEN(2, 10), count = window * BETWEEN(15, 30);
+	unsigned window = BETWEEN(2, 10), rounds = BETWEEN(15, 30), count = window * rounds;
 
 	for (unsigned i = 0; i < count + window; i++) {
 		if (i >= window)
@@ -54,7 +54,7 @@ pipelined(Script *script, GRand *random)
 		if (i < count)
 			script_send(thread, atom);
 	}
-	return 1 + count / window;
+	return 1 + rounds;
 }
 
 static unsigned

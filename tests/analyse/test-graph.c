@@ -115,8 +115,11 @@ end_connection(GraphFixture *fixture, const TraceRecord *record)
 static void
 on_record(void *data, const TraceRecord *record)
 {
+	if (!record->connection)
+		return;
+
 	GraphFixture *fixture = data;
-	unsigned id = record->connection ? record->connection->id : 0;
+	unsigned id = record->connection->id;
 	TcpFlow *flow = &fixture->connections[id].flow;
 	StepSource *source = &fixture->connections[id].source;
 	const TraceMessage *message = &record->message;
@@ -137,7 +140,7 @@ on_record(void *data, const TraceRecord *record)
 		steps_message(&fixture->steps, source, message,
 		              message_types_find(&fixture->types, message->name));
 		stream_frame(&flow->streams[trace_message_direction(message)], message->end_offset);
-	} else if (id) {
+	} else {
 		tcp_flow_record(flow, record);
 		steps_record(&fixture->steps, source, record);
 	}
