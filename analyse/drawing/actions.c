@@ -309,8 +309,8 @@ belongs(const Action *action, const DeskEntry *turn)
 	int64_t limit_ns = SLEEP_NS;
 
 	if (action->press->modifier)
-		limit_ns = PAINT_REACTION_NS;
-	else if (burst->maps || (large && !action->last))
+		return action->idle_ns < PAINT_REACTION_NS;
+	if (burst->maps || (large && !action->last))
 		limit_ns = action->rested ? RESPONSE_NS : INT64_MAX;
 	else if (!action->last || action->tentative ||
 	         (large && burst->pixels > action->pixels && !action->rested))
