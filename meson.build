@@ -11,8 +11,8 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DXCAP_VERSION="@0@"'.format(meson.project_version()),
-  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
-  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_66',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_66',
   '-Wno-unused-parameter',
   '-Wshadow',
   '-Wmissing-prototypes',
@@ -24,7 +24,7 @@ if get_option('fuzz')
 endif
 
 root = include_directories('.')
-glib = dependency('glib-2.0', version: '>= 2.74')
+glib = dependency('glib-2.0', version: '>= 2.66')
 libm = cc.find_library('m')
 python = find_program('python3')
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glib-unix.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -13,6 +14,7 @@
 #include "analyse/base/order.h"
 #include "common/cli.h"
 #include "common/rotation.h"
+#include "common/words.h"
 
 enum {
 	RECORDS_BETWEEN_PROGRESS = 1 << 16,
@@ -159,18 +161,25 @@ is_trace(const Input *input, unsigned index)
 
 /* Runs xcap, and passes on its complaint if it fails. */
 static bool
-run_xcap(const char *const *argv, int in, int out, GError **error)
+run_xcap(char **argv, int in, int out, GError **error)
 {
 	char complaint[4096];
-	int errors, status;
+	int errors[2], status;
 	GPid pid;
 
-	if (!g_spawn_async_with_pipes_and_fds(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL,
-	                                      NULL, in, out, -1, NULL, NULL, 0, &pid, NULL, NULL,
-	                                      &errors, error))
+	if (!g_unix_open_pipe(errors, FD_CLOEXEC, error))
 		return false;
 
-	FILE *stream = fdopen(errors, "r");
+	bool started = g_spawn_async_with_fds(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL,
+	                                      NULL, &pid, in, out, errors[1], error);
+
+	close(errors[1]);
+	if (!started) {
+		close(errors[0]);
+		return false;
+	}
+
+	FILE *stream = fdopen(errors[0], "r");
 	g_autofree char *last = g_strdup("xcap could not convert the capture");
 
 	while (fgets(complaint, sizeof(complaint), stream)) {
@@ -187,13 +196,13 @@ run_xcap(const char *const *argv, int in, int out, GError **error)
 static bool
 convert(Input *input, const char *const *paths, GError **error)
 {
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_auto(GStrv) argv = NULL;
 	g_autofree char *xcap = cli_sibling("xcap");
 	int in = -1, out = open_scratch(error);
 
 	if (out < 0)
 		return false;
-	g_strv_builder_add_many(builder, xcap, "--quiet", "-o", "-", NULL);
+	words_append(&argv, WORDS(xcap, "--quiet", "-o", "-"));
 	for (unsigned i = 0; paths[i]; i++) {
 		bool piped = in < 0 &&
 		             (g_str_equal(paths[i], "-") || g_str_has_prefix(paths[i], "/dev/") ||
@@ -203,11 +212,10 @@ convert(Input *input, const char *const *paths, GError **error)
 			in = g_array_index(input->files, File, i).fd;
 			lseek(in, 0, SEEK_SET);
 		}
-		g_strv_builder_add_many(builder, "-r", piped ? "-" : paths[i], NULL);
+		words_append(&argv, WORDS("-r", piped ? "-" : paths[i]));
 	}
 
-	g_auto(GStrv) argv = g_strv_builder_end(builder);
-	bool converted = run_xcap((const char *const *)argv, in, out, error);
+	bool converted = run_xcap(argv, in, out, error);
 
 	replace(&g_array_index(g_array_set_size(input->files, 1), File, 0), out);
 	return converted;

@@ -76,7 +76,7 @@ parse_options(Options *options, int *argc, char ***argv)
 		  "traffic, messages, waits, connections, findings, callers, actions or "
 		  "predictions",
 		  "NAME" },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_autofree gboolean *chosen = g_new0(gboolean, n_output_formats);
 	g_autoptr(GOptionContext) context = g_option_context_new("TRACE...");

@@ -7,6 +7,7 @@
 #include "common/cli.h"
 #include "common/output.h"
 #include "common/quantity.h"
+#include "common/words.h"
 
 #define DEFAULT_OUTPUT "trace.xcap"
 
@@ -109,7 +110,7 @@ read_words(Options *options, int *argc, char ***argv)
 		  "Name this moment in a recording that is running", "NAME" },
 		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, &options->quiet,
 		  "Print only warnings and errors", NULL },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_autoptr(GOptionContext) context = g_option_context_new("[-- COMMAND...]");
 
@@ -126,16 +127,10 @@ read_words(Options *options, int *argc, char ***argv)
 static void
 adopt_operands(Options *options, char **operands, bool after_dashes)
 {
-	g_autoptr(GStrvBuilder) all = g_strv_builder_new();
-
-	if (!options->captures || after_dashes) {
+	if (!options->captures || after_dashes)
 		options->command = g_strdupv(operands);
-		return;
-	}
-	g_strv_builder_addv(all, (const char **)options->captures);
-	g_strv_builder_addv(all, (const char **)operands);
-	g_strfreev(options->captures);
-	options->captures = g_strv_builder_end(all);
+	else
+		words_append(&options->captures, (const char *const *)operands);
 }
 
 static void

@@ -85,7 +85,7 @@ cli_parse(const char *program, GOptionContext *context, int *argc, char ***argv)
 	static gboolean version;
 	static const GOptionEntry entries[] = {
 		{ "version", 0, 0, G_OPTION_ARG_NONE, &version, "Show the version", NULL },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_autoptr(GError) error = NULL;
 	g_auto(GStrv) given = g_strdupv(*argv);

@@ -25,7 +25,7 @@ void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int cli_failure(const GError *error);
 
 /* Prints the message with a pointer to --help, and exits with EXIT_USAGE. */
-G_NORETURN void cli_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
+_Noreturn void cli_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* The path of `name` relative to the running program's folder. The caller frees it. */
 char *cli_sibling(const char *name);

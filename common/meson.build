@@ -22,6 +22,7 @@ common = declare_dependency(
       'switches.c',
       'text.c',
       'wayland.c',
+      'words.c',
     ),
     c_args: '-DHELPERS_FROM_BINDIR="@0@"'.format(helpers_from_bindir),
     include_directories: root,

@@ -95,7 +95,7 @@ cell_free(MatrixCell *cell)
 	g_free(cell);
 }
 
-G_NORETURN static void
+_Noreturn static void
 run_cell(MatrixCell *cell, pid_t parent)
 {
 	int log_fd = open(cell->log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);

@@ -150,16 +150,15 @@ start_command(ExperimentRun *run, GError **error)
 	g_autofree char *filter = g_strdup_printf("tcp port %d", X_TCP_PORT + run->access.display);
 	g_autofree char *display = g_strdup_printf("%s:%d", run->access.host, run->access.display);
 	g_autofree char *nxagent_script = transport_nxagent_script();
-	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_auto(GStrv) command = NULL;
 
 	if (experiment->stacks)
-		g_strv_builder_add(words, "--stacks");
-	g_strv_builder_add(words, "--");
+		words_append(&command, WORDS("--stacks"));
+	words_append(&command, WORDS("--"));
 	if (experiment->transport->agent == AGENT_NXAGENT)
-		g_strv_builder_add(words, nxagent_script);
-	g_strv_builder_addv(words, (const char **)experiment->command);
+		words_append(&command, WORDS(nxagent_script));
+	words_append(&command, (const char *const *)experiment->command);
 
-	g_auto(GStrv) command = g_strv_builder_end(words);
 	ProcessSpec sniffer = {
 		.site = &run->host,
 		.role = ROLE_SNIFFER,

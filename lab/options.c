@@ -164,7 +164,7 @@ make_context(LabOptions *options, gboolean *stacks)
 		  "matrix, advise: the most runs side by side", "N" },
 		{ "charts", 0, 0, G_OPTION_ARG_STRING, &options->charts,
 		  "matrix: svg (the default), png or pdf", "FORMAT" },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	GOptionContext *context = g_option_context_new("run|matrix|advise -- COMMAND…");
 	GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, options, NULL);
@@ -180,7 +180,7 @@ make_context(LabOptions *options, gboolean *stacks)
 	g_option_context_set_description(
 		context, "Transports: raw, ssh, ssh-compressed, nx, nxagent, xpra, vnc, vnc-ssh,\n"
 			 "vnc-ssh-compressed, vnc-over-x and vnc-over-x-compressed. A matrix takes "
-	                 "several,\n"
+			 "several,\n"
 			 "or all, and several links. See xcaplab(1).");
 	return context;
 }

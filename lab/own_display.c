@@ -49,7 +49,7 @@ own_display_find(GError **error)
 		return NULL;
 	}
 	display.cookie = cookie_find(&display.address.storage, number);
-	return g_memdup2(&display, sizeof(display));
+	return g_memdup(&display, sizeof(display));
 }
 
 void
@@ -105,7 +105,7 @@ relay(void *data)
 	return NULL;
 }
 
-G_NORETURN static void
+_Noreturn static void
 run_bridge(const OwnDisplay *display, int listener)
 {
 	/* Xorg takes a local client named ssh for a remote one, and so refuses it shared memory,
@@ -117,7 +117,7 @@ run_bridge(const OwnDisplay *display, int listener)
 
 		if (connect(flow.to, &display->address.any, display->address_length) == 0) {
 			g_thread_unref(
-				g_thread_new("requests", relay, g_memdup2(&flow, sizeof(flow))));
+				g_thread_new("requests", relay, g_memdup(&flow, sizeof(flow))));
 		} else {
 			close(flow.from);
 			close(flow.to);

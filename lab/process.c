@@ -122,13 +122,12 @@ environment_for(const ProcessSpec *spec)
 static char **
 argv_for(const ProcessSpec *spec, const char *path)
 {
-	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	char **words = NULL;
 
-	g_strv_builder_add(words, path);
-	g_strv_builder_addv(words, (const char **)spec->argv + 1);
-	if (spec->more_argv)
-		g_strv_builder_addv(words, (const char **)spec->more_argv);
-	return g_strv_builder_end(words);
+	words_append(&words, WORDS(path));
+	words_append(&words, spec->argv + 1);
+	words_append(&words, spec->more_argv);
+	return words;
 }
 
 LabProcess *
@@ -160,7 +159,7 @@ process_start(const ProcessSpec *spec, GError **error)
 	if (!started)
 		return NULL;
 
-	LabProcess *kept = g_memdup2(&process, sizeof(process));
+	LabProcess *kept = g_memdup(&process, sizeof(process));
 
 	g_ptr_array_add(processes, kept);
 	if (spec->role == ROLE_SNIFFER)

@@ -1,10 +1,9 @@
 /* The programs that the sandbox's first process starts. All end with the sandbox. */
 #pragma once
 
+#include "common/words.h"
 #include "lab/sandbox.h"
 #include "lab/site.h"
-
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* The cookie, if any, of the desk's X server. */
 #define PROCESS_AUTHORITY SANDBOX_SCRATCH "/Xauthority"

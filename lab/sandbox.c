@@ -170,7 +170,7 @@ prepare_namespaces(uid_t uid, gid_t gid, GError **error)
 }
 
 /* When this process ends, the kernel kills the rest of its PID namespace. */
-G_NORETURN static void
+_Noreturn static void
 run_init(SandboxMain inside, void *data, SandboxReply *reply, int parent_fd, uid_t uid, gid_t gid)
 {
 	struct pollfd parent = { .fd = parent_fd, .events = POLLIN };

@@ -101,7 +101,7 @@ screen_open(ScreenView *view, const Site *site, const char *display,
 
 	if (image)
 		view->pixels =
-			g_memdup2(xcb_get_image_data(image), xcb_get_image_data_length(image));
+			g_memdup(xcb_get_image_data(image), xcb_get_image_data_length(image));
 	for (xcb_generic_event_t *event; (event = xcb_poll_for_queued_event(connection));)
 		free(event);
 	return true;
@@ -209,7 +209,7 @@ screen_watch(const Site *site, const char *display, GError **error)
 		cli_say("the screen's time is unknown: it needs a depth of 24, and DAMAGE");
 		return screen;
 	}
-	screen->empty = g_memdup2(view.pixels, (size_t)view.width * view.height * 4);
+	screen->empty = g_memdup(view.pixels, (size_t)view.width * view.height * 4);
 	g_thread_unref(g_thread_new("screen", watch, screen));
 	return screen;
 }

@@ -121,7 +121,7 @@ keep_symbol(Glossary *glossary, const char *text)
 void
 glossary_define_stack(Glossary *glossary, const TraceStack *stack)
 {
-	TraceStack *kept = g_memdup2(stack, sizeof(*stack));
+	TraceStack *kept = g_memdup(stack, sizeof(*stack));
 	GArray *completed = g_array_sized_new(FALSE, FALSE, sizeof(TraceFrame), stack->n_frames);
 
 	symbols_complete_stack(&glossary->lookup, stack, completed);

@@ -27,7 +27,7 @@ end_run(Tally *tally)
 		count->row.count += tally->run.count;
 	else if (first.order < MOST_KEYS)
 		g_hash_table_insert(tally->counts, (void *)first.row.key,
-		                    g_memdup2(&first, sizeof(first)));
+		                    g_memdup(&first, sizeof(first)));
 	else
 		tally->overflowed = true;
 	tally->run.count = 0;

@@ -159,7 +159,7 @@ print_sites(Page *page, const Report *report)
 		} else {
 			g_ptr_array_add(names, name);
 			g_hash_table_insert(totals, g_steal_pointer(&name),
-			                    g_memdup2(site, sizeof(*site)));
+			                    g_memdup(site, sizeof(*site)));
 		}
 	}
 	g_ptr_array_sort_with_data(names, compare_sites, totals);

@@ -64,7 +64,7 @@ find_process(OwnerQuery query)
 }
 
 /* Signals meant for the sniffer may reach its whole group. This ends when the sniffer does. */
-G_NORETURN static void
+_Noreturn static void
 answer_queries(int fd)
 {
 	OwnerQuery query;

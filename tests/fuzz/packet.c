@@ -19,7 +19,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	sniffer = sniffer_new(rig.recorder);
 	while (savefile_next(file, &frame)) {
 		/* On its own, so that a sanitiser sees any read beyond the frame. */
-		g_autofree uint8_t *bytes = g_memdup2(frame.bytes, frame.captured);
+		g_autofree uint8_t *bytes = g_memdup(frame.bytes, frame.captured);
 
 		frame.bytes = bytes ?: data;
 		sniffer_add(sniffer, &frame);

@@ -14,7 +14,7 @@ main(int argc, char **argv)
 		if (!g_file_get_contents(argv[i], &contents, &size, &error))
 			return cli_failure(error);
 		/* Without GLib's closing NUL, a sanitiser sees any read beyond the end. */
-		exact = g_memdup2(contents, MAX(size, 1));
+		exact = g_memdup(contents, MAX(size, 1));
 		LLVMFuzzerTestOneInput(exact, size);
 	}
 	return 0;

@@ -11,7 +11,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	while (file && savefile_next(file, &frame)) {
 		g_assert_true(frame.time_ns >= 0 && frame.time_ns <= FRAME_MAX_TIME_NS);
-		g_free(g_memdup2(frame.bytes, frame.captured));
+		g_free(g_memdup(frame.bytes, frame.captured));
 	}
 	return 0;
 }

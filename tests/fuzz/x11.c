@@ -66,7 +66,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			continue;
 		}
 		length = MIN(length, size - at);
-		bytes = g_memdup2(data + at, length);
+		bytes = g_memdup(data + at, length);
 		recorder_data(*connection, flags & STEP_TO_CLIENT, at, bytes, length);
 		if (length > 0 && !(flags & STEP_SECOND_CONNECTION))
 			relay(remote, flags & STEP_TO_CLIENT, bytes, length,

@@ -59,10 +59,11 @@ check_grammar(const char *text)
 static void
 test_grammar_reads_alike_from_any_editor(void)
 {
-	g_autoptr(GString) text = g_string_new(grammar);
+	g_auto(GStrv) lines = g_strsplit(grammar, "\n", -1);
+	g_autofree char *from_windows = g_strjoinv("\r\n", lines);
+	g_autoptr(GString) text = g_string_new(from_windows);
 
-	check_grammar(text->str);
-	g_string_replace(text, "\n", "\r\n", 0);
+	check_grammar(grammar);
 	check_grammar(text->str);
 	check_grammar(g_string_prepend(text, "\xef\xbb\xbf")->str);
 }
@@ -106,7 +107,7 @@ test_damaged_files_are_drawn_or_refused(void)
 
 	for (int trial = 0; trial < 2500; trial++) {
 		size_t length = g_rand_int_range(random, 1, sizeof(grammar));
-		g_autofree char *bytes = g_memdup2(grammar, length);
+		g_autofree char *bytes = g_memdup(grammar, length);
 		g_autoptr(Xpl) xpl = xpl_new();
 		g_autoptr(GError) error = NULL;
 		g_autoptr(GArray) pages = NULL;

@@ -24,7 +24,7 @@ send_packet(Player *player, const uint8_t *bytes, size_t length, bool push)
 		.flags = push ? TRACE_PACKET_PSH : 0,
 	};
 	/* A copy of exactly this size lets the sanitiser see a read beyond it. */
-	g_autofree uint8_t *copy = g_memdup2(bytes, length);
+	g_autofree uint8_t *copy = g_memdup(bytes, length);
 
 	if (player->writer) {
 		player->writer(player->data, player->direction, copy, length);

@@ -79,7 +79,7 @@ session_load(const char *path)
 	Frame frame;
 
 	while (savefile_next(file, &frame)) {
-		frame.bytes = g_memdup2(frame.bytes, frame.captured);
+		frame.bytes = g_memdup(frame.bytes, frame.captured);
 		g_array_append_val(session.frames, frame);
 	}
 	session.whole = record(session.frames, &(Damage){ 0 }, NULL);
@@ -209,9 +209,9 @@ run_trial(const Session *session, const Damage *damage, unsigned seed, Tally *ta
 			continue;
 		if (!stream_is_real(session->whole, outcome_message(outcome, start), i + 1 - start,
 		                    damage->starts_late))
-			g_test_fail_printf("%s, seed %u: port %u, direction %d has a false message",
-			                   session->path, seed, seen->client_port,
-			                   trace_message_direction(&seen->message));
+			g_error("%s, seed %u: port %u, direction %d has a false message",
+			        session->path, seed, seen->client_port,
+			        trace_message_direction(&seen->message));
 		start = i + 1;
 	}
 	tally->whole += session->whole->messages->len;

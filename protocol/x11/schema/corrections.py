@@ -1,5 +1,7 @@
 """What xcb-proto's XML leaves out or has wrong. In the C here, {name} is a field's value."""
 
+from __future__ import annotations
+
 from xcb import Node
 
 # Errors and event codes that the extensions' C headers define.

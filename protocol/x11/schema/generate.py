@@ -1,5 +1,7 @@
 """Writes the tables that schema.h declares. Usage: generate.py XML-FOLDER OUTPUT"""
 
+from __future__ import annotations
+
 import sys
 from pathlib import Path
 

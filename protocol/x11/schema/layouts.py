@@ -1,5 +1,7 @@
 """Turns xcbgen's types into the rows of the field, layout and enum tables, and C expressions."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 
