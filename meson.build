@@ -14,6 +14,7 @@ add_project_arguments(
   '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_66',
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_66',
   '-Wno-unused-parameter',
+  '-Wno-missing-field-initializers',
   '-Wshadow',
   '-Wmissing-prototypes',
   '-Wformat=2',

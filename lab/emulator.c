@@ -202,9 +202,7 @@ emulator_start(const Interface *host, const Interface *desk, const Link *link)
 {
 	Emulator *emulator = g_new(Emulator, 1);
 
-	*emulator = (Emulator){ .link = *link,
-		                .directions = { { .from = host, .to = desk },
-		                                { .from = desk, .to = host } } };
+	*emulator = (Emulator){ .link = *link, .directions = { { host, desk }, { desk, host } } };
 	g_mutex_init(&emulator->lock);
 	reset_shapers(emulator, &(Link){ .rtt_ns = link->rtt_ns });
 	g_thread_unref(g_thread_new("emulator", forward_packets, emulator));

@@ -149,7 +149,7 @@ process_start(const ProcessSpec *spec, GError **error)
 	bool logged = spec->role != ROLE_SNIFFER && spec->role != ROLE_DRIVER;
 	int log_fd = open(process.log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	GSpawnFlags flags = spec->role != ROLE_SNIFFER
-	                            ? G_SPAWN_STDIN_FROM_DEV_NULL
+	                            ? G_SPAWN_DEFAULT
 	                            : G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
 	bool started = g_spawn_async_with_fds(
 		NULL, argv, environment, flags | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,

@@ -211,7 +211,7 @@ feed_new_for_bytes(const uint8_t *bytes, size_t length)
 	return unpack(feed);
 }
 
-G_NO_INLINE static void
+G_GNUC_NO_INLINE static void
 refill(Feed *feed, size_t length)
 {
 	feed->end -= feed->start;

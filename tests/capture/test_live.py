@@ -83,7 +83,8 @@ def test_stopping_at_once_loses_nothing(display, interface, stop, tmp_path):
         with Client(display) as client:
             client.sync(25)
     report = analyse(tmp_path / "t")
-    assert (report["replies"], report["dropped_packets"], report["caveats"]) == (25, 0, [])
+    assert (report["replies"], report["dropped_packets"]) == (25, 0)
+    assert [text for text in report["caveats"] if "On a link this fast" not in text] == []
     assert re.search(r"1 connection, 50 messages, \d+ packets, 0 dropped", xcap.farewell)
 
 

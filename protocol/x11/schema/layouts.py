@@ -232,7 +232,7 @@ class Builder:
         if outer is None:
             layout |= {"padding": hex(padding % (1 << 64))} | self.tail(tail, size, scope)
             layout["has_descriptors"] = any(member.isfd for member in container.fields)
-        elif container.length_expr:
+        elif getattr(container, "length_expr", None):  # new in xcb-proto 1.15
             layout["measure"] = self.tables.expressions.add(scope.expression(container.length_expr))
         return layout
 
