@@ -62,11 +62,12 @@ move_home(const char *home)
 	bool had_bus = has_session_bus();
 
 	g_mkdir_with_parents(home, 0700);
-	for (const char *const *name = WORDS("HOME", "XDG_RUNTIME_DIR", "TMPDIR"); *name; name++)
+	/* Without the last, Mesa would do as Java does. */
+	for (const char *const *name = WORDS("HOME", "XDG_RUNTIME_DIR", "TMPDIR", "XDG_CACHE_HOME");
+	     *name; name++)
 		g_setenv(*name, home, TRUE);
-	for (const char *const *name =
-	             WORDS("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
-	                   "DBUS_SESSION_BUS_ADDRESS", "SESSION_MANAGER");
+	for (const char *const *name = WORDS("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
+	                                     "DBUS_SESSION_BUS_ADDRESS", "SESSION_MANAGER");
 	     *name; name++)
 		g_unsetenv(*name);
 	g_setenv("JAVA_TOOL_OPTIONS", java, TRUE);
@@ -192,10 +193,10 @@ run_trial(Trial *trial, GError **error)
 	TrialResult *result = trial->result;
 	g_autofree char *trace = g_strconcat(trial->stem, ".xcap", NULL);
 	g_autofree char *screenshot = experiment_screenshot(trace);
-	/* The pipe keeps the run going for a program that puts itself in the background. */
-	g_autofree char *script = g_strdup_printf("(%s) | cat", trial->line);
-	const char *words[] = { "dbus-run-session", "--", "bash", "-o",
-		                "pipefail",         "-c", script, NULL };
+	/* A program may leave its window to a child. The run lasts while any holds this pipe. */
+	g_autofree char *script =
+		g_strdup_printf("exec 9> >(cat); (%s) || exit; exec 9>&-; wait $!", trial->line);
+	const char *words[] = { "dbus-run-session", "--", "bash", "-c", script, NULL };
 	int output_fd = create(trial, ".out");
 
 	unlink(trace);

@@ -194,6 +194,8 @@ start_xpra(const Site *host, const Site *desk, const Desktop *desktop, GError **
 		              XPRA_OPTIONS, "--daemon=no", ("--bind-tcp=127.0.0.1:" VNC_PORT),
 		              "--html=no", "--mdns=no", "--pulseaudio=no", "--dbus-launch=",
 		              "--dbus-control=no", "--systemd-run=no", "--start-via-proxy=no"),
+		/* Debian's settings would start a whole session. */
+		.environment = WORDS("XPRA_SYSTEM_CONF_DIRS", (SANDBOX_GUEST_HOME)),
 	};
 	ProcessSpec client = {
 		.site = desk,

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from support import BUILD, run, xvfb
 
 pytestmark = pytest.mark.usefixtures("laboratory")
@@ -67,6 +68,14 @@ def test_a_blank_window_and_a_crash_do_not_work(advise, programs):
     assert "XMODIFIERS" not in recommended + others
     assert "its window is blank" in others
     assert "it ends with status 1" in others
+
+
+def test_a_window_that_a_child_keeps_is_judged(advise, tmp_path):
+    (tmp_path / "child.tcl").write_text("pack [label .l -text $env(HOME) -font fixed]")
+    script = "exec wish child.tcl >& /dev/null &; exit"
+    advise(script, "-o", "runs")
+    with Image.open(tmp_path / "runs/unchanged_with_no_delay.screen.png") as screen:
+        assert screen.convert("RGB").getbbox()
 
 
 def test_a_command_that_fails_anyway_is_explained(advise):
