@@ -200,7 +200,7 @@ class Builder:
         if isinstance(values, str):
             names = [m.field_name for m in union.fields if m.field_name != default]
             numbers = [int(number) for _, number in self.module.get_type(values).values]
-            values = dict(zip(names, numbers, strict=False))
+            values = dict(zip(names, numbers))
         tests = {name: f"{scope.fill(template)} == {value}" for name, value in values.items()}
         tests[default] = "!(" + " || ".join(tests.values()) + ")"
         rows = [
