@@ -65,7 +65,7 @@ class Scope:
     """Mirrors X11Scope: the fields that an expression may name."""
 
     container: Node
-    outer: "Scope | None" = None
+    outer: Scope | None = None
 
     def find(self, name: str, path: str = "scope") -> tuple[str, str, Node]:
         """The bytes that hold a field, its offset in them, and its type."""
