@@ -448,7 +448,7 @@ analysis_feed(Analysis *analysis, const TraceRecord *record)
 		take_packet(analysis, own, &record->packet);
 	else if (own)
 		take_other(analysis, own, record);
-	else if (record->kind == TRACE_OPEN)
+	else if (record->connection && record->kind == TRACE_OPEN)
 		open_connection(analysis, record);
 	else if (record->kind == TRACE_STACK)
 		glossary_define_stack(analysis->glossary, &record->stack);

@@ -163,8 +163,8 @@ paths_report(const Paths *paths, Report *report)
 		report_add_caveat(
 			report,
 			"The client often wrote while answers were on their way. From the server's "
-		        "end it cannot be told which it waited for, so the round trips and "
-		        "predictions may be far out: capture at the client's end.");
+			"end it cannot be told which it waited for, so the round trips and "
+			"predictions may be far out: capture at the client's end.");
 	report->path = (ReportPath){
 		.rtt_s = mean_s(usual),
 		.tcp_rtt_s =

@@ -144,6 +144,8 @@ add_record(GString *out, const TraceRecord *record)
 	static const char *const wakes[] = { " readable", " timeout", " other", " unended" };
 	const TraceConnection *connection = record->connection;
 
+	g_assert(connection || (record->kind != TRACE_OPEN && record->kind != TRACE_CLIENT &&
+	                        record->kind != TRACE_SETUP));
 	switch (record->kind) {
 	case TRACE_PACKET:
 		add_packet(out, &record->packet);

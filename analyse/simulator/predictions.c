@@ -185,7 +185,7 @@ doubt_repaints(uint64_t paint_bytes, Report *report)
 		report_add_caveat(
 			report,
 			"Painting the window takes %s, and the program may paint it more or fewer "
-		        "times on a slow link, so the predicted start-up is rough.",
+			"times on a slow link, so the predicted start-up is rough.",
 			quantity_bytes(paint_bytes).text);
 }
 

@@ -155,7 +155,8 @@ def test_evenly_spaced_queries_are_paired_from_the_first(attempt, trace):
     names = {"1": "PRIMARY", "2": "SECONDARY", "3": "ARC"}
     assert min(asked, key=int) in told and len(asked) - len(told) <= 8
     assert all(names[asked[x_seq]] == name for x_seq, name in told.items())
-    assert "undecoded" not in text and "inferred" not in text
+    # Replies that come before the program first waits are paired by inference.
+    assert "undecoded" not in text and text.count("inferred") <= 8
 
 
 def test_a_stream_of_round_trips_is_numbered_from_the_first(trace):

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <string.h>
 
 #include "tests/x11/rig.h"
 #include "tests/x11/script.h"
@@ -38,6 +38,16 @@ play(RecorderConnection *connection, unsigned kind)
 		recorder_packet(connection, &ack);
 }
 
+/* getrusage() would also count the program that this one was forked from. */
+static long
+peak_kib(void)
+{
+	g_autofree char *status = NULL;
+
+	g_assert_true(g_file_get_contents("/proc/self/status", &status, NULL, NULL));
+	return strtol(strstr(status, "VmHWM:") + strlen("VmHWM:"), NULL, 10);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -46,7 +56,6 @@ main(int argc, char **argv)
 	g_autoptr(TraceWriter) writer = trace_writer_new(open("/dev/null", O_WRONLY), "nowhere");
 	g_autoptr(Recorder) recorder = recorder_new(writer);
 	unsigned kind = 0;
-	struct rusage usage;
 
 	while (!g_str_equal(kinds[kind].name, argv[3]))
 		kind++;
@@ -63,7 +72,6 @@ main(int argc, char **argv)
 		*slot = recorder_open(recorder, &ends, 0);
 		play(*slot, kind);
 	}
-	getrusage(RUSAGE_SELF, &usage);
-	printf("%" PRIu64 " %ld\n", recorder_totals(recorder)->messages, usage.ru_maxrss);
+	printf("%" PRIu64 " %ld\n", recorder_totals(recorder)->messages, peak_kib());
 	return 0;
 }

@@ -5,7 +5,7 @@
 
 #define QUERY(words, length, name, x_seq, major)                                                   \
 	"> 98 0 " #words ":2 " #length ":2 0:2 '" name "\n< 1 0 " #x_seq ":2 0:4 1 " #major " ..." \
-	                                                                                    "\n"
+	"\n"
 #define OPENING                                                                                    \
 	SCRIPT_SETUP QUERY(4, 7, "MIT-SHM", 1, 130) QUERY(3, 4, "DRI3", 2, 149)                    \
 		QUERY(3, 4, "DRI2", 3, 155) QUERY(4, 8, "MIT-SHMX", 4, 131)                        \
