@@ -275,7 +275,7 @@ look_up_again(bool before)
 static char **
 make_names(void)
 {
-	static char texts[TIMES][16], *names[TIMES];
+	static char texts[TIMES][20], *names[TIMES];
 
 	for (int i = 0; i < TIMES; i++)
 		snprintf(names[i] = texts[i], sizeof(texts[i]), "NAME_%d", i);
