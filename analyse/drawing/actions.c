@@ -77,6 +77,8 @@ skipped_s(const Judge *judge, const Action *action, size_t link)
 	for (unsigned i = 0; i < action->turns->len; i++)
 		if (turn_at(action, i)->last.time_ns)
 			g_ptr_array_add(paints, action->turns->pdata[i]);
+	if (!paints->len)
+		return 0;
 
 	const DeskEntry **first = (const DeskEntry **)paints->pdata, **end = first + paints->len;
 
