@@ -30,6 +30,8 @@ executable(
     dependency('xcb-xtest'),
     dependency('xext'),
   ],
+  c_args: '-fno-sanitize=all',
+  link_args: '-fno-sanitize=all',
 )
 executable('made-trace', 'made-trace.c', dependencies: trace)
 

@@ -97,14 +97,17 @@ def test_lines_and_json_keep_a_name_as_text(pieces):
         assert all(group["name"].isprintable() for group in last(view)["groups"])
 
 
-def test_a_terminal_is_redrawn_and_restored(pieces):
+def test_a_terminal_is_redrawn_and_restored(pieces, tmp_path):
     ours, theirs = pty.openpty()
 
     def take_terminal():
         os.setsid()
         os.close(os.open(os.ttyname(1), os.O_RDWR))
 
-    options = {"env": {**os.environ, "TERM": "xterm"}, "preexec_fn": take_terminal}
+    # ncurses never frees its search path.
+    (tmp_path / "leaks").write_text("leak:_nc_first_db\n")
+    env = {**os.environ, "TERM": "xterm", "LSAN_OPTIONS": f"suppressions={tmp_path}/leaks"}
+    options = {"env": env, "preexec_fn": take_terminal}
     with following("-", stdin=subprocess.PIPE, stdout=theirs, **options) as view:
         os.close(theirs)
         view.stdin.write(pieces[0].read_bytes())
