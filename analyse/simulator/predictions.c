@@ -189,6 +189,36 @@ doubt_repaints(uint64_t paint_bytes, Report *report)
 			quantity_bytes(paint_bytes).text);
 }
 
+/* What one process tells another outside X is not in the trace, so a fast link cannot show which of
+ * their waits would overlap on a slow one. */
+static void
+doubt_processes(Report *report)
+{
+	const ReportConnection *busiest = NULL;
+	double beside = 0;
+
+	for (unsigned i = 0; i < report->connections->len; i++) {
+		const ReportConnection *row =
+			&g_array_index(report->connections, ReportConnection, i);
+
+		if (!busiest || row->round_trips.value > busiest->round_trips.value)
+			busiest = row;
+	}
+	for (unsigned i = 0; i < report->connections->len; i++) {
+		const ReportConnection *row =
+			&g_array_index(report->connections, ReportConnection, i);
+
+		if (row->pid && busiest->pid && row->pid != busiest->pid &&
+		    row->begin_s < busiest->end_s && busiest->begin_s < row->end_s)
+			beside += row->round_trips.value;
+	}
+	if (beside > NOTABLE_SHARE * report->round_trips.value && !is_slow(report))
+		report_add_caveat(
+			report,
+			"Several processes use the display at once. It cannot be seen when one "
+			"waits for another outside X, so the predictions are rough.");
+}
+
 size_t
 predictions_report(const Predictions *predictions, const Simulator *simulator,
                    const Milestones *milestones, double offset_s, Report *report)
@@ -207,5 +237,6 @@ predictions_report(const Predictions *predictions, const Simulator *simulator,
 		                offset_s, report);
 	list_caveats(predictions, simulator, report);
 	doubt_repaints(milestones->largest_paint_bytes, report);
+	doubt_processes(report);
 	return choose_cost_link(predictions, report);
 }

@@ -136,6 +136,12 @@ def test_clients_side_by_side_and_in_turn(record):
     assert round_trips_predicted("&") == pytest.approx(23, abs=0.5)
 
 
+@pytest.mark.parametrize(("joint", "warned"), [("&", True), (";", False)])
+def test_processes_that_run_at_once_are_warned_of(record, joint, warned):
+    trace = record("sh", "-c", f"{HABITS} think good {joint} {HABITS} think good; wait")
+    assert any("Several processes" in text for text in analyse(trace)["caveats"]) == warned
+
+
 def test_a_late_paint_is_part_of_the_start_up_unless_it_recurs(record):
     def paints_before_settling(manner):
         requests = analyse("--to=settled", record(HABITS, "blink", manner))["by_request"]
