@@ -551,7 +551,7 @@ actions_report(const Actions *actions, double offset_s, Report *report)
 	g_autoptr(GList) desks = g_hash_table_get_values(actions->desks);
 	size_t size = actions->n_links * sizeof(ReportActionTimes);
 	unsigned mark = 0;
-	bool guessed = false;
+	bool guessed = false, dragged = false;
 
 	for (unsigned i = 0; i < actions->finished->len; i++) {
 		ReportAction row = g_array_index(actions->finished, ReportAction, i);
@@ -571,6 +571,7 @@ actions_report(const Actions *actions, double offset_s, Report *report)
 			mark++;
 		row->mark = mark ? g_array_index(report->marks, ReportMark, mark - 1).name : NULL;
 		guessed |= row->guessed_s > NOTABLE_SHARE * row->recorded.done_s;
+		dragged |= row->frames;
 		row->recorded.begin_s = row->begin_s;
 		for (unsigned link = 0; link < report->predictions->len; link++) {
 			row->predictions[link].begin_s +=
@@ -586,6 +587,11 @@ actions_report(const Actions *actions, double offset_s, Report *report)
 		report_add_caveat(report,
 		                  "A trace cannot see how long drawing waits in a tunnel, so the "
 		                  "times of some actions include an estimate of that.");
+	if (dragged && report->predictions->len)
+		report_add_caveat(
+			report,
+			"A drag's predicted lag is rough: programs skip frames on a slow link. "
+			"xcaplab run --drive measures it.");
 	if (actions->dropped)
 		report_add_caveat(report, "Quick actions left out, to bound memory: %s.",
 		                  quantity_count(actions->dropped).text);

@@ -77,5 +77,6 @@ def test_a_drop_into_another_program_is_one_drag():
     (drag,) = (each for each in report["actions"] if each["mark"] == "dropping")
     assert (drag["input"], drag["frames_per_s"]) == ("drag", approx(19, abs=1.5))
     assert drag["lag_s"] < 0.02 and drag["done_s"] == approx(16.5, abs=0.7)
+    assert any("lag is rough" in text for text in report["caveats"])
     (slow,) = drag["predictions"]
     assert slow["lag_s"] > 0.3 and slow["frames_per_s"] < 5
