@@ -194,14 +194,14 @@ doubt_repaints(uint64_t paint_bytes, Report *report)
 static void
 doubt_processes(Report *report)
 {
-	const ReportConnection *busiest = NULL;
+	const ReportConnection *busiest = (ReportConnection *)report->connections->data;
 	double beside = 0;
 
 	for (unsigned i = 0; i < report->connections->len; i++) {
 		const ReportConnection *row =
 			&g_array_index(report->connections, ReportConnection, i);
 
-		if (!busiest || row->round_trips.value > busiest->round_trips.value)
+		if (row->round_trips.value > busiest->round_trips.value)
 			busiest = row;
 	}
 	for (unsigned i = 0; i < report->connections->len; i++) {
