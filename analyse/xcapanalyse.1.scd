@@ -100,7 +100,8 @@ costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
 	Choose the table, and imply *--csv*. A row of *traffic* is a name; of
 	*messages*, a message; of *waits*, a wait; of *connections*, one direction
 	of one; of *findings*, a finding; of *callers*, a function with all
-	beneath it; of *predictions*, a link.
+	beneath it; of *actions*, a click or key on one link; of *predictions*, a
+	link.
 
 *--perfetto*
 	Write the actions, frames, marks, waits and states as a timeline in the Trace
@@ -216,6 +217,13 @@ Times are in seconds, and moments count from the first packet.
 	Each function with all beneath it, costliest first: *function*, *module*,
 	*round_trips*, *cost_s*.
 
+*actions*
+	Each click or key, in order of time: *begin_s*, *input*, *mark*,
+	*first_paint_s* and *done_s* from the press, *round_trips*, *bytes*, *cause*,
+	and *predictions* of those times for each *link*. A drag adds *lag_s* and
+	*frames_per_s*. *immediate_below_rtt_s* and *painful_above_rtt_s* are the
+	round-trip times at which it would take 100 ms and 1 s.
+
 *predictions*
 	In the order asked: *link*, *duration_s*, *latency_s*, *transfer_s*,
 	*milestones_s*.
@@ -294,5 +302,5 @@ Who waited most, in the daemon's files?
 
 # SEE ALSO
 
-*xcap*(1), *netplot*(1), *xcaplab*(1). The definitions and the model are in
-analysis.md, among xcap's documents.
+*xcap*(1), *netplot*(1), *xcaplab*(1). Among xcap's documents, analysis.md
+defines the figures and findings.md the kinds of finding.

@@ -235,6 +235,7 @@ direction, and 64 MiB in all. Bytes that were acknowledged but not seen are
 awaited for 256 segments or half a second. Beyond these, the gap is a hole.
 
 Live output to a pipe or terminal waits in memory for its reader, up to 64 MiB.
+Beyond that it is cut short, and the program goes on.
 
 *--print* keeps 16 MiB of one message and 64 MiB of all that are still arriving,
 or with *--print-full* 256 MiB and 1 GiB. It reports the rest as missing.
@@ -272,6 +273,10 @@ Record a program, and find the code that waits:
 
 	xcap --stacks -o app.xcap -- gedit++
 xcapanalyse app.xcap
+
+Attach to one that is running, until Ctrl-C:
+
+	xcap -p "$(pgrep -o gedit)" --stacks -o app.xcap
 
 Sniff the programs of an *ssh -X* login, including those already running:
 

@@ -25,9 +25,12 @@ _xcap() {
 	xcap:--print-format) choices='text json' ;;
 	xcapanalyse:--by) choices='user program display' ;;
 	*:--from | *:--to) choices='connected mapped painted settled' ;;
-	*:--table) choices='traffic messages waits connections findings callers predictions' ;;
+	*:--table) choices='traffic messages waits connections findings callers actions predictions' ;;
 	*:--via) choices='raw ssh ssh-compressed nx nxagent xpra vnc vnc-ssh vnc-ssh-compressed vnc-over-x vnc-over-x-compressed' ;;
 	netplot:--format) choices='html png svg pdf xpl' ;;
+	netplot:--theme) choices='light dark' ;;
+	netplot:--view) choices='actions states round-trips requests replies sequence all' ;;
+	xcaplab:--charts) choices='svg png pdf' ;;
 	xcapanalyse:--predict) choices=paper ;;
 	xcaplab:*) ((cword > 1)) || choices='run matrix advise' ;;
 	esac

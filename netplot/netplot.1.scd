@@ -13,9 +13,10 @@ netplot - plot an X11 trace, in a window or to a file
 # DESCRIPTION
 
 *netplot* shows where an X11 program waited for the network, and for which
-request and function, as recorded or as it would run on another link. _FILE_ is a trace made by *xcap*(1), a packet capture, or a plot in
-xplot's language, which may be gzipped; *-* is standard input. Several traces
-are read as one, in order.
+request and function, as recorded or as it would run on another link. _FILE_ is
+a trace made by *xcap*(1), a packet capture, or a plot in xplot's language, which
+may be gzipped; *-* is standard input. Several traces are read as one, in order.
+For the window it runs *netplot-window*, which takes the same arguments.
 
 A trace has a track and four panels on one time axis.
 
