@@ -6,7 +6,7 @@
 #include "analyse/advice/findings.h"
 #include "analyse/advice/remedies.h"
 #include "analyse/advice/verdict.h"
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "analyse/drawing/actions.h"
 #include "analyse/drawing/responsiveness.h"
 #include "analyse/graph/dependencies.h"

@@ -1,7 +1,7 @@
 /* The ends of a range as the user names them, and the times that they come to in a trace. */
 #include "analyse/bounds.h"
 
-#include "analyse/base/order.h"
+#include "common/order.h"
 #include "common/cli.h"
 #include "common/text.h"
 

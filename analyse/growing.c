@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "common/cli.h"
 #include "common/rotation.h"
 

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analyse/base/order.h"
+#include "common/order.h"
 #include "common/cli.h"
 #include "common/rotation.h"
 #include "common/words.h"

@@ -2,7 +2,7 @@
 #include "analyse/programs.h"
 
 #include "analyse/base/glossary.h"
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "analyse/totals/provenance.h"
 
 enum {

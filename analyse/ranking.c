@@ -2,8 +2,8 @@
 #include "analyse/ranking.h"
 
 #include "analyse/base/glossary.h"
-#include "analyse/base/order.h"
-#include "analyse/base/units.h"
+#include "common/order.h"
+#include "common/units.h"
 #include "analyse/programs.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Runs the passes over a trace: one, after any that it takes to settle what the options mean. */
 #include "analyse/analysis.h"
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "analyse/ranking.h"
 #include "analyse/selection.h"
 #include "common/cli.h"

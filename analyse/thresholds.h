@@ -2,7 +2,7 @@
  * each side of each. Facts of TCP and ssh, and limits on memory, stand where they are used. */
 #pragma once
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 
 /* The path. */
 

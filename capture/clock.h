@@ -1,8 +1,7 @@
 /* The clock of a live recording, in nanoseconds since 1970. */
 #pragma once
 
-#include <stdint.h>
-#include <time.h>
+#include "common/clock.h"
 
 /* All zero, it is the system's time of day, by which the kernel stamps packets. */
 typedef struct {
@@ -10,21 +9,12 @@ typedef struct {
 	int64_t offset_ns;
 } LiveClock;
 
-static inline int64_t
-clock_read_ns(clockid_t source)
-{
-	struct timespec time;
-
-	clock_gettime(source, &time);
-	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
 /* A clock that no step of the system's enters. */
 static inline LiveClock
 live_clock_steady(void)
 {
 	return (LiveClock){ CLOCK_MONOTONIC,
-		            clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_MONOTONIC) };
+		            clock_read_ns(CLOCK_REALTIME) - clock_now_ns() };
 }
 
 static inline int64_t
@@ -39,5 +29,5 @@ live_clock_convert(const LiveClock *clock, int64_t monotonic_ns)
 {
 	if (clock->source == CLOCK_MONOTONIC)
 		return monotonic_ns + clock->offset_ns;
-	return monotonic_ns + live_clock_now(clock) - clock_read_ns(CLOCK_MONOTONIC);
+	return monotonic_ns + live_clock_now(clock) - clock_now_ns();
 }

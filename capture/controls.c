@@ -45,7 +45,7 @@ static void
 on_job_signal(int number)
 {
 	int saved_errno = errno;
-	int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
+	int64_t now_ns = clock_now_ns();
 
 	if (number != SIGCONT) {
 		struct sigaction ours;
@@ -69,7 +69,7 @@ catch_job_signals(void)
 	const struct sigaction action = { .sa_handler = on_job_signal,
 		                          .sa_flags = SA_RESTART | SA_NODEFER };
 
-	job.ticked_ns = clock_read_ns(CLOCK_MONOTONIC);
+	job.ticked_ns = clock_now_ns();
 	for (size_t i = 0; i < G_N_ELEMENTS(job_signals); i++) {
 		struct sigaction previous;
 
@@ -135,7 +135,7 @@ mark_now(Controls *controls, TraceMarkKind mark, const char *name)
 
 	queue_stop(controls);
 	queue_mark(controls, now_ns, mark, name);
-	job.ticked_ns = clock_read_ns(CLOCK_MONOTONIC);
+	job.ticked_ns = clock_now_ns();
 	controls_advance(controls, now_ns - controls->lag_ns);
 }
 
@@ -202,7 +202,7 @@ tick(void *data)
 {
 	Controls *controls = data;
 
-	job.ticked_ns = clock_read_ns(CLOCK_MONOTONIC);
+	job.ticked_ns = clock_now_ns();
 	job.stopping_ns = 0; /* a process group without a shell is not stopped */
 	controls_advance(controls, live_clock_now(&controls->recording->clock) - controls->lag_ns);
 	recording_flush(controls->recording);

@@ -76,7 +76,7 @@ open_rotated(TraceFiles *files)
 
 /* Fails with EBUSY or EEXIST if the name is taken. Only the name that was asked for is replaced. */
 static int
-open_first(TraceFiles *files, const Options *options)
+open_first(TraceFiles *files, const CaptureOptions *options)
 {
 	if (options_rotate(options)) {
 		g_autofree unsigned *numbers = rotation_numbers(files->output);
@@ -96,7 +96,7 @@ open_first(TraceFiles *files, const Options *options)
 }
 
 int
-trace_files_open_next(TraceFiles *files, const Options *options, GError **error)
+trace_files_open_next(TraceFiles *files, const CaptureOptions *options, GError **error)
 {
 	int fd;
 

@@ -15,7 +15,7 @@ typedef struct {
 } TraceFiles;
 
 /* Returns the descriptor of the first or next file, or -1. `files` is all zero to begin. */
-int trace_files_open_next(TraceFiles *files, const Options *options, GError **error);
+int trace_files_open_next(TraceFiles *files, const CaptureOptions *options, GError **error);
 
 /* Deletes all but the newest `keep` files of a rotation, and the newest that holds X traffic. */
 void trace_files_prune(const TraceFiles *files, unsigned keep);

@@ -11,7 +11,7 @@
 #include "common/cli.h"
 
 static int
-relay_command(const Options *options)
+relay_command(const CaptureOptions *options)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Recording) recording =
@@ -31,7 +31,7 @@ relay_command(const Options *options)
 int
 main(int argc, char **argv)
 {
-	g_auto(Options) options = { 0 };
+	g_auto(CaptureOptions) options = { 0 };
 
 	options_parse(&options, argc, argv);
 	if (options.mark)

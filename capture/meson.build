@@ -20,6 +20,7 @@ capture_sources = files(
   'net/stream.c',
   'options.c',
   'privileges.c',
+  'process.c',
   'recording.c',
   'spool.c',
 )

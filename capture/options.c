@@ -33,7 +33,7 @@ static const char description[] =
 static gboolean
 parse_quantity(const char *name, const char *value, void *data, GError **error)
 {
-	Options *options = data;
+	CaptureOptions *options = data;
 	bool parsed, zero;
 
 	if (g_str_equal(name, "--rotate-time")) {
@@ -55,7 +55,7 @@ parse_quantity(const char *name, const char *value, void *data, GError **error)
 static gboolean
 parse_pid(const char *name, const char *value, void *data, GError **error)
 {
-	Options *options = data;
+	CaptureOptions *options = data;
 	g_autofree char *text = g_strstrip(g_strdup(value));
 	guint64 pid;
 
@@ -69,7 +69,7 @@ parse_pid(const char *name, const char *value, void *data, GError **error)
 }
 
 static void
-read_words(Options *options, int *argc, char ***argv)
+read_words(CaptureOptions *options, int *argc, char ***argv)
 {
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
@@ -125,7 +125,7 @@ read_words(Options *options, int *argc, char ***argv)
 
 /* The shell turns `-r ring*.pcap` into one option and many operands. */
 static void
-adopt_operands(Options *options, char **operands, bool after_dashes)
+adopt_operands(CaptureOptions *options, char **operands, bool after_dashes)
 {
 	if (!options->captures || after_dashes)
 		options->command = g_strdupv(operands);
@@ -134,7 +134,7 @@ adopt_operands(Options *options, char **operands, bool after_dashes)
 }
 
 static void
-check_combination(const Options *options)
+check_combination(const CaptureOptions *options)
 {
 	const struct {
 		bool wrong;
@@ -192,11 +192,11 @@ check_combination(const Options *options)
 }
 
 void
-options_parse(Options *options, int argc, char **argv)
+options_parse(CaptureOptions *options, int argc, char **argv)
 {
 	bool dashes = g_strv_contains((const char *const *)argv, "--");
 
-	*options = (Options){ 0 };
+	*options = (CaptureOptions){ 0 };
 	read_words(options, &argc, &argv);
 	if (argc > 1)
 		adopt_operands(options, argv + 1, dashes);
@@ -219,7 +219,7 @@ options_parse(Options *options, int argc, char **argv)
 }
 
 void
-options_clear(Options *options)
+options_clear(CaptureOptions *options)
 {
 	g_strfreev(options->captures);
 	g_free(options->interface);

@@ -28,15 +28,15 @@ typedef struct {
 	uint64_t rotate_bytes; /* each of these is 0 for no limit */
 	int64_t rotate_ns;
 	int keep;
-} Options;
+} CaptureOptions;
 
 /* Exits on wrong usage. */
-void options_parse(Options *options, int argc, char **argv);
-void options_clear(Options *options);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+void options_parse(CaptureOptions *options, int argc, char **argv);
+void options_clear(CaptureOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CaptureOptions, options_clear)
 
 static inline gboolean
-options_rotate(const Options *options)
+options_rotate(const CaptureOptions *options)
 {
 	return options->rotate_bytes || options->rotate_ns;
 }

@@ -8,6 +8,7 @@
 #include "protocol/trace/writer.h"
 #include "protocol/x11/model/server.h"
 #include "protocol/x11/wire/message.h"
+#include "protocol/x11/ports.h"
 
 typedef struct Recorder Recorder;
 typedef struct RecorderConnection RecorderConnection;
@@ -27,13 +28,6 @@ typedef struct {
 	uint64_t connections, packets, messages, undecoded_bytes; /* of X alone */
 	uint64_t unanswered; /* attempts to connect to a display's port */
 } RecorderTotals;
-
-/* Displays 0 to 999: sshd looks no further. */
-static inline bool
-is_display_port(uint16_t port)
-{
-	return port >= 6000 && port <= 6999;
-}
 
 /* Borrows the writer. Connections are closed before the recorder is freed. */
 Recorder *recorder_new(TraceWriter *writer);

@@ -25,7 +25,7 @@ label(const Recording *recording)
 }
 
 static const char *
-print_label(const Options *options)
+print_label(const CaptureOptions *options)
 {
 	return is_stdout(options->print.path) ? "standard output" : options->print.path;
 }
@@ -33,7 +33,7 @@ print_label(const Options *options)
 static int
 open_next_file(Recording *recording, GError **error)
 {
-	const Options *options = recording->options;
+	const CaptureOptions *options = recording->options;
 	int fd = trace_files_open_next(&recording->files, options, error);
 
 	recording->opened_us = g_get_monotonic_time();
@@ -45,7 +45,7 @@ open_next_file(Recording *recording, GError **error)
 static void
 write_infos(Recording *recording, const char *source)
 {
-	const Options *options = recording->options;
+	const CaptureOptions *options = recording->options;
 
 	trace_writer_info(recording->writer, TRACE_INFO_SOURCE, source);
 	if (options->stacks)
@@ -69,7 +69,7 @@ write_infos(Recording *recording, const char *source)
 
 /* Root may be at work in another user's folders, which are closed to it without a capability. */
 static bool
-drop_privileges(const Options *options, GError **error)
+drop_privileges(const CaptureOptions *options, GError **error)
 {
 	bool root = privileges_are_roots_own();
 	g_autofree char *folder =
@@ -87,7 +87,7 @@ drop_privileges(const Options *options, GError **error)
 }
 
 static bool
-spool_if_piped(const Options *options, Spool **spool, int *fd, GError **error)
+spool_if_piped(const CaptureOptions *options, Spool **spool, int *fd, GError **error)
 {
 	struct stat status;
 
@@ -114,7 +114,7 @@ open_print_file(const char *path, int *fd, GError **error)
 static bool
 start(Recording *recording, int fd, const char *source, GError **error)
 {
-	const Options *options = recording->options;
+	const CaptureOptions *options = recording->options;
 	int print_fd = -1;
 
 	/* In this order, because a thread would keep its capabilities. */
@@ -153,7 +153,7 @@ withdraw(const Recording *recording)
 }
 
 Recording *
-recording_new(const Options *options, const char *source, GError **error)
+recording_new(const CaptureOptions *options, const char *source, GError **error)
 {
 	g_autoptr(Recording) recording = g_new0(Recording, 1);
 	int fd;
@@ -213,7 +213,7 @@ recording_is_over(const Recording *recording)
 void
 recording_rotate(Recording *recording)
 {
-	const Options *options = recording->options;
+	const CaptureOptions *options = recording->options;
 	g_autoptr(GError) error = NULL;
 	bool full = options->rotate_bytes &&
 	            trace_writer_size(recording->writer) >= options->rotate_bytes;
@@ -272,7 +272,7 @@ recording_describe(const Recording *recording)
 }
 
 static void
-say_no_traffic(const Options *options)
+say_no_traffic(const CaptureOptions *options)
 {
 	const char *display = g_getenv("DISPLAY") ?: "";
 
@@ -288,7 +288,7 @@ say_no_traffic(const Options *options)
 static void
 print_summary(const Recording *recording)
 {
-	const Options *options = recording->options;
+	const CaptureOptions *options = recording->options;
 	g_autofree char *description = recording_describe(recording);
 	unsigned n_files = recording->files.n_opened;
 

@@ -8,7 +8,7 @@
 #include "capture/stacks/watch.h"
 
 typedef struct {
-	const Options *options;
+	const CaptureOptions *options;
 	TraceWriter *writer;
 	Recorder *recorder;
 	Printer *printer;           /* or NULL */
@@ -23,7 +23,7 @@ typedef struct {
 } Recording;
 
 /* Creates the trace. A live recording then gives up its privileges. */
-Recording *recording_new(const Options *options, const char *source, GError **error);
+Recording *recording_new(const CaptureOptions *options, const char *source, GError **error);
 void recording_free(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
 

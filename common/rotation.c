@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/file.h>
 
+#include "common/order.h"
+
 int
 rotation_stem_length(const char *path)
 {
@@ -28,7 +30,7 @@ rotation_path(const char *output, unsigned number)
 static int
 compare_descending(const void *a, const void *b)
 {
-	return (*(unsigned *)a < *(unsigned *)b) - (*(unsigned *)a > *(unsigned *)b);
+	return DESCENDING(*(const unsigned *)a, *(const unsigned *)b);
 }
 
 unsigned *

@@ -14,8 +14,9 @@
 
 #include "common/cli.h"
 #include "common/quantity.h"
-#include "lab/clock.h"
+#include "common/clock.h"
 #include "lab/process.h"
+#include "common/order.h"
 
 /* A remedy must save this share of the time, and this long, to be told from chance. */
 #define LEAST_GAIN 0.05
@@ -82,7 +83,7 @@ show_progress(const Trial *trial)
 static void
 poll_trials(const Advice *advice)
 {
-	int received = sandbox_next_signal(NS_PER_S / 10);
+	int received = sandbox_next_signal(SECOND / 10);
 	bool several = count_running(advice) > 1;
 
 	for (guint i = 0; i < advice->trials->len; i++) {
@@ -115,7 +116,7 @@ run(const Advice *advice, Trial *trial, bool await)
 
 	int64_t next_ns =
 		await ? INT64_MAX
-		      : clock_now_ns() + (int64_t)(advice->expected->measured.start_s * NS_PER_S);
+		      : clock_now_ns() + (int64_t)(advice->expected->measured.start_s * SECOND);
 
 	while (trial->pid && clock_now_ns() < next_ns)
 		poll_trials(advice);
@@ -483,9 +484,7 @@ compare_remedies(const void *a, const void *b)
 {
 	const TriedRemedy *first = *(TriedRemedy *const *)a, *second = *(TriedRemedy *const *)b;
 
-	if (first->verdict != second->verdict)
-		return (int)first->verdict - (int)second->verdict;
-	return (first->rank_s > second->rank_s) - (first->rank_s < second->rank_s);
+	return ASCENDING(first->verdict, second->verdict) ?: ASCENDING(first->rank_s, second->rank_s);
 }
 
 /* Compression is listed with another remedy only if it adds to it. */

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/cli.h"
-#include "lab/clock.h"
+#include "common/clock.h"
 
 static bool
 succeeded(const RunResult *result)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/cli.h"
-#include "lab/clock.h"
+#include "common/clock.h"
 #include "lab/process.h"
 #include "lab/screen.h"
 
@@ -13,7 +13,7 @@
 #define SERVER_OPTIONS "-displayfd", "1", "-ac", "-noreset", "-listen", "tcp", "-nolisten", "unix"
 #define SERVER_READY "^\\d+$"
 
-#define MANAGER_TIMEOUT_NS (20 * NS_PER_S)
+#define MANAGER_TIMEOUT_NS (20 * SECOND)
 
 /* Whether a window manager has taken the screen and is answering: it alone can carry out our
  * request to map `window`. */

@@ -10,15 +10,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lab/clock.h"
+#include "common/clock.h"
 #include "lab/shaper.h"
 
 /* A thread takes about this long to wake, and longer after a long sleep, so it polls instead of
  * sleeping for the last part of each wait. */
-#define SPIN_NS (150 * NS_PER_US)
-#define LONGEST_SPIN_NS (600 * NS_PER_US)
+#define SPIN_NS (150 * MICROSECOND)
+#define LONGEST_SPIN_NS (600 * MICROSECOND)
 /* A shorter silence does not end a stretch of traffic. */
-#define PAUSE_NS (100 * NS_PER_MS)
+#define PAUSE_NS (100 * MILLISECOND)
 
 enum {
 	DIRECTIONS = 2,
@@ -72,7 +72,7 @@ sent_at(const Interface *interface, const uint8_t *packet, size_t length)
 
 	int64_t age_ns = clock_read_ns(CLOCK_REALTIME) - clock_from_timespec(stamp);
 
-	return clock_now_ns() - CLAMP(age_ns, 0, NS_PER_S);
+	return clock_now_ns() - CLAMP(age_ns, 0, SECOND);
 }
 
 static bool
@@ -138,7 +138,7 @@ request_precise_timers(void)
 		uint32_t priority;
 		uint64_t runtime_ns, deadline_ns, period_ns;
 	} attributes = { sizeof(attributes), .flags = SCHED_FLAG_KEEP_POLICY, .nice = nice(0),
-		         .runtime_ns = 100 * NS_PER_US };
+		         .runtime_ns = 100 * MICROSECOND };
 
 	prctl(PR_SET_TIMERSLACK, 1);
 	syscall(SYS_sched_setattr, 0, &attributes, 0);

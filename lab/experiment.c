@@ -6,17 +6,17 @@
 #include <sys/mount.h>
 
 #include "common/cli.h"
-#include "lab/clock.h"
+#include "common/clock.h"
 #include "lab/process.h"
 #include "lab/screen.h"
 #include "protocol/trace/record.h"
 
 /* How long a command may take to obey SIGTERM. */
-#define GRACE_NS (2 * NS_PER_S)
+#define GRACE_NS (2 * SECOND)
 /* Covers a delayed ACK, and a proxy or viewer passing on what it has. */
-#define DRAINED_NS (100 * NS_PER_MS)
+#define DRAINED_NS (100 * MILLISECOND)
 /* Traffic that is over within this and a few round trips is a cursor blinking. */
-#define BLINK_NS (250 * NS_PER_MS)
+#define BLINK_NS (250 * MILLISECOND)
 /* More than this in a second is more than a cursor: it is TCP's first flight. */
 #define PICTURE_BYTES 14000
 
@@ -87,7 +87,7 @@ set_up(ExperimentRun *run, GError **error)
 	bool vnc = transport_is_vnc(experiment->transport);
 
 	/* A viewer shown through ssh needs some hundreds of round trips. */
-	run->deadline_ns = clock_now_ns() + 120 * NS_PER_S + 1000 * experiment->link.rtt_ns;
+	run->deadline_ns = clock_now_ns() + 120 * SECOND + 1000 * experiment->link.rtt_ns;
 	process_set_deadline(run->deadline_ns);
 	for (LinkEnd end = END_HOST; end <= END_DESK; end++) {
 		Site *site = end == END_HOST ? &run->host : &run->desk;
@@ -186,7 +186,7 @@ carries_picture(ExperimentRun *run, const EmulatorState *emulator, int64_t now_n
 	uint64_t bytes = emulator->to_desk.bytes;
 	bool large = bytes - run->burst_start_bytes > PICTURE_BYTES;
 
-	if (large || now_ns > run->burst_start_ns + NS_PER_S + run->experiment->link.rtt_ns) {
+	if (large || now_ns > run->burst_start_ns + SECOND + run->experiment->link.rtt_ns) {
 		run->burst_start_ns = now_ns;
 		run->burst_start_bytes = bytes;
 	}
@@ -291,7 +291,7 @@ pause_sniffer(ExperimentRun *run)
 {
 	if (run->sniffer->pause_signals % 2 == 0)
 		kill(run->sniffer->pid, SIGUSR2);
-	g_usleep(DRAINED_NS / NS_PER_US);
+	g_usleep(DRAINED_NS / MICROSECOND);
 }
 
 /* xcap finishes the trace when its command ends. */

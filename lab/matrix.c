@@ -14,7 +14,7 @@
 #include "analyse/analysis.h"
 #include "common/cli.h"
 #include "common/quantity.h"
-#include "lab/clock.h"
+#include "common/clock.h"
 #include "lab/fingerprint.h"
 #include "lab/process.h"
 #include "lab/summary.h"
@@ -24,7 +24,7 @@
 /* Starting the servers and ending the run. */
 #define OVERHEAD_S 0.5
 /* With no delay, a press is in the trace within this. */
-#define SAME_PRESS_NS (50 * NS_PER_MS)
+#define SAME_PRESS_NS (50 * MILLISECOND)
 #define FINGERPRINT_FILE "files.txt"
 
 typedef struct {
@@ -346,7 +346,7 @@ is_stopping(const Matrix *matrix)
 static void
 await_signal(MatrixCell **cells, guint n_cells)
 {
-	int received = sandbox_next_signal(NS_PER_S);
+	int received = sandbox_next_signal(SECOND);
 
 	for (guint i = 0; received && received == sandbox_stop_signal() && i < n_cells; i++)
 		if (cells[i]->state == CELL_RUNNING)

@@ -5,15 +5,15 @@
 
 #include "common/cli.h"
 #include "common/quantity.h"
-#include "lab/clock.h"
+#include "common/clock.h"
 
-#define DEFAULT_SETTLE_NS (5 * NS_PER_S)
-#define DEFAULT_TIMEOUT_NS (600 * NS_PER_S)
+#define DEFAULT_SETTLE_NS (5 * SECOND)
+#define DEFAULT_TIMEOUT_NS (600 * SECOND)
 /* These keep advise within two minutes at 100 ms. */
-#define ADVISE_SETTLE_NS (3 * NS_PER_S)
-#define ADVISE_TIMEOUT_NS (75 * NS_PER_S)
+#define ADVISE_SETTLE_NS (3 * SECOND)
+#define ADVISE_TIMEOUT_NS (75 * SECOND)
 #define ADVISE_TIMEOUT_RTTS 750
-#define MAX_WAIT_NS (1000 * 3600 * NS_PER_S)
+#define MAX_WAIT_NS (1000 * 3600 * SECOND)
 
 enum {
 	MAX_REPEATS = 1000,

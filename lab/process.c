@@ -13,9 +13,9 @@
 
 #include "common/cli.h"
 #include "common/wayland.h"
-#include "lab/clock.h"
+#include "common/clock.h"
 
-#define TICK_NS (5 * NS_PER_MS)
+#define TICK_NS (5 * MILLISECOND)
 
 enum {
 	LOG_TAIL_BYTES = 400,

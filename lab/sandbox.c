@@ -22,14 +22,14 @@
 #include <unistd.h>
 
 #include "common/cli.h"
-#include "lab/clock.h"
+#include "common/clock.h"
 
 /* Not 0: as root, sshd would try to change to accounts that the sandbox lacks. */
 #define GUEST_ID 1000
 #define GUEST_PASSWD SANDBOX_SCRATCH "/passwd"
 
 /* How long the sandbox may take to finish its trace once asked to stop. */
-#define STOP_TIMEOUT_NS (30 * NS_PER_S)
+#define STOP_TIMEOUT_NS (30 * SECOND)
 
 /* In memory that the sandbox shares with its parent. */
 typedef struct {
@@ -192,7 +192,7 @@ await_init(pid_t init)
 	int64_t kill_ns = INT64_MAX;
 
 	while (waitpid(init, NULL, WNOHANG) == 0) {
-		int received = sandbox_next_signal(NS_PER_S);
+		int received = sandbox_next_signal(SECOND);
 
 		if (received == SIGUSR1 || received == SIGUSR2) {
 			kill(init, received == SIGUSR1 ? SANDBOX_SIGUSR1 : SANDBOX_SIGUSR2);

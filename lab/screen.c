@@ -13,9 +13,9 @@
 
 #include "common/cli.h"
 #include "common/output.h"
-#include "lab/clock.h"
+#include "common/clock.h"
 
-#define MIN_INTERVAL_NS (10 * NS_PER_MS)
+#define MIN_INTERVAL_NS (10 * MILLISECOND)
 
 enum {
 	INTERVAL_FACTOR = 10, /* GetImage takes at most a tenth of the server's time */
@@ -181,7 +181,7 @@ watch(void *data)
 		int64_t now_ns = clock_now_ns();
 
 		if (!drawn_ns || now_ns < next_ns) {
-			poll(&server, 1, drawn_ns ? (next_ns - now_ns) / NS_PER_MS + 1 : -1);
+			poll(&server, 1, drawn_ns ? (next_ns - now_ns) / MILLISECOND + 1 : -1);
 			continue;
 		}
 		compare_with_reference(screen, drawn_ns);

@@ -11,17 +11,17 @@
 #include <xcb/xinput.h>
 
 #include "common/cli.h"
-#include "lab/clock.h"
+#include "common/clock.h"
 #include "lab/screen.h"
 
 /* Between two looks at the screen; less than a frame. */
-#define INTERVAL_NS (5 * NS_PER_MS)
+#define INTERVAL_NS (5 * MILLISECOND)
 /* A small change belongs to the press if it, or its traffic, begins this soon after the last. */
-#define FOLLOWS_NS (200 * NS_PER_MS)
+#define FOLLOWS_NS (200 * MILLISECOND)
 /* After this long with no change and no traffic, only a change larger than all before it does. */
-#define LATE_NS NS_PER_S
+#define LATE_NS SECOND
 /* The traffic of a press has begun by then. */
-#define SENT_NS (20 * NS_PER_MS)
+#define SENT_NS (20 * MILLISECOND)
 
 enum {
 	FADE_FRAMES = 4,        /* after so many changes that do not count, the traffic is theirs */
@@ -59,9 +59,9 @@ struct Stopwatch {
 static int64_t
 server_time_ns(xcb_timestamp_t time)
 {
-	int64_t now_ms = clock_now_ns() / NS_PER_MS;
+	int64_t now_ms = clock_now_ns() / MILLISECOND;
 
-	return (now_ms - (uint32_t)(now_ms - time)) * NS_PER_MS;
+	return (now_ms - (uint32_t)(now_ms - time)) * MILLISECOND;
 }
 
 static void
@@ -154,7 +154,7 @@ watch(void *data)
 	xcb_connection_t *connection = stopwatch->view.connection;
 
 	for (xcb_generic_event_t *event; (event = xcb_wait_for_event(connection));) {
-		g_usleep(INTERVAL_NS / NS_PER_US);
+		g_usleep(INTERVAL_NS / MICROSECOND);
 		for (; event; free(event), event = xcb_poll_for_event(connection))
 			take_event(stopwatch, event);
 		look(stopwatch);

@@ -7,6 +7,7 @@
 
 #include "common/text.h"
 #include "netplot/chart.h"
+#include "common/order.h"
 
 enum {
 	MAX_BAR_SERIES = 6, /* the colours that a chart has */
@@ -142,9 +143,7 @@ write_actions_csv(GPtrArray *cells, const MatrixCell *baseline, const char *fold
 static int
 compare_doubles(const void *a, const void *b)
 {
-	double first = *(const double *)a, second = *(const double *)b;
-
-	return (first > second) - (first < second);
+	return ASCENDING(*(const double *)a, *(const double *)b);
 }
 
 static double

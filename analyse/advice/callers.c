@@ -2,7 +2,7 @@
  * their addresses, since the glossary keeps one copy of each. */
 #include "analyse/advice/callers.h"
 
-#include "analyse/base/order.h"
+#include "common/order.h"
 
 typedef struct {
 	ReportCaller caller;

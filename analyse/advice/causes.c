@@ -10,7 +10,7 @@
 
 #include "analyse/advice/callers.h"
 #include "analyse/advice/phrases.h"
-#include "analyse/base/order.h"
+#include "common/order.h"
 #include "analyse/thresholds.h"
 
 enum {

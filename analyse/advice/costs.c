@@ -1,7 +1,7 @@
 /* Puts a cost on every wait, stall and byte, for the one link that a report is about. */
 #include "analyse/advice/costs.h"
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 
 /* The traffic of one name that no cost has yet. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "analyse/advice/findings.h"
 
 #include "analyse/advice/phrases.h"
-#include "analyse/base/order.h"
+#include "common/order.h"
 #include "analyse/thresholds.h"
 
 CostGroup *

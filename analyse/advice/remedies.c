@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "analyse/base/order.h"
+#include "common/order.h"
 #include "analyse/thresholds.h"
 #include "common/switches.h"
 

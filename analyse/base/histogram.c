@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 
 #define STEPS (1 << HISTOGRAM_STEP_BITS)
 

@@ -1,7 +1,7 @@
 /* Counts how often each of a bounded number of keys occurs. */
 #include "analyse/base/tally.h"
 
-#include "analyse/base/order.h"
+#include "common/order.h"
 
 enum {
 	MOST_KEYS = 1 << 14,

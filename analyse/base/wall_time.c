@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "common/cli.h"
 
 #define HOUR (3600 * SECOND)

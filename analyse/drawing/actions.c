@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "analyse/base/order.h"
+#include "common/order.h"
 
 enum {
 	MOST_ACTIONS = 20000,

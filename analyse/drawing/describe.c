@@ -1,7 +1,7 @@
 /* What a report says of its actions, whatever the output. */
 #include "analyse/drawing/describe.h"
 
-#include "analyse/base/order.h"
+#include "common/order.h"
 #include "analyse/thresholds.h"
 
 enum {

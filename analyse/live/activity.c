@@ -1,8 +1,8 @@
 /* What each program of a trace is doing now: the figures of the live view. */
 #include "analyse/live/activity.h"
 
-#include "analyse/base/order.h"
-#include "analyse/base/units.h"
+#include "common/order.h"
+#include "common/units.h"
 #include "analyse/drawing/describe.h"
 
 typedef struct {

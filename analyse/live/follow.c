@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "analyse/base/units.h"
+#include "common/clock.h"
 #include "analyse/growing.h"
 #include "analyse/live/activity.h"
 #include "analyse/live/screen.h"
@@ -293,7 +293,7 @@ static bool
 on_pause(void *data, int64_t age_ns)
 {
 	Follower *follower = data;
-	int64_t now_ns = g_get_monotonic_time() * MICROSECOND;
+	int64_t now_ns = clock_now_ns();
 	int64_t period_ns = follower->screen ? REDRAW_NS : SECOND;
 
 	/* With more there to read, a sample is put off, but not for ever. */

@@ -1,7 +1,7 @@
 /* Upper limits on a report's figures, for --budget. */
 #include "analyse/output/budgets.h"
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "analyse/drawing/describe.h"
 #include "analyse/output/figures.h"
 #include "common/cli.h"

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyse/base/order.h"
-#include "analyse/base/units.h"
+#include "common/order.h"
+#include "common/units.h"
 #include "analyse/output/figures.h"
 #include "analyse/output/formats.h"
 #include "common/emitter.h"

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analyse/advice/frames.h"
-#include "analyse/base/order.h"
+#include "common/order.h"
 #include "analyse/output/formats.h"
 
 enum {

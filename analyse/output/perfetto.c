@@ -3,7 +3,7 @@
  * Its size is bounded: whenever there are too many slices, short neighbours are merged. */
 #include <math.h>
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "analyse/output/formats.h"
 #include "common/emitter.h"
 
@@ -25,7 +25,7 @@ typedef struct {
 	uint64_t count, x_seq;
 	uint32_t stack_id;
 	unsigned track; /* process * TRACKS + its own */
-} Slice;
+} TimeSlice;
 
 typedef struct {
 	AnalysisScope scope;
@@ -37,13 +37,13 @@ typedef struct {
 static void
 coarsen(SliceLog *slice_log)
 {
-	Slice *slices = (Slice *)slice_log->slices->data;
-	Slice *last[(MOST_PROCESSES + 1) * TRACKS] = { 0 };
+	TimeSlice *slices = (TimeSlice *)slice_log->slices->data;
+	TimeSlice *last[(MOST_PROCESSES + 1) * TRACKS] = { 0 };
 	unsigned kept = 0;
 
 	slice_log->resolution_ns = MAX(2 * slice_log->resolution_ns, 16 * MICROSECOND);
-	for (const Slice *slice = slices; slice < slices + slice_log->slices->len; slice++) {
-		Slice *before = last[slice->track];
+	for (const TimeSlice *slice = slices; slice < slices + slice_log->slices->len; slice++) {
+		TimeSlice *before = last[slice->track];
 
 		if (before && slice->end_ns - before->begin_ns <= slice_log->resolution_ns) {
 			before->begin_ns = MIN(before->begin_ns, slice->begin_ns);
@@ -61,7 +61,7 @@ coarsen(SliceLog *slice_log)
 }
 
 static void
-keep_slice(SliceLog *slice_log, Slice slice)
+keep_slice(SliceLog *slice_log, TimeSlice slice)
 {
 	slice.count = 1;
 	g_array_append_val(slice_log->slices, slice);
@@ -72,7 +72,7 @@ keep_slice(SliceLog *slice_log, Slice slice)
 }
 
 static void
-add_slice(SliceLog *slice_log, const TraceConnection *connection, Slice slice)
+add_slice(SliceLog *slice_log, const TraceConnection *connection, TimeSlice slice)
 {
 	void *id = GUINT_TO_POINTER(connection->recorded_id);
 	unsigned process = GPOINTER_TO_UINT(g_hash_table_lookup(slice_log->processes, id));
@@ -94,14 +94,14 @@ take_frame(void *data, int64_t time_ns)
 	SliceLog *slice_log = data;
 
 	if (time_ns >= slice_log->scope.from_ns && time_ns <= slice_log->scope.to_ns)
-		keep_slice(slice_log, (Slice){ time_ns, time_ns, "frame", .track = TRACK_FRAMES });
+		keep_slice(slice_log, (TimeSlice){ time_ns, time_ns, "frame", .track = TRACK_FRAMES });
 }
 
 static void
 take_span(void *data, const Span *span)
 {
 	add_slice(data, span->connection,
-	          (Slice){ span->begin_ns, span->end_ns, state_names[span->state],
+	          (TimeSlice){ span->begin_ns, span->end_ns, state_names[span->state],
 	                   .track = span->direction });
 }
 
@@ -111,7 +111,7 @@ take_wait(void *data, const Wait *wait)
 	const TraceName *name = wait->event ?: wait->request;
 
 	add_slice(data, wait->connection,
-	          (Slice){ wait->begin_ns, wait->end_ns, name ? name->text : "connection setup",
+	          (TimeSlice){ wait->begin_ns, wait->end_ns, name ? name->text : "connection setup",
 	                   .x_seq = wait->x_seq, .stack_id = wait->stack_id,
 	                   .track = TRACK_WAITS });
 }
@@ -166,7 +166,7 @@ emit_processes(Emitter *json, const SliceLog *slice_log, const Report *report)
 }
 
 static void
-emit_slice(Emitter *json, const Slice *slice, const Report *report)
+emit_slice(Emitter *json, const TimeSlice *slice, const Report *report)
 {
 	g_autofree char *site = report_call_site(report, slice->stack_id);
 
@@ -237,7 +237,7 @@ emit_user(Emitter *json, const Report *report)
 Report *
 format_perfetto(Input *input, AnalysisOptions options, const Output *output, GError **error)
 {
-	g_autoptr(GArray) slices = g_array_new(FALSE, FALSE, sizeof(Slice));
+	g_autoptr(GArray) slices = g_array_new(FALSE, FALSE, sizeof(TimeSlice));
 	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
 	SliceLog slice_log = { .slices = slices, .processes = processes };
 	Emitter json = emitter_new(output->out, 2);
@@ -259,7 +259,7 @@ format_perfetto(Input *input, AnalysisOptions options, const Output *output, GEr
 		emit_moment(&json, milestone_names[i], report->milestones_s[i]);
 	emit_user(&json, report);
 	for (unsigned i = 0; i < slices->len; i++)
-		emit_slice(&json, &g_array_index(slices, Slice, i), report);
+		emit_slice(&json, &g_array_index(slices, TimeSlice, i), report);
 	emit_close(&json, ']');
 	emit_close(&json, '}');
 	return report;

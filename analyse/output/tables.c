@@ -1,7 +1,7 @@
 /* The tables of the report: the paper's two, and those of traffic and responsiveness. */
 #include <math.h>
 
-#include "analyse/base/order.h"
+#include "common/order.h"
 #include "analyse/output/formats.h"
 
 enum {

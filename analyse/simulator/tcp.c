@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 
 /* Linux's least retransmission timeout, and about its largest send buffer. */
 #define LEAST_TIMEOUT_S 0.2

@@ -1,7 +1,7 @@
 /* Divides the time of the trace among transfer, latency, the server, events and the client. */
 #include "analyse/totals/budget.h"
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 
 void
 time_budget_clear(TimeBudget *budget)

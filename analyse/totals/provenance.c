@@ -1,7 +1,7 @@
 /* What a report says of the trace itself: how it was made, its marks, and what it lacks. */
 #include "analyse/totals/provenance.h"
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 
 enum {
 	MOST_NOTES = 256,

@@ -1,8 +1,8 @@
 /* Adds up the network states of Packard and Gettys, for each connection and for all together. */
 #include "analyse/totals/states.h"
 
-#include "analyse/base/order.h"
-#include "analyse/base/units.h"
+#include "common/order.h"
+#include "common/units.h"
 
 enum {
 	/* Of more closed connections than this, the half that waited least lose their rows. */

@@ -1,8 +1,8 @@
 /* Counts messages, bytes and round trips by name. */
 #include "analyse/totals/traffic.h"
 
-#include "analyse/base/order.h"
-#include "analyse/base/units.h"
+#include "common/order.h"
+#include "common/units.h"
 
 void
 traffic_clear(Traffic *traffic)

@@ -13,12 +13,12 @@
 #include "capture/attach/session.h"
 #include "capture/attach/tracer.h"
 #include "capture/privileges.h"
-#include "capture/relay/process.h"
+#include "capture/process.h"
 #include "common/cli.h"
 
 enum {
 	DRAIN_MS = 20,
-	LAG_NS = 5 * DRAIN_MS * 1000 * 1000,
+	LAG_NS = 5 * DRAIN_MS * MILLISECOND,
 };
 
 typedef enum {
@@ -193,7 +193,7 @@ record(Attachment *attachment, Tracer *tracer, Recording *recording, const bool 
 }
 
 static int
-attach(Attachment *attachment, const Options *options)
+attach(Attachment *attachment, const CaptureOptions *options)
 {
 	static bool stopped;
 	g_autoptr(GError) error = NULL;
@@ -225,7 +225,7 @@ attach(Attachment *attachment, const Options *options)
 }
 
 int
-attach_run(const Options *options)
+attach_run(const CaptureOptions *options)
 {
 	uint32_t pid = process_status(options->pid, "Tgid");
 	g_autofree char *name = pid ? process_name(pid) : NULL;

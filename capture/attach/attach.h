@@ -4,4 +4,4 @@
 #include "capture/options.h"
 
 /* Returns the exit status. */
-int attach_run(const Options *options);
+int attach_run(const CaptureOptions *options);

@@ -13,9 +13,10 @@
 #include <sys/xattr.h>
 
 #include "capture/attach/libxcb.h"
-#include "capture/relay/process.h"
+#include "capture/process.h"
 #include "protocol/trace/record.h"
 #include "protocol/x11/wire/setup.h"
+#include "common/units.h"
 
 /* These have one number on every processor, and older headers lack them. */
 enum {
@@ -28,7 +29,7 @@ enum {
 	MAX_SLEPT_ON = 8,  /* X connections among them */
 	MAX_PAYLOAD = 64 << 20,
 	STACK_BYTES = 128 << 10,
-	REPORTED_DELAY_NS = 1000 * 1000,
+	REPORTED_DELAY_NS = MILLISECOND,
 };
 
 typedef enum {

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "capture/clock.h"
-#include "capture/relay/process.h"
+#include "common/clock.h"
+#include "capture/process.h"
 
 struct TracedProcesses {
 	ObservationQueue *queue;
@@ -35,7 +35,7 @@ static void
 observe(const TracedProcess *process, Observation observation, const void *body)
 {
 	observation.pid = process->pid;
-	observation.time_ns = clock_read_ns(CLOCK_MONOTONIC);
+	observation.time_ns = clock_now_ns();
 	observations_put(process->all->queue, observation, body);
 }
 

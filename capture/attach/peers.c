@@ -13,7 +13,7 @@
 #include <xcb/xcb.h>
 
 #include "capture/recorder.h"
-#include "capture/relay/process.h"
+#include "capture/process.h"
 #include "common/cookie.h"
 
 enum {
@@ -32,7 +32,7 @@ peer_is_display(RealDisplay *display)
 	if (address->ss_family != AF_UNIX) {
 		display->number = port - X_TCP_PORT;
 		return (address->ss_family == AF_INET || address->ss_family == AF_INET6) &&
-		       is_display_port(port);
+		       x11_is_display_port(port);
 	}
 	if (name)
 		display->number = (int)strtol(name + strlen(stem), NULL, 10);

@@ -11,7 +11,7 @@
 #include "common/cli.h"
 
 enum {
-	WAIT_DELAY_NS = 200 * 1000 * 1000, /* for which a wait may still be extended */
+	WAIT_DELAY_NS = 200 * MILLISECOND, /* for which a wait may still be extended */
 };
 
 typedef struct {
@@ -230,7 +230,7 @@ take(void *data, const Observation *observation, const void *body)
 void
 attach_session_drain(AttachSession *session, ObservationQueue *queue)
 {
-	int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
+	int64_t now_ns = clock_now_ns();
 
 	observations_drain(queue, take, session);
 	for (unsigned i = 0; i < session->clients->len; i++)

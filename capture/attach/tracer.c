@@ -17,8 +17,8 @@
 #include <unistd.h>
 
 #include "capture/attach/calls.h"
-#include "capture/clock.h"
-#include "capture/relay/process.h"
+#include "common/clock.h"
+#include "capture/process.h"
 
 #define WAIT_FLAGS (WEXITED | WSTOPPED | __WALL | __WNOTHREAD)
 
@@ -242,7 +242,7 @@ take_event(Tracer *tracer, uint32_t id, TracedThread *thread, int event)
 static void
 take_stop(Tracer *tracer, const siginfo_t *stop)
 {
-	int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC), done_ns;
+	int64_t now_ns = clock_now_ns(), done_ns;
 	uint32_t id = stop->si_pid;
 	int event = stop->si_status >> 8, signal = stop->si_status & 0xff;
 	TracedThread *thread;
@@ -264,7 +264,7 @@ take_stop(Tracer *tracer, const siginfo_t *stop)
 		remove_thread(tracer, id);
 		return;
 	}
-	done_ns = clock_read_ns(CLOCK_MONOTONIC);
+	done_ns = clock_now_ns();
 	ptrace(PTRACE_SYSCALL, id, 0L, event || signal == CALL_STOP ? 0L : (long)signal);
 	call_watch_delay(thread->watch,
 	                 done_ns - now_ns + MIN(tracer->latency_ns, now_ns - thread->resumed_ns),
@@ -293,11 +293,11 @@ static bool
 await_stop(Tracer *tracer, siginfo_t *stop)
 {
 	if (++tracer->n_unspun > tracer->spin_pause) {
-		int64_t until_ns = clock_read_ns(CLOCK_MONOTONIC) + SPIN_NS;
+		int64_t until_ns = clock_now_ns() + SPIN_NS;
 
 		tracer->n_unspun = 0;
 		for (unsigned n_tries = 0; wait_for(P_ALL, 0, WNOWAIT | WNOHANG, stop) &&
-		                           clock_read_ns(CLOCK_MONOTONIC) < until_ns;
+		                           clock_now_ns() < until_ns;
 		     n_tries++) {
 			if (stop->si_pid && n_tries > 0)
 				tracer->spin_pause = 0;

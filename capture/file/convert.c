@@ -74,7 +74,7 @@ record_frames(Merge *merge, Recording *recording)
 }
 
 int
-convert_run(const Options *options)
+convert_run(const CaptureOptions *options)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Recording) recording = NULL;

@@ -4,4 +4,4 @@
 #include "capture/options.h"
 
 /* Returns the exit status. */
-int convert_run(const Options *options);
+int convert_run(const CaptureOptions *options);

@@ -201,7 +201,7 @@ next_in_pcap(Savefile *file, Frame *frame)
 	if (!captured && !length)
 		return damaged(file);
 	*frame = (Frame){
-		.time_ns = (int64_t)slice_u32(record, 0) * SECOND_NS +
+		.time_ns = (int64_t)slice_u32(record, 0) * SECOND +
 		           (int64_t)slice_u32(record, 4) * file->pcap->tick_ns,
 		.bytes = record.bytes + header_length,
 		.captured = captured,
@@ -242,8 +242,8 @@ add_interface(Savefile *file, Slice body)
 		                          resolution & 0x80 ? 2 : 10))
 			return damaged(file);
 	}
-	if (SECOND_NS % interface.ticks_per_second == 0)
-		interface.tick_ns = SECOND_NS / interface.ticks_per_second;
+	if (SECOND % interface.ticks_per_second == 0)
+		interface.tick_ns = SECOND / interface.ticks_per_second;
 	g_array_append_val(file->interfaces, interface);
 	return file->interfaces->len <= MAX_INTERFACES || damaged(file);
 }
@@ -274,8 +274,8 @@ read_statistics(Savefile *file, Slice body)
 static int64_t
 time_of(const SavefileInterface *interface, uint64_t ticks)
 {
-	long double tick_ns = (long double)SECOND_NS / interface->ticks_per_second;
-	long double time_ns = ticks * tick_ns + (long double)interface->offset_s * SECOND_NS;
+	long double tick_ns = (long double)SECOND / interface->ticks_per_second;
+	long double time_ns = ticks * tick_ns + (long double)interface->offset_s * SECOND;
 
 	return (int64_t)CLAMP(time_ns, 0, FRAME_MAX_TIME_NS);
 }

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "capture/privileges.h"
-#include "capture/relay/process.h"
+#include "capture/process.h"
 #include "common/cli.h"
 
 typedef struct {

@@ -31,12 +31,6 @@ typedef struct {
 	int status;
 } Sniff;
 
-static int64_t
-now_ns(void)
-{
-	return g_get_real_time() * 1000;
-}
-
 /* So that the programs under test cannot starve us. It takes privileges that we may lack, a user
  * who has chosen a priority keeps it, and the command does not inherit it. */
 static void
@@ -61,7 +55,7 @@ static void
 read_frames(Sniff *sniff)
 {
 	g_autoptr(GError) error = NULL;
-	int64_t until_ns = now_ns();
+	int64_t until_ns = clock_read_ns(CLOCK_REALTIME);
 
 	if (sniff->tap_source && !tap_read(sniff->tap, until_ns, on_frame, sniff, &error)) {
 		recording_fail(sniff->recording, error);
@@ -87,7 +81,7 @@ static gboolean
 on_timer(void *data)
 {
 	Sniff *sniff = data;
-	int64_t read_up_to_ns = now_ns() - TAP_LAG_NS;
+	int64_t read_up_to_ns = clock_read_ns(CLOCK_REALTIME) - TAP_LAG_NS;
 
 	read_frames(sniff);
 	sniffer_advance(sniff->sniffer, read_up_to_ns);
@@ -140,7 +134,7 @@ sniff_until_stopped(Sniff *sniff)
 static int
 record(Tap *tap, Recording *recording)
 {
-	const Options *options = recording->options;
+	const CaptureOptions *options = recording->options;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Command) command = NULL;
 	Sniff sniff = { .tap = tap, .recording = recording };
@@ -166,7 +160,7 @@ record(Tap *tap, Recording *recording)
 }
 
 int
-sniff_run(const Options *options)
+sniff_run(const CaptureOptions *options)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(SocketOwners) owners = NULL;

@@ -4,4 +4,4 @@
 #include "capture/options.h"
 
 /* Returns the exit status. */
-int sniff_run(const Options *options);
+int sniff_run(const CaptureOptions *options);

@@ -94,7 +94,7 @@ ignore_loopback_copies(Tap *tap)
 }
 
 static bool
-activate(Tap *tap, const Options *options, GError **error)
+activate(Tap *tap, const CaptureOptions *options, GError **error)
 {
 	char message[PCAP_ERRBUF_SIZE];
 	int status;
@@ -123,7 +123,7 @@ activate(Tap *tap, const Options *options, GError **error)
 }
 
 Tap *
-tap_open(const Options *options, GError **error)
+tap_open(const CaptureOptions *options, GError **error)
 {
 	g_autoptr(Tap) tap = g_new0(Tap, 1);
 
@@ -149,7 +149,7 @@ on_packet(u_char *data, const struct pcap_pkthdr *header, const u_char *bytes)
 	Tap *tap = (Tap *)data;
 
 	/* At nanosecond precision, tv_usec holds nanoseconds. */
-	tap->frame.time_ns = header->ts.tv_sec * SECOND_NS + header->ts.tv_usec;
+	tap->frame.time_ns = header->ts.tv_sec * SECOND + header->ts.tv_usec;
 	tap->frame.bytes = bytes;
 	tap->frame.captured = header->caplen;
 	tap->frame.length = header->len;

@@ -16,7 +16,7 @@ enum {
 typedef struct Tap Tap;
 typedef void (*TapHandler)(void *data, const Frame *frame);
 
-Tap *tap_open(const Options *options, GError **error);
+Tap *tap_open(const CaptureOptions *options, GError **error);
 void tap_free(Tap *tap);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tap, tap_free)
 

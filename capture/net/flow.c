@@ -24,7 +24,7 @@ flow_guess_direction(const Segment *first)
 {
 	uint16_t from = first->ends.source.port, to = first->ends.destination.port;
 	bool to_server =
-		is_display_port(from) == is_display_port(to) ? to <= from : is_display_port(to);
+		x11_is_display_port(from) == x11_is_display_port(to) ? to <= from : x11_is_display_port(to);
 
 	if (first->flags & SEGMENT_SYN)
 		to_server = !(first->flags & SEGMENT_ACK);
@@ -32,7 +32,7 @@ flow_guess_direction(const Segment *first)
 }
 
 void
-flow_open(TcpFlow *flow, Recorder *recorder, const Segment *first, size_t *total_held)
+flow_open(SniffedFlow *flow, Recorder *recorder, const Segment *first, size_t *total_held)
 {
 	bool to_server = flow_guess_direction(first) == TRACE_TO_SERVER;
 	RecorderEnds ends = {
@@ -42,7 +42,7 @@ flow_open(TcpFlow *flow, Recorder *recorder, const Segment *first, size_t *total
 		.server = to_server ? first->ends.destination : first->ends.source,
 	};
 
-	*flow = (TcpFlow){
+	*flow = (SniffedFlow){
 		.connection = recorder_open(recorder, &ends, first->time_ns),
 		.time_ns = first->time_ns,
 		.capture_point = first->capture_point,
@@ -89,7 +89,7 @@ ack_of(const FlowSide *peer, const Segment *segment)
 /* Whether the numbers are those of another connection. A loss, however long, moves them only
  * forwards, and hardly those of both directions so far. */
 static bool
-is_of_other_connection(const TcpFlow *flow, TraceDirection direction, const Segment *segment)
+is_of_other_connection(const SniffedFlow *flow, TraceDirection direction, const Segment *segment)
 {
 	const FlowSide *side = &flow->sides[direction], *peer = &flow->sides[!direction];
 	int64_t lead = MIN(offset_of(side, segment->tcp_seq) - side->stream.next,
@@ -100,7 +100,7 @@ is_of_other_connection(const TcpFlow *flow, TraceDirection direction, const Segm
 }
 
 bool
-flow_is_superseded(const TcpFlow *flow, TraceDirection direction, const Segment *segment)
+flow_is_superseded(const SniffedFlow *flow, TraceDirection direction, const Segment *segment)
 {
 	const FlowSide *side = &flow->sides[direction];
 
@@ -181,7 +181,7 @@ is_copy(FlowSide *side, const Segment *segment, bool is_new)
 }
 
 static bool
-changes_state(const TcpFlow *flow, const FlowSide *side, const Segment *segment)
+changes_state(const SniffedFlow *flow, const FlowSide *side, const Segment *segment)
 {
 	return !side->recent[0].fingerprint ||
 	       ((segment->flags & SEGMENT_FIN) && side->fin == INT64_MAX) ||
@@ -189,7 +189,7 @@ changes_state(const TcpFlow *flow, const FlowSide *side, const Segment *segment)
 }
 
 static void
-record_segment(TcpFlow *flow, TraceDirection direction, const Segment *segment)
+record_segment(SniffedFlow *flow, TraceDirection direction, const Segment *segment)
 {
 	FlowSide *side = &flow->sides[direction], *peer = &flow->sides[!direction];
 	StreamPiece piece = piece_in(side, segment);
@@ -235,7 +235,7 @@ record_segment(TcpFlow *flow, TraceDirection direction, const Segment *segment)
 }
 
 static inline bool
-acknowledges_unseen(const TcpFlow *flow, TraceDirection direction, const Segment *segment)
+acknowledges_unseen(const SniffedFlow *flow, TraceDirection direction, const Segment *segment)
 {
 	const FlowSide *peer = &flow->sides[!direction];
 
@@ -243,7 +243,7 @@ acknowledges_unseen(const TcpFlow *flow, TraceDirection direction, const Segment
 }
 
 static void
-record_waiting(TcpFlow *flow, GList *link)
+record_waiting(SniffedFlow *flow, GList *link)
 {
 	g_autofree WaitingSegment *waiting = link->data;
 
@@ -263,7 +263,7 @@ was_sent_before(const WaitingSegment *later, const WaitingSegment *first)
 }
 
 static bool
-record_earlier_segment(TcpFlow *flow, const WaitingSegment *first)
+record_earlier_segment(SniffedFlow *flow, const WaitingSegment *first)
 {
 	for (GList *link = flow->waiting.head->next; link; link = link->next) {
 		WaitingSegment *later = link->data;
@@ -280,7 +280,7 @@ record_earlier_segment(TcpFlow *flow, const WaitingSegment *first)
 }
 
 static void
-declare_lost(TcpFlow *flow, const WaitingSegment *blocked)
+declare_lost(SniffedFlow *flow, const WaitingSegment *blocked)
 {
 	FlowSide *peer = &flow->sides[!blocked->direction];
 	int64_t ack = ack_of(peer, &blocked->segment);
@@ -291,7 +291,7 @@ declare_lost(TcpFlow *flow, const WaitingSegment *blocked)
 }
 
 void
-flow_advance(TcpFlow *flow, int64_t time_ns)
+flow_advance(SniffedFlow *flow, int64_t time_ns)
 {
 	while (flow->waiting.head) {
 		const WaitingSegment *first = flow->waiting.head->data;
@@ -318,7 +318,7 @@ start_side(FlowSide *side, uint32_t tcp_seq)
 }
 
 void
-flow_add(TcpFlow *flow, TraceDirection direction, const Segment *segment)
+flow_add(SniffedFlow *flow, TraceDirection direction, const Segment *segment)
 {
 	WaitingSegment *waiting;
 
@@ -344,14 +344,14 @@ flow_add(TcpFlow *flow, TraceDirection direction, const Segment *segment)
 }
 
 bool
-flow_has_ended(const TcpFlow *flow)
+flow_has_ended(const SniffedFlow *flow)
 {
 	return flow->reset || (flow->sides[0].stream.next >= flow->sides[0].fin &&
 	                       flow->sides[1].stream.next >= flow->sides[1].fin);
 }
 
 void
-flow_close(TcpFlow *flow)
+flow_close(SniffedFlow *flow)
 {
 	if (!flow->connection)
 		return;

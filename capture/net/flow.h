@@ -33,22 +33,22 @@ typedef struct {
 	int64_t time_ns;
 	uint32_t capture_point; /* of its first segment */
 	bool reset;
-} TcpFlow;
+} SniffedFlow;
 
 /* The way that a connection's first segment goes, as far as its flags and ports tell. */
 TraceDirection flow_guess_direction(const Segment *first);
 
 /* `total_held` counts the memory in which all flows keep segments. */
-void flow_open(TcpFlow *flow, Recorder *recorder, const Segment *first, size_t *total_held);
+void flow_open(SniffedFlow *flow, Recorder *recorder, const Segment *first, size_t *total_held);
 /* Hands on all that is held. Of the functions below, only flow_is_superseded() may follow. */
-void flow_close(TcpFlow *flow);
+void flow_close(SniffedFlow *flow);
 
 /* Whether the segment belongs to a later connection between the same ports. */
-bool flow_is_superseded(const TcpFlow *flow, TraceDirection direction, const Segment *segment);
+bool flow_is_superseded(const SniffedFlow *flow, TraceDirection direction, const Segment *segment);
 
-void flow_add(TcpFlow *flow, TraceDirection direction, const Segment *segment);
+void flow_add(SniffedFlow *flow, TraceDirection direction, const Segment *segment);
 
 /* Gives up on bytes that have been acknowledged for too long without being seen. */
-void flow_advance(TcpFlow *flow, int64_t time_ns);
+void flow_advance(SniffedFlow *flow, int64_t time_ns);
 
-bool flow_has_ended(const TcpFlow *flow);
+bool flow_has_ended(const SniffedFlow *flow);

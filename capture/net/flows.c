@@ -9,7 +9,7 @@
 
 #include "capture/net/flow.h"
 
-#define SWEEP_NS (SECOND_NS / 10)
+#define SWEEP_NS (SECOND / 10)
 
 enum {
 	REORDERING_SEGMENTS = 16,
@@ -27,11 +27,11 @@ static const struct {
 	unsigned count;
 	int64_t idle_ns;
 } limits[] = {
-	[STAGE_OPENING] = { 16384, 300 * SECOND_NS },
-	[STAGE_OPEN] = { 16384, 7 * 86400 * SECOND_NS },
-	[STAGE_ENDING] = { 1024, SECOND_NS / 2 },
-	[STAGE_ENDED] = { 8192, 120 * SECOND_NS },
-	[STAGE_FOREIGN] = { 16384, 3600 * SECOND_NS },
+	[STAGE_OPENING] = { 16384, 300 * SECOND },
+	[STAGE_OPEN] = { 16384, 7 * 86400 * SECOND },
+	[STAGE_ENDING] = { 1024, SECOND / 2 },
+	[STAGE_ENDED] = { 8192, 120 * SECOND },
+	[STAGE_FOREIGN] = { 16384, 3600 * SECOND },
 };
 
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
 	int64_t active_ns;
 	GList stage_link;
 	GList waiting_link; /* has data while it is in the list */
-	TcpFlow flow;
+	SniffedFlow flow;
 } FlowEntry;
 
 struct Flows {
@@ -242,7 +242,7 @@ find_entry(Flows *flows, const Segment *segment)
 static FlowStage
 feed(Flows *flows, FlowEntry *entry, const Segment *segment)
 {
-	TcpFlow *flow = &entry->flow;
+	SniffedFlow *flow = &entry->flow;
 
 	flow_add(flow, direction_in(entry, segment), segment);
 	if (recorder_is_foreign(flow->connection)) {

@@ -3,7 +3,8 @@
 
 #include <stdint.h>
 
-#define SECOND_NS INT64_C(1000000000)
+#include "common/units.h"
+
 
 /* Later times are held to this, in the year 2116, so that sums of times cannot overflow. */
 #define FRAME_MAX_TIME_NS ((INT64_C(1) << 62) - 1)

@@ -11,7 +11,7 @@ enum {
 	INTERFACE_SKEW_NS = 1000000000,
 };
 
-#define DAY_NS (86400 * SECOND_NS)
+#define DAY_NS (86400 * SECOND)
 #define MAX_SHIFT_NS (INT64_C(1) << 61)
 
 typedef struct {

@@ -16,8 +16,8 @@ candidate_clear(Candidate *candidate)
 static CandidateVerdict
 judge_by_port(const RecorderEnds *ends, bool *swap)
 {
-	*swap = !ends->from_start && !is_display_port(ends->server.port);
-	return is_display_port(*swap ? ends->client.port : ends->server.port) ? VERDICT_POSSIBLE
+	*swap = !ends->from_start && !x11_is_display_port(ends->server.port);
+	return x11_is_display_port(*swap ? ends->client.port : ends->server.port) ? VERDICT_POSSIBLE
 	                                                                      : VERDICT_FOREIGN;
 }
 
@@ -33,7 +33,7 @@ judge_start(Slice start, const RecorderEnds *ends, TraceDirection direction, boo
 	}
 	/* The server's half has less to know it by, so it must also come from the right end. */
 	if (x11_server_setup_length(&start, false) &&
-	    (ends->from_start ? from_server : is_display_port(port))) {
+	    (ends->from_start ? from_server : x11_is_display_port(port))) {
 		*swap = !from_server;
 		return VERDICT_X;
 	}

@@ -232,8 +232,8 @@ decide_without_proof(RecorderConnection *connection, bool look_like_x)
 		start_recording(connection, true);
 		return;
 	}
-	if (is_display_port(connection->ends.server.port) ||
-	    is_display_port(connection->ends.client.port))
+	if (x11_is_display_port(connection->ends.server.port) ||
+	    x11_is_display_port(connection->ends.client.port))
 		trace_writer_caveat(connection->recorder->sink.writer, TRACE_CAVEAT_UNRECOGNISED,
 		                    1);
 	reject(connection);
@@ -388,7 +388,7 @@ recorder_close(RecorderConnection *connection, int64_t time_ns)
 {
 	Recorder *recorder = connection->recorder;
 
-	if (is_display_port(connection->ends.server.port) &&
+	if (x11_is_display_port(connection->ends.server.port) &&
 	    candidate_was_unanswered(&connection->candidate)) {
 		recorder->totals.unanswered++;
 		trace_writer_caveat(recorder->sink.writer, TRACE_CAVEAT_UNANSWERED, 1);

@@ -12,14 +12,11 @@
 #include <unistd.h>
 
 #include "capture/relay/channel.h"
-#include "capture/relay/process.h"
+#include "capture/process.h"
 #include "capture/relay/remote.h"
 
 enum {
 	PEEK_SIZE = 4096,
-	X_EVENT_SIZE = 32,
-	X_REPLY = 1, /* an error is 0 */
-	X_GENERIC_EVENT = 35,
 };
 
 typedef enum {
@@ -251,8 +248,8 @@ has_answer(Bridge *bridge)
 
 	ssize_t length = recv(bridge->server.fd, bytes, PEEK_SIZE, MSG_PEEK);
 
-	for (ssize_t at = 0; at < length; at += X_EVENT_SIZE) {
-		if (bytes[at] <= X_REPLY || bytes[at] == X_GENERIC_EVENT)
+	for (ssize_t at = 0; at < length; at += X11_RESPONSE_SIZE) {
+		if (bytes[at] == X11_ERROR || bytes[at] == X11_REPLY || bytes[at] == X11_GENERIC_EVENT)
 			return true;
 	}
 	return false;
@@ -266,7 +263,7 @@ wants_hold(Bridge *bridge)
 		return false;
 	return !recorder_trace(bridge->connection)->watched && has_answer(bridge) &&
 	       hold_policy_answer(&bridge->holds, &bridge->context->budget,
-	                          clock_read_ns(CLOCK_MONOTONIC));
+	                          clock_now_ns());
 }
 
 /* The trace's clock stands still for as long as the client has stopped and nothing else passed. */

@@ -8,20 +8,21 @@
 
 #include <glib.h>
 
+#include "common/units.h"
+
 enum {
-	MS = 1000 * 1000,
 	/* Also the latency from which a display shows the waits by itself. */
-	LEAST_QUIET_NS = 2 * MS,
-	MOST_QUIET_NS = 50 * MS,
+	LEAST_QUIET_NS = 2 * MILLISECOND,
+	MOST_QUIET_NS = 50 * MILLISECOND,
 	/* The cap doubles while the client keeps going, so that it outlasts a large batch. */
-	LEAST_CAP_NS = 20 * MS,
-	MOST_CAP_NS = 200 * MS,
+	LEAST_CAP_NS = 20 * MILLISECOND,
+	MOST_CAP_NS = 200 * MILLISECOND,
 	MAX_DOUBLINGS = 8,
 	/* Of a connection's answers, so many are all held. Then one in two, one in three... */
 	FIRST_ANSWERS = 400,
 	/* Holds take 2 s and a twentieth of the time, and each connection has a few whatever is
 	 * left. */
-	BUDGET_NS = 2000 * MS,
+	BUDGET_NS = 2000 * MILLISECOND,
 	BUDGET_DIVISOR = 20,
 	GRANTED_HOLDS = 3,
 };

@@ -4,7 +4,6 @@ capture_sources += files(
   'channel.c',
   'display.c',
   'holds.c',
-  'process.c',
   'relay.c',
   'remote.c',
 )

@@ -13,13 +13,12 @@
 
 #include "capture/command.h"
 #include "capture/relay/bridge.h"
-#include "capture/relay/process.h"
+#include "capture/process.h"
 #include "common/cli.h"
 #include "common/wayland.h"
 
 enum {
 	MAX_EVENTS = 64,
-	NS_PER_S = 1000 * 1000 * 1000,
 	RESERVED_FDS = 14,   /* for the trace's next file, /proc, and refusing a client */
 	CLOSE_WAIT_MS = 250, /* for the server to take its last client's close */
 	/* Traffic is served in bursts, so that a message does not cost a turn of the main loop. */
@@ -68,7 +67,7 @@ free_finished_bridges(Relay *relay)
 static void
 release_holds(Relay *relay)
 {
-	int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC), next_ns = INT64_MAX;
+	int64_t now_ns = clock_now_ns(), next_ns = INT64_MAX;
 
 	for (unsigned i = 0; i < relay->bridges->len; i++) {
 		int64_t deadline_ns = bridge_release_if_due(relay->bridges->pdata[i], now_ns);
@@ -80,7 +79,7 @@ release_holds(Relay *relay)
 	relay->timer_ns = next_ns;
 	timerfd_settime(
 		relay->timer_fd, TFD_TIMER_ABSTIME,
-		&(struct itimerspec){ .it_value = { next_ns / NS_PER_S, next_ns % NS_PER_S } },
+		&(struct itimerspec){ .it_value = clock_timespec(next_ns) },
 		NULL);
 }
 
@@ -407,7 +406,7 @@ relay_run(Recording *recording, Controls *controls, int *status, GError **error)
 		.authority = authority,
 		.epoll_fd = epoll_fd,
 		.closing_fd = -1,
-		.budget = hold_budget_start(clock_read_ns(CLOCK_MONOTONIC)),
+		.budget = hold_budget_start(clock_now_ns()),
 		.buffer = buffer,
 	};
 	relay.display = display;

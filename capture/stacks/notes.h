@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+#include "common/units.h"
+
 /* The variable that holds the ring's name. */
 #define NOTES_VARIABLE "XCAP_NOTES"
 
@@ -17,7 +19,7 @@ enum {
 	NOTE_MAX_FRAMES = 64,
 	NOTE_MAX_TEXT = 4352,
 	NOTE_MAX_NAME = 256,
-	NOTE_LEAST_SLEEP_NS = 1000 * 1000, /* that is worth a record */
+	NOTE_LEAST_SLEEP_NS = MILLISECOND, /* that is worth a record */
 };
 
 typedef enum {

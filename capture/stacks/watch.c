@@ -4,7 +4,7 @@
  * a connection before it sends the setup, so the note is always there first. */
 #include "capture/stacks/watch.h"
 
-#include "capture/relay/process.h"
+#include "capture/process.h"
 #include "capture/stacks/library.h"
 #include "capture/stacks/table.h"
 #include "capture/stacks/timeline.h"
@@ -15,7 +15,7 @@ enum {
 	/* How long notes wait for a connection, which may be one that we shall never see. */
 	UNCLAIMED_TICKS = 10000 / TICK_MS,
 	/* How long a note waits for the packets before it, and for notes that amend it. */
-	NOTE_DELAY_NS = 200 * 1000 * 1000,
+	NOTE_DELAY_NS = 200 * MILLISECOND,
 };
 
 typedef struct {
@@ -132,7 +132,7 @@ add_to_timeline(CommandWatch *watch, Note *note)
 		return;
 	/* A program with a time namespace of its own may be ahead of us. */
 	note->time_ns = live_clock_convert(watch->clock,
-	                                   CLAMP(note->time_ns, 0, clock_read_ns(CLOCK_MONOTONIC)));
+	                                   CLAMP(note->time_ns, 0, clock_now_ns()));
 	note->id = watch->table ? stack_table_find(watch->table, note->id) : 0;
 	if (note->kind == NOTE_WAIT || note->kind == NOTE_UNSEEN_WAITS)
 		set_watched(client, note->kind == NOTE_WAIT);
@@ -344,7 +344,7 @@ command_watch_explain(const CommandWatch *watch)
 }
 
 CommandWatch *
-command_watch_new(Recorder *recorder, const LiveClock *clock, const Options *options,
+command_watch_new(Recorder *recorder, const LiveClock *clock, const CaptureOptions *options,
                   GError **error)
 {
 	g_autoptr(CommandWatch) watch = g_new0(CommandWatch, 1);

@@ -2,7 +2,7 @@
 #include "netplot/figure/flame.h"
 
 #include "analyse/advice/frames.h"
-#include "analyse/base/order.h"
+#include "common/order.h"
 #include "netplot/draw/text.h"
 
 enum {
@@ -16,11 +16,11 @@ typedef struct {
 	const ReportSite *site;
 	unsigned length;
 	const char *names[TRACE_MAX_FRAMES + 1], *modules[TRACE_MAX_FRAMES + 1];
-} CallPath;
+} FlamePath;
 
 /* Neighbouring paths that are the same so far. */
 typedef struct {
-	CallPath **first, **end;
+	FlamePath **first, **end;
 	double cost_s;
 	uint64_t round_trips;
 } PathGroup;
@@ -31,12 +31,12 @@ typedef struct {
 } FlameBuilder;
 
 /* NULL if the stack does not pass through `focus`. */
-static CallPath *
+static FlamePath *
 path_new(const Report *report, const ReportSite *site, const char *focus)
 {
 	const TraceStack *stack = report_stack(report, site->stack_id);
 	CallPlace place = call_place(stack);
-	g_autofree CallPath *path = g_new0(CallPath, 1);
+	g_autofree FlamePath *path = g_new0(FlamePath, 1);
 
 	for (unsigned i = stack ? stack->n_frames : 0; i-- > 0;) {
 		const TraceFrame *frame = &stack->frames[i];
@@ -58,7 +58,7 @@ path_new(const Report *report, const ReportSite *site, const char *focus)
 }
 
 static int
-compare_at(const CallPath *first, const CallPath *second, unsigned depth)
+compare_at(const FlamePath *first, const FlamePath *second, unsigned depth)
 {
 	return ASCENDING(depth + 1 < first->length, depth + 1 < second->length)
 	               ?: strcmp(first->names[depth], second->names[depth]);
@@ -67,7 +67,7 @@ compare_at(const CallPath *first, const CallPath *second, unsigned depth)
 static int
 compare_paths(const void *a, const void *b)
 {
-	const CallPath *first = *(CallPath *const *)a, *second = *(CallPath *const *)b;
+	const FlamePath *first = *(FlamePath *const *)a, *second = *(FlamePath *const *)b;
 	int order = 0;
 
 	for (unsigned depth = 0; !order && depth < first->length; depth++)
@@ -83,7 +83,7 @@ compare_groups(const void *a, const void *b)
 
 /* Divides sorted paths by their name at one depth, the costliest first. */
 static GArray *
-divide(CallPath **first, CallPath **end, unsigned depth)
+divide(FlamePath **first, FlamePath **end, unsigned depth)
 {
 	GArray *groups = g_array_new(false, false, sizeof(PathGroup));
 
@@ -103,7 +103,7 @@ divide(CallPath **first, CallPath **end, unsigned depth)
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than a stack */
 static void
-add_boxes(FlameBuilder *builder, CallPath **first, CallPath **end, int row, double left)
+add_boxes(FlameBuilder *builder, FlamePath **first, FlamePath **end, int row, double left)
 {
 	g_autoptr(GArray) groups = divide(first, end, row);
 
@@ -133,7 +133,7 @@ list_paths(const Report *report, const char *focus)
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 
 	for (unsigned i = 0; i < report->call_sites->len; i++) {
-		CallPath *path =
+		FlamePath *path =
 			path_new(report, &g_array_index(report->call_sites, ReportSite, i), focus);
 
 		if (path)
@@ -154,10 +154,10 @@ flame_new(const Report *report, const char *focus)
 		paths = list_paths(report, NULL);
 	}
 	for (unsigned i = 0; i < paths->len; i++)
-		builder.total_s += ((CallPath *)paths->pdata[i])->site->cost_s;
+		builder.total_s += ((FlamePath *)paths->pdata[i])->site->cost_s;
 	if (paths->len)
-		add_boxes(&builder, (CallPath **)paths->pdata,
-		          (CallPath **)paths->pdata + paths->len, 0, 0);
+		add_boxes(&builder, (FlamePath **)paths->pdata,
+		          (FlamePath **)paths->pdata + paths->len, 0, 0);
 	return builder.boxes;
 }
 

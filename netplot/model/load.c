@@ -2,7 +2,7 @@
  *
  * Searches need columns that never fall. A damaged trace may break that, so every such value goes
  * through rise(). */
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "common/cli.h"
 #include "common/ring.h"
 #include "netplot/model/typing.h"

@@ -1,6 +1,8 @@
 /* When a connection was blocked, with running totals so that no query needs a scan. */
 #include "netplot/model/states.h"
 
+#include "common/order.h"
+
 enum {
 	INDEX_ROW,
 	INDEX_TOTAL,
@@ -160,7 +162,7 @@ tally_compare(const void *a, const void *b)
 {
 	const WaitTotal *first = a, *second = b;
 
-	return (first->wait_ns < second->wait_ns) - (first->wait_ns > second->wait_ns);
+	return DESCENDING(first->wait_ns, second->wait_ns);
 }
 
 GArray *

@@ -3,14 +3,14 @@
 
 #include <math.h>
 
-#include "analyse/base/order.h"
+#include "common/order.h"
+#include "common/units.h"
 
 enum {
 	MIN_PRESSES = 3,   /* fewer are a shortcut, such as Ctrl+O */
 	MAX_GAP_MS = 3000, /* between the keys of one run */
 	MARGIN_MS = 500,   /* at each end, for the modifier's events and the last key's echo */
 	CAUGHT_UP_MS = 50, /* without a wait: a program that lagged has drawn every key */
-	MS = 1000000,
 };
 
 void
@@ -42,7 +42,7 @@ time_caught_up(const StateLog *states, int64_t end_ns)
 			int64_t last_ns = table_before(spans, SPAN_END,
 			                               table_search(spans, SPAN_BEGIN, end_ns, 0));
 
-			end_ns = MAX(end_ns, last_ns + (int64_t)CAUGHT_UP_MS * MS);
+			end_ns = MAX(end_ns, last_ns + CAUGHT_UP_MS * MILLISECOND);
 		}
 	}
 	return end_ns;
@@ -57,11 +57,11 @@ typing_find_runs(Timeline *timeline, GArray *keys)
 
 	g_array_sort(keys, compare_keys);
 	for (unsigned i = 0, presses = 0; i < keys->len; i++) {
-		begin_ns = MIN(begin_ns, key[i].time_ns - (int64_t)MARGIN_MS * MS);
-		end_ns = MAX(end_ns, key[i].time_ns + (int64_t)MARGIN_MS * MS);
+		begin_ns = MIN(begin_ns, key[i].time_ns - MARGIN_MS * MILLISECOND);
+		end_ns = MAX(end_ns, key[i].time_ns + MARGIN_MS * MILLISECOND);
 		presses += key[i].press;
 		if (i + 1 < keys->len &&
-		    (key[i + 1].recorded_ns - key[i].recorded_ns) / MS < MAX_GAP_MS)
+		    (key[i + 1].recorded_ns - key[i].recorded_ns) / MILLISECOND < MAX_GAP_MS)
 			continue;
 		if (presses >= MIN_PRESSES) {
 			end_ns = time_caught_up(timeline->states, end_ns);

@@ -15,19 +15,19 @@ enum {
 };
 
 /* It lasts as long as the program, since its thread may be blocked on a pipe. */
-typedef struct Follower {
+typedef struct WindowFollower {
 	const char *const *paths;
 	int fd;
 	int blocks, caught_up, ended; /* atomic */
 	GError *error;                /* set before `ended` */
 	int blocks_shown;
 	int64_t began_us, next_us; /* of the reading in progress, and of the next */
-} Follower;
+} WindowFollower;
 
 static void
 copy_bytes(void *data, const void *bytes, size_t length)
 {
-	Follower *follower = data;
+	WindowFollower *follower = data;
 
 	errno = ENOSPC;
 	if (!follower->error && write(follower->fd, bytes, length) != (ssize_t)length)
@@ -38,7 +38,7 @@ copy_bytes(void *data, const void *bytes, size_t length)
 static bool
 on_pause(void *data, int64_t age_ns)
 {
-	Follower *follower = data;
+	WindowFollower *follower = data;
 
 	if (age_ns >= 0)
 		g_atomic_int_set(&follower->caught_up, true);
@@ -48,7 +48,7 @@ on_pause(void *data, int64_t age_ns)
 static void *
 copy_recording(void *data)
 {
-	Follower *follower = data;
+	WindowFollower *follower = data;
 	g_autoptr(GError) error = NULL;
 
 	if (!growing_read(
@@ -72,7 +72,7 @@ is_in_use(const MainWindow *window)
 }
 
 static void
-read_again(MainWindow *window, Follower *follower)
+read_again(MainWindow *window, WindowFollower *follower)
 {
 	const Timeline *timeline = window->document ? window->document->timeline : NULL;
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", follower->fd);
@@ -88,7 +88,7 @@ static gboolean
 on_tick(void *data)
 {
 	MainWindow *window = data;
-	Follower *follower = window->follower;
+	WindowFollower *follower = window->follower;
 	bool ended = g_atomic_int_get(&follower->ended);
 	int blocks = g_atomic_int_get(&follower->blocks);
 	int64_t now_us = g_get_monotonic_time();
@@ -134,9 +134,9 @@ follow_stop(MainWindow *window)
 void
 follow_start(MainWindow *window, const char *const *paths)
 {
-	static Follower follower;
+	static WindowFollower follower;
 
-	follower = (Follower){ paths, .fd = memfd_create("recording", MFD_CLOEXEC) };
+	follower = (WindowFollower){ paths, .fd = memfd_create("recording", MFD_CLOEXEC) };
 	window->follower = &follower;
 	g_thread_unref(g_thread_new("follow", copy_recording, &follower));
 	window_after(window, TIMER_FOLLOW, INTERVAL_MS, on_tick);

@@ -53,7 +53,7 @@ typedef struct {
 	char *folder;              /* of the file opened last, where the file choosers start */
 	int status;                /* for the program to exit with */
 	bool showing_link;         /* the link's widgets are being set, and not by the user */
-	struct Follower *follower; /* while a recording is followed */
+	struct WindowFollower *follower; /* while a recording is followed */
 
 	ViewScope scope;
 	Report *report;   /* of the scope; NULL if that is everything */

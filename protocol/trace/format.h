@@ -116,3 +116,12 @@ unfold(uint64_t folded)
 {
 	return (folded >> 1) ^ -(folded & 1);
 }
+
+/* Frees the reader's or the writer's state of a connection, which begins with this. */
+static inline void
+connection_free(void *connection)
+{
+	g_free((char *)((TraceConnection *)connection)->program);
+	g_free((void *)((TraceConnection *)connection)->server.screens);
+	g_free(connection);
+}

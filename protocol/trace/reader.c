@@ -10,7 +10,7 @@ trace_reader_new(TraceSource source)
 {
 	TraceReader *reader = g_new0(TraceReader, 1);
 
-	reader->file_names = g_array_new(FALSE, TRUE, sizeof(Name));
+	reader->file_names = g_array_new(FALSE, TRUE, sizeof(ReaderName));
 	reader->names = trace_names_new();
 	reader->by_file_id = g_hash_table_new(NULL, NULL);
 	reader->strings = g_ptr_array_new_with_free_func(g_free);
@@ -64,7 +64,7 @@ trace_reader_position(const TraceReader *reader)
 	return frames_position(reader->frames);
 }
 
-static inline Step
+static inline ReadResult
 read_packet(TraceReader *reader, unsigned tag)
 {
 	TracePacket *packet = &reader->record.packet;
@@ -89,7 +89,7 @@ read_packet(TraceReader *reader, unsigned tag)
 	stream->offset = offset + length;
 	reader->cursor.at = at;
 	if (overran(&reader->cursor) || !in_range(offset | ack) || !advance_time(reader, elapsed))
-		return STEP_DAMAGE;
+		return READ_DAMAGE;
 
 	*packet = (TracePacket){
 		.time_ns = reader->time_ns,
@@ -103,20 +103,20 @@ read_packet(TraceReader *reader, unsigned tag)
 	return yield(reader, TRACE_PACKET, reader->selected);
 }
 
-static inline Name *
+static inline ReaderName *
 find_name(TraceReader *reader, uint64_t id, TraceMessageKind kind)
 {
 	static const TraceNameKind kinds[] = { TRACE_NAME_OPAQUE, TRACE_NAME_OPAQUE,
 		                               TRACE_NAME_EVENT, TRACE_NAME_ERROR };
 
 	if (G_LIKELY(id < reader->file_names->len &&
-	             g_array_index(reader->file_names, Name, id).name))
-		return &g_array_index(reader->file_names, Name, id);
+	             g_array_index(reader->file_names, ReaderName, id).name))
+		return &g_array_index(reader->file_names, ReaderName, id);
 	if (id >= TRACE_MAX_NAMES)
 		return NULL;
 
 	/* Its definition was in a damaged frame. */
-	Name *lost = name_slot(reader, id);
+	ReaderName *lost = name_slot(reader, id);
 
 	lost->name = trace_names_intern(reader->names, kinds[kind], "(name lost)", NULL, NULL);
 	return lost;
@@ -134,7 +134,7 @@ read_extra(TraceReader *reader, TraceMessage *message)
 	if (extra & EXTRA_HAS_OFFSET)
 		message->end_offset += unfold(get_number(at));
 	if (extra & EXTRA_HAS_REQUEST) {
-		const Name *request = find_name(reader, get_number(at), TRACE_REQUEST);
+		const ReaderName *request = find_name(reader, get_number(at), TRACE_REQUEST);
 
 		message->request = request ? request->name : NULL;
 		return request;
@@ -142,7 +142,7 @@ read_extra(TraceReader *reader, TraceMessage *message)
 	return true;
 }
 
-static inline Step
+static inline ReadResult
 read_message(TraceReader *reader, unsigned tag)
 {
 	TraceMessage *message = &reader->record.message;
@@ -150,11 +150,11 @@ read_message(TraceReader *reader, unsigned tag)
 	TraceMessageKind kind = tag & MESSAGE_KIND;
 	uint64_t *end = &expected->streams[kind != TRACE_REQUEST].message_end;
 	const uint8_t *at = reader->cursor.at + 1;
-	Name *name = find_name(reader, get_number(&at), kind);
+	ReaderName *name = find_name(reader, get_number(&at), kind);
 	uint64_t words = get_number(&at), x_seq = expected->x_seq + (kind == TRACE_REQUEST);
 
 	if (!name || words >> 33)
-		return STEP_DAMAGE;
+		return READ_DAMAGE;
 	if (tag & MESSAGE_HAS_SEQ)
 		x_seq += unfold(get_number(&at));
 	message->x_seq = x_seq;
@@ -171,7 +171,7 @@ read_message(TraceReader *reader, unsigned tag)
 		unsigned count = *at++;
 
 		if (count > TRACE_MAX_ARGS)
-			return STEP_DAMAGE;
+			return READ_DAMAGE;
 		for (unsigned i = 0; i < count; i++)
 			message->args[i] = last[i] += unfold(get_number(&at));
 		message->n_args = MIN(count, trace_message_args(message)->count);
@@ -185,7 +185,7 @@ read_message(TraceReader *reader, unsigned tag)
 	reader->cursor.at = at;
 	if ((tag & MESSAGE_HAS_EXTRA && !read_extra(reader, message)) || overran(&reader->cursor) ||
 	    !in_range(x_seq | message->end_offset))
-		return STEP_DAMAGE;
+		return READ_DAMAGE;
 
 	if (kind == TRACE_REQUEST)
 		expected->x_seq = x_seq;
@@ -194,16 +194,16 @@ read_message(TraceReader *reader, unsigned tag)
 	return yield(reader, TRACE_MESSAGE, reader->selected);
 }
 
-static Step
+static ReadResult
 leave_file(TraceReader *reader, bool in_next)
 {
 	bool cut = reader->in_file;
 
 	reader->in_file = in_next;
-	return cut ? yield_caveat(reader, TRACE_CAVEAT_TRACE_CUT) : STEP_NOTHING;
+	return cut ? yield_caveat(reader, TRACE_CAVEAT_TRACE_CUT) : READ_NOTHING;
 }
 
-static Step
+static ReadResult
 enter_file(TraceReader *reader)
 {
 	g_array_set_size(reader->file_names, 0);
@@ -215,21 +215,21 @@ enter_file(TraceReader *reader)
 
 /* Returns false when there is no more to read. */
 static bool
-next_frame(TraceReader *reader, Step *step, GError **error)
+next_frame(TraceReader *reader, ReadResult *result, GError **error)
 {
 	const uint8_t *block;
 	size_t length;
 
 	switch (reader->stopped ? FRAME_END : frames_next(reader->frames, &block, &length, error)) {
 	case FRAME_HEADER:
-		*step = enter_file(reader);
+		*result = enter_file(reader);
 		return true;
 	case FRAME_BLOCK:
 		reader->cursor = (Cursor){ block, block + length };
 		reader->block_number++;
 		reader->time_ns = 0;
 		reader->selected = NULL;
-		*step = STEP_NOTHING;
+		*result = READ_NOTHING;
 		return true;
 	case FRAME_DAMAGE:
 		/* A file whose start is lost is taken for the one that was to follow. */
@@ -237,18 +237,18 @@ next_frame(TraceReader *reader, Step *step, GError **error)
 			reader->rotation.unchecked = reader->rotation.continues = false;
 			reader->rotation.number++;
 		}
-		*step = STEP_DAMAGE;
+		*result = READ_DAMAGE;
 		return true;
 	case FRAME_END:
 		reader->time_ns = MAX((int64_t)reader->time_ns, reader->record.time_ns);
-		*step = leave_file(reader, false);
-		if (*step == STEP_NOTHING && reader->rotation.continues) {
+		*result = leave_file(reader, false);
+		if (*result == READ_NOTHING && reader->rotation.continues) {
 			reader->rotation.continues = false;
-			*step = yield_caveat(reader, TRACE_CAVEAT_FILES_MISSING);
+			*result = yield_caveat(reader, TRACE_CAVEAT_FILES_MISSING);
 		}
-		if (*step == STEP_NOTHING && reader->connections.head)
-			*step = reader_close_connection(reader, reader->connections.head->data);
-		return *step == STEP_RECORD;
+		if (*result == READ_NOTHING && reader->connections.head)
+			*result = reader_close_connection(reader, reader->connections.head->data);
+		return *result == READ_RECORD;
 	case FRAME_ERROR:
 		break;
 	}
@@ -259,30 +259,30 @@ const TraceRecord *
 trace_reader_next(TraceReader *reader, GError **error)
 {
 	for (;;) {
-		Step step;
+		ReadResult result;
 
 		if (G_LIKELY(reader->cursor.at < reader->cursor.end)) {
 			unsigned tag = *reader->cursor.at;
 
 			if (tag < TAG_MESSAGE)
-				step = reader_long_record(reader, tag);
+				result = reader_long_record(reader, tag);
 			else if (!reader->selected)
-				step = STEP_DAMAGE;
+				result = READ_DAMAGE;
 			else if (tag & TAG_PACKET)
-				step = read_packet(reader, tag);
+				result = read_packet(reader, tag);
 			else
-				step = read_message(reader, tag);
-		} else if (!next_frame(reader, &step, error)) {
+				result = read_message(reader, tag);
+		} else if (!next_frame(reader, &result, error)) {
 			return NULL;
 		}
 
-		if (G_UNLIKELY(step == STEP_DAMAGE)) {
+		if (G_UNLIKELY(result == READ_DAMAGE)) {
 			reader->cursor.at = reader->cursor.end;
-			step = yield_caveat(reader, TRACE_CAVEAT_TRACE_DAMAGED);
+			result = yield_caveat(reader, TRACE_CAVEAT_TRACE_DAMAGED);
 		}
-		if (step == STEP_RECORD)
+		if (result == READ_RECORD)
 			return &reader->record;
-		if (step == STEP_REFUSED) {
+		if (result == READ_REFUSED) {
 			g_propagate_error(error, g_steal_pointer(&reader->refusal));
 			return NULL;
 		}

@@ -2,11 +2,8 @@
 #include "common/cli.h"
 #include "common/quantity.h"
 #include "protocol/trace/reader_state.h"
+#include "protocol/x11/ports.h"
 
-enum {
-	FIRST_DISPLAY_PORT = 6000,
-	N_DISPLAY_PORTS = 1000,
-};
 
 static uint64_t
 take_number(Cursor *cursor)
@@ -45,16 +42,16 @@ take_optional_string(TraceReader *reader, Cursor *cursor)
 	return *text ? text : NULL;
 }
 
-static Step
+static ReadResult
 refuse(TraceReader *reader, unsigned limit, const char *what)
 {
 	fail(&reader->refusal, "the trace has more than %s %s, which is the limit",
 	     quantity_count(limit).text, what);
-	return STEP_REFUSED;
+	return READ_REFUSED;
 }
 
 static void
-select_connection(TraceReader *reader, Connection *connection)
+select_connection(TraceReader *reader, ReaderConnection *connection)
 {
 	reader->selected = connection;
 	expected_enter(&connection->expected, reader->block_number);
@@ -68,21 +65,20 @@ set_server_id(TraceReader *reader, TraceConnection *public, uint32_t written)
 	reader->last_server_id = MAX(reader->last_server_id, public->server_id);
 }
 
-static Step
+static ReadResult
 open_connection(TraceReader *reader, uint32_t file_id, TraceConnection public)
 {
 	if (reader->connections.length == TRACE_MAX_OPEN_CONNECTIONS)
 		return refuse(reader, TRACE_MAX_OPEN_CONNECTIONS, "connections open at once");
 
-	Connection *connection = g_new0(Connection, 1);
-	uint32_t display = public.server_port - FIRST_DISPLAY_PORT;
+	ReaderConnection *connection = g_new0(ReaderConnection, 1);
 
 	connection->public = public;
 	connection->public.id = ++reader->last_id;
 	connection->public.recorded_id = reader->id_base + file_id;
 	reader->last_recorded_id = MAX(reader->last_recorded_id, connection->public.recorded_id);
 	connection->public.uid = TRACE_UNKNOWN;
-	connection->public.display = display < N_DISPLAY_PORTS ? display : TRACE_UNKNOWN;
+	connection->public.display = x11_is_display_port(public.server_port) ? (uint32_t)public.server_port - X11_FIRST_PORT : TRACE_UNKNOWN;
 	set_server_id(reader, &connection->public, public.server_id);
 	connection->file_id = file_id;
 	connection->link.data = connection;
@@ -92,8 +88,8 @@ open_connection(TraceReader *reader, uint32_t file_id, TraceConnection public)
 	return yield(reader, TRACE_OPEN, connection);
 }
 
-Step
-reader_close_connection(TraceReader *reader, Connection *connection)
+ReadResult
+reader_close_connection(TraceReader *reader, ReaderConnection *connection)
 {
 	g_queue_unlink(&reader->connections, &connection->link);
 	g_hash_table_remove(reader->by_file_id, GUINT_TO_POINTER(connection->file_id));
@@ -103,49 +99,49 @@ reader_close_connection(TraceReader *reader, Connection *connection)
 	return yield(reader, TRACE_CLOSE, connection);
 }
 
-static Step
+static ReadResult
 read_select(TraceReader *reader, Cursor *payload)
 {
 	uint32_t id = take_number(payload);
-	Connection *connection = g_hash_table_lookup(reader->by_file_id, GUINT_TO_POINTER(id));
+	ReaderConnection *connection = g_hash_table_lookup(reader->by_file_id, GUINT_TO_POINTER(id));
 
 	if (overran(payload))
-		return STEP_DAMAGE;
+		return READ_DAMAGE;
 	if (!connection)
 		return open_connection(reader, id,
 		                       (TraceConnection){ .flags = TRACE_CONNECTION_MID_STREAM });
 	select_connection(reader, connection);
-	return STEP_NOTHING;
+	return READ_NOTHING;
 }
 
-static Step
+static ReadResult
 read_open(TraceReader *reader, Cursor *payload)
 {
 	uint32_t id = take_number(payload);
-	Connection *known = g_hash_table_lookup(reader->by_file_id, GUINT_TO_POINTER(id));
+	ReaderConnection *known = g_hash_table_lookup(reader->by_file_id, GUINT_TO_POINTER(id));
 	TraceConnection public = { .flags = take_number(payload) };
 
 	public.client_port = take_number(payload);
 	public.server_port = take_number(payload);
 	public.server_id = take_added_number(payload);
 	if (overran(payload))
-		return STEP_DAMAGE;
+		return READ_DAMAGE;
 	if (reader->joined) {
 		reader->joined = false;
 		yield_caveat(reader, TRACE_CAVEAT_TRACE_JOINED);
-		return STEP_AGAIN;
+		return READ_AGAIN;
 	}
 	if (!known)
 		return open_connection(reader, id, public);
 	if (public.flags & TRACE_CONNECTION_CONTINUED) {
 		select_connection(reader, known);
-		return STEP_NOTHING;
+		return READ_NOTHING;
 	}
 	reader_close_connection(reader, known);
-	return STEP_AGAIN;
+	return READ_AGAIN;
 }
 
-static Step
+static ReadResult
 read_name(TraceReader *reader, Cursor *payload)
 {
 	uint64_t id = take_number(payload), kind = take_number(payload);
@@ -154,13 +150,13 @@ read_name(TraceReader *reader, Cursor *payload)
 	const char *reply_args = take_string(reader, payload);
 
 	if (overran(payload) || id >= TRACE_MAX_NAMES || kind > TRACE_NAME_ERROR)
-		return STEP_DAMAGE;
+		return READ_DAMAGE;
 	name_slot(reader, id)->name =
 		trace_names_intern(reader->names, kind, text, args, reply_args);
-	return STEP_NOTHING;
+	return READ_NOTHING;
 }
 
-static Step
+static ReadResult
 read_client(TraceReader *reader, Cursor *payload)
 {
 	TraceConnection *public = &reader->selected->public;
@@ -205,7 +201,7 @@ read_server(TraceReader *reader, Cursor *payload, TraceConnection *public)
 	trace_server_set_screens(server, screens, screens->root ? 1 + n_further : 0);
 }
 
-static Step
+static ReadResult
 read_setup(TraceReader *reader, Cursor *payload)
 {
 	TraceExtent *extent = &reader->record.extent;
@@ -218,7 +214,7 @@ read_setup(TraceReader *reader, Cursor *payload)
 	return yield(reader, TRACE_SETUP, reader->selected);
 }
 
-static Step
+static ReadResult
 read_extent(TraceReader *reader, Cursor *payload, TraceRecordKind kind)
 {
 	TraceExtent *extent = &reader->record.extent;
@@ -227,10 +223,10 @@ read_extent(TraceReader *reader, Cursor *payload, TraceRecordKind kind)
 	extent->offset = take_number(payload);
 	extent->length = take_number(payload);
 	return in_range(extent->offset | extent->length) ? yield(reader, kind, reader->selected)
-	                                                 : STEP_DAMAGE;
+	                                                 : READ_DAMAGE;
 }
 
-static Step
+static ReadResult
 read_stall(TraceReader *reader, Cursor *payload)
 {
 	TraceDirection direction = take_number(payload) & 1;
@@ -238,7 +234,7 @@ read_stall(TraceReader *reader, Cursor *payload)
 
 	reader->record.stall = (TraceStall){ direction, end_ns };
 	return in_range(length_ns | end_ns) ? yield(reader, TRACE_STALL, reader->selected)
-	                                    : STEP_DAMAGE;
+	                                    : READ_DAMAGE;
 }
 
 static uint32_t
@@ -252,7 +248,7 @@ take_stack_id(TraceReader *reader, Cursor *payload)
 	return id;
 }
 
-static Step
+static ReadResult
 read_wait(TraceReader *reader, Cursor *payload)
 {
 	reader->record.wait.x_seq = reader->selected->expected.x_seq + unfold(take_number(payload));
@@ -263,7 +259,7 @@ read_wait(TraceReader *reader, Cursor *payload)
 	return yield(reader, TRACE_WAIT, reader->selected);
 }
 
-static Step
+static ReadResult
 read_thread(TraceReader *reader, Cursor *payload)
 {
 	reader->record.thread = take_number(payload);
@@ -273,7 +269,7 @@ read_thread(TraceReader *reader, Cursor *payload)
 	return yield(reader, TRACE_THREAD, reader->selected);
 }
 
-static Step
+static ReadResult
 read_sleep(TraceReader *reader, Cursor *payload)
 {
 	uint64_t length_ns = take_number(payload);
@@ -281,23 +277,23 @@ read_sleep(TraceReader *reader, Cursor *payload)
 	uint64_t end = take_number(payload);
 
 	if (length_ns > reader->time_ns)
-		return STEP_DAMAGE;
+		return READ_DAMAGE;
 	reader->record.sleep = (TraceSleep){ length_ns, thread, end };
 	return end <= TRACE_SLEEP_UNENDED ? yield(reader, TRACE_SLEEP, reader->selected)
-	                                  : STEP_NOTHING;
+	                                  : READ_NOTHING;
 }
 
-static Step
+static ReadResult
 read_hold(TraceReader *reader, Cursor *payload)
 {
 	uint64_t held_ns = take_number(payload), removed_ns = take_number(payload);
 
 	reader->record.hold = (TraceHold){ held_ns, removed_ns, take_number(payload) };
 	return in_range(held_ns | removed_ns) ? yield(reader, TRACE_HOLD, reader->selected)
-	                                      : STEP_DAMAGE;
+	                                      : READ_DAMAGE;
 }
 
-static Step
+static ReadResult
 read_mark(TraceReader *reader, Cursor *payload)
 {
 	uint64_t kind = take_number(payload);
@@ -307,7 +303,7 @@ read_mark(TraceReader *reader, Cursor *payload)
 	if (++reader->n_marks > TRACE_MAX_MARKS)
 		return refuse(reader, TRACE_MAX_MARKS, "marks");
 	reader->record.mark = (TraceMark){ kind, name };
-	return kind < TRACE_MARK_KINDS ? yield(reader, TRACE_MARK, NULL) : STEP_NOTHING;
+	return kind < TRACE_MARK_KINDS ? yield(reader, TRACE_MARK, NULL) : READ_NOTHING;
 }
 
 static bool
@@ -317,14 +313,14 @@ is_about_connection(Tag tag)
 	       (tag >= TAG_THREAD && tag <= TAG_WINDOW && tag != TAG_FILE);
 }
 
-static Step
+static ReadResult
 read_stack(TraceReader *reader, Cursor *payload)
 {
 	uint32_t id = take_stack_id(reader, payload);
 	uint64_t n_frames = take_number(payload);
 
 	if (n_frames > TRACE_MAX_FRAMES || overran(payload))
-		return STEP_DAMAGE;
+		return READ_DAMAGE;
 	if (reader->last_stack_id > TRACE_MAX_STACKS)
 		return refuse(reader, TRACE_MAX_STACKS, "call stacks");
 
@@ -352,7 +348,7 @@ read_stack(TraceReader *reader, Cursor *payload)
 	return yield(reader, TRACE_STACK, NULL);
 }
 
-static Step
+static ReadResult
 read_info(TraceReader *reader, Cursor *payload)
 {
 	TraceInfo *info = &reader->record.info;
@@ -393,19 +389,19 @@ count_missing_files(TraceReader *reader, Tag tag, Cursor payload)
 	return tag == TAG_FILE ? number - next : expected && !adjoins;
 }
 
-static Step
+static ReadResult
 read_payload(TraceReader *reader, Tag tag, Cursor *payload)
 {
 	TraceRecord *record = &reader->record;
 	uint64_t kind;
 
 	if (is_about_connection(tag) && !reader->selected)
-		return STEP_DAMAGE;
+		return READ_DAMAGE;
 
 	switch (tag) {
 	case TAG_TIME:
-		return advance_time(reader, unfold(take_number(payload))) ? STEP_NOTHING
-		                                                          : STEP_DAMAGE;
+		return advance_time(reader, unfold(take_number(payload))) ? READ_NOTHING
+		                                                          : READ_DAMAGE;
 	case TAG_SELECT:
 		return read_select(reader, payload);
 	case TAG_NAME:
@@ -451,7 +447,7 @@ read_payload(TraceReader *reader, Tag tag, Cursor *payload)
 	case TAG_CAVEAT:
 		record->caveat.kind = kind = take_number(payload);
 		record->caveat.count = take_number(payload);
-		return kind < TRACE_CAVEAT_KINDS ? yield(reader, TRACE_CAVEAT, NULL) : STEP_NOTHING;
+		return kind < TRACE_CAVEAT_KINDS ? yield(reader, TRACE_CAVEAT, NULL) : READ_NOTHING;
 	case TAG_INFO:
 		return read_info(reader, payload);
 	case TAG_END:
@@ -464,17 +460,17 @@ read_payload(TraceReader *reader, Tag tag, Cursor *payload)
 	case TAG_PACKET:
 		break;
 	}
-	return STEP_NOTHING;
+	return READ_NOTHING;
 }
 
-Step
+ReadResult
 reader_long_record(TraceReader *reader, Tag tag)
 {
 	Cursor payload = { reader->cursor.at + 1, reader->cursor.end };
 	uint64_t length = take_number(&payload);
 
 	if (overran(&payload) || length > (uint64_t)(payload.end - payload.at))
-		return STEP_DAMAGE;
+		return READ_DAMAGE;
 	payload.end = payload.at + length;
 	if (reader->strings->len)
 		g_ptr_array_set_size(reader->strings, 0);
@@ -487,12 +483,12 @@ reader_long_record(TraceReader *reader, Tag tag)
 			return yield(reader, TRACE_CAVEAT, NULL);
 	}
 
-	Step step = read_payload(reader, tag, &payload);
+	ReadResult result = read_payload(reader, tag, &payload);
 
-	if (step == STEP_REFUSED)
-		return step;
-	if (step == STEP_AGAIN)
-		return STEP_RECORD;
+	if (result == READ_REFUSED)
+		return result;
+	if (result == READ_AGAIN)
+		return READ_RECORD;
 	reader->cursor.at = payload.end;
-	return overran(&payload) ? STEP_DAMAGE : step;
+	return overran(&payload) ? READ_DAMAGE : result;
 }

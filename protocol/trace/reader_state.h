@@ -15,27 +15,27 @@ typedef struct {
 	uint32_t file_id;
 	GList link;
 	Expected expected;
-} Connection;
+} ReaderConnection;
 
 typedef struct {
 	const TraceName *name;
 	ExpectedArgs expected;
-} Name;
+} ReaderName;
 
 typedef enum {
-	STEP_RECORD,
-	STEP_AGAIN, /* a record, after which the same bytes are to be read once more */
-	STEP_NOTHING,
-	STEP_DAMAGE,
-	STEP_REFUSED, /* see `refusal` */
-} Step;
+	READ_RECORD,
+	READ_AGAIN, /* a record, after which the same bytes are to be read once more */
+	READ_NOTHING,
+	READ_DAMAGE,
+	READ_REFUSED, /* see `refusal` */
+} ReadResult;
 
 struct TraceReader {
 	Cursor cursor;
 	uint64_t block_number, time_ns;
-	Connection *selected;
-	Connection *closed; /* kept until the caller has seen its TRACE_CLOSE */
-	GArray *file_names; /* Name, by the file's id */
+	ReaderConnection *selected;
+	ReaderConnection *closed; /* kept until the caller has seen its TRACE_CLOSE */
+	GArray *file_names; /* ReaderName, by the file's id */
 	TraceRecord record;
 
 	TraceNames *names;
@@ -97,24 +97,16 @@ overran(const Cursor *cursor)
 	return cursor->at > cursor->end;
 }
 
-static inline void
-connection_free(Connection *connection)
-{
-	g_free((char *)connection->public.program);
-	g_free((void *)connection->public.server.screens);
-	g_free(connection);
-}
-
-static inline Step
-yield(TraceReader *reader, TraceRecordKind kind, Connection *connection)
+static inline ReadResult
+yield(TraceReader *reader, TraceRecordKind kind, ReaderConnection *connection)
 {
 	reader->record.kind = kind;
 	reader->record.connection = (TraceConnection *)connection;
 	reader->record.time_ns = reader->time_ns;
-	return STEP_RECORD;
+	return READ_RECORD;
 }
 
-static inline Step
+static inline ReadResult
 yield_caveat(TraceReader *reader, TraceCaveatKind kind)
 {
 	reader->record.caveat = (TraceCaveat){ kind, 1 };
@@ -130,13 +122,13 @@ advance_time(TraceReader *reader, uint64_t elapsed)
 	return true;
 }
 
-static inline Name *
+static inline ReaderName *
 name_slot(TraceReader *reader, uint32_t id)
 {
 	g_array_set_size(reader->file_names, MAX(reader->file_names->len, id + 1));
-	return &g_array_index(reader->file_names, Name, id);
+	return &g_array_index(reader->file_names, ReaderName, id);
 }
 
 /* Reads the record at the cursor, which is one that carries its length. */
-Step reader_long_record(TraceReader *reader, Tag tag);
-Step reader_close_connection(TraceReader *reader, Connection *connection);
+ReadResult reader_long_record(TraceReader *reader, Tag tag);
+ReadResult reader_close_connection(TraceReader *reader, ReaderConnection *connection);

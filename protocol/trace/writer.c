@@ -83,7 +83,7 @@ end_block(TraceWriter *writer)
 }
 
 void
-writer_prepare(TraceWriter *writer, Connection *connection)
+writer_prepare(TraceWriter *writer, WriterConnection *connection)
 {
 	if (writer->at - writer->block >= BLOCK_TARGET)
 		end_block(writer);
@@ -99,7 +99,7 @@ writer_prepare(TraceWriter *writer, Connection *connection)
 static void
 prepare_at(TraceWriter *writer, TraceConnection *connection, int64_t time_ns)
 {
-	writer_prepare(writer, (Connection *)connection);
+	writer_prepare(writer, (WriterConnection *)connection);
 	set_time(writer, time_ns);
 }
 
@@ -110,7 +110,7 @@ trace_writer_new(int fd, const char *label)
 
 	writer->at = writer->block = g_malloc(BLOCK_CAPACITY);
 	writer->block_number = 1;
-	writer->name_states = g_array_new(FALSE, TRUE, sizeof(Name));
+	writer->name_states = g_array_new(FALSE, TRUE, sizeof(WriterName));
 	writer->names = trace_names_new();
 	writer->standing = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	writer->sink = sink_new(fd, label);
@@ -118,12 +118,10 @@ trace_writer_new(int fd, const char *label)
 }
 
 static void
-forget(TraceWriter *writer, Connection *connection)
+forget(TraceWriter *writer, WriterConnection *connection)
 {
 	g_queue_unlink(&writer->connections, &connection->link);
-	g_free((char *)connection->public.program);
-	g_free((void *)connection->public.server.screens);
-	g_free(connection);
+	connection_free(connection);
 	writer->selected = NULL;
 }
 
@@ -183,7 +181,7 @@ trace_writer_size(const TraceWriter *writer)
 }
 
 static void
-add_open(TraceWriter *writer, Connection *connection, int64_t time_ns, unsigned flags)
+add_open(TraceWriter *writer, WriterConnection *connection, int64_t time_ns, unsigned flags)
 {
 	const TraceConnection *public = &connection->public;
 
@@ -195,7 +193,7 @@ add_open(TraceWriter *writer, Connection *connection, int64_t time_ns, unsigned 
 }
 
 static void
-add_client(TraceWriter *writer, Connection *connection)
+add_client(TraceWriter *writer, WriterConnection *connection)
 {
 	writer_prepare(writer, connection);
 
@@ -259,7 +257,7 @@ trace_writer_rotate(TraceWriter *writer, int fd, const char *label, GError **err
 		writer->at = mempcpy(writer->at, record, size);
 	}
 	for (GList *link = writer->connections.head; link; link = link->next) {
-		Connection *connection = link->data;
+		WriterConnection *connection = link->data;
 
 		add_open(writer, connection, writer->time_ns, TRACE_CONNECTION_CONTINUED);
 		if (connection->public.server.resource_mask)
@@ -280,7 +278,7 @@ TraceConnection *
 trace_writer_open(TraceWriter *writer, int64_t time_ns, unsigned flags, uint16_t client_port,
                   uint16_t server_port, uint32_t server_id)
 {
-	Connection *connection = g_new0(Connection, 1);
+	WriterConnection *connection = g_new0(WriterConnection, 1);
 
 	connection->public = (TraceConnection){
 		.id = ++writer->last_id,
@@ -306,7 +304,7 @@ trace_writer_client(TraceWriter *writer, TraceConnection *connection, uint32_t p
 	connection->pid = pid;
 	connection->program = g_strdup(program);
 	connection->watched = watched;
-	add_client(writer, (Connection *)connection);
+	add_client(writer, (WriterConnection *)connection);
 }
 
 void
@@ -335,7 +333,7 @@ trace_writer_close(TraceWriter *writer, TraceConnection *connection, int64_t tim
 {
 	prepare_at(writer, connection, time_ns);
 	add_numbers(writer, TAG_CLOSE, NULL, 0);
-	forget(writer, (Connection *)connection);
+	forget(writer, (WriterConnection *)connection);
 }
 
 void
@@ -351,7 +349,7 @@ writer_define_name(TraceWriter *writer, const TraceName *name)
 	end_record(writer, payload);
 
 	g_array_set_size(writer->name_states, MAX(writer->name_states->len, name->id + 1));
-	g_array_index(writer->name_states, Name, name->id).defined = true;
+	g_array_index(writer->name_states, WriterName, name->id).defined = true;
 }
 
 void
@@ -391,11 +389,11 @@ void
 trace_writer_thread(TraceWriter *writer, TraceConnection *connection, uint32_t thread,
                     uint32_t stack_id)
 {
-	((Connection *)connection)->thread = thread;
-	((Connection *)connection)->stack_id = stack_id;
+	((WriterConnection *)connection)->thread = thread;
+	((WriterConnection *)connection)->stack_id = stack_id;
 	if (writer->paused || !thread)
 		return;
-	writer_prepare(writer, (Connection *)connection);
+	writer_prepare(writer, (WriterConnection *)connection);
 	ADD_RECORD(writer, TAG_THREAD, thread, stack_id);
 }
 
@@ -414,7 +412,7 @@ trace_writer_hold(TraceWriter *writer, TraceConnection *connection, TraceHold ho
 {
 	if (writer->paused)
 		return;
-	writer_prepare(writer, (Connection *)connection);
+	writer_prepare(writer, (WriterConnection *)connection);
 	ADD_RECORD(writer, TAG_HOLD, hold.held_ns, hold.removed_ns, hold.stopped);
 }
 
@@ -422,19 +420,19 @@ void
 trace_writer_compression(TraceWriter *writer, TraceConnection *connection,
                          TraceCompression compression)
 {
-	unsigned *written = &((Connection *)connection)->per_mille[compression.direction];
+	unsigned *written = &((WriterConnection *)connection)->per_mille[compression.direction];
 
 	if (writer->paused || *written == compression.per_mille)
 		return;
 	*written = compression.per_mille;
-	writer_prepare(writer, (Connection *)connection);
+	writer_prepare(writer, (WriterConnection *)connection);
 	ADD_RECORD(writer, TAG_COMPRESSION, compression.direction, compression.per_mille);
 }
 
 void
 trace_writer_atom(TraceWriter *writer, TraceConnection *connection, TraceAtom atom)
 {
-	writer_prepare(writer, (Connection *)connection);
+	writer_prepare(writer, (WriterConnection *)connection);
 
 	uint8_t *payload = begin_record(writer, TAG_ATOM);
 
@@ -446,7 +444,7 @@ trace_writer_atom(TraceWriter *writer, TraceConnection *connection, TraceAtom at
 void
 trace_writer_window(TraceWriter *writer, TraceConnection *connection, TraceWindow window)
 {
-	writer_prepare(writer, (Connection *)connection);
+	writer_prepare(writer, (WriterConnection *)connection);
 	ADD_RECORD(writer, TAG_WINDOW, window.id, window.parent);
 }
 
@@ -496,7 +494,7 @@ trace_writer_mark(TraceWriter *writer, int64_t time_ns, TraceMark mark)
 	end_record(writer, payload);
 	for (GList *link = writer->connections.head; link && mark.kind == TRACE_MARK_RESUME;
 	     link = link->next) {
-		Connection *connection = link->data;
+		WriterConnection *connection = link->data;
 
 		trace_writer_thread(writer, &connection->public, connection->thread,
 		                    connection->stack_id);

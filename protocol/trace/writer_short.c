@@ -49,13 +49,13 @@ trace_writer_packet(TraceWriter *writer, TraceConnection *connection, const Trac
 	writer->at = at;
 }
 
-static inline Name *
+static inline WriterName *
 use_name(TraceWriter *writer, const TraceName *name)
 {
 	if (G_UNLIKELY(name->id >= writer->name_states->len ||
-	               !g_array_index(writer->name_states, Name, name->id).defined))
+	               !g_array_index(writer->name_states, WriterName, name->id).defined))
 		writer_define_name(writer, name);
-	return &g_array_index(writer->name_states, Name, name->id);
+	return &g_array_index(writer->name_states, WriterName, name->id);
 }
 
 /* What few messages need: flags, a time or place of their own, or the request that failed. */
@@ -89,7 +89,7 @@ trace_writer_message(TraceWriter *writer, TraceConnection *connection, const Tra
 	if (message->request)
 		use_name(writer, message->request);
 
-	Name *name = use_name(writer, message->name);
+	WriterName *name = use_name(writer, message->name);
 	bool request = message->kind == TRACE_REQUEST;
 	uint64_t *end = &expected->streams[trace_message_direction(message)].message_end;
 	uint64_t expected_end = *end + message->length, x_seq = expected->x_seq + request;

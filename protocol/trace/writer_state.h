@@ -15,20 +15,20 @@ typedef struct {
 	Expected expected;
 	uint32_t thread, stack_id; /* these are as last written, or 0 */
 	unsigned per_mille[TRACE_DIRECTIONS];
-} Connection;
+} WriterConnection;
 
 typedef struct {
 	bool defined; /* in the present file */
 	ExpectedArgs expected;
-} Name;
+} WriterName;
 
 struct TraceWriter {
 	uint8_t *at, *block;
 	uint64_t block_number;
 	int64_t time_ns;
-	Connection *selected;
+	WriterConnection *selected;
 	bool paused;
-	GArray *name_states; /* Name, by id */
+	GArray *name_states; /* WriterName, by id */
 	TraceNames *names;
 	GQueue connections;
 	uint32_t last_id;
@@ -47,13 +47,13 @@ put_number(uint8_t *at, uint64_t value)
 }
 
 /* Makes room for a record and those that it brings with it; `connection` may be NULL. */
-void writer_prepare(TraceWriter *writer, Connection *connection);
+void writer_prepare(TraceWriter *writer, WriterConnection *connection);
 void writer_define_name(TraceWriter *writer, const TraceName *name);
 
 static inline Expected *
 prepare_quickly(TraceWriter *writer, TraceConnection *public)
 {
-	Connection *connection = (Connection *)public;
+	WriterConnection *connection = (WriterConnection *)public;
 
 	if (G_UNLIKELY(connection != writer->selected ||
 	               writer->at - writer->block >= BLOCK_TARGET))

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analyse/analysis.h"
-#include "analyse/base/units.h"
+#include "common/units.h"
 
 #define SCRIPT_CALL_NS (10 * MICROSECOND)   /* that a client takes over each action */
 #define SCRIPT_ANSWER_NS (20 * MICROSECOND) /* and the server over each query */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "protocol/trace/writer.h"
 
 #define START_NS (1000000 * SECOND)

@@ -6,7 +6,7 @@
 #include "analyse/analysis.h"
 #include "analyse/base/cover.h"
 #include "analyse/base/histogram.h"
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "protocol/trace/writer.h"
 
 #define ANY(below) g_rand_int_range(random, 0, below)

@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "common/rotation.h"
 #include "protocol/trace/writer.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "analyse/analysis.h"
-#include "analyse/base/units.h"
+#include "common/units.h"
 #include "protocol/trace/sink.h"
 #include "tests/fuzz/target.h"
 

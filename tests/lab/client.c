@@ -9,7 +9,7 @@
 #include <xcb/xcb.h>
 #include <xcb/xcbext.h>
 
-#include "lab/clock.h"
+#include "common/clock.h"
 
 enum {
 	SIDE = 512, /* an image of this side is 1 MiB */

@@ -1,7 +1,7 @@
 /* The link's arithmetic. */
 #include "lab/shaper.h"
 
-#include "lab/clock.h"
+#include "common/clock.h"
 
 enum {
 	MANY = 20000,
@@ -36,10 +36,10 @@ test_packets_queue_for_the_transmitter(void)
 		Shaper shaper = make_shaper(cases[i].link, 0);
 
 		for (int n = 0; n < 4; n++) {
-			int64_t arrival_ns = -NS_PER_MS;
+			int64_t arrival_ns = -MILLISECOND;
 
-			shaper_send(&shaper, cases[i].sent_ms[n] * NS_PER_MS, 1250, &arrival_ns);
-			g_assert_cmpint(arrival_ns, ==, cases[i].arrival_ms[n] * NS_PER_MS);
+			shaper_send(&shaper, cases[i].sent_ms[n] * MILLISECOND, 1250, &arrival_ns);
+			g_assert_cmpint(arrival_ns, ==, cases[i].arrival_ms[n] * MILLISECOND);
 		}
 		shaper_clear(&shaper);
 	}
@@ -83,10 +83,10 @@ test_jitter_keeps_the_mean_and_the_order(void)
 	int64_t least_ns = INT64_MAX, most_ns = 0, total_ns = 0, arrival_ns, previous_ns = 0;
 
 	for (int64_t i = 0; i < MANY; i++) {
-		g_assert_true(shaper_send(&shaper, i * NS_PER_S, 100, &arrival_ns));
-		least_ns = MIN(least_ns, arrival_ns - i * NS_PER_S);
-		most_ns = MAX(most_ns, arrival_ns - i * NS_PER_S);
-		total_ns += arrival_ns - i * NS_PER_S;
+		g_assert_true(shaper_send(&shaper, i * SECOND, 100, &arrival_ns));
+		least_ns = MIN(least_ns, arrival_ns - i * SECOND);
+		most_ns = MAX(most_ns, arrival_ns - i * SECOND);
+		total_ns += arrival_ns - i * SECOND;
 	}
 	g_assert_cmpfloat_with_epsilon(least_ns / 1e6, 40, 0.1);
 	g_assert_cmpfloat_with_epsilon(most_ns / 1e6, 60, 0.1);
@@ -94,7 +94,7 @@ test_jitter_keeps_the_mean_and_the_order(void)
 
 	for (int i = 0; i < MANY; i++, previous_ns = arrival_ns) {
 		g_assert_true(
-			shaper_send(&shaper, MANY * NS_PER_S + i * NS_PER_MS, 100, &arrival_ns));
+			shaper_send(&shaper, MANY * SECOND + i * MILLISECOND, 100, &arrival_ns));
 		g_assert_cmpint(arrival_ns, >=, previous_ns);
 	}
 	shaper_clear(&shaper);

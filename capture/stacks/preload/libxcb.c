@@ -21,16 +21,15 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "capture/clock.h"
+#include "common/clock.h"
 #include "capture/stacks/preload/callers.h"
 #include "capture/stacks/preload/imports.h"
 #include "capture/stacks/preload/next.h"
 #include "capture/stacks/preload/sleeps.h"
 #include "capture/stacks/preload/sockets.h"
+#include "protocol/x11/ports.h"
 
 enum {
-	FIRST_X_PORT = 6000,
-	LAST_X_PORT = 6999,
 	SETUP_HEADER = 12,
 	X_MAJOR_VERSION = 11,
 	X_REPLY = 1,
@@ -167,7 +166,7 @@ note_wait(XSocket *socket, uint64_t x_seq, const void *caller)
 	if (thread.slept_ns)
 		note.flags |= NOTE_SLEPT;
 	if (thread.slept_ns &&
-	    clock_read_ns(CLOCK_MONOTONIC) - thread.slept_ns >= NOTE_LEAST_SLEEP_NS)
+	    clock_now_ns() - thread.slept_ns >= NOTE_LEAST_SLEEP_NS)
 		note.flags |= NOTE_SLEPT_LONG;
 	if (note_ring_wants_stacks(sockets_ring()) &&
 	    (thread.n_in_batch == 0 || note.flags & NOTE_SLEPT_LONG))
@@ -300,9 +299,7 @@ is_display(const struct sockaddr *address, socklen_t length)
 		return memmem(address, length, folder, strlen(folder));
 
 	/* IPv6 has its port in the same place. */
-	uint16_t port = ntohs(((const struct sockaddr_in *)address)->sin_port);
-
-	return port >= FIRST_X_PORT && port <= LAST_X_PORT;
+	return x11_is_display_port(ntohs(((const struct sockaddr_in *)address)->sin_port));
 }
 
 DEFINE_NEXT(connect)

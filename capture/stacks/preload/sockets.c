@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/clock.h"
+#include "common/clock.h"
 
 enum {
 	MAX_DESCRIPTORS = 4096,
@@ -118,7 +118,7 @@ put_note(XSocket *socket, Note *note, const void *body)
 	note->connection = socket->name;
 	note->position = socket->written;
 	note->thread = sockets_thread();
-	note->time_ns = clock_read_ns(CLOCK_MONOTONIC);
+	note->time_ns = clock_now_ns();
 	if (!busy) {
 		busy = true;
 		note_ring_put(ring, note, body);

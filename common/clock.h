@@ -1,23 +1,21 @@
-/* Time in nanoseconds. */
+/* The system's clocks, in nanoseconds. */
 #pragma once
 
 #include <stdint.h>
 #include <time.h>
 
-#define NS_PER_US INT64_C(1000)
-#define NS_PER_MS INT64_C(1000000)
-#define NS_PER_S INT64_C(1000000000)
+#include "common/units.h"
 
 static inline int64_t
 clock_from_timespec(struct timespec time)
 {
-	return time.tv_sec * NS_PER_S + time.tv_nsec;
+	return time.tv_sec * SECOND + time.tv_nsec;
 }
 
 static inline struct timespec
 clock_timespec(int64_t time_ns)
 {
-	return (struct timespec){ time_ns / NS_PER_S, time_ns % NS_PER_S };
+	return (struct timespec){ time_ns / SECOND, time_ns % SECOND };
 }
 
 static inline int64_t

@@ -1,4 +1,4 @@
-/* Times inside the analysis are nanoseconds. */
+/* Times are nanoseconds, unless their names say otherwise. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,5 @@
 /* What xcap needs to know about other processes, from /proc. */
-#include "capture/relay/process.h"
+#include "capture/process.h"
 
 #include <glib.h>
 #include <stdlib.h>
