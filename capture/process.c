@@ -20,6 +20,20 @@ process_read(uint32_t pid, const char *name, size_t *size)
 }
 
 char *
+process_executable(uint32_t pid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+
+	return g_file_read_link(link, NULL);
+}
+
+char *
+process_resolve(uint32_t pid, const char *path)
+{
+	return g_strdup_printf("/proc/%u/%s/%s", pid, *path == '/' ? "root" : "cwd", path);
+}
+
+char *
 process_name(uint32_t pid)
 {
 	g_autofree char *name = process_read(pid, "comm", NULL);
@@ -30,8 +44,7 @@ process_name(uint32_t pid)
 		return g_steal_pointer(&name);
 
 	/* The kernel has cut it short. Unless it is a script's, the executable has the rest. */
-	g_autofree char *exe = g_strdup_printf("/proc/%u/exe", pid);
-	g_autofree char *path = g_file_read_link(exe, NULL);
+	g_autofree char *path = process_executable(pid);
 	g_autofree char *whole = g_path_get_basename(path ? path : name);
 
 	return g_strdup(g_str_has_prefix(whole, name) ? whole : name);

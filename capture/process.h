@@ -8,6 +8,12 @@
 /* A file in its folder, or NULL. `size` may be NULL. The caller frees it. */
 char *process_read(uint32_t pid, const char *name, size_t *size);
 
+/* The path of its program, or NULL. The caller frees it. */
+char *process_executable(uint32_t pid);
+
+/* Our path to the file that it calls `path`. The caller frees it. */
+char *process_resolve(uint32_t pid, const char *path);
+
 /* The first number in a line of its status, such as "Tgid"; or 0. */
 uint32_t process_status(uint32_t pid, const char *label);
 

@@ -49,13 +49,11 @@ typedef struct {
  */
 typedef struct {
 	size_t max_bytes; /* of each message and setup */
-	void (*setup)(void *data, const RecorderClient *client, X11Direction direction,
-	              int64_t time_ns, Slice bytes);
+	void (*setup)(void *data, const RecorderClient *client, const X11Setup *setup);
 	void (*message)(void *data, const RecorderClient *client, const X11Message *message);
 	/* Bytes that the capture `lost`, or else that belong to no message. */
 	void (*gap)(void *data, const RecorderClient *client, X11Direction direction,
 	            int64_t time_ns, uint64_t length, bool lost);
-	void (*close)(void *data, const RecorderClient *client, int64_t time_ns);
 	void *data;
 } RecorderSink;
 

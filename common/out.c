@@ -68,6 +68,14 @@ out_unsigned(GString *out, uint64_t value, unsigned width)
 }
 
 void
+out_signed(GString *out, int64_t value)
+{
+	if (value < 0)
+		out_text(out, "-");
+	out_unsigned(out, value < 0 ? -(uint64_t)value : (uint64_t)value, 0);
+}
+
+void
 out_hex(GString *out, uint32_t value)
 {
 	char buffer[NUMBER_SIZE], *end = buffer + sizeof(buffer);

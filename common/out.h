@@ -16,6 +16,7 @@ bool out_finish(GString *out, GError **error);
 /* Each of these pads on the left to `width`, which is at most 32. */
 void out_unsigned(GString *out, uint64_t value, unsigned width);
 void out_seconds(GString *out, int64_t time_ns, unsigned width); /* to the microsecond */
+void out_signed(GString *out, int64_t value);
 void out_hex(GString *out, uint32_t value);
 
 /* The shortest form that keeps nine decimals, or `unknown` for NAN. */

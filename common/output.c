@@ -131,23 +131,36 @@ output_open(const char *path, GError **error)
 	return fd < 0 ? output_fail(path, error) : fd;
 }
 
-gboolean
-output_finish(int fd, const char *path, const char *bytes, size_t length, GError **error)
+int
+output_write_all(int fd, const void *bytes, size_t length)
 {
-	int cause = 0;
-
-	for (size_t done = 0; done < length && !cause;) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes + done, length - done));
+	for (size_t done = 0; done < length;) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, length - done));
 
 		if (written < 0)
-			cause = errno;
-		else
-			done += written;
+			return errno;
+		done += written;
 	}
-	if (close(fd) < 0 && !cause)
-		cause = errno;
-	return !cause ||
-	       fail(error, "cannot write %s: %s; choose another place", path, g_strerror(cause));
+	return 0;
+}
+
+bool
+output_close(int fd, const char *path, int problem, GError **error)
+{
+	if (close(fd) < 0 && !problem)
+		problem = errno;
+	errno = problem;
+if (problem)
+output_fail(path, error);
+return !problem;
+}
+
+bool
+output_save(const char *path, const void *bytes, size_t length, GError **error)
+{
+	int fd = output_open(path, error);
+
+	return fd >= 0 && output_close(fd, path, output_write_all(fd, bytes, length), error);
 }
 
 static bool
@@ -159,7 +172,7 @@ same_file(const char *a, const char *b)
 	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-gboolean
+bool
 output_is_input(const char *output, const char *input)
 {
 	g_autofree char *target = output_target(output);

@@ -22,8 +22,14 @@ int output_fail(const char *path, GError **error);
  */
 char *output_target(const char *path);
 
-/* Writes all the bytes to a descriptor from output_open(), and closes it. */
-gboolean output_finish(int fd, const char *path, const char *bytes, size_t length, GError **error);
+/* Returns 0 or an errno. */
+int output_write_all(int fd, const void *bytes, size_t length);
+
+/* Closes a descriptor from output_open(). `problem` is the errno of a failed write, or 0. */
+bool output_close(int fd, const char *path, int problem, GError **error);
+
+/* Opens, writes and closes. */
+bool output_save(const char *path, const void *bytes, size_t length, GError **error);
 
 /* Whether writing `output` would displace `input`. */
-gboolean output_is_input(const char *output, const char *input);
+bool output_is_input(const char *output, const char *input);

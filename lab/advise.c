@@ -17,6 +17,7 @@
 #include "common/clock.h"
 #include "lab/process.h"
 #include "common/order.h"
+#include "lab/child.h"
 
 /* A remedy must save this share of the time, and this long, to be told from chance. */
 #define LEAST_GAIN 0.05
@@ -265,7 +266,7 @@ static bool
 check_unchanged(const Advice *advice, const Trial *trial, GError **error)
 {
 	const TrialResult *result = trial->result;
-	g_autofree char *words = trial_last_words(trial);
+	g_autofree char *words = child_last_words(trial->log);
 
 	if (!result->ran)
 		return fail(error, "%s", result->problem);

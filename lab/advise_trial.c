@@ -2,17 +2,17 @@
 #include "lab/advise_trial.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "analyse/analysis.h"
 #include "common/cli.h"
 #include "lab/process.h"
+#include "lab/child.h"
+#include "lab/result.h"
 
 /* When the command began and ended, since 1970. */
 typedef struct {
@@ -25,6 +25,7 @@ trial_new(const Trial *model)
 	Trial *trial = g_new(Trial, 1);
 
 	*trial = *model;
+trial->log = g_strconcat(trial->stem, ".log", NULL);
 	trial->result = mmap(NULL, sizeof(TrialResult), PROT_READ | PROT_WRITE,
 	                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (trial->result == MAP_FAILED)
@@ -37,6 +38,7 @@ trial_free(Trial *trial)
 {
 	munmap(trial->result, sizeof(TrialResult));
 	g_free(trial->stem);
+g_free(trial->log);
 	g_free(trial->home);
 	g_free(trial);
 }
@@ -165,8 +167,7 @@ analyse_trace(const Trial *trial, const RunOutcome *outcome, const char *trace, 
 		links[via].via = via;
 	}
 
-	g_autoptr(Input) input = input_open((const char *[]){ trace, NULL }, false, error);
-	g_autoptr(Report) report = input ? analysis_run(input, &options, error) : NULL;
+	g_autoptr(Report) report = result_analyse(trace, &options, error);
 
 	if (!report)
 		return false;
@@ -176,14 +177,6 @@ analyse_trace(const Trial *trial, const RunOutcome *outcome, const char *trace, 
 		trial->result->offered |=
 			switches_named(g_array_index(report->remedies, ReportRemedy, i).name);
 	return true;
-}
-
-static int
-create(const Trial *trial, const char *ending)
-{
-	g_autofree char *path = g_strconcat(trial->stem, ending, NULL);
-
-	return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
 }
 
 static bool
@@ -197,19 +190,16 @@ run_trial(Trial *trial, GError **error)
 	g_autofree char *script =
 		g_strdup_printf("exec 9> >(cat); (%s) || exit; exec 9>&-; wait $!", trial->line);
 	const char *words[] = { "dbus-run-session", "--", "bash", "-c", script, NULL };
-	int output_fd = create(trial, ".out");
 
 	unlink(trace);
-	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-	dup2(create(trial, ".log"), STDERR_FILENO);
 	trial->experiment.command =
 		(char **)words + (trial->home && move_home(trial->home) ? 0 : 2);
 	if (!experiment_check(&trial->experiment, error) ||
-	    !experiment_run(&trial->experiment, trace, output_fd, &outcome, error))
+	    !experiment_run(&trial->experiment, trace, STDOUT_FILENO, &outcome, error))
 		return false;
 	result->ending = outcome.ending;
 	result->status = outcome.status;
-	result->output_bytes = lseek(output_fd, 0, SEEK_END);
+	result->output_bytes = lseek(STDOUT_FILENO, 0, SEEK_END);
 	result->look = look_at(screenshot);
 	return analyse_trace(trial, &outcome, trace, error);
 }
@@ -217,22 +207,21 @@ run_trial(Trial *trial, GError **error)
 void
 trial_start(Trial *trial)
 {
+	g_autofree char *output = g_strconcat(trial->stem, ".out", NULL);
 	TrialResult *result = trial->result;
-	pid_t parent = getpid(), child;
+	GError *error = NULL;
 
 	*result = (TrialResult){ .problem = "the run was killed" };
 	trial->ran_beside_others = false;
-	if ((child = fork()) != 0) {
-		if (child < 0)
-			g_strlcpy(result->problem, g_strerror(errno), sizeof(result->problem));
-		trial->pid = MAX(child, 0);
+
+	pid_t child = child_fork(output, trial->log);
+
+	if (child < 0)
+		g_strlcpy(result->problem, g_strerror(errno), sizeof(result->problem));
+	trial->pid = MAX(child, 0);
+	if (child != 0)
 		return;
-	}
-
-	GError *error = NULL;
-
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	result->ran = getppid() == parent && run_trial(trial, &error);
+	result->ran = run_trial(trial, &error);
 	if (error)
 		g_strlcpy(result->problem, error->message, sizeof(result->problem));
 	_exit(EXIT_SUCCESS);
@@ -245,15 +234,4 @@ trial_poll(Trial *trial)
 		return false;
 	trial->pid = 0;
 	return true;
-}
-
-char *
-trial_last_words(const Trial *trial)
-{
-	g_autofree char *path = g_strconcat(trial->stem, ".log", NULL);
-	g_autofree char *log = NULL;
-
-	if (!g_file_get_contents(path, &log, NULL, NULL) || !*g_strstrip(log))
-		return NULL;
-	return g_strndup(strrchr(log, '\n') ? strrchr(log, '\n') + 1 : log, 200);
 }

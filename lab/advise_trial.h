@@ -32,7 +32,8 @@ typedef struct {
 	char *stem; /* the path of its trace, log and screenshot, without the ending */
 	char *home; /* NULL for the user's own */
 
-	GPid pid; /* 0 unless it is running */
+	char *log;
+GPid pid; /* 0 unless it is running */
 	bool ran_beside_others;
 	TrialResult *result; /* shared with its process */
 } Trial;
@@ -45,5 +46,3 @@ void trial_start(Trial *trial);
 /* Returns whether it has just ended. */
 bool trial_poll(Trial *trial);
 
-/* The last line of the command's error output, or NULL. The caller frees it. */
-char *trial_last_words(const Trial *trial);

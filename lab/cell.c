@@ -2,15 +2,14 @@
 #include "lab/cell.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/cli.h"
 #include "common/clock.h"
+#include "lab/child.h"
 
 static bool
 succeeded(const RunResult *result)
@@ -30,12 +29,10 @@ path_for(const MatrixCell *cell, const char *folder, const char *suffix)
 	                   suffix, NULL);
 }
 
-/* The last line of the log is usually the reason. */
 static char *
 describe_failure(const MatrixCell *cell)
 {
 	const RunResult *result = &cell->result;
-	g_autofree char *log = NULL;
 
 	if (result->complete && result->ending == ENDING_TIMEOUT)
 		return g_strdup("it ran into the --timeout");
@@ -45,9 +42,7 @@ describe_failure(const MatrixCell *cell)
 		                       result->figures[FIGURE_STATUS]);
 	if (result->complete)
 		return g_strdup("the command made no X connection");
-	if (!g_file_get_contents(cell->log, &log, NULL, NULL) || !*g_strstrip(log))
-		return g_strdup("the run was killed");
-	return g_utf8_make_valid(strrchr(log, '\n') ? strrchr(log, '\n') + 1 : log, -1);
+	return child_last_words(cell->log) ?: g_strdup("the run was killed");
 }
 
 static void
@@ -95,23 +90,6 @@ cell_free(MatrixCell *cell)
 	g_free(cell);
 }
 
-_Noreturn static void
-run_cell(MatrixCell *cell, pid_t parent)
-{
-	int log_fd = open(cell->log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
-	GError *error = NULL;
-
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() != parent)
-		_exit(EXIT_FAILURE);
-	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-	dup2(log_fd, STDOUT_FILENO);
-	dup2(log_fd, STDERR_FILENO);
-	_exit(result_measure(&cell->result, &cell->experiment, cell->trace, false, &error)
-	              ? EXIT_SUCCESS
-	              : cli_failure(error));
-}
-
 void
 cell_reset(MatrixCell *cell)
 {
@@ -127,14 +105,14 @@ cell_reset(MatrixCell *cell)
 void
 cell_start(MatrixCell *cell)
 {
-	pid_t self = getpid();
+	GError *error = NULL;
 
 	cell_reset(cell);
 	cell->started_ns = clock_now_ns();
 	cell->ran_beside_others = false;
-	cell->pid = fork();
-	if (cell->pid == 0)
-		run_cell(cell, self);
+	cell->pid = child_fork(cell->log, cell->log);
+if (cell->pid == 0)
+_exit(result_measure(&cell->result, &cell->experiment, cell->trace, false, &error) ? EXIT_SUCCESS : cli_failure(error));
 	cell->state = cell->pid > 0 ? CELL_RUNNING : CELL_FAILED;
 	if (cell->pid < 0)
 		cell->problem = g_strdup_printf("cannot start it: %s", g_strerror(errno));

@@ -321,9 +321,7 @@ plan_cells(Matrix *matrix, GError **error)
 		                                                   : LINK_VIA_RAW;
 	}
 
-	g_autoptr(Input) input =
-		input_open((const char *[]){ matrix->baseline->trace, NULL }, false, error);
-	g_autoptr(Report) report = input ? analysis_run(input, &options, error) : NULL;
+	g_autoptr(Report) report = result_analyse(matrix->baseline->trace, &options, error);
 
 	if (!report)
 		return false;

@@ -8,6 +8,7 @@ programs += {
       'advise_print.c',
       'advise_trial.c',
       'cell.c',
+      'child.c',
       'desktop.c',
       'emulator.c',
       'experiment.c',

@@ -152,16 +152,23 @@ take_as_lower_bounds(RunResult *result)
 		result->figures[i] = result->figures[i] ?: NAN;
 }
 
+Report *
+result_analyse(const char *path, const AnalysisOptions *options, GError **error)
+{
+	g_autoptr(Input) input = input_open((const char *[]){ path, NULL }, false, error);
+
+	return input ? analysis_run(input, options, error) : NULL;
+}
+
 bool
 result_load(RunResult *result, const char *path, GError **error)
 {
 	AnalysisOptions options = { .observer = { .record = read_note, .data = result } };
-	g_autoptr(Input) input = input_open((const char *[]){ path, NULL }, false, error);
 	double *figures = result->figures;
 
 	result_init(result);
 
-	g_autoptr(Report) report = input ? analysis_run(input, &options, error) : NULL;
+	g_autoptr(Report) report = result_analyse(path, &options, error);
 
 	if (!report)
 		return false;
@@ -288,8 +295,7 @@ measure_to_stream(RunResult *result, const Experiment *experiment, const char *p
 		close(fd);
 		return false;
 	}
-	return output_finish(fd, path, g_mapped_file_get_contents(trace),
-	                     g_mapped_file_get_length(trace), error);
+	return output_close(fd, path, output_write_all(fd, g_mapped_file_get_contents(trace), g_mapped_file_get_length(trace)), error);
 }
 
 bool

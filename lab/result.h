@@ -3,6 +3,7 @@
 
 #include "common/quantity.h"
 #include "lab/experiment.h"
+#include "analyse/analysis.h"
 
 typedef enum {
 	/* From the analysis. */
@@ -57,6 +58,7 @@ bool result_measure(RunResult *result, const Experiment *experiment, const char 
                     bool keep_stdout, GError **error);
 
 bool result_load(RunResult *result, const char *path, GError **error);
+Report *result_analyse(const char *path, const AnalysisOptions *options, GError **error);
 
 /* The index after the actions from `first` on that share its mark. If none has a mark, each click
  * stands alone, and keys or turns of the wheel in a row stand together. */

@@ -240,9 +240,8 @@ screen_save(ScreenWatcher *screen, const char *path, GError **error)
 	cairo_surface_t *surface =
 		cairo_image_surface_create_for_data(xcb_get_image_data(image), CAIRO_FORMAT_RGB24,
 	                                            view->width, view->height, view->width * 4);
-	int fd = output_open(path, error);
 
 	cairo_surface_write_to_png_stream(surface, append_png, png);
 	cairo_surface_destroy(surface);
-	return fd >= 0 && output_finish(fd, path, (const char *)png->data, png->len, error);
+	return output_save(path, png->data, png->len, error);
 }

@@ -17,10 +17,6 @@ enum {
 	MAX_TILES = 64,
 };
 
-typedef struct DocumentFiles {
-	Input *input;
-	int references;
-} DocumentFiles;
 
 /* Copies the start of standard input, file or pipe, and leaves it to be read again. */
 static ssize_t
@@ -95,19 +91,11 @@ make_title(const Document *document, const char *const *paths)
 	return text_printable(title->str, -1);
 }
 
-static Document *
-document_new(void)
-{
-	return document_ref(g_new0(Document, 1));
-}
-
 static bool
-load_timeline(Document *document, DocumentFiles *files, DocumentReading reading, GError **error)
+load_timeline(Document *document, DocumentReading reading, GError **error)
 {
-	document->files = files;
-	g_atomic_int_inc(&files->references);
-	if (files->input)
-		document->timeline = timeline_load(files->input, reading.link, reading.progress,
+	if (*document->input)
+document->timeline = timeline_load(*document->input, reading.link, reading.progress,
 		                                   reading.data, error);
 	return document->timeline;
 }
@@ -148,7 +136,7 @@ document_open(const char *const *paths, DocumentReading reading, GError **error)
 	if (reading.compare)
 		return open_pair(paths, reading, error);
 
-	g_autoptr(Document) document = document_new();
+	g_autoptr(Document) document = g_atomic_rc_box_new0(Document);
 	bool xpl = is_xpl(paths[0]);
 
 	for (int i = 1; paths[i]; i++) {
@@ -162,10 +150,9 @@ document_open(const char *const *paths, DocumentReading reading, GError **error)
 		if (!open_xpl(document, paths, reading.progress, reading.data, error))
 			return NULL;
 	} else {
-		DocumentFiles *files = g_new0(DocumentFiles, 1);
-
-		files->input = input_open(paths, reading.repeatable, error);
-		if (!load_timeline(document, files, reading, error)) {
+		document->input = g_atomic_rc_box_new(Input *);
+*document->input = input_open(paths, reading.repeatable, error);
+if (!load_timeline(document, reading, error)) {
 			name_in_error(error, paths[0], reading.name);
 			return NULL;
 		}
@@ -178,12 +165,13 @@ document_open(const char *const *paths, DocumentReading reading, GError **error)
 Document *
 document_reread(const Document *old, DocumentReading reading, GError **error)
 {
-	g_autoptr(Document) document = document_new();
+	g_autoptr(Document) document = g_atomic_rc_box_new0(Document);
 
 	document->title = g_strdup(old->title);
+document->input = g_atomic_rc_box_acquire(old->input);
 	if (old->before && !(document->before = document_reread(old->before, reading, error)))
 		return NULL;
-	return load_timeline(document, old->files, reading, error) ? g_steal_pointer(&document)
+	return load_timeline(document, reading, error) ? g_steal_pointer(&document)
 	                                                           : NULL;
 }
 
@@ -193,10 +181,10 @@ document_analyse(const Document *document, Range range, const PlotConnection *co
 {
 	const Document *before = document->before;
 
-	reports->report = timeline_analyse(document->timeline, document->files->input, range,
+	reports->report = timeline_analyse(document->timeline, *document->input, range,
 	                                   connection, progress, data, error);
 	if (reports->report && before)
-		reports->before = timeline_analyse(before->timeline, before->files->input, range,
+		reports->before = timeline_analyse(before->timeline, *before->input, range,
 		                                   NULL, progress, data, error);
 	return reports->report && (reports->before || !before);
 }
@@ -211,25 +199,33 @@ range_reports_clear(RangeReports *reports)
 Document *
 document_ref(Document *document)
 {
-	g_atomic_int_inc(&document->references);
-	return document;
+	return g_atomic_rc_box_acquire(document);
+}
+
+static void
+input_clear(void *input)
+{
+	input_free(*(Input **)input);
+}
+
+static void
+document_clear(void *data)
+{
+	Document *document = data;
+
+	g_free(document->title);
+	timeline_free(document->timeline);
+	if (document->input)
+		g_atomic_rc_box_release_full(document->input, input_clear);
+	g_clear_pointer(&document->before, document_unref);
+	g_clear_pointer(&document->pages, g_array_unref);
+	xpl_free(document->xpl);
 }
 
 void
 document_unref(Document *document)
 {
-	if (!g_atomic_int_dec_and_test(&document->references))
-		return;
-	g_free(document->title);
-	timeline_free(document->timeline);
-	if (document->files && g_atomic_int_dec_and_test(&document->files->references)) {
-		input_free(document->files->input);
-		g_free(document->files);
-	}
-	g_clear_pointer(&document->before, document_unref);
-	g_clear_pointer(&document->pages, g_array_unref);
-	xpl_free(document->xpl);
-	g_free(document);
+	g_atomic_rc_box_release_full(document, document_clear);
 }
 
 typedef struct {
@@ -324,5 +320,5 @@ document_export(const Document *document, const View *view, const Picture *pictu
 Input *
 document_input(const Document *document)
 {
-	return document->files ? document->files->input : NULL;
+	return document->input ? *document->input : NULL;
 }

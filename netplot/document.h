@@ -12,8 +12,7 @@ struct Document {
 	Xpl *xpl;
 	GArray *pages;               /* XplPage */
 	Document *before;            /* the run that this one is compared with, or NULL */
-	struct DocumentFiles *files; /* of a trace; shared with the same trace on other links */
-	int references;
+	Input **input; /* of a trace; reference-counted, for the same trace on other links */
 };
 
 /* How to read. All zero reads once, as recorded. */

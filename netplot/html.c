@@ -6,6 +6,7 @@
 #include "common/output.h"
 #include "netplot/figure/flame.h"
 #include "netplot/model/describe.h"
+#include "analyse/base/wall_time.h"
 
 enum {
 	WIDE = 960,
@@ -146,8 +147,7 @@ static void
 add_head(Page *page, const Timeline *timeline, const Theme *theme)
 {
 	const Report *report = timeline->report;
-	g_autoptr(GDateTime) made = g_date_time_new_from_unix_local(report->origin_ns / 1000000000);
-	g_autofree char *date = made ? g_date_time_format(made, "%F") : NULL;
+	g_autofree char *date = wall_time_format(report->origin_ns, "%F");
 	g_autofree char *link = link_to_string(&report->cost_link);
 	g_autofree char *title =
 		g_markup_printf_escaped("%s over a network", report->program ?: "An X program");
@@ -164,7 +164,7 @@ add_head(Page *page, const Timeline *timeline, const Theme *theme)
 		"%s</style>\n<header><h1>%s</h1>\n",
 		title, theme->foreground, theme->background, theme->muted, theme->panel,
 		theme->grid, theme->round_trip, theme->alarm, style, title);
-	page_paragraph(page, INK_FAINT, "Recorded on %s · %s %s", date ?: "an unknown date",
+	page_paragraph(page, INK_FAINT, "Recorded on %s · %s %s", date,
 	               report->cost_link_is_own ? "on a link of" : "predicted for", link);
 	g_string_append(page->out, "</header>\n");
 }
@@ -177,7 +177,6 @@ html_write(const Document *document, const View *view, const Theme *theme, const
 	g_auto(RangeReports) reports = { 0 };
 	Page page = page_in_memory(out, true);
 	Range range = view->zoom.x;
-	int fd;
 
 	if (!document_analyse(document, range, view->connection, NULL, NULL, &reports, error))
 		return false;
@@ -204,6 +203,5 @@ html_write(const Document *document, const View *view, const Theme *theme, const
 	g_string_append(out,
 	                "<footer>Made by netplot, of xcap " XCAP_VERSION
 	                ". This page holds nothing that was typed or shown.</footer>\n</html>\n");
-	fd = output_open(path, error);
-	return fd >= 0 && output_finish(fd, path, out->str, out->len, error);
+	return output_save(path, out->str, out->len, error);
 }

@@ -5,7 +5,7 @@
 #include "analyse/output/formats.h"
 #include "common/text.h"
 
-const char *const wait_kind_names[] = { "setup", "reply", "event" };
+static const char *const wait_kind_names[] = { "setup", "reply", "event" };
 
 typedef struct {
 	GString *out;
@@ -71,7 +71,7 @@ write_message(void *data, const TraceRecord *record)
 
 	if (record->kind != TRACE_MESSAGE || !analysis_scope_has(&csv->scope, record))
 		return;
-	begin_row(csv, record->time_ns, record->connection, message_kind_names[message->kind]);
+	begin_row(csv, record->time_ns, record->connection, trace_message_kind_names[message->kind]);
 	add_name(csv, message->name);
 	if (message->flags & TRACE_MESSAGE_UNNUMBERED)
 		g_string_append_c(csv->out, ',');
@@ -105,7 +105,7 @@ write_traffic(GString *out, const Report *report)
 		for (unsigned i = 0; tables[kind] && i < tables[kind]->len; i++) {
 			const ReportTraffic *row = &g_array_index(tables[kind], ReportTraffic, i);
 
-			out_text(out, message_kind_names[kind]);
+			out_text(out, trace_message_kind_names[kind]);
 			add_text(out, row->name->text);
 			add_count(out, row->count);
 			add_count(out, row->bytes);

@@ -20,14 +20,15 @@ print_budget(Page *page, const Report *report)
 	Table *table = table_new(page, "<PART\tTIME\tSHARE\t<", PARTS);
 
 	for (int i = 0; i < PARTS; i++) {
-		double share = percent(report->time_s[order[i]], report->duration_s);
+		double time_s = report->time_s[order[i]];
+double share = time_s > 0 && report->duration_s > 0 ? 100 * time_s / report->duration_s : 0;
 		g_autofree char *name = g_strdelimit(g_strdup(part_names[order[i]]), "_", ' ');
 		g_autofree char *bar = g_strnfill(lround(share / 100 * BAR_WIDTH), '#');
 
-		if (isnan(report->time_s[order[i]]))
+		if (isnan(time_s))
 			table_row(table, "%s\tn/a", name);
 		else
-			table_row(table, "%s\t%s\t%.0f%%\t%s", name, TIME(report->time_s[order[i]]),
+			table_row(table, "%s\t%s\t%.0f%%\t%s", name, TIME(time_s),
 			          share, bar);
 	}
 	table_end(table);
@@ -89,6 +90,13 @@ print_notes(Page *page, const Report *report)
 	table_end(table);
 }
 
+/* How many links the table of milestones has room for. */
+static unsigned
+milestone_links(const Report *report, const Output *output)
+{
+	return output->paper ? 0 : MIN(report->predictions->len, VERDICT_LINKS);
+}
+
 static void
 print_milestones(Page *page, const Report *report, const Output *output)
 {
@@ -99,7 +107,7 @@ print_milestones(Page *page, const Report *report, const Output *output)
 
 	if (isnan(report->milestones_s[MILESTONE_MAPPED]))
 		return;
-	for (unsigned i = 0; i < headline_links(report, output); i++)
+	for (unsigned i = 0; i < milestone_links(report, output); i++)
 		g_string_append_printf(row, "\tAT rtt=%.6gms",
 		                       prediction_at(report, i)->link.rtt_ns / 1e6);
 	page_heading(page, "Start-up, and the cost of the phase before each milestone");
@@ -116,7 +124,7 @@ print_milestones(Page *page, const Report *report, const Output *output)
 			TIME(report->milestones_s[m]), TIME(MAX(report->milestones_s[m] - at_s, 0)),
 			COUNT(MAX(report->milestone_round_trips[m], round_trips) - round_trips),
 			quantity_bytes(MAX(report->milestone_bytes[m], bytes) - bytes).text);
-		for (unsigned i = 0; i < headline_links(report, output); i++)
+		for (unsigned i = 0; i < milestone_links(report, output); i++)
 			g_string_append_printf(row, "\t%s",
 			                       TIME(prediction_at(report, i)->milestones_s[m]));
 		table_row(table, "%s", row->str);

@@ -3,7 +3,6 @@
 #include "common/text.h"
 #include "protocol/trace/arguments.h"
 
-const char *const message_kind_names[] = { "request", "reply", "event", "error" };
 
 typedef struct {
 	GString *out;

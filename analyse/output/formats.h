@@ -51,26 +51,10 @@ void text_details(Page *page, const Report *report, const Output *output);
 void text_remedies(Page *page, const Report *report);
 void text_actions(Page *page, const Report *report, unsigned most_rows);
 
-/* How many links the table of milestones has room for. */
-static inline unsigned
-headline_links(const Report *report, const Output *output)
-{
-	return output->paper ? 0 : MIN(report->predictions->len, VERDICT_LINKS);
-}
-
 static inline const ReportPrediction *
 prediction_at(const Report *report, unsigned index)
 {
 	return &g_array_index(report->predictions, ReportPrediction, index);
 }
 
-static inline double
-percent(double part, double whole)
-{
-	return whole > 0 && part > 0 ? 100 * part / whole : 0;
-}
-
 extern const char *const direction_names[TRACE_DIRECTIONS];
-extern const char *const message_kind_names[];
-extern const char *const wait_kind_names[];
-extern const char *const state_names[];

@@ -236,12 +236,6 @@ table_is_empty(const Table *table)
 	return table->rows->len == 1;
 }
 
-bool
-table_has_room(const Table *table)
-{
-	return table->rows->len <= table->most_rows;
-}
-
 void
 table_skip(Table *table, unsigned rows)
 {
@@ -253,7 +247,7 @@ table_row(Table *table, const char *format, ...)
 {
 	va_list args;
 
-	if (!table_has_room(table)) {
+	if (table->rows->len > table->most_rows) {
 		table->skipped++;
 		return;
 	}

@@ -54,8 +54,8 @@ void table_row(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 bool table_is_empty(const Table *table);
 
-/* Whether a further row would be shown. If not, table_skip() counts it. */
-bool table_has_room(const Table *table);
+
+/* Counts rows as left out. */
 void table_skip(Table *table, unsigned rows);
 
 /* Prints the table, unless it is empty, and frees it. Returns how many rows it printed. */

@@ -17,7 +17,7 @@ enum {
 	TRACK_FRAMES = 1,
 };
 
-const char *const state_names[] = { "idle", "congested", "window closed" };
+static const char *const state_names[] = { "idle", "congested", "window closed" };
 
 typedef struct {
 	int64_t begin_ns, end_ns;

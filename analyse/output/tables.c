@@ -3,6 +3,7 @@
 
 #include "common/order.h"
 #include "analyse/output/formats.h"
+#include "analyse/output/clients.h"
 
 enum {
 	CONNECTIONS_SHOWN = 3,
@@ -54,10 +55,9 @@ print_connections(Page *page, const Report *report)
 	for (unsigned i = 0; i < report->connections->len; i++) {
 		const ReportConnection *row =
 			&g_array_index(report->connections, ReportConnection, i);
-		g_autofree char *pid = row->pid ? g_strdup_printf("%u", row->pid) : NULL;
 
 		table_row(table, "%u\t%s\t%s\t%s\t%s\t%s\t%s\t%s", row->id, row->program ?: "n/a",
-		          pid ?: "n/a", TIME(row->begin_s), measure_count(row->round_trips).text,
+		          client_pid(&(ReportClient){ .pid = row->pid }).text, TIME(row->begin_s), measure_count(row->round_trips).text,
 		          BYTES(row->directions[TRACE_TO_SERVER].bytes),
 		          BYTES(row->directions[TRACE_TO_CLIENT].bytes),
 		          measure_time(row->total_network_delay_s).text);

@@ -311,8 +311,7 @@ starts_privileged_program(const CallWatch *watch)
 
 	peek_some(watch, watch->call.args[0], name, sizeof(name) - 1);
 
-	g_autofree char *path = g_strdup_printf("/proc/%u/%s/%s", watch->thread,
-	                                        *name == '/' ? "root" : "cwd", name);
+	g_autofree char *path = process_resolve(watch->thread, name);
 
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
 	       (status.st_mode & (S_ISUID | S_ISGID) ||

@@ -36,9 +36,8 @@ AttachSession *
 attach_session_new(Recording *recording, Controls *controls)
 {
 	bool stacks = recording->options->stacks;
-	AttachSession *session;
+	AttachSession *session = g_new(AttachSession, 1);
 
-	session = g_new(AttachSession, 1);
 	*session = (AttachSession){
 		recording,
 		controls,

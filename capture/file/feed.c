@@ -33,7 +33,6 @@ struct Feed {
 	int fd;
 	bool regular, rereadable;
 	FeedWatcher watcher;
-	Slice memory;
 
 	Feed *packed; /* what is being decompressed */
 	bool mid_frame;
@@ -65,16 +64,6 @@ feed_free(Feed *feed)
 		close(feed->fd);
 	g_free(feed->buffer);
 	g_free(feed);
-}
-
-static size_t
-produce_from_memory(Feed *feed, uint8_t *out, size_t length)
-{
-	Slice part = slice_part(feed->memory, 0, length);
-
-	memcpy(out, part.bytes, part.length);
-	feed->memory = slice_part(feed->memory, part.length, SIZE_MAX);
-	return part.length;
 }
 
 static bool
@@ -199,15 +188,6 @@ feed_open(const char *path, FeedWatcher watcher, GError **error)
 	feed->rereadable = feed->regular && !standard;
 	if (!feed->regular)
 		fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
-	return unpack(feed);
-}
-
-Feed *
-feed_new_for_bytes(const uint8_t *bytes, size_t length)
-{
-	Feed *feed = feed_new(produce_from_memory);
-
-	feed->memory = (Slice){ bytes, length, false };
 	return unpack(feed);
 }
 

@@ -16,8 +16,6 @@ typedef struct {
 
 /* "-" is standard input. */
 Feed *feed_open(const char *path, FeedWatcher watcher, GError **error);
-/* Borrows the bytes. */
-Feed *feed_new_for_bytes(const uint8_t *bytes, size_t length);
 void feed_free(Feed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
 

@@ -1,11 +1,10 @@
 /* What the two formats of --print share. */
 #include "capture/print/line.h"
 
-#include <errno.h>
 #include <math.h>
-#include <unistd.h>
 
 #include "protocol/x11/wire/protocol.h"
+#include "common/output.h"
 
 enum {
 	SHOWN_ITEMS = 64,
@@ -20,15 +19,8 @@ enum {
 void
 print_flush(PrintOutput *output)
 {
-	for (size_t done = 0; done < output->text->len && !output->failure;) {
-		ssize_t written = TEMP_FAILURE_RETRY(
-			write(output->fd, output->text->str + done, output->text->len - done));
-
-		if (written < 0)
-			output->failure = errno;
-		else
-			done += written;
-	}
+	if (!output->failure)
+		output->failure = output_write_all(output->fd, output->text->str, output->text->len);
 	g_string_truncate(output->text, 0);
 }
 
@@ -121,14 +113,12 @@ print_float(GString *text, const X11Field *field, uint64_t bits, const char *not
 void
 print_number(GString *text, const X11Field *field, uint64_t value, const char *not_finite)
 {
-	if (field->type == X11_FIELD_FLOAT) {
+	if (field->type == X11_FIELD_FLOAT)
 		print_float(text, field, value, not_finite);
-	} else if (field->type == X11_FIELD_SIGNED && (int64_t)value < 0) {
-		out_text(text, "-");
-		out_unsigned(text, -value, 0);
-	} else {
+	else if (field->type == X11_FIELD_SIGNED)
+		out_signed(text, (int64_t)value);
+	else
 		out_unsigned(text, value, 0);
-	}
 }
 
 bool

@@ -42,17 +42,11 @@ print_line(Printer *printer, const RecorderClient *client, PrintLine *line, bool
 static void
 on_message(void *data, const RecorderClient *client, const X11Message *message)
 {
-	static const char *const kinds[] = {
-		[X11_MESSAGE_REQUEST] = "request",
-		[X11_MESSAGE_REPLY] = "reply",
-		[X11_MESSAGE_EVENT] = "event",
-		[X11_MESSAGE_ERROR] = "error",
-	};
 	Printer *printer = data;
 	PrintLine line = {
 		.time_ns = message->time_ns,
 		.to_server = message->kind == X11_MESSAGE_REQUEST,
-		.kind = kinds[message->kind],
+		.kind = trace_message_kind_names[message->kind],
 		.name = message->type->name,
 		.request = message->request ? message->request->name : NULL,
 		.x_seq = message->flags & X11_MESSAGE_UNNUMBERED ? -1 : (int64_t)message->x_seq,
@@ -69,30 +63,23 @@ on_message(void *data, const RecorderClient *client, const X11Message *message)
 }
 
 static void
-on_setup(void *data, const RecorderClient *client, X11Direction direction, int64_t time_ns,
-         Slice bytes)
+on_setup(void *data, const RecorderClient *client, const X11Setup *setup)
 {
 	Printer *printer = data;
-	bool to_server = direction == X11_TO_SERVER;
-	const X11Type *type = x11_table_get(
-		&x11_setups,
-		to_server ? X11_SETUP_REQUEST : MIN(slice_u8(bytes, 0), X11_SETUP_AUTHENTICATE));
-	uint64_t length = to_server ? x11_pad(x11_layout_measure(&type->layout, bytes))
-	                            : 8 + 4 * (uint64_t)slice_u16(bytes, 6);
+	const X11Type *type = x11_table_get(&x11_setups, setup->server ? setup->server->status : X11_SETUP_REQUEST);
 	PrintLine line = {
-		.time_ns = time_ns,
-		.to_server = to_server,
+		.time_ns = setup->time_ns,
+		.to_server = !setup->server,
 		.kind = "setup",
 		.name = type->name,
 		.x_seq = -1,
-		.length = length,
+		.length = setup->length,
 		.layout = &type->layout,
-		.bytes = bytes,
-		.size = length,
+		.bytes = setup->bytes,
+		.size = setup->length,
 	};
 
-	print_line(printer, client, &line,
-	           print_filter_admits(printer->options->filter, type, NULL));
+	print_line(printer, client, &line, print_filter_admits(printer->options->filter, type, NULL));
 }
 
 /* Any message may have been in it, so no filter by name leaves it out. */

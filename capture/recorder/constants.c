@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "capture/process.h"
+
 enum {
 	MAX_BYTES = 4 << 20,
 	MAX_SEARCHED = 256 << 20,
@@ -64,11 +66,8 @@ Constants *
 constants_new(uint32_t pid)
 {
 	Constants *constants = g_new0(Constants, 1);
-	g_autofree char *maps_path = g_strdup_printf("/proc/%u/maps", pid);
-	g_autofree char *exe_path = g_strdup_printf("/proc/%u/exe", pid);
-	g_autofree char *executable = g_file_read_link(exe_path, NULL), *maps = NULL;
-	g_auto(GStrv) lines =
-		g_strsplit(g_file_get_contents(maps_path, &maps, NULL, NULL) ? maps : "", "\n", -1);
+	g_autofree char *executable = process_executable(pid), *maps = process_read(pid, "maps", NULL);
+g_auto(GStrv) lines = g_strsplit(maps ?: "", "\n", -1);
 	FileMapping code, next;
 
 	/* Constants follow the code, or share its mapping. A document has no code. */

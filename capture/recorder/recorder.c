@@ -342,8 +342,7 @@ on_setup(void *data, const X11Setup *setup)
 	if (setup->server)
 		connection->progress.response_end = setup->length;
 	trace_sink_setup(&recorder->sink, &connection->sink, setup);
-	TELL_SINK(connection, setup, setup->server ? X11_TO_CLIENT : X11_TO_SERVER, setup->time_ns,
-	          setup->bytes);
+	TELL_SINK(connection, setup, setup);
 }
 
 static void
@@ -403,7 +402,6 @@ recorder_close(RecorderConnection *connection, int64_t time_ns)
 			trace_writer_caveat(recorder->sink.writer, TRACE_CAVEAT_MESSAGE_CUT, n_cut);
 		if (recorder->watcher.closing)
 			recorder->watcher.closing(recorder->watcher.data, connection, time_ns);
-		TELL_SINK(connection, close, time_ns);
 		x11_server_leave(connection->server->model, connection->sink.trace->id);
 		trace_sink_close(&recorder->sink, &connection->sink, time_ns);
 	}

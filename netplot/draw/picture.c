@@ -98,10 +98,8 @@ picture_write(const Picture *picture, const char *path, CanvasPainter paint, voi
 {
 	g_autoptr(GString) out = g_string_new(NULL);
 	cairo_status_t status = picture_encode(out, picture, paint, data);
-	int fd;
 
 	if (status != CAIRO_STATUS_SUCCESS)
 		return fail(error, "cannot draw %s: %s", path, cairo_status_to_string(status));
-	fd = output_open(path, error);
-	return fd >= 0 && output_finish(fd, path, out->str, out->len, error);
+	return output_save(path, out->str, out->len, error);
 }

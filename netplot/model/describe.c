@@ -9,12 +9,6 @@ enum {
 	MAX_REQUESTS_LISTED = 12,
 };
 
-const char *const message_kind_words[] = {
-	[TRACE_REQUEST] = "request",
-	[TRACE_REPLY] = "reply",
-	[TRACE_EVENT] = "event",
-	[TRACE_ERROR] = "error",
-};
 
 void
 describe_count(GString *out, Measure count, const char *noun)
@@ -142,7 +136,7 @@ describe_message(const Timeline *timeline, MessageRef ref)
 	TraceMessage message = timeline_message(timeline, ref);
 	GString *out = g_string_new(NULL);
 
-	g_string_printf(out, "%s %s", message.name->text, message_kind_words[message.kind]);
+	g_string_printf(out, "%s %s", message.name->text, trace_message_kind_names[message.kind]);
 	if (message.request)
 		g_string_append_printf(out, " from %s", message.request->text);
 	g_string_append_printf(out, "\n%s at %.6f s\n", ref.connection->label,
@@ -198,15 +192,8 @@ describe_prediction(const Timeline *timeline)
 char *
 describe_timeline(const Timeline *timeline)
 {
-	const Report *report = timeline->report;
-
-	return describe_totals(report, timeline->predicted ? report_costed(report)->duration_s.value
-	                                                   : report->duration_s);
-}
-
-char *
-describe_totals(const Report *report, double duration_s)
-{
+const Report *report = timeline->report;
+double duration_s = timeline->predicted ? report_costed(report)->duration_s.value : report->duration_s;
 	GString *out = g_string_new(quantity_time(duration_s).text);
 
 	describe_count(g_string_append(out, " · "), report->round_trips, "round trip");

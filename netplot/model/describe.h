@@ -3,8 +3,6 @@
 
 #include "netplot/model/timeline.h"
 
-extern const char *const message_kind_words[];
-
 /* "InternAtom", or in `detail`, "InternAtom WM_STATE". */
 char *describe_briefly(const Timeline *timeline, MessageRef ref, bool detail);
 
@@ -25,9 +23,7 @@ char *describe_action(const PlotAction *action);
 /* "Predicted for rtt=100ms", or NULL for a timeline as it was recorded. */
 char *describe_prediction(const Timeline *timeline);
 
-/* One line on a stretch of time. */
-char *describe_totals(const Report *report, double duration_s);
-/* The same for the whole timeline. */
+/* One line: its length and its totals. */
 char *describe_timeline(const Timeline *timeline);
 
 /* Several lines: traffic, bandwidth, time in each state and round trips by request, from the

@@ -51,7 +51,7 @@ term_new(const Report *report, const char *text)
 	};
 
 	for (int kind = 0; kind <= TRACE_ERROR && !g_ascii_strncasecmp(word, "is:", 3); kind++)
-		if (g_ascii_strcasecmp(word + 3, message_kind_words[kind]) == 0)
+		if (g_ascii_strcasecmp(word + 3, trace_message_kind_names[kind]) == 0)
 			term.kind = kind;
 	if (g_ascii_strncasecmp(word, "0x", 2) == 0)
 		g_ascii_string_to_unsigned(word + 2, 16, 1, UINT32_MAX, &term.id, NULL);

@@ -1,12 +1,12 @@
 /* Follows a recording that is still being made. A thread copies its bytes to a file in memory, and
  * the window reads that again as it grows, unless the user is looking at a part of it. */
-#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "analyse/growing.h"
 #include "common/cli.h"
 #include "netplot/window/window.h"
+#include "common/output.h"
 
 enum {
 	INTERVAL_MS = 250,
@@ -28,10 +28,10 @@ static void
 copy_bytes(void *data, const void *bytes, size_t length)
 {
 	WindowFollower *follower = data;
+	int problem = follower->error ? 0 : output_write_all(follower->fd, bytes, length);
 
-	errno = ENOSPC;
-	if (!follower->error && write(follower->fd, bytes, length) != (ssize_t)length)
-		fail(&follower->error, "cannot keep the recording: %s", g_strerror(errno));
+if (problem)
+fail(&follower->error, "cannot keep the recording: %s", g_strerror(problem));
 	g_atomic_int_inc(&follower->blocks);
 }
 

@@ -1,8 +1,7 @@
 /* Prints where each named widget is, and what each frame cost, for scripts and tests that drive the
  * window. */
-#include <time.h>
-
 #include "netplot/window/window.h"
+#include "common/clock.h"
 
 static void
 log_place(GtkWidget *widget, void *unused)
@@ -33,25 +32,16 @@ log_place(GtkWidget *widget, void *unused)
 	g_object_set_data_full(G_OBJECT(widget), "place", place, g_free);
 }
 
-static int64_t
-thread_cpu_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * 1000000L + now.tv_nsec / 1000;
-}
-
 /* A frame's cost is all that the main thread has done since the last. */
 static void
 on_painted(GtkWidget *toplevel)
 {
-	static int64_t last_us;
-	int64_t cost_us = thread_cpu_us() - last_us;
+	static int64_t last_ns;
+int64_t cost_us = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - last_ns) / MICROSECOND;
 
 	log_place(toplevel, NULL);
 	g_debug("drawn: %" G_GINT64_FORMAT " us", cost_us);
-	last_us = thread_cpu_us();
+	last_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void

@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "protocol/trace/record.h"
+
+const char *const trace_message_kind_names[] = { "request", "reply", "event", "error" };
 
 struct TraceNames {
 	GPtrArray *by_id;
@@ -106,13 +109,4 @@ const TraceName *
 trace_names_get(const TraceNames *names, uint32_t id)
 {
 	return g_ptr_array_index(names->by_id, id);
-}
-
-int
-trace_args_find(const TraceArgs *args, const char *name)
-{
-	for (unsigned i = 0; i < args->count; i++)
-		if (g_str_equal(args->names[i], name))
-			return i;
-	return -1;
 }

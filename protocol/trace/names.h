@@ -56,6 +56,3 @@ const TraceName *trace_names_intern(TraceNames *names, TraceNameKind kind, const
 
 uint32_t trace_names_count(const TraceNames *names);
 const TraceName *trace_names_get(const TraceNames *names, uint32_t id);
-
-/* The index of the argument called `name`, or -1. */
-int trace_args_find(const TraceArgs *args, const char *name);

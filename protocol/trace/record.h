@@ -110,6 +110,8 @@ typedef enum {
 	TRACE_ERROR,
 } TraceMessageKind;
 
+extern const char *const trace_message_kind_names[];
+
 typedef enum {
 	/* A reply that further replies to the same request follow. */
 	TRACE_MESSAGE_MORE = 1 << 0,

@@ -8,6 +8,7 @@
 
 #include "common/cli.h"
 #include "protocol/trace/format.h"
+#include "common/output.h"
 
 #define MAX_FRAME ZSTD_COMPRESSBOUND(FORMAT_MAX_BLOCK)
 
@@ -25,17 +26,8 @@ struct Sink {
 static void
 write_all(Sink *sink, const void *bytes, size_t length)
 {
-	while (length && !sink->failure) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(sink->fd, bytes, length));
-
-		if (written < 0) {
-			sink->failure = errno;
-			break;
-		}
-		bytes = (const uint8_t *)bytes + written;
-		length -= written;
-		sink->size += written;
-	}
+	if (!sink->failure && !(sink->failure = output_write_all(sink->fd, bytes, length)))
+		sink->size += length;
 }
 
 Sink *

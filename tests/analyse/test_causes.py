@@ -19,30 +19,13 @@ from support import BUILD, DATA, ROOT, analyse, run, xvfb
 TRACES = Path(__file__).parent / "traces"
 NAUTILUS = TRACES / "nautilus-start.xcap"
 ADVICE = BUILD / "tests" / "analyse" / "advice"
+STACKS = ["--stacks"]
 REAL = [
     *(TRACES / f"{name}.xcap" for name in ("nautilus-start", "nedit-start", "featherpad")),
     *(TRACES / f"{name}.xcap" for name in ("octave-ssh-rtt100", "input-method", "untrusted")),
     *sorted((ROOT / "traces").glob("*.xcap")),
     DATA / "apps" / "emacs-rtt20.pcap.gz",
 ]
-
-
-@pytest.fixture(scope="module")
-def display():
-    with xvfb() as number:
-        yield number
-
-
-@pytest.fixture
-def record(display, tmp_path):
-    def record(*command, stacks=True, status=0):
-        trace = tmp_path / f"{len(list(tmp_path.iterdir()))}.xcap"
-        options = ["--stacks"] * stacks
-        env = {**os.environ, "DISPLAY": f":{display}"}
-        run("xcap", *options, "-o", trace, "--", *command, env=env, status=status)
-        return trace
-
-    return record
 
 
 def top(*args):
@@ -62,7 +45,7 @@ def all_advice(*args):
 def test_following_advice_saves_what_was_promised(record, pair):
     # On a link this slow, the noise of a busy machine is small beside the saving.
     before, after = (
-        analyse("--predict=rtt=10s,rate=100kbit", record(*pair.command(way)))
+        analyse("--predict=rtt=10s,rate=100kbit", record(*pair.command(way), options=STACKS))
         for way in (True, False)
     )
     finding = pair.finding(before)
@@ -117,7 +100,7 @@ def test_call_sites_are_ranked_by_cost_on_the_link():
 
 
 def test_a_sequence_is_a_cause_with_its_event(record):
-    cause = analyse(record(ADVICE, "sequence", "before", stacks=False))["causes"][0]
+    cause = analyse(record(ADVICE, "sequence", "before"))["causes"][0]
     assert "after each ConfigureNotify" in cause["name"]
     assert "24 times over" in cause["detail"]
     assert "GetGeometry, TranslateCoordinates x2, QueryTree" in cause["detail"]
@@ -149,11 +132,11 @@ def test_ordinary_programs_get_no_such_name(name):
 @pytest.mark.parametrize("name", ["reconnect", "synchronous", "paste", "draw-opengl", "focus"])
 def test_names_need_no_stacks(record, name):
     (pair,) = (pair for pair in PAIRS if pair.name == name)
-    assert top(record(*pair.command(True), stacks=False))["kind"] == pair.kind
+    assert top(record(*pair.command(True)))["kind"] == pair.kind
 
 
 def test_a_loop_of_syncs_is_not_synchronous_mode(record):
-    assert top(record(ADVICE, "sync", "before", stacks=False))["kind"] == "needless_sync"
+    assert top(record(ADVICE, "sync", "before"))["kind"] == "needless_sync"
 
 
 def test_asking_for_the_focus_is_not_a_sync():
@@ -175,12 +158,12 @@ def test_advice_speaks_the_callers_api():
 
 def test_a_call_inside_a_library_is_said_to_be(record):
     assert "come from libgtk-4.so.1" in top(NAUTILUS)["advice"]
-    assert "come from" not in top(record(ADVICE, "pointer", "before"))["advice"]
+    assert "come from" not in top(record(ADVICE, "pointer", "before", options=STACKS))["advice"]
 
 
 def test_drawing_glyphs_uploads_none(record):
     text = "seq -f %070g 10000; sleep 0.2"
-    findings = analyse(record("xterm", "-fa", "Mono", "-e", "sh", "-c", text))["findings"]
+    findings = analyse(record("xterm", "-fa", "Mono", "-e", "sh", "-c", text, options=STACKS))["findings"]
     (drawn,) = (row for row in findings if "CompositeGlyphs" in row["request"])
     assert "lines that changed" in drawn["advice"]
     assert "glyph sets" not in drawn["advice"]
@@ -196,7 +179,7 @@ def test_compression_is_not_offered_twice(tmp_path):
 
 
 def test_a_scripts_own_functions_are_the_causes(record):
-    report = analyse(record("/usr/bin/python3", ROOT / "tests" / "relay" / "pointer.py"))
+    report = analyse(record("/usr/bin/python3", ROOT / "tests" / "relay" / "pointer.py", options=STACKS))
     causes = [(row["name"], row["round_trips"]) for row in report["causes"]]
     polls = [cause for cause in causes if re.match(r"poll_\w+ \(pointer.py:\d+\)", cause[0])]
     assert [(name.split()[0], count) for name, count in polls] == [
@@ -206,15 +189,15 @@ def test_a_scripts_own_functions_are_the_causes(record):
 
 
 def test_event_waits_and_images_have_call_sites(record):
-    assert "put_image" in top(record(ADVICE, "images", "before"))["call_site"]
+    assert "put_image" in top(record(ADVICE, "images", "before", options=STACKS))["call_site"]
     habits = ADVICE.with_name("habits")
-    assert "wait_for_properties" in top(record(habits, "event_wait", "bad"))["call_site"]
+    assert "wait_for_properties" in top(record(habits, "event_wait", "bad", options=STACKS))["call_site"]
 
 
 def test_missing_frames_are_said_to_be(record, tmp_path):
     script = tmp_path / "script.tcl"
     script.write_text("update; exit\n")
-    assert "Tcl functions are missing" in words(record("wish", script))
+    assert "Tcl functions are missing" in words(record("wish", script, options=STACKS))
 
 
 def test_one_server_is_not_another():

@@ -11,30 +11,6 @@ from support import BUILD, analyse, run, xvfb
 HABITS = BUILD / "tests" / "analyse" / "habits"
 
 
-@pytest.fixture(scope="module")
-def display():
-    with xvfb() as number:
-        yield number
-
-
-@pytest.fixture
-def record(display, tmp_path):
-    def record(*command, options=()):
-        trace = tmp_path / "relayed.xcap"
-        run(
-            "xcap",
-            *options,
-            "-o",
-            trace,
-            "--",
-            *command,
-            env={**os.environ, "DISPLAY": f":{display}"},
-        )
-        return trace
-
-    return record
-
-
 def across(link, tmp_path, *command):
     run("xcaplab", "run", "--link", link, "-o", tmp_path / "lab.xcap", "--", *command)
     return tmp_path / "lab.xcap"

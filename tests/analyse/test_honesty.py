@@ -63,15 +63,9 @@ def test_the_dump_shows_each_kind_of_record(tmp_path):
     assert len({line.split()[3] for line in lines}) == len(ENUMS["TraceRecordKind"]) + 1
 
 
-@pytest.fixture(scope="module")
-def server():
-    with xvfb() as number:
-        yield number
-
-
 @pytest.fixture
-def trace(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("DISPLAY", f":{server}")
+def trace(display, tmp_path, monkeypatch):
+    monkeypatch.setenv("DISPLAY", f":{display}")
     monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
     return tmp_path / "t.xcap"
 

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 import pytest
-from relay.recorded import records, wait_until
-from support import BUILD, analyse, run, xvfb
+from relay.recorded import records
+from support import BUILD, analyse, run, xvfb, wait_until
 
 SUBJECT = BUILD / "tests" / "attach" / "subject"
 NOBODY = 65534

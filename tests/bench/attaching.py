@@ -13,8 +13,8 @@ from pathlib import Path
 
 import measure
 from programs import REAL
-from relay.recorded import records, wait_until
-from support import BUILD, analyse, xvfb
+from relay.recorded import records
+from support import BUILD, analyse, xvfb, wait_until
 
 XCAP = BUILD / "xcap"
 SUBJECT = BUILD / "tests" / "attach" / "subject"

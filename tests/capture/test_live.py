@@ -14,7 +14,7 @@ from pathlib import Path
 import capture.packets as p
 import pytest
 from relay.recorded import records
-from support import BUILD, analyse, run, xvfb
+from support import BUILD, analyse, run, xvfb, wait_until
 
 pytestmark = pytest.mark.sniffs
 NOBODY = 65534
@@ -66,13 +66,6 @@ def sniffing(*options, interface="lo", stop=signal.SIGTERM, status=0, **popen):
             process.send_signal(stop)
         process.farewell = process.stderr.read().decode()
         assert process.wait() == status, process.farewell
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
+static const PatternClient *client;
+
 typedef struct {
-	void (*step)(void);
+void (*step)(void);
 	int pause_us;
 	atomic_int left;
 } Repetition;
@@ -27,13 +29,13 @@ repeat(void *data)
 }
 
 void
-pattern_threads(void (*round_trip)(void), int count)
+pattern_threads(int count)
 {
 	Repetition repetitions[THREADS];
 	pthread_t threads[THREADS];
 
 	for (int i = 0; i < THREADS; i++) {
-		repetitions[i] = (Repetition){ round_trip, THINK_US, count };
+		repetitions[i] = (Repetition){ client->round_trip, THINK_US, count };
 		pthread_create(&threads[i], NULL, repeat, &repetitions[i]);
 	}
 	for (int i = 0; i < THREADS; i++)
@@ -41,24 +43,25 @@ pattern_threads(void (*round_trip)(void), int count)
 }
 
 void
-pattern_drawing_thread(void (*round_trip)(void), void (*draw)(void), int count)
+pattern_drawing_thread(int count)
 {
-	Repetition drawing = { draw, DRAW_US, 1 << 30 };
+	Repetition drawing = { client->draw, DRAW_US, 1 << 30 };
 	pthread_t thread;
 
 	pthread_create(&thread, NULL, repeat, &drawing);
-	repeat(&(Repetition){ round_trip, THINK_US, count });
+	repeat(&(Repetition){ client->round_trip, THINK_US, count });
 	drawing.left = 0;
 	pthread_join(thread, NULL);
 }
 
 int
-pattern_main(int argc, char **argv, const Pattern *patterns, bool (*open_display)(void))
+pattern_main(int argc, char **argv, const Pattern *patterns, const PatternClient *given)
 {
+client = given;
 	for (const Pattern *pattern = patterns; argc == 3 && pattern->name; pattern++) {
 		if (strcmp(argv[1], pattern->name) != 0)
 			continue;
-		if (!open_display()) {
+		if (!client->open_display()) {
 			fprintf(stderr, "%s: cannot open the display\n", argv[0]);
 			return 1;
 		}

@@ -16,12 +16,18 @@ typedef struct {
 	void (*run)(int count);
 } Pattern;
 
+/* What a client does with its X library. Only the patterns below need the last two. */
+typedef struct {
+	bool (*open_display)(void);
+	void (*round_trip)(void), (*draw)(void);
+} PatternClient;
+
 /* Runs the pattern that the arguments name, if `open_display` succeeds, and returns the exit
  * status. `patterns` ends with a NULL name. */
-int pattern_main(int argc, char **argv, const Pattern *patterns, bool (*open_display)(void));
+int pattern_main(int argc, char **argv, const Pattern *patterns, const PatternClient *client);
 
 /* THREADS threads each call `round_trip` `count` times. */
-void pattern_threads(void (*round_trip)(void), int count);
+void pattern_threads(int count);
 
 /* Calls `round_trip` `count` times, while another thread calls `draw` every DRAW_US. */
-void pattern_drawing_thread(void (*round_trip)(void), void (*draw)(void), int count);
+void pattern_drawing_thread(int count);

@@ -55,20 +55,6 @@ serial(int count)
 		round_trip();
 }
 
-/* THREADS * `count` round trips, `count` of them in series. */
-static void
-threads(int count)
-{
-	pattern_threads(round_trip, count);
-}
-
-/* `count` round trips in series. */
-static void
-drawing_thread(int count)
-{
-	pattern_drawing_thread(round_trip, draw, count);
-}
-
 /* Sends a request for each reply: `count` / PIPELINE_WINDOW round trips in series. */
 static void
 pipelined(int count)
@@ -152,8 +138,8 @@ main(int argc, char **argv)
 {
 	static const Pattern patterns[] = {
 		{ "serial", serial },
-		{ "threads", threads },
-		{ "drawing-thread", drawing_thread },
+		{ "threads", pattern_threads },
+		{ "drawing-thread", pattern_drawing_thread },
 		{ "pipelined", pipelined },
 		{ "never-waits", never_waits },
 		{ "upload", upload },
@@ -161,7 +147,7 @@ main(int argc, char **argv)
 		{ "nagle", nagle },
 		{ 0 },
 	};
-	int status = pattern_main(argc, argv, patterns, open_display);
+	int status = pattern_main(argc, argv, patterns, &(PatternClient){ open_display, round_trip, draw });
 
 	return status ?: xcb_connection_has_error(connection) != 0;
 }

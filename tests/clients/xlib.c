@@ -24,28 +24,14 @@ draw(void)
 	XFlush(display);
 }
 
-/* THREADS * `count` round trips. Xlib's lock decides how many overlap. */
-static void
-threads(int count)
-{
-	pattern_threads(round_trip, count);
-}
-
-/* `count` round trips in series. */
-static void
-drawing_thread(int count)
-{
-	pattern_drawing_thread(round_trip, draw, count);
-}
-
 int
 main(int argc, char **argv)
 {
 	static const Pattern patterns[] = {
-		{ "threads", threads },
-		{ "drawing-thread", drawing_thread },
+		{ "threads", pattern_threads },
+		{ "drawing-thread", pattern_drawing_thread },
 		{ 0 },
 	};
 
-	return pattern_main(argc, argv, patterns, open_display);
+	return pattern_main(argc, argv, patterns, &(PatternClient){ open_display, round_trip, draw });
 }

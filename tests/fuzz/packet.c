@@ -1,14 +1,14 @@
 /* Fuzzes the link, IP and TCP layers with the frames of a capture file. Whatever they are, the
  * trace must read back and account for every byte. */
-#include "capture/file/savefile.h"
 #include "capture/net/sniffer.h"
 #include "tests/fuzz/target.h"
 #include "tests/x11/rig.h"
+#include "tests/fuzz/capture.h"
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	g_autoptr(Savefile) file = savefile_new(feed_new_for_bytes(data, size), NULL);
+	g_autoptr(Savefile) file = savefile_of_bytes(data, size);
 	Sniffer *sniffer;
 	Frame frame;
 	Rig rig;

@@ -1,12 +1,11 @@
 /* Fuzzes the reader of pcap and pcapng files, plain or compressed. */
-#include "capture/file/savefile.h"
-
 #include "tests/fuzz/target.h"
+#include "tests/fuzz/capture.h"
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	g_autoptr(Savefile) file = savefile_new(feed_new_for_bytes(data, size), NULL);
+	g_autoptr(Savefile) file = savefile_of_bytes(data, size);
 	Frame frame;
 
 	while (file && savefile_next(file, &frame)) {

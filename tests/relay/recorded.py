@@ -21,13 +21,6 @@ def records(*traces, kind=None):
     return [record for record in found if kind in (None, record.kind)]
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 @contextlib.contextmanager
 def recording(trace, *command, options=(), **keywords):
     """Yields xcap once the command has printed "connected", as a `paused` client does."""

@@ -7,8 +7,8 @@ import subprocess
 import sys
 
 import pytest
-from recorded import recording, wait_until
-from support import BUILD, run
+from recorded import recording
+from support import BUILD, run, wait_until
 
 XCAP = BUILD / "xcap"
 

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from recorded import CLIENT, recording, records, wait_until
-from support import BUILD, DATA
+from recorded import CLIENT, recording, records
+from support import BUILD, DATA, wait_until
 
 FILES_MISSING = 10
 

@@ -55,7 +55,7 @@ test_drawing_is_followed_to_its_window(void)
 	ask(server, 2, "GLX:CreateWindow", B, A);
 	ask(server, 2, "RENDER:CreatePicture", B + 1, 0x999);
 	g_assert_cmpint(x11_server_kind(server, A), ==, X11_RESOURCE_TOP_LEVEL);
-	g_assert_cmphex(x11_server_top_level(server, A + 1), ==, A);
+	g_assert_cmpint(x11_server_kind(server, A + 1), ==, X11_RESOURCE_CHILD);
 	assert_target(server, A + 2, X11_TARGET_WINDOW, A + 1);
 	assert_target(server, A + 3, X11_TARGET_OFF_SCREEN, 0);
 	assert_target(server, A + 4, X11_TARGET_OFF_SCREEN, 0);
@@ -81,7 +81,8 @@ test_only_its_owner_makes_a_top_level_a_child(void)
 	g_assert_cmpint(x11_server_kind(server, A), ==, X11_RESOURCE_TOP_LEVEL);
 	ask(server, 1, "ReparentWindow", A, B);
 	ask(server, 2, "ReparentWindow", B, A);
-	g_assert_cmphex(x11_server_top_level(server, A), ==, B);
+	g_assert_cmpint(x11_server_kind(server, A), ==, X11_RESOURCE_CHILD);
+	g_assert_cmpint(x11_server_kind(server, B), ==, X11_RESOURCE_TOP_LEVEL);
 	x11_server_leave(server, 2);
 	g_assert_cmpint(x11_server_kind(server, A), ==, X11_RESOURCE_UNKNOWN);
 }

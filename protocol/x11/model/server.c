@@ -318,19 +318,6 @@ x11_server_target(const X11Server *server, uint32_t id, uint32_t *window)
 }
 
 uint32_t
-x11_server_top_level(const X11Server *server, uint32_t id)
-{
-	const ModelResource *window = lookup(server->resources, id);
-
-	for (unsigned depth = 0; window && depth < X11_MAX_WINDOW_DEPTH; depth++) {
-		if (window->kind == X11_RESOURCE_TOP_LEVEL)
-			return window->id;
-		window = window->parent;
-	}
-	return 0;
-}
-
-uint32_t
 x11_server_owner(const X11Server *server, uint32_t id)
 {
 	const ModelResource *resource = lookup(server->resources, id);
@@ -367,10 +354,4 @@ uint32_t
 x11_server_grabber(const X11Server *server)
 {
 	return server->grabber;
-}
-
-const X11Screen *
-x11_server_screen(const X11Server *server, unsigned number)
-{
-	return number < server->n_screens ? &server->screens[number] : NULL;
 }

@@ -47,8 +47,6 @@ typedef enum {
 /* Where drawing on `id` goes; `window` may be NULL. A back buffer is off the screen: it is the
  * SwapBuffers that draws on the window. */
 X11Target x11_server_target(const X11Server *server, uint32_t id, uint32_t *window);
-/* The top-level that is or holds this window, or 0. */
-uint32_t x11_server_top_level(const X11Server *server, uint32_t window);
 /* The client in whose range the id lies, or that was seen to create it; or 0. */
 uint32_t x11_server_owner(const X11Server *server, uint32_t id);
 /* Only a colormap of a root's visual can be known to be TrueColor. */
@@ -58,5 +56,3 @@ const char *x11_server_atom(const X11Server *server, uint32_t atom);
 unsigned x11_server_n_clients(const X11Server *server);
 /* The client that has grabbed the server, or 0. */
 uint32_t x11_server_grabber(const X11Server *server);
-/* NULL beyond the last. */
-const X11Screen *x11_server_screen(const X11Server *server, unsigned number);

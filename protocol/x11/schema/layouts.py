@@ -231,7 +231,6 @@ class Builder:
         layout = self.with_fields(rows) | {"size": size}
         if outer is None:
             layout |= {"padding": hex(padding % (1 << 64))} | self.tail(tail, size, scope)
-            layout["has_descriptors"] = any(member.isfd for member in container.fields)
         elif getattr(container, "length_expr", None):  # new in xcb-proto 1.15
             layout["measure"] = self.tables.expressions.add(scope.expression(container.length_expr))
         return layout

@@ -45,7 +45,6 @@ typedef struct {
 	uint16_t size;        /* of the fixed part, with the header */
 	uint16_t stride;      /* the tail is a multiple of this; 0 if there is none */
 	uint16_t measure;     /* an expression for the length, where the fixed part tells it */
-	bool has_descriptors; /* file descriptors travel beside the message */
 } X11Layout;
 
 typedef enum {
