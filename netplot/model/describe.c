@@ -56,9 +56,7 @@ atom_name(const void *data, uint32_t atom)
 static const char *
 window_name(const void *data, uint32_t id)
 {
-	GHashTable *windows = ((const ArgumentNames *)data)->connection->windows;
-
-	return windows ? g_hash_table_lookup(windows, GUINT_TO_POINTER(id)) : NULL;
+	return window_names_find(&((const ArgumentNames *)data)->connection->windows, id);
 }
 
 void

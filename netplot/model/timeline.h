@@ -6,6 +6,7 @@
 #include "analyse/analysis.h"
 #include "netplot/draw/axis.h"
 #include "netplot/model/states.h"
+#include "netplot/model/window_names.h"
 
 /* Packets that bear data. */
 enum {
@@ -74,7 +75,7 @@ typedef struct {
 	StreamTables streams[TRACE_DIRECTIONS];
 	StateLog states;
 	RoundTrips round_trips;
-	GHashTable *windows; /* names of the roots and of the windows that it made, by id */
+	WindowNames windows;
 } PlotConnection;
 
 typedef struct {
