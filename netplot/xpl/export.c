@@ -1,17 +1,23 @@
 /* Writes a trace in xplot's language, in the colours that tcptrace made usual. */
 #include "netplot/xpl/export.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "common/cli.h"
 #include "common/output.h"
 #include "netplot/model/describe.h"
 #include "netplot/model/typing.h"
+#include "common/out.h"
+#include "common/units.h"
+
+enum {
+PIECE_SIZE = 256 << 10,
+};
 
 typedef struct {
-	FILE *file;
+GString *out;
+int fd, problem; /* the errno of the first failed write */
+GString *time; /* the text of `time_ns`, which many lines in a row share */
+int64_t time_ns;
 	const Timeline *timeline;
 	const PlotConnection *connection;
 	Range zoom;
@@ -24,14 +30,32 @@ typedef struct {
 } XplPoint;
 
 static void
+write_out(XplExport *export)
+{
+	if (!export->problem)
+		export->problem = output_write_all(export->fd, export->out->str, export->out->len);
+	g_string_truncate(export->out, 0);
+}
+
+static inline void
 put(XplExport *export, const char *command, const XplPoint *points, int n_points)
 {
-	fputs(command, export->file);
-	for (int i = 0; i < n_points; i++)
-		fprintf(export->file, " %" PRId64 ".%06" PRId64 " %" PRId64,
-		        MAX(points[i].time_ns, 0) / 1000000000,
-		        MAX(points[i].time_ns, 0) / 1000 % 1000000, MAX(points[i].y, 0));
-	fputc('\n', export->file);
+	GString *out = export->out, *time = export->time;
+
+	out_text(out, command);
+	for (const XplPoint *point = points; point < points + n_points; point++) {
+		if (point->time_ns != export->time_ns || !time->len) {
+			export->time_ns = point->time_ns;
+			out_text(g_string_truncate(time, 0), " ");
+			out_seconds(time, MAX(point->time_ns, 0) / MICROSECOND * MICROSECOND, 0);
+			out_text(time, " ");
+		}
+		out_bytes(out, time->str, time->len);
+		out_unsigned(out, MAX(point->y, 0), 0);
+	}
+	out_text(out, "\n");
+	if (out->len >= PIECE_SIZE)
+		write_out(export);
 }
 
 static void
@@ -44,7 +68,8 @@ put_line(XplExport *export, XplPoint from, XplPoint to)
 static void
 put_word(XplExport *export, const char *word)
 {
-	fprintf(export->file, "%s\n", word);
+	out_text(export->out, word);
+out_text(export->out, "\n");
 }
 
 static void
@@ -52,7 +77,7 @@ begin_plot(XplExport *export, const char *title, const char *subject, const char
 {
 	g_autofree char *prediction = describe_prediction(export->timeline);
 
-	fprintf(export->file, "%stimeval double\ntitle\n%s %s%s%s\nxlabel\ntime\nylabel\n%s\n",
+	g_string_append_printf(export->out, "%stimeval double\ntitle\n%s %s%s%s\nxlabel\ntime\nylabel\n%s\n",
 	        export->n_plots++ ? "new_plotter\n" : "", title, subject, prediction ? ". " : "",
 	        prediction ?: "", y_label);
 }
@@ -149,7 +174,7 @@ put_messages(XplExport *export, TraceDirection direction)
 		         tip);
 		put(export, "uarrow", &tip, 1);
 		put(export, "ltext", &tip, 1);
-		put_word(export, timeline_message(export->timeline, ref).name->text);
+		put_word(export, trace_names_get(export->timeline->report->names, message_ref_get(ref, MESSAGE_NAME))->text);
 	}
 }
 
@@ -226,7 +251,8 @@ xpl_export(const Timeline *timeline, const View *view, const char *path, GError 
 	Range range = range_is_set(view->zoom.x) ? view->zoom.x : timeline->extent;
 	PlotConnection *busiest = timeline->connections->pdata[0];
 	size_t n_open;
-	bool failed;
+	g_autoptr(GString) out = g_string_new(NULL);
+g_autoptr(GString) time = g_string_new(NULL);
 	int fd;
 
 	if (view->panels == 1 << PANEL_STATES)
@@ -236,17 +262,18 @@ xpl_export(const Timeline *timeline, const View *view, const char *path, GError 
 		return false;
 	timeline_rank(timeline, range, &busiest, 1, &n_open);
 
-	XplExport export = { fdopen(fd, "w"),
-		             timeline,
-		             view->connection ?: busiest,
-		             view->zoom.x,
-		             timeline_ns(timeline, range.low),
-		             .end_ns = timeline_ns(timeline, range.high) };
+	XplExport export = {
+		.out = out,
+		.fd = fd,
+		.time = time,
+		.timeline = timeline,
+		.connection = view->connection ?: busiest,
+		.zoom = view->zoom.x,
+		.begin_ns = timeline_ns(timeline, range.low),
+		.end_ns = timeline_ns(timeline, range.high),
+	};
 
 	put_plots(&export, view);
-	failed = ferror(export.file);
-	if (fclose(export.file) != 0 || failed)
-		return fail(error, "cannot write %s: %s; choose another place", path,
-		            g_strerror(errno));
-	return true;
+	write_out(&export);
+	return output_close(fd, path, export.problem, error);
 }
