@@ -1,5 +1,6 @@
 # Without -Dfuzz=true, each target is a plain program that replays the files that it is given.
 fuzz_targets = {
+  'date': [analyse],
   'packet': [x11_rig],
   'print': [capture],
   'savefile': [capture],

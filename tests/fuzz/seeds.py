@@ -78,8 +78,16 @@ def xpl_seeds() -> Iterator[bytes]:
         yield types + b"\n" + body + b"new_plotter\n" + types + b"\nbox 5 6\ngo\n"
 
 
+def date_seeds() -> Iterator[bytes]:
+    times = (b"14:05", b"2.05 p.m.", b"yesterday 24:00", b"Mon 4th of Jan at 14:05:30,5 UTC")
+    dates = (b"2027-01-04T14:05+01:00", b"4.1.2027", b"1/13/2027 9am", b"Tuesday")
+    for text in (*times, *dates):
+        yield from (text, b"\n" + text, text + b"\n23:50")
+
+
 def seeds(target: str, build: Path) -> list[bytes]:
     makers = {
+        "date": date_seeds(),
         "packet": capture_seeds(),
         "print": print_seeds(),
         "savefile": capture_seeds(),
