@@ -195,11 +195,24 @@ recording_add_dropped(Recording *recording, uint64_t count)
 	recording->dropped = MAX(recording->dropped, 0) + count;
 }
 
+/* The reader of a pipe may leave, as the live view does for q. That ends the recording in silence,
+ * as it would any filter; but a command goes on, and the user should know that it is unrecorded. */
+static void
+notice_lost_reader(Recording *recording)
+{
+	if (recording->failed || !recording->spool || !spool_reader_has_gone(recording->spool))
+		return;
+	if (recording->options->command)
+		cli_say("nothing reads %s any more, so the rest of %s is not recorded", label(recording), recording->options->command[0]);
+	recording->failed = true;
+}
+
 void
 recording_fail(Recording *recording, const GError *error)
 {
-	if (!recording->failed)
-		cli_say("%s", error->message);
+notice_lost_reader(recording);
+if (!recording->failed)
+cli_say("%s", error->message);
 	recording->failed = true;
 }
 
@@ -238,7 +251,8 @@ recording_flush(Recording *recording)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (!trace_writer_flush(recording->writer, &error))
+	notice_lost_reader(recording);
+if (!trace_writer_flush(recording->writer, &error))
 		recording_fail(recording, error);
 	if (recording->printer)
 		printer_flush(recording->printer);
@@ -320,6 +334,9 @@ static bool
 finish_trace(Recording *recording, GError **error)
 {
 	bool finished = trace_writer_finish(recording->writer, error);
+
+notice_lost_reader(recording);
+
 	int failure = recording->spool ? spool_finish(g_steal_pointer(&recording->spool)) : 0;
 
 	return finished && (!failure || fail(error, "cannot write %s: %s", label(recording),

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdint.h>
 #include <unistd.h>
+#include <stdatomic.h>
 
 #include "common/cli.h"
 
@@ -19,8 +20,8 @@ struct Spool {
 	int in, out;
 	GQueue pieces; /* of GBytes */
 	size_t held;
-	int failure;
-	GThread *thread;
+	atomic_int failure;
+GThread *thread;
 };
 
 static void
@@ -68,13 +69,15 @@ run(void *data)
 
 	while (!spool->failure && (spool->in >= 0 || spool->held)) {
 		struct pollfd ends[] = { { spool->in, POLLIN, 0 },
-			                 { spool->held ? spool->out : -1, POLLOUT, 0 } };
+			                 { spool->out, spool->held ? POLLOUT : 0, 0 } };
 
 		poll(ends, G_N_ELEMENTS(ends), -1);
 		if (ends[0].revents)
 			take_piece(spool);
-		if (ends[1].revents)
-			give_piece(spool);
+		if (ends[1].revents && spool->held)
+give_piece(spool);
+else if (ends[1].revents && spool->in >= 0)
+spool->failure = EPIPE;
 	}
 	stop_taking(spool);
 	return NULL;
@@ -95,6 +98,12 @@ spool_new(int *fd, GError **error)
 	spool->thread = g_thread_new("spool", run, spool);
 	*fd = ends[1];
 	return spool;
+}
+
+bool
+spool_reader_has_gone(const Spool *spool)
+{
+return spool->failure == EPIPE;
 }
 
 int

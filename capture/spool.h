@@ -11,6 +11,9 @@ typedef struct Spool Spool;
  * once the reader has gone, or has fallen too far behind. */
 Spool *spool_new(int *fd, GError **error);
 
+/* This shows at once, even if there has been nothing to write. */
+bool spool_reader_has_gone(const Spool *spool);
+
 /* Once that descriptor is closed: waits until the reader has had everything, and frees the spool.
  * Returns 0, or the errno of a failed write. */
 int spool_finish(Spool *spool);

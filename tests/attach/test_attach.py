@@ -321,6 +321,19 @@ def test_another_users_program_is_refused_with_a_remedy(trace):
     )
 
 
+def test_a_reader_that_leaves_ends_an_idle_recording_in_silence():
+    with started(SUBJECT, "serial") as process:
+        command = [BUILD / "xcap", "-q", "-p", str(process.pid), "-o", "-"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(command, **pipes) as xcap:
+            try:
+                xcap.stdout.read(1)
+                xcap.stdout.close()
+                assert (xcap.wait(60), xcap.stderr.read()) == (1, b"")
+            finally:
+                xcap.kill()
+
+
 def test_a_refusal_names_its_cause_and_writes_nothing(trace, tmp_path):
     other = tmp_path / "other"
     with started(SUBJECT, "serial") as process, attached(process, "-o", trace) as xcap:

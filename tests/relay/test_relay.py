@@ -213,7 +213,7 @@ def test_a_reader_that_leaves_is_a_failure():
     command = [BUILD / "xcap", "-o", "-", "--", CLIENT, "serial"]
     result = subprocess.run(command, stdout=write_end, stderr=subprocess.PIPE)
     os.close(write_end)
-    assert (result.returncode, result.stderr.count(b"Broken pipe")) == (1, 1)
+    assert (result.returncode, result.stderr.count(b"is not recorded")) == (1, 1)
 
 
 def test_steers_toolkits_from_wayland(record, monkeypatch):
