@@ -6,7 +6,6 @@
 #include "analyse/advice/findings.h"
 #include "analyse/advice/remedies.h"
 #include "analyse/advice/verdict.h"
-#include "common/units.h"
 #include "analyse/drawing/actions.h"
 #include "analyse/drawing/responsiveness.h"
 #include "analyse/graph/dependencies.h"
@@ -15,6 +14,7 @@
 #include "analyse/totals/provenance.h"
 #include "analyse/totals/states.h"
 #include "analyse/totals/traffic.h"
+#include "common/units.h"
 
 enum {
 	/* The quickest of these is the link's, since the server's work only adds to an answer. */

@@ -1,8 +1,8 @@
 /* The ends of a range as the user names them, and the times that they come to in a trace. */
 #include "analyse/bounds.h"
 
-#include "common/order.h"
 #include "common/cli.h"
+#include "common/order.h"
 #include "common/text.h"
 
 enum {

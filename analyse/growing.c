@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/units.h"
 #include "common/cli.h"
 #include "common/rotation.h"
+#include "common/units.h"
 
 enum {
 	POLL_MS = 100, /* inotify would miss a file that another host writes, over NFS */

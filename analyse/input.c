@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/order.h"
 #include "common/cli.h"
+#include "common/order.h"
 #include "common/rotation.h"
 #include "common/words.h"
 

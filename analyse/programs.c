@@ -2,8 +2,8 @@
 #include "analyse/programs.h"
 
 #include "analyse/base/glossary.h"
-#include "common/units.h"
 #include "analyse/totals/provenance.h"
+#include "common/units.h"
 
 enum {
 	MOST_RUNNING = 4096, /* further programs share one analysis, which has no name */

@@ -2,9 +2,9 @@
 #include "analyse/ranking.h"
 
 #include "analyse/base/glossary.h"
+#include "analyse/programs.h"
 #include "common/order.h"
 #include "common/units.h"
-#include "analyse/programs.h"
 
 enum {
 	MOST_PROGRAMS = 1000, /* the worst are kept */

@@ -1,10 +1,10 @@
 /* Runs the passes over a trace: one, after any that it takes to settle what the options mean. */
 #include "analyse/analysis.h"
 
-#include "common/units.h"
 #include "analyse/ranking.h"
 #include "analyse/selection.h"
 #include "common/cli.h"
+#include "common/units.h"
 
 /* Traffic this near a range is read with it, since a wait may reach across either end. */
 #define RANGE_MARGIN_NS (10 * SECOND)

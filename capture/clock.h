@@ -13,8 +13,7 @@ typedef struct {
 static inline LiveClock
 live_clock_steady(void)
 {
-	return (LiveClock){ CLOCK_MONOTONIC,
-		            clock_read_ns(CLOCK_REALTIME) - clock_now_ns() };
+	return (LiveClock){ CLOCK_MONOTONIC, clock_read_ns(CLOCK_REALTIME) - clock_now_ns() };
 }
 
 static inline int64_t

@@ -7,8 +7,8 @@
 
 #include "protocol/trace/writer.h"
 #include "protocol/x11/model/server.h"
-#include "protocol/x11/wire/message.h"
 #include "protocol/x11/ports.h"
+#include "protocol/x11/wire/message.h"
 
 typedef struct Recorder Recorder;
 typedef struct RecorderConnection RecorderConnection;

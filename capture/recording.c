@@ -203,16 +203,17 @@ notice_lost_reader(Recording *recording)
 	if (recording->failed || !recording->spool || !spool_reader_has_gone(recording->spool))
 		return;
 	if (recording->options->command)
-		cli_say("nothing reads %s any more, so the rest of %s is not recorded", label(recording), recording->options->command[0]);
+		cli_say("nothing reads %s any more, so the rest of %s is not recorded",
+		        label(recording), recording->options->command[0]);
 	recording->failed = true;
 }
 
 void
 recording_fail(Recording *recording, const GError *error)
 {
-notice_lost_reader(recording);
-if (!recording->failed)
-cli_say("%s", error->message);
+	notice_lost_reader(recording);
+	if (!recording->failed)
+		cli_say("%s", error->message);
 	recording->failed = true;
 }
 
@@ -252,7 +253,7 @@ recording_flush(Recording *recording)
 	g_autoptr(GError) error = NULL;
 
 	notice_lost_reader(recording);
-if (!trace_writer_flush(recording->writer, &error))
+	if (!trace_writer_flush(recording->writer, &error))
 		recording_fail(recording, error);
 	if (recording->printer)
 		printer_flush(recording->printer);
@@ -335,7 +336,7 @@ finish_trace(Recording *recording, GError **error)
 {
 	bool finished = trace_writer_finish(recording->writer, error);
 
-notice_lost_reader(recording);
+	notice_lost_reader(recording);
 
 	int failure = recording->spool ? spool_finish(g_steal_pointer(&recording->spool)) : 0;
 

@@ -5,9 +5,9 @@
 #include <glib-unix.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <unistd.h>
-#include <stdatomic.h>
 
 #include "common/cli.h"
 
@@ -21,7 +21,7 @@ struct Spool {
 	GQueue pieces; /* of GBytes */
 	size_t held;
 	atomic_int failure;
-GThread *thread;
+	GThread *thread;
 };
 
 static void
@@ -75,9 +75,9 @@ run(void *data)
 		if (ends[0].revents)
 			take_piece(spool);
 		if (ends[1].revents && spool->held)
-give_piece(spool);
-else if (ends[1].revents && spool->in >= 0)
-spool->failure = EPIPE;
+			give_piece(spool);
+		else if (ends[1].revents && spool->in >= 0)
+			spool->failure = EPIPE;
 	}
 	stop_taking(spool);
 	return NULL;
@@ -103,7 +103,7 @@ spool_new(int *fd, GError **error)
 bool
 spool_reader_has_gone(const Spool *spool)
 {
-return spool->failure == EPIPE;
+	return spool->failure == EPIPE;
 }
 
 int

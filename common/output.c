@@ -135,7 +135,8 @@ int
 output_write_all(int fd, const void *bytes, size_t length)
 {
 	for (size_t done = 0; done < length;) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, length - done));
+		ssize_t written =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, length - done));
 
 		if (written < 0)
 			return errno;
@@ -150,9 +151,9 @@ output_close(int fd, const char *path, int problem, GError **error)
 	if (close(fd) < 0 && !problem)
 		problem = errno;
 	errno = problem;
-if (problem)
-output_fail(path, error);
-return !problem;
+	if (problem)
+		output_fail(path, error);
+	return !problem;
 }
 
 bool

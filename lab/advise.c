@@ -13,11 +13,11 @@
 #include <string.h>
 
 #include "common/cli.h"
-#include "common/quantity.h"
 #include "common/clock.h"
-#include "lab/process.h"
 #include "common/order.h"
+#include "common/quantity.h"
 #include "lab/child.h"
+#include "lab/process.h"
 
 /* A remedy must save this share of the time, and this long, to be told from chance. */
 #define LEAST_GAIN 0.05
@@ -485,7 +485,8 @@ compare_remedies(const void *a, const void *b)
 {
 	const TriedRemedy *first = *(TriedRemedy *const *)a, *second = *(TriedRemedy *const *)b;
 
-	return ASCENDING(first->verdict, second->verdict) ?: ASCENDING(first->rank_s, second->rank_s);
+	return ASCENDING(first->verdict, second->verdict)
+	               ?: ASCENDING(first->rank_s, second->rank_s);
 }
 
 /* Compression is listed with another remedy only if it adds to it. */

@@ -10,8 +10,8 @@
 
 #include "analyse/analysis.h"
 #include "common/cli.h"
-#include "lab/process.h"
 #include "lab/child.h"
+#include "lab/process.h"
 #include "lab/result.h"
 
 /* When the command began and ended, since 1970. */
@@ -25,7 +25,7 @@ trial_new(const Trial *model)
 	Trial *trial = g_new(Trial, 1);
 
 	*trial = *model;
-trial->log = g_strconcat(trial->stem, ".log", NULL);
+	trial->log = g_strconcat(trial->stem, ".log", NULL);
 	trial->result = mmap(NULL, sizeof(TrialResult), PROT_READ | PROT_WRITE,
 	                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (trial->result == MAP_FAILED)
@@ -38,7 +38,7 @@ trial_free(Trial *trial)
 {
 	munmap(trial->result, sizeof(TrialResult));
 	g_free(trial->stem);
-g_free(trial->log);
+	g_free(trial->log);
 	g_free(trial->home);
 	g_free(trial);
 }

@@ -33,7 +33,7 @@ typedef struct {
 	char *home; /* NULL for the user's own */
 
 	char *log;
-GPid pid; /* 0 unless it is running */
+	GPid pid; /* 0 unless it is running */
 	bool ran_beside_others;
 	TrialResult *result; /* shared with its process */
 } Trial;
@@ -45,4 +45,3 @@ void trial_free(Trial *trial);
 void trial_start(Trial *trial);
 /* Returns whether it has just ended. */
 bool trial_poll(Trial *trial);
-

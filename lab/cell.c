@@ -111,8 +111,10 @@ cell_start(MatrixCell *cell)
 	cell->started_ns = clock_now_ns();
 	cell->ran_beside_others = false;
 	cell->pid = child_fork(cell->log, cell->log);
-if (cell->pid == 0)
-_exit(result_measure(&cell->result, &cell->experiment, cell->trace, false, &error) ? EXIT_SUCCESS : cli_failure(error));
+	if (cell->pid == 0)
+		_exit(result_measure(&cell->result, &cell->experiment, cell->trace, false, &error)
+		              ? EXIT_SUCCESS
+		              : cli_failure(error));
 	cell->state = cell->pid > 0 ? CELL_RUNNING : CELL_FAILED;
 	if (cell->pid < 0)
 		cell->problem = g_strdup_printf("cannot start it: %s", g_strerror(errno));

@@ -13,8 +13,8 @@
 
 #include "analyse/analysis.h"
 #include "common/cli.h"
-#include "common/quantity.h"
 #include "common/clock.h"
+#include "common/quantity.h"
 #include "lab/fingerprint.h"
 #include "lab/process.h"
 #include "lab/summary.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/cli.h"
-#include "common/quantity.h"
 #include "common/clock.h"
+#include "common/quantity.h"
 
 #define DEFAULT_SETTLE_NS (5 * SECOND)
 #define DEFAULT_TIMEOUT_NS (600 * SECOND)

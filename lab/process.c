@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "common/cli.h"
-#include "common/wayland.h"
 #include "common/clock.h"
+#include "common/wayland.h"
 
 #define TICK_NS (5 * MILLISECOND)
 

@@ -295,7 +295,10 @@ measure_to_stream(RunResult *result, const Experiment *experiment, const char *p
 		close(fd);
 		return false;
 	}
-	return output_close(fd, path, output_write_all(fd, g_mapped_file_get_contents(trace), g_mapped_file_get_length(trace)), error);
+	return output_close(fd, path,
+	                    output_write_all(fd, g_mapped_file_get_contents(trace),
+	                                     g_mapped_file_get_length(trace)),
+	                    error);
 }
 
 bool

@@ -1,9 +1,9 @@
 /* The figures of one run. Its trace holds them all: the laboratory's own go in as notes. */
 #pragma once
 
+#include "analyse/analysis.h"
 #include "common/quantity.h"
 #include "lab/experiment.h"
-#include "analyse/analysis.h"
 
 typedef enum {
 	/* From the analysis. */

@@ -12,8 +12,8 @@
 #include <string.h>
 
 #include "common/cli.h"
-#include "common/output.h"
 #include "common/clock.h"
+#include "common/output.h"
 
 #define MIN_INTERVAL_NS (10 * MILLISECOND)
 

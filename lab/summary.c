@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/order.h"
 #include "common/text.h"
 #include "netplot/chart.h"
-#include "common/order.h"
 
 enum {
 	MAX_BAR_SERIES = 6, /* the colours that a chart has */

@@ -17,7 +17,6 @@ enum {
 	MAX_TILES = 64,
 };
 
-
 /* Copies the start of standard input, file or pipe, and leaves it to be read again. */
 static ssize_t
 peek_at_stdin(char *bytes)
@@ -95,7 +94,7 @@ static bool
 load_timeline(Document *document, DocumentReading reading, GError **error)
 {
 	if (*document->input)
-document->timeline = timeline_load(*document->input, reading.link, reading.progress,
+		document->timeline = timeline_load(*document->input, reading.link, reading.progress,
 		                                   reading.data, error);
 	return document->timeline;
 }
@@ -151,8 +150,8 @@ document_open(const char *const *paths, DocumentReading reading, GError **error)
 			return NULL;
 	} else {
 		document->input = g_atomic_rc_box_new(Input *);
-*document->input = input_open(paths, reading.repeatable, error);
-if (!load_timeline(document, reading, error)) {
+		*document->input = input_open(paths, reading.repeatable, error);
+		if (!load_timeline(document, reading, error)) {
 			name_in_error(error, paths[0], reading.name);
 			return NULL;
 		}
@@ -168,11 +167,10 @@ document_reread(const Document *old, DocumentReading reading, GError **error)
 	g_autoptr(Document) document = g_atomic_rc_box_new0(Document);
 
 	document->title = g_strdup(old->title);
-document->input = g_atomic_rc_box_acquire(old->input);
+	document->input = g_atomic_rc_box_acquire(old->input);
 	if (old->before && !(document->before = document_reread(old->before, reading, error)))
 		return NULL;
-	return load_timeline(document, reading, error) ? g_steal_pointer(&document)
-	                                                           : NULL;
+	return load_timeline(document, reading, error) ? g_steal_pointer(&document) : NULL;
 }
 
 bool
@@ -181,11 +179,11 @@ document_analyse(const Document *document, Range range, const PlotConnection *co
 {
 	const Document *before = document->before;
 
-	reports->report = timeline_analyse(document->timeline, *document->input, range,
-	                                   connection, progress, data, error);
+	reports->report = timeline_analyse(document->timeline, *document->input, range, connection,
+	                                   progress, data, error);
 	if (reports->report && before)
-		reports->before = timeline_analyse(before->timeline, *before->input, range,
-		                                   NULL, progress, data, error);
+		reports->before = timeline_analyse(before->timeline, *before->input, range, NULL,
+		                                   progress, data, error);
 	return reports->report && (reports->before || !before);
 }
 

@@ -10,9 +10,9 @@ struct Document {
 	char *title;
 	Timeline *timeline; /* NULL for xplot files */
 	Xpl *xpl;
-	GArray *pages;               /* XplPage */
-	Document *before;            /* the run that this one is compared with, or NULL */
-	Input **input; /* of a trace; reference-counted, for the same trace on other links */
+	GArray *pages;    /* XplPage */
+	Document *before; /* the run that this one is compared with, or NULL */
+	Input **input;    /* of a trace; reference-counted, for the same trace on other links */
 };
 
 /* How to read. All zero reads once, as recorded. */

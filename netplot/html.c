@@ -2,11 +2,11 @@
  * and narrow, and the style shows the one that suits the screen. */
 #include "netplot/html.h"
 
+#include "analyse/base/wall_time.h"
 #include "analyse/output/formats.h"
 #include "common/output.h"
 #include "netplot/figure/flame.h"
 #include "netplot/model/describe.h"
-#include "analyse/base/wall_time.h"
 
 enum {
 	WIDE = 960,

@@ -46,6 +46,7 @@ def xvfb(*args):
         server.terminate()
         server.wait()
 
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():

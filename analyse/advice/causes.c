@@ -10,8 +10,8 @@
 
 #include "analyse/advice/callers.h"
 #include "analyse/advice/phrases.h"
-#include "common/order.h"
 #include "analyse/thresholds.h"
+#include "common/order.h"
 
 enum {
 	CALLERS_TRIED = 128,

@@ -2,8 +2,8 @@
 #include "analyse/advice/findings.h"
 
 #include "analyse/advice/phrases.h"
-#include "common/order.h"
 #include "analyse/thresholds.h"
+#include "common/order.h"
 
 CostGroup *
 cost_group_new(const FindingRule *rule)

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "common/order.h"
 #include "analyse/thresholds.h"
+#include "common/order.h"
 #include "common/switches.h"
 
 /* Each toolkit asks for atoms that no other does. */

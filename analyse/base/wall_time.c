@@ -6,8 +6,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/units.h"
 #include "common/cli.h"
+#include "common/units.h"
 
 #define HOUR (3600 * SECOND)
 #define DAY (24 * HOUR)

@@ -1,8 +1,8 @@
 /* What a report says of its actions, whatever the output. */
 #include "analyse/drawing/describe.h"
 
-#include "common/order.h"
 #include "analyse/thresholds.h"
+#include "common/order.h"
 
 enum {
 	FEWEST_TYPED = 3,

@@ -1,9 +1,9 @@
 /* What each program of a trace is doing now: the figures of the live view. */
 #include "analyse/live/activity.h"
 
+#include "analyse/drawing/describe.h"
 #include "common/order.h"
 #include "common/units.h"
-#include "analyse/drawing/describe.h"
 
 typedef struct {
 	double cost_s;   /* as the last report gave it */

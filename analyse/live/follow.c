@@ -3,11 +3,11 @@
 
 #include <signal.h>
 
-#include "common/clock.h"
 #include "analyse/growing.h"
 #include "analyse/live/activity.h"
 #include "analyse/live/screen.h"
 #include "analyse/output/clients.h"
+#include "common/clock.h"
 
 /* A recorder writes within 0.3 s and the file is polled every 0.1 s, so the screen is under a
  * second behind. */

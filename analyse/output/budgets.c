@@ -1,10 +1,10 @@
 /* Upper limits on a report's figures, for --budget. */
 #include "analyse/output/budgets.h"
 
-#include "common/units.h"
 #include "analyse/drawing/describe.h"
 #include "analyse/output/figures.h"
 #include "common/cli.h"
+#include "common/units.h"
 #include "protocol/x11/schema/schema.h"
 
 typedef struct {

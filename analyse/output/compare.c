@@ -2,11 +2,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/order.h"
-#include "common/units.h"
 #include "analyse/output/figures.h"
 #include "analyse/output/formats.h"
 #include "common/emitter.h"
+#include "common/order.h"
+#include "common/units.h"
 
 enum {
 	BEFORE,

@@ -71,7 +71,8 @@ write_message(void *data, const TraceRecord *record)
 
 	if (record->kind != TRACE_MESSAGE || !analysis_scope_has(&csv->scope, record))
 		return;
-	begin_row(csv, record->time_ns, record->connection, trace_message_kind_names[message->kind]);
+	begin_row(csv, record->time_ns, record->connection,
+	          trace_message_kind_names[message->kind]);
 	add_name(csv, message->name);
 	if (message->flags & TRACE_MESSAGE_UNNUMBERED)
 		g_string_append_c(csv->out, ',');

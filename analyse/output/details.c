@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "analyse/advice/frames.h"
-#include "common/order.h"
 #include "analyse/output/formats.h"
+#include "common/order.h"
 
 enum {
 	BAR_WIDTH = 40,
@@ -21,15 +21,16 @@ print_budget(Page *page, const Report *report)
 
 	for (int i = 0; i < PARTS; i++) {
 		double time_s = report->time_s[order[i]];
-double share = time_s > 0 && report->duration_s > 0 ? 100 * time_s / report->duration_s : 0;
+		double share = time_s > 0 && report->duration_s > 0
+		                       ? 100 * time_s / report->duration_s
+		                       : 0;
 		g_autofree char *name = g_strdelimit(g_strdup(part_names[order[i]]), "_", ' ');
 		g_autofree char *bar = g_strnfill(lround(share / 100 * BAR_WIDTH), '#');
 
 		if (isnan(time_s))
 			table_row(table, "%s\tn/a", name);
 		else
-			table_row(table, "%s\t%s\t%.0f%%\t%s", name, TIME(time_s),
-			          share, bar);
+			table_row(table, "%s\t%s\t%.0f%%\t%s", name, TIME(time_s), share, bar);
 	}
 	table_end(table);
 }

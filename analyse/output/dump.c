@@ -3,7 +3,6 @@
 #include "common/text.h"
 #include "protocol/trace/arguments.h"
 
-
 typedef struct {
 	GString *out;
 	const AnalysisScope *scope;

@@ -54,7 +54,6 @@ void table_row(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 bool table_is_empty(const Table *table);
 
-
 /* Counts rows as left out. */
 void table_skip(Table *table, unsigned rows);
 

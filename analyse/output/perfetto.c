@@ -3,9 +3,9 @@
  * Its size is bounded: whenever there are too many slices, short neighbours are merged. */
 #include <math.h>
 
-#include "common/units.h"
 #include "analyse/output/formats.h"
 #include "common/emitter.h"
+#include "common/units.h"
 
 enum {
 	MOST_SLICES = 50000,
@@ -94,7 +94,8 @@ take_frame(void *data, int64_t time_ns)
 	SliceLog *slice_log = data;
 
 	if (time_ns >= slice_log->scope.from_ns && time_ns <= slice_log->scope.to_ns)
-		keep_slice(slice_log, (TimeSlice){ time_ns, time_ns, "frame", .track = TRACK_FRAMES });
+		keep_slice(slice_log,
+		           (TimeSlice){ time_ns, time_ns, "frame", .track = TRACK_FRAMES });
 }
 
 static void
@@ -102,7 +103,7 @@ take_span(void *data, const Span *span)
 {
 	add_slice(data, span->connection,
 	          (TimeSlice){ span->begin_ns, span->end_ns, state_names[span->state],
-	                   .track = span->direction });
+	                       .track = span->direction });
 }
 
 static void
@@ -112,8 +113,8 @@ take_wait(void *data, const Wait *wait)
 
 	add_slice(data, wait->connection,
 	          (TimeSlice){ wait->begin_ns, wait->end_ns, name ? name->text : "connection setup",
-	                   .x_seq = wait->x_seq, .stack_id = wait->stack_id,
-	                   .track = TRACK_WAITS });
+	                       .x_seq = wait->x_seq, .stack_id = wait->stack_id,
+	                       .track = TRACK_WAITS });
 }
 
 static void

@@ -1,9 +1,9 @@
 /* The tables of the report: the paper's two, and those of traffic and responsiveness. */
 #include <math.h>
 
-#include "common/order.h"
-#include "analyse/output/formats.h"
 #include "analyse/output/clients.h"
+#include "analyse/output/formats.h"
+#include "common/order.h"
 
 enum {
 	CONNECTIONS_SHOWN = 3,
@@ -57,7 +57,8 @@ print_connections(Page *page, const Report *report)
 			&g_array_index(report->connections, ReportConnection, i);
 
 		table_row(table, "%u\t%s\t%s\t%s\t%s\t%s\t%s\t%s", row->id, row->program ?: "n/a",
-		          client_pid(&(ReportClient){ .pid = row->pid }).text, TIME(row->begin_s), measure_count(row->round_trips).text,
+		          client_pid(&(ReportClient){ .pid = row->pid }).text, TIME(row->begin_s),
+		          measure_count(row->round_trips).text,
 		          BYTES(row->directions[TRACE_TO_SERVER].bytes),
 		          BYTES(row->directions[TRACE_TO_CLIENT].bytes),
 		          measure_time(row->total_network_delay_s).text);

@@ -133,8 +133,7 @@ adopt_display_variables(uint32_t pid)
 	if (display)
 		g_setenv("DISPLAY", display, true);
 	if (file)
-		authority =
-			process_resolve(pid, file);
+		authority = process_resolve(pid, file);
 	else if (home)
 		authority = g_strdup_printf("%s/.Xauthority", home);
 	if (authority && g_file_test(authority, G_FILE_TEST_IS_REGULAR))

@@ -14,9 +14,9 @@
 
 #include "capture/attach/libxcb.h"
 #include "capture/process.h"
+#include "common/units.h"
 #include "protocol/trace/record.h"
 #include "protocol/x11/wire/setup.h"
-#include "common/units.h"
 
 /* These have one number on every processor, and older headers lack them. */
 enum {

@@ -12,8 +12,8 @@
 #include <unistd.h>
 #include <xcb/xcb.h>
 
-#include "capture/recorder.h"
 #include "capture/process.h"
+#include "capture/recorder.h"
 #include "common/cookie.h"
 
 enum {

@@ -17,8 +17,8 @@
 #include <unistd.h>
 
 #include "capture/attach/calls.h"
-#include "common/clock.h"
 #include "capture/process.h"
+#include "common/clock.h"
 
 #define WAIT_FLAGS (WEXITED | WSTOPPED | __WALL | __WNOTHREAD)
 
@@ -296,8 +296,8 @@ await_stop(Tracer *tracer, siginfo_t *stop)
 		int64_t until_ns = clock_now_ns() + SPIN_NS;
 
 		tracer->n_unspun = 0;
-		for (unsigned n_tries = 0; wait_for(P_ALL, 0, WNOWAIT | WNOHANG, stop) &&
-		                           clock_now_ns() < until_ns;
+		for (unsigned n_tries = 0;
+		     wait_for(P_ALL, 0, WNOWAIT | WNOHANG, stop) && clock_now_ns() < until_ns;
 		     n_tries++) {
 			if (stop->si_pid && n_tries > 0)
 				tracer->spin_pause = 0;

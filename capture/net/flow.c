@@ -23,8 +23,9 @@ TraceDirection
 flow_guess_direction(const Segment *first)
 {
 	uint16_t from = first->ends.source.port, to = first->ends.destination.port;
-	bool to_server =
-		x11_is_display_port(from) == x11_is_display_port(to) ? to <= from : x11_is_display_port(to);
+	bool to_server = x11_is_display_port(from) == x11_is_display_port(to)
+	                         ? to <= from
+	                         : x11_is_display_port(to);
 
 	if (first->flags & SEGMENT_SYN)
 		to_server = !(first->flags & SEGMENT_ACK);

@@ -27,10 +27,8 @@ static const struct {
 	unsigned count;
 	int64_t idle_ns;
 } limits[] = {
-	[STAGE_OPENING] = { 16384, 300 * SECOND },
-	[STAGE_OPEN] = { 16384, 7 * 86400 * SECOND },
-	[STAGE_ENDING] = { 1024, SECOND / 2 },
-	[STAGE_ENDED] = { 8192, 120 * SECOND },
+	[STAGE_OPENING] = { 16384, 300 * SECOND },  [STAGE_OPEN] = { 16384, 7 * 86400 * SECOND },
+	[STAGE_ENDING] = { 1024, SECOND / 2 },      [STAGE_ENDED] = { 8192, 120 * SECOND },
 	[STAGE_FOREIGN] = { 16384, 3600 * SECOND },
 };
 

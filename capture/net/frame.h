@@ -5,7 +5,6 @@
 
 #include "common/units.h"
 
-
 /* Later times are held to this, in the year 2116, so that sums of times cannot overflow. */
 #define FRAME_MAX_TIME_NS ((INT64_C(1) << 62) - 1)
 

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "protocol/x11/wire/protocol.h"
 #include "common/output.h"
+#include "protocol/x11/wire/protocol.h"
 
 enum {
 	SHOWN_ITEMS = 64,
@@ -20,7 +20,8 @@ void
 print_flush(PrintOutput *output)
 {
 	if (!output->failure)
-		output->failure = output_write_all(output->fd, output->text->str, output->text->len);
+		output->failure =
+			output_write_all(output->fd, output->text->str, output->text->len);
 	g_string_truncate(output->text, 0);
 }
 

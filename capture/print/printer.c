@@ -66,7 +66,8 @@ static void
 on_setup(void *data, const RecorderClient *client, const X11Setup *setup)
 {
 	Printer *printer = data;
-	const X11Type *type = x11_table_get(&x11_setups, setup->server ? setup->server->status : X11_SETUP_REQUEST);
+	const X11Type *type = x11_table_get(&x11_setups, setup->server ? setup->server->status
+	                                                               : X11_SETUP_REQUEST);
 	PrintLine line = {
 		.time_ns = setup->time_ns,
 		.to_server = !setup->server,
@@ -79,7 +80,8 @@ on_setup(void *data, const RecorderClient *client, const X11Setup *setup)
 		.size = setup->length,
 	};
 
-	print_line(printer, client, &line, print_filter_admits(printer->options->filter, type, NULL));
+	print_line(printer, client, &line,
+	           print_filter_admits(printer->options->filter, type, NULL));
 }
 
 /* Any message may have been in it, so no filter by name leaves it out. */

@@ -18,7 +18,7 @@ judge_by_port(const RecorderEnds *ends, bool *swap)
 {
 	*swap = !ends->from_start && !x11_is_display_port(ends->server.port);
 	return x11_is_display_port(*swap ? ends->client.port : ends->server.port) ? VERDICT_POSSIBLE
-	                                                                      : VERDICT_FOREIGN;
+	                                                                          : VERDICT_FOREIGN;
 }
 
 static CandidateVerdict

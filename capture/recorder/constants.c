@@ -66,8 +66,9 @@ Constants *
 constants_new(uint32_t pid)
 {
 	Constants *constants = g_new0(Constants, 1);
-	g_autofree char *executable = process_executable(pid), *maps = process_read(pid, "maps", NULL);
-g_auto(GStrv) lines = g_strsplit(maps ?: "", "\n", -1);
+	g_autofree char *executable = process_executable(pid),
+			*maps = process_read(pid, "maps", NULL);
+	g_auto(GStrv) lines = g_strsplit(maps ?: "", "\n", -1);
 	FileMapping code, next;
 
 	/* Constants follow the code, or share its mapping. A document has no code. */

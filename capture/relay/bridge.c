@@ -11,8 +11,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "capture/relay/channel.h"
 #include "capture/process.h"
+#include "capture/relay/channel.h"
 #include "capture/relay/remote.h"
 
 enum {
@@ -249,7 +249,8 @@ has_answer(Bridge *bridge)
 	ssize_t length = recv(bridge->server.fd, bytes, PEEK_SIZE, MSG_PEEK);
 
 	for (ssize_t at = 0; at < length; at += X11_RESPONSE_SIZE) {
-		if (bytes[at] == X11_ERROR || bytes[at] == X11_REPLY || bytes[at] == X11_GENERIC_EVENT)
+		if (bytes[at] == X11_ERROR || bytes[at] == X11_REPLY ||
+		    bytes[at] == X11_GENERIC_EVENT)
 			return true;
 	}
 	return false;
@@ -262,8 +263,7 @@ wants_hold(Bridge *bridge)
 	    bridge->context->recording->options->no_holds)
 		return false;
 	return !recorder_trace(bridge->connection)->watched && has_answer(bridge) &&
-	       hold_policy_answer(&bridge->holds, &bridge->context->budget,
-	                          clock_now_ns());
+	       hold_policy_answer(&bridge->holds, &bridge->context->budget, clock_now_ns());
 }
 
 /* The trace's clock stands still for as long as the client has stopped and nothing else passed. */

@@ -12,8 +12,8 @@
 #include <sys/timerfd.h>
 
 #include "capture/command.h"
-#include "capture/relay/bridge.h"
 #include "capture/process.h"
+#include "capture/relay/bridge.h"
 #include "common/cli.h"
 #include "common/wayland.h"
 
@@ -77,10 +77,8 @@ release_holds(Relay *relay)
 	if (next_ns == INT64_MAX || (relay->timer_ns > now_ns && relay->timer_ns <= next_ns))
 		return;
 	relay->timer_ns = next_ns;
-	timerfd_settime(
-		relay->timer_fd, TFD_TIMER_ABSTIME,
-		&(struct itimerspec){ .it_value = clock_timespec(next_ns) },
-		NULL);
+	timerfd_settime(relay->timer_fd, TFD_TIMER_ABSTIME,
+	                &(struct itimerspec){ .it_value = clock_timespec(next_ns) }, NULL);
 }
 
 static bool

@@ -131,8 +131,7 @@ add_to_timeline(CommandWatch *watch, Note *note)
 	if (!client)
 		return;
 	/* A program with a time namespace of its own may be ahead of us. */
-	note->time_ns = live_clock_convert(watch->clock,
-	                                   CLAMP(note->time_ns, 0, clock_now_ns()));
+	note->time_ns = live_clock_convert(watch->clock, CLAMP(note->time_ns, 0, clock_now_ns()));
 	note->id = watch->table ? stack_table_find(watch->table, note->id) : 0;
 	if (note->kind == NOTE_WAIT || note->kind == NOTE_UNSEEN_WAITS)
 		set_watched(client, note->kind == NOTE_WAIT);

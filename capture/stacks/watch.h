@@ -10,8 +10,8 @@ typedef struct CommandWatch CommandWatch;
 
 /* Attaches itself to the default main context and to the recorder. Fails only under --stacks:
  * otherwise a recording can do without the library. */
-CommandWatch *command_watch_new(Recorder *recorder, const LiveClock *clock, const CaptureOptions *options,
-                                GError **error);
+CommandWatch *command_watch_new(Recorder *recorder, const LiveClock *clock,
+                                const CaptureOptions *options, GError **error);
 void command_watch_free(CommandWatch *watch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommandWatch, command_watch_free)
 

@@ -35,7 +35,9 @@ builder_new(void)
 	timeline->connections = g_ptr_array_new_with_free_func(connection_free);
 	timeline->texts = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(timeline->texts, NULL);
-	return (TimelineBuilder){ timeline, g_hash_table_new(g_str_hash, g_str_equal), g_array_new(false, false, sizeof(KeyEvent)), .other_bytes = -table_bytes_allocated() };
+	return (TimelineBuilder){ timeline, g_hash_table_new(g_str_hash, g_str_equal),
+		                  g_array_new(false, false, sizeof(KeyEvent)),
+		                  .other_bytes = -table_bytes_allocated() };
 }
 
 void
@@ -87,8 +89,8 @@ builder_seal_connection(ConnectionBuilder *builder)
 }
 
 void
-builder_add_incident(ConnectionBuilder *builder, Incident kind, TraceDirection direction, int64_t end,
-             uint64_t length)
+builder_add_incident(ConnectionBuilder *builder, Incident kind, TraceDirection direction,
+                     int64_t end, uint64_t length)
 {
 	PlotConnection *connection = builder->connection;
 	int64_t row[INCIDENT_COLUMNS] = { connection->end_ns, end, bounded(length) };
@@ -126,7 +128,7 @@ builder_add_packet(ConnectionBuilder *builder, const TracePacket *packet)
 	}
 	if (packet->flags & TRACE_PACKET_RETRANSMISSION)
 		builder_add_incident(builder, INCIDENT_RETRANSMISSION, packet->direction, end,
-		             packet->length);
+		                     packet->length);
 	if (packet->length == 0)
 		return;
 	rise(&row[PACKET_TIME], packet->time_ns);
@@ -151,8 +153,7 @@ builder_intern(TimelineBuilder *all, const char *text)
 }
 
 void
-builder_add_message(ConnectionBuilder *builder, const TraceMessage *message,
-            int64_t time_ns)
+builder_add_message(ConnectionBuilder *builder, const TraceMessage *message, int64_t time_ns)
 {
 	TraceDirection direction = trace_message_direction(message);
 	int64_t *row = builder->streams[direction].message;
@@ -175,12 +176,13 @@ builder_add_message(ConnectionBuilder *builder, const TraceMessage *message,
 	if (message->kind == TRACE_EVENT)
 		typing_note(builder->all->keys, message->name, message->time_ns, row[MESSAGE_TIME]);
 	if (message->kind == TRACE_ERROR)
-		builder_add_incident(builder, INCIDENT_ERROR, direction, row[MESSAGE_END], message->length);
+		builder_add_incident(builder, INCIDENT_ERROR, direction, row[MESSAGE_END],
+		                     message->length);
 }
 
 void
 builder_add_span(ConnectionBuilder *builder, BlockCause cause, int64_t begin_ns, int64_t end_ns,
-         size_t n_columns)
+                 size_t n_columns)
 {
 	int64_t *row = builder->spans[cause];
 

@@ -8,8 +8,8 @@
 
 typedef struct {
 	Timeline *timeline;
-	GHashTable *texts; /* text -> its index */
-	GArray *keys; /* KeyEvent */
+	GHashTable *texts;         /* text -> its index */
+	GArray *keys;              /* KeyEvent */
 	PackedTable marks, frames; /* at their recorded times */
 	int64_t other_bytes; /* what to add to table_bytes_allocated() for this timeline's memory */
 } TimelineBuilder;
@@ -52,7 +52,9 @@ void builder_seal_connection(ConnectionBuilder *builder);
 
 void builder_add_packet(ConnectionBuilder *builder, const TracePacket *packet);
 void builder_add_message(ConnectionBuilder *builder, const TraceMessage *message, int64_t time_ns);
-void builder_add_incident(ConnectionBuilder *builder, Incident kind, TraceDirection direction, int64_t end, uint64_t length);
+void builder_add_incident(ConnectionBuilder *builder, Incident kind, TraceDirection direction,
+                          int64_t end, uint64_t length);
 
 /* With WAIT_COLUMNS, the caller has set the further columns in `spans`. */
-void builder_add_span(ConnectionBuilder *builder, BlockCause cause, int64_t begin_ns, int64_t end_ns, size_t n_columns);
+void builder_add_span(ConnectionBuilder *builder, BlockCause cause, int64_t begin_ns,
+                      int64_t end_ns, size_t n_columns);

@@ -9,7 +9,6 @@ enum {
 	MAX_REQUESTS_LISTED = 12,
 };
 
-
 void
 describe_count(GString *out, Measure count, const char *noun)
 {
@@ -190,8 +189,9 @@ describe_prediction(const Timeline *timeline)
 char *
 describe_timeline(const Timeline *timeline)
 {
-const Report *report = timeline->report;
-double duration_s = timeline->predicted ? report_costed(report)->duration_s.value : report->duration_s;
+	const Report *report = timeline->report;
+	double duration_s =
+		timeline->predicted ? report_costed(report)->duration_s.value : report->duration_s;
 	GString *out = g_string_new(quantity_time(duration_s).text);
 
 	describe_count(g_string_append(out, " · "), report->round_trips, "round trip");

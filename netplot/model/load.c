@@ -48,7 +48,8 @@ open_connection(TimelineLoad *loader, const TraceRecord *record)
 	reading->builder = builder_add_connection(&loader->all, record->connection);
 	loader->predicted.zero_ns = loader->predicted.zero_ns ?: record->time_ns;
 	if (!loader->predicted.link)
-		reading->builder.connection->begin_ns = reading->builder.connection->end_ns = record->time_ns;
+		reading->builder.connection->begin_ns = reading->builder.connection->end_ns =
+			record->time_ns;
 	g_ptr_array_add(loader->readings, reading);
 }
 
@@ -77,7 +78,9 @@ static void
 take_message(TimelineLoad *loader, ConnectionLoad *reading, const TraceMessage *message)
 {
 	if (message->kind == TRACE_REQUEST)
-		loader->all.other_bytes += (int64_t)window_names_note(&reading->builder.connection->windows, message_types_find(&loader->types, message->name), message);
+		loader->all.other_bytes += (int64_t)window_names_note(
+			&reading->builder.connection->windows,
+			message_types_find(&loader->types, message->name), message);
 	if (loader->predicted.link)
 		unplaced_add(&reading->unplaced, &loader->all, message);
 	else
@@ -96,12 +99,16 @@ take_record(TimelineLoad *loader, ConnectionLoad *reading, const TraceRecord *re
 	} else if (record->kind == TRACE_PACKET && !loader->predicted.link) {
 		builder_add_packet(&reading->builder, &record->packet);
 	} else if (record->kind == TRACE_SETUP) {
-		loader->all.other_bytes += (int64_t)window_names_add_roots(&connection->windows, &record->connection->server);
+		loader->all.other_bytes += (int64_t)window_names_add_roots(
+			&connection->windows, &record->connection->server);
 	} else if (record->kind == TRACE_HOLE || record->kind == TRACE_UNDECODED) {
 		rise(&connection->end_ns, clock[CLOCK_PREDICTED]);
-		builder_add_incident(&reading->builder, INCIDENT_GAP, extent->direction, bounded(extent->offset) + bounded(extent->length), extent->length);
+		builder_add_incident(&reading->builder, INCIDENT_GAP, extent->direction,
+		                     bounded(extent->offset) + bounded(extent->length),
+		                     extent->length);
 	} else if (record->kind == TRACE_CLOSE) {
-		rise(&connection->end_ns, record->time_ns + clock[CLOCK_PREDICTED] - clock[CLOCK_RECORDED]);
+		rise(&connection->end_ns,
+		     record->time_ns + clock[CLOCK_PREDICTED] - clock[CLOCK_RECORDED]);
 		connection->begin_ns = connection->begin_ns ?: connection->end_ns;
 		g_clear_pointer(&loader->readings->pdata[connection->id - 1], reading_finish);
 	}
@@ -118,8 +125,9 @@ on_record(void *data, const TraceRecord *record)
 		table_append(&loader->all.marks,
 		             (int64_t[]){ rise(&loader->mark_ns, record->time_ns),
 		                          record->mark.kind,
-		                          record->mark.name ? builder_intern(&loader->all, record->mark.name)
-		                                            : 0 },
+		                          record->mark.name
+		                                  ? builder_intern(&loader->all, record->mark.name)
+		                                  : 0 },
 		             MARK_COLUMNS);
 	if (!record->connection)
 		return;
@@ -137,8 +145,9 @@ on_span(void *loader, const Span *span)
 	BlockCause cause = closed ? BLOCKED_WINDOW_CLOSED : BLOCKED_CONGESTED;
 
 	if (span->state != STATE_IDLE && is_within_limits(loader))
-		builder_add_span(&reading_for(loader, span->connection)->builder, cause + span->direction,
-		         span->begin_ns, span->end_ns, SPAN_COLUMNS);
+		builder_add_span(&reading_for(loader, span->connection)->builder,
+		                 cause + span->direction, span->begin_ns, span->end_ns,
+		                 SPAN_COLUMNS);
 }
 
 static void
@@ -178,7 +187,8 @@ on_simulated(void *data, const Step *step, const NodeTimes *times, bool unprompt
 
 	ConnectionLoad *reading = reading_for(loader, step->connection);
 
-	predicted_place_step(&loader->predicted, &reading->builder, &reading->unplaced, step, times, unprompted);
+	predicted_place_step(&loader->predicted, &reading->builder, &reading->unplaced, step, times,
+	                     unprompted);
 }
 
 static bool

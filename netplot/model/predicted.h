@@ -6,7 +6,7 @@
 
 typedef struct {
 	const Link *link;
-	int64_t zero_ns; /* from which the simulator counts */
+	int64_t zero_ns;              /* from which the simulator counts */
 	int64_t clock[CLOCK_COLUMNS]; /* the latest row of Timeline.clock */
 } PredictedTime;
 
@@ -19,4 +19,6 @@ void unplaced_add(UnplacedMessages *unplaced, TimelineBuilder *all, const TraceM
 void unplaced_clear(UnplacedMessages *unplaced);
 
 /* A step becomes a packet, at the time when the link has carried it, with the messages it ends. */
-void predicted_place_step(PredictedTime *predicted, ConnectionBuilder *builder, UnplacedMessages *unplaced, const Step *step, const NodeTimes *times, bool unprompted);
+void predicted_place_step(PredictedTime *predicted, ConnectionBuilder *builder,
+                          UnplacedMessages *unplaced, const Step *step, const NodeTimes *times,
+                          bool unprompted);

@@ -34,12 +34,19 @@ window_names_add_roots(WindowNames *names, const TraceServer *server)
 size_t
 window_names_note(WindowNames *names, const MessageType *type, const TraceMessage *request)
 {
-	const char *parent = type->meaning->creates == X11_RESOURCE_CHILD ? window_names_find(names, message_argument(request, type->other)) : NULL;
+	const char *parent =
+		type->meaning->creates == X11_RESOURCE_CHILD
+			? window_names_find(names, message_argument(request, type->other))
+			: NULL;
 	const char *kind = request->flags & TRACE_MESSAGE_OVERRIDE_ON ? "pop-up" : "top-level";
 
 	if (!parent)
 		return 0;
-	return add(names, message_argument(request, type->subject), g_str_equal(parent, "root") ? g_strdup_printf("%s %u", kind, ++names->n_top_levels) : g_strconcat(g_str_has_prefix(parent, "in ") ? "" : "in ", parent, NULL));
+	return add(
+		names, message_argument(request, type->subject),
+		g_str_equal(parent, "root")
+			? g_strdup_printf("%s %u", kind, ++names->n_top_levels)
+			: g_strconcat(g_str_has_prefix(parent, "in ") ? "" : "in ", parent, NULL));
 }
 
 const char *

@@ -1,4 +1,5 @@
-/* A trace has no titles, so a window is known by its place: "root", "pop-up 3", "in top-level 2". */
+/* A trace has no titles, so a window is known by its place: "root", "pop-up 3", "in top-level 2".
+ */
 #pragma once
 
 #include "analyse/base/message_type.h"

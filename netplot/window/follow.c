@@ -5,8 +5,8 @@
 
 #include "analyse/growing.h"
 #include "common/cli.h"
-#include "netplot/window/window.h"
 #include "common/output.h"
+#include "netplot/window/window.h"
 
 enum {
 	INTERVAL_MS = 250,
@@ -30,8 +30,8 @@ copy_bytes(void *data, const void *bytes, size_t length)
 	WindowFollower *follower = data;
 	int problem = follower->error ? 0 : output_write_all(follower->fd, bytes, length);
 
-if (problem)
-fail(&follower->error, "cannot keep the recording: %s", g_strerror(problem));
+	if (problem)
+		fail(&follower->error, "cannot keep the recording: %s", g_strerror(problem));
 	g_atomic_int_inc(&follower->blocks);
 }
 

@@ -31,8 +31,8 @@ set_row(GtkListStore *store, GtkTreeIter *row, const Timeline *timeline, Message
 	TraceMessage message = timeline_message(timeline, ref);
 	g_autofree char *time =
 		g_strdup_printf("%.6f", timeline_seconds(timeline, message.time_ns));
-	g_autofree char *kind =
-		g_strconcat(ref.direction ? "← " : "→ ", trace_message_kind_names[message.kind], NULL);
+	g_autofree char *kind = g_strconcat(ref.direction ? "← " : "→ ",
+	                                    trace_message_kind_names[message.kind], NULL);
 	g_autoptr(GString) details = g_string_new(NULL);
 	QuantityText waited = { "" };
 	size_t wait;

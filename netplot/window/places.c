@@ -1,7 +1,7 @@
 /* Prints where each named widget is, and what each frame cost, for scripts and tests that drive the
  * window. */
-#include "netplot/window/window.h"
 #include "common/clock.h"
+#include "netplot/window/window.h"
 
 static void
 log_place(GtkWidget *widget, void *unused)
@@ -37,7 +37,7 @@ static void
 on_painted(GtkWidget *toplevel)
 {
 	static int64_t last_ns;
-int64_t cost_us = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - last_ns) / MICROSECOND;
+	int64_t cost_us = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - last_ns) / MICROSECOND;
 
 	log_place(toplevel, NULL);
 	g_debug("drawn: %" G_GINT64_FORMAT " us", cost_us);

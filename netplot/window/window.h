@@ -50,9 +50,9 @@ typedef struct {
 	PlotOptions options; /* for the next document */
 	GCancellable *jobs[JOBS];
 	unsigned timers[TIMERS];
-	char *folder;              /* of the file opened last, where the file choosers start */
-	int status;                /* for the program to exit with */
-	bool showing_link;         /* the link's widgets are being set, and not by the user */
+	char *folder;      /* of the file opened last, where the file choosers start */
+	int status;        /* for the program to exit with */
+	bool showing_link; /* the link's widgets are being set, and not by the user */
 	struct WindowFollower *follower; /* while a recording is followed */
 
 	ViewScope scope;

@@ -1,23 +1,22 @@
 /* Writes a trace in xplot's language, in the colours that tcptrace made usual. */
 #include "netplot/xpl/export.h"
 
-
 #include "common/cli.h"
+#include "common/out.h"
 #include "common/output.h"
+#include "common/units.h"
 #include "netplot/model/describe.h"
 #include "netplot/model/typing.h"
-#include "common/out.h"
-#include "common/units.h"
 
 enum {
-PIECE_SIZE = 256 << 10,
+	PIECE_SIZE = 256 << 10,
 };
 
 typedef struct {
-GString *out;
-int fd, problem; /* the errno of the first failed write */
-GString *time; /* the text of `time_ns`, which many lines in a row share */
-int64_t time_ns;
+	GString *out;
+	int fd, problem; /* the errno of the first failed write */
+	GString *time;   /* the text of `time_ns`, which many lines in a row share */
+	int64_t time_ns;
 	const Timeline *timeline;
 	const PlotConnection *connection;
 	Range zoom;
@@ -69,7 +68,7 @@ static void
 put_word(XplExport *export, const char *word)
 {
 	out_text(export->out, word);
-out_text(export->out, "\n");
+	out_text(export->out, "\n");
 }
 
 static void
@@ -77,9 +76,10 @@ begin_plot(XplExport *export, const char *title, const char *subject, const char
 {
 	g_autofree char *prediction = describe_prediction(export->timeline);
 
-	g_string_append_printf(export->out, "%stimeval double\ntitle\n%s %s%s%s\nxlabel\ntime\nylabel\n%s\n",
-	        export->n_plots++ ? "new_plotter\n" : "", title, subject, prediction ? ". " : "",
-	        prediction ?: "", y_label);
+	g_string_append_printf(export->out,
+	                       "%stimeval double\ntitle\n%s %s%s%s\nxlabel\ntime\nylabel\n%s\n",
+	                       export->n_plots++ ? "new_plotter\n" : "", title, subject,
+	                       prediction ? ". " : "", prediction ?: "", y_label);
 }
 
 /* Moves `*row` on to one that lies in the range and not in a hidden run of typing, if any does. */
@@ -174,7 +174,9 @@ put_messages(XplExport *export, TraceDirection direction)
 		         tip);
 		put(export, "uarrow", &tip, 1);
 		put(export, "ltext", &tip, 1);
-		put_word(export, trace_names_get(export->timeline->report->names, message_ref_get(ref, MESSAGE_NAME))->text);
+		put_word(export, trace_names_get(export->timeline->report->names,
+		                                 message_ref_get(ref, MESSAGE_NAME))
+		                         ->text);
 	}
 }
 
@@ -252,7 +254,7 @@ xpl_export(const Timeline *timeline, const View *view, const char *path, GError 
 	PlotConnection *busiest = timeline->connections->pdata[0];
 	size_t n_open;
 	g_autoptr(GString) out = g_string_new(NULL);
-g_autoptr(GString) time = g_string_new(NULL);
+	g_autoptr(GString) time = g_string_new(NULL);
 	int fd;
 
 	if (view->panels == 1 << PANEL_STATES)

@@ -24,8 +24,9 @@ trace_arguments_append(GString *out, const TraceMessage *message, const TraceArg
 			out_text(out, atom);
 		else if (args->types[i] == TRACE_ARG_RESOURCE)
 			out_hex(out, value);
-else
-out_signed(out, args->types[i] == TRACE_ARG_SIGNED ? (int32_t)value : (int64_t)value);
+		else
+			out_signed(out, args->types[i] == TRACE_ARG_SIGNED ? (int32_t)value
+			                                                   : (int64_t)value);
 		if (resource)
 			g_string_append_printf(out, " (%s)", resource);
 	}

@@ -4,7 +4,6 @@
 #include "protocol/trace/reader_state.h"
 #include "protocol/x11/ports.h"
 
-
 static uint64_t
 take_number(Cursor *cursor)
 {
@@ -78,7 +77,9 @@ open_connection(TraceReader *reader, uint32_t file_id, TraceConnection public)
 	connection->public.recorded_id = reader->id_base + file_id;
 	reader->last_recorded_id = MAX(reader->last_recorded_id, connection->public.recorded_id);
 	connection->public.uid = TRACE_UNKNOWN;
-	connection->public.display = x11_is_display_port(public.server_port) ? (uint32_t)public.server_port - X11_FIRST_PORT : TRACE_UNKNOWN;
+	connection->public.display = x11_is_display_port(public.server_port)
+	                                     ? (uint32_t) public.server_port - X11_FIRST_PORT
+	                                     : TRACE_UNKNOWN;
 	set_server_id(reader, &connection->public, public.server_id);
 	connection->file_id = file_id;
 	connection->link.data = connection;
@@ -103,7 +104,8 @@ static ReadResult
 read_select(TraceReader *reader, Cursor *payload)
 {
 	uint32_t id = take_number(payload);
-	ReaderConnection *connection = g_hash_table_lookup(reader->by_file_id, GUINT_TO_POINTER(id));
+	ReaderConnection *connection =
+		g_hash_table_lookup(reader->by_file_id, GUINT_TO_POINTER(id));
 
 	if (overran(payload))
 		return READ_DAMAGE;

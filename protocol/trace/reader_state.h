@@ -35,7 +35,7 @@ struct TraceReader {
 	uint64_t block_number, time_ns;
 	ReaderConnection *selected;
 	ReaderConnection *closed; /* kept until the caller has seen its TRACE_CLOSE */
-	GArray *file_names; /* ReaderName, by the file's id */
+	GArray *file_names;       /* ReaderName, by the file's id */
 	TraceRecord record;
 
 	TraceNames *names;

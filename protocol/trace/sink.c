@@ -7,8 +7,8 @@
 #include <zstd.h>
 
 #include "common/cli.h"
-#include "protocol/trace/format.h"
 #include "common/output.h"
+#include "protocol/trace/format.h"
 
 #define MAX_FRAME ZSTD_COMPRESSBOUND(FORMAT_MAX_BLOCK)
 

@@ -167,5 +167,5 @@ main(int argc, char **argv)
 		{ 0 },
 	};
 
-	return pattern_main(argc, argv, patterns, open_display);
+	return pattern_main(argc, argv, patterns, &(PatternClient){ open_display });
 }

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from pairs import PAIRS
-from support import BUILD, DATA, ROOT, analyse, run, xvfb
+from support import BUILD, DATA, ROOT, analyse, run
 
 TRACES = Path(__file__).parent / "traces"
 NAUTILUS = TRACES / "nautilus-start.xcap"
@@ -163,7 +163,9 @@ def test_a_call_inside_a_library_is_said_to_be(record):
 
 def test_drawing_glyphs_uploads_none(record):
     text = "seq -f %070g 10000; sleep 0.2"
-    findings = analyse(record("xterm", "-fa", "Mono", "-e", "sh", "-c", text, options=STACKS))["findings"]
+    findings = analyse(record("xterm", "-fa", "Mono", "-e", "sh", "-c", text, options=STACKS))[
+        "findings"
+    ]
     (drawn,) = (row for row in findings if "CompositeGlyphs" in row["request"])
     assert "lines that changed" in drawn["advice"]
     assert "glyph sets" not in drawn["advice"]
@@ -179,7 +181,9 @@ def test_compression_is_not_offered_twice(tmp_path):
 
 
 def test_a_scripts_own_functions_are_the_causes(record):
-    report = analyse(record("/usr/bin/python3", ROOT / "tests" / "relay" / "pointer.py", options=STACKS))
+    report = analyse(
+        record("/usr/bin/python3", ROOT / "tests" / "relay" / "pointer.py", options=STACKS)
+    )
     causes = [(row["name"], row["round_trips"]) for row in report["causes"]]
     polls = [cause for cause in causes if re.match(r"poll_\w+ \(pointer.py:\d+\)", cause[0])]
     assert [(name.split()[0], count) for name, count in polls] == [
@@ -191,7 +195,10 @@ def test_a_scripts_own_functions_are_the_causes(record):
 def test_event_waits_and_images_have_call_sites(record):
     assert "put_image" in top(record(ADVICE, "images", "before", options=STACKS))["call_site"]
     habits = ADVICE.with_name("habits")
-    assert "wait_for_properties" in top(record(habits, "event_wait", "bad", options=STACKS))["call_site"]
+    assert (
+        "wait_for_properties"
+        in top(record(habits, "event_wait", "bad", options=STACKS))["call_site"]
+    )
 
 
 def test_missing_frames_are_said_to_be(record, tmp_path):

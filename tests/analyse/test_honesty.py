@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from support import BUILD, DATA, ROOT, analyse, run, sanitised, xvfb
+from support import BUILD, DATA, ROOT, analyse, run, sanitised
 
 MADE_TRACE = BUILD / "tests" / "analyse" / "made-trace"
 CLIENT = BUILD / "tests" / "clients" / "xcb-client"

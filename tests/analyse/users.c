@@ -9,8 +9,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "common/units.h"
 #include "common/rotation.h"
+#include "common/units.h"
 #include "protocol/trace/writer.h"
 
 #define START_NS (1772442000 * SECOND)

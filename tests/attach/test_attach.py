@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from relay.recorded import records
-from support import BUILD, analyse, run, xvfb, wait_until
+from support import BUILD, analyse, run, wait_until, xvfb
 
 SUBJECT = BUILD / "tests" / "attach" / "subject"
 NOBODY = 65534

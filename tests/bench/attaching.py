@@ -14,7 +14,7 @@ from pathlib import Path
 import measure
 from programs import REAL
 from relay.recorded import records
-from support import BUILD, analyse, xvfb, wait_until
+from support import BUILD, analyse, wait_until, xvfb
 
 XCAP = BUILD / "xcap"
 SUBJECT = BUILD / "tests" / "attach" / "subject"

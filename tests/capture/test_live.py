@@ -8,13 +8,12 @@ import signal
 import socket
 import struct
 import subprocess
-import time
 from pathlib import Path
 
 import capture.packets as p
 import pytest
 from relay.recorded import records
-from support import BUILD, analyse, run, xvfb, wait_until
+from support import BUILD, analyse, run, wait_until, xvfb
 
 pytestmark = pytest.mark.sniffs
 NOBODY = 65534

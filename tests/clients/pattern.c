@@ -11,7 +11,7 @@
 static const PatternClient *client;
 
 typedef struct {
-void (*step)(void);
+	void (*step)(void);
 	int pause_us;
 	atomic_int left;
 } Repetition;
@@ -57,7 +57,7 @@ pattern_drawing_thread(int count)
 int
 pattern_main(int argc, char **argv, const Pattern *patterns, const PatternClient *given)
 {
-client = given;
+	client = given;
 	for (const Pattern *pattern = patterns; argc == 3 && pattern->name; pattern++) {
 		if (strcmp(argv[1], pattern->name) != 0)
 			continue;

@@ -147,7 +147,8 @@ main(int argc, char **argv)
 		{ "nagle", nagle },
 		{ 0 },
 	};
-	int status = pattern_main(argc, argv, patterns, &(PatternClient){ open_display, round_trip, draw });
+	int status = pattern_main(argc, argv, patterns,
+	                          &(PatternClient){ open_display, round_trip, draw });
 
 	return status ?: xcb_connection_has_error(connection) != 0;
 }

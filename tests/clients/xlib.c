@@ -33,5 +33,6 @@ main(int argc, char **argv)
 		{ 0 },
 	};
 
-	return pattern_main(argc, argv, patterns, &(PatternClient){ open_display, round_trip, draw });
+	return pattern_main(argc, argv, patterns,
+	                    &(PatternClient){ open_display, round_trip, draw });
 }

@@ -7,7 +7,8 @@
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const int64_t first_ns = 1799071200 * SECOND, last_ns = first_ns + (int64_t)(size % 4) * 50000 * SECOND;
+	const int64_t first_ns = 1799071200 * SECOND,
+		      last_ns = first_ns + (int64_t)(size % 4) * 50000 * SECOND;
 	g_autofree char *text = g_strndup((const char *)data, size);
 	g_auto(GStrv) words = g_strsplit(text ?: "", "\n", 2);
 	WallTime ends[2], *given[2] = { 0 };

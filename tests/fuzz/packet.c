@@ -1,9 +1,9 @@
 /* Fuzzes the link, IP and TCP layers with the frames of a capture file. Whatever they are, the
  * trace must read back and account for every byte. */
 #include "capture/net/sniffer.h"
+#include "tests/fuzz/capture.h"
 #include "tests/fuzz/target.h"
 #include "tests/x11/rig.h"
-#include "tests/fuzz/capture.h"
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* Fuzzes the reader of pcap and pcapng files, plain or compressed. */
-#include "tests/fuzz/target.h"
 #include "tests/fuzz/capture.h"
+#include "tests/fuzz/target.h"
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -21,12 +21,12 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "capture/stacks/preload/callers.h"
 #include "capture/stacks/preload/imports.h"
 #include "capture/stacks/preload/next.h"
 #include "capture/stacks/preload/sleeps.h"
 #include "capture/stacks/preload/sockets.h"
+#include "common/clock.h"
 #include "protocol/x11/ports.h"
 
 enum {
@@ -165,8 +165,7 @@ note_wait(XSocket *socket, uint64_t x_seq, const void *caller)
 		thread.n_in_batch = 0;
 	if (thread.slept_ns)
 		note.flags |= NOTE_SLEPT;
-	if (thread.slept_ns &&
-	    clock_now_ns() - thread.slept_ns >= NOTE_LEAST_SLEEP_NS)
+	if (thread.slept_ns && clock_now_ns() - thread.slept_ns >= NOTE_LEAST_SLEEP_NS)
 		note.flags |= NOTE_SLEPT_LONG;
 	if (note_ring_wants_stacks(sockets_ring()) &&
 	    (thread.n_in_batch == 0 || note.flags & NOTE_SLEPT_LONG))

@@ -42,9 +42,9 @@ typedef struct {
 	uint64_t padding; /* a bit for each of the first 64 bytes that is unused or a sequence
 	                     number */
 	uint16_t first_field, n_fields;
-	uint16_t size;        /* of the fixed part, with the header */
-	uint16_t stride;      /* the tail is a multiple of this; 0 if there is none */
-	uint16_t measure;     /* an expression for the length, where the fixed part tells it */
+	uint16_t size;    /* of the fixed part, with the header */
+	uint16_t stride;  /* the tail is a multiple of this; 0 if there is none */
+	uint16_t measure; /* an expression for the length, where the fixed part tells it */
 } X11Layout;
 
 typedef enum {
