@@ -40,6 +40,9 @@ const RecorderTotals *recorder_totals(const Recorder *recorder);
 /* Otherwise the trace keeps only the names that are public (recorder/public_names.h). */
 void recorder_keep_all_names(Recorder *recorder);
 
+/* Nobody will read the trace, so its messages and their compression are not worked out. */
+void recorder_discard_trace(Recorder *recorder);
+
 typedef struct {
 	uint32_t id;       /* as in the trace */
 	X11Server *server; /* up to date with the message */

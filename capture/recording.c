@@ -136,6 +136,8 @@ start(Recording *recording, int fd, const char *source, GError **error)
 		recording->printer = printer_new(&options->print, print_fd, print_label(options),
 		                                 recording->recorder);
 	write_infos(recording, source);
+	if (options->print_alone)
+		recorder_discard_trace(recording->recorder);
 	if (options->keep_names)
 		recorder_keep_all_names(recording->recorder);
 	if (options->command)

@@ -36,9 +36,7 @@ void
 emit_open(Emitter *json, const char *key, char bracket)
 {
 	emit_key(json, key);
-	g_string_append_c(json->out, bracket);
-	json->depth++;
-	json->first = true;
+	emit_bracket(json, bracket);
 }
 
 void

@@ -34,11 +34,23 @@ emit_plain_key(Emitter *json, const char *key)
 	size_t length = __builtin_strlen(key);
 	char *at = out->str + out->len;
 
-	if (json->first || out->len + length + sizeof(", \"\": ") > out->allocated_len) {
+	if (out->len + length + sizeof(", \"\": ") > out->allocated_len) {
 		emit_key(json, key);
 		return;
 	}
-	at = __builtin_mempcpy(at, ", \"", 3);
+	if (!json->first)
+		at = __builtin_mempcpy(at, ", ", 2);
+	*at++ = '"';
 	at = __builtin_mempcpy(at, key, length);
 	out->len = __builtin_stpcpy(at, "\": ") - out->str;
+	json->first = false;
+}
+
+/* After a key, opens an object or an array as its value. */
+static inline void
+emit_bracket(Emitter *json, char bracket)
+{
+	g_string_append_c(json->out, bracket);
+	json->depth++;
+	json->first = true;
 }

@@ -9,7 +9,6 @@
 
 enum {
 	SPILL_SIZE = 64 << 10,
-	NUMBER_SIZE = 32,
 };
 
 GString *
@@ -38,33 +37,53 @@ out_finish(GString *out, GError **error)
 	            errno == ENOSPC ? "; free some space, or send it elsewhere" : "");
 }
 
-/* Each writes backwards from `at`, and returns where it got to. */
+/* Appends spaces up to `width`, and `length` bytes for the caller to fill in. Returns their end.
+ * Digits are written in place, since reading them back from a buffer would stall the processor. */
 static inline char *
-put_digits(char *at, uint64_t value, unsigned base, int least)
+extend(GString *out, unsigned length, unsigned width)
 {
-	do
-		*--at = "0123456789abcdef"[value % base];
-	while ((value /= base) | (--least > 0));
-	return at;
+	size_t start = out->len, end = start + MAX(length, width);
+
+	if (G_UNLIKELY(end >= out->allocated_len))
+		g_string_set_size(out, end);
+	if (width > length)
+		memset(out->str + start, ' ', width - length);
+	out->len = end;
+	out->str[end] = '\0';
+	return out->str + end;
 }
 
-static void
-append_padded(GString *out, char *at, const char *end, unsigned width)
+static inline unsigned
+count_digits(uint64_t value)
 {
-	while (end - at < width)
-		*--at = ' ';
-	out_bytes(out, at, end - at);
+	unsigned count = 1;
+
+	for (uint64_t limit = 10; value >= limit && count < 20; limit *= 10)
+		count++;
+	return count;
+}
+
+/* Writes backwards from `at`, and returns where it got to. */
+static inline char *
+put_digits(char *at, uint64_t value, unsigned count)
+{
+	for (; count >= 2; count -= 2, value /= 100) {
+		unsigned pair = value % 100;
+
+		*--at = (char)('0' + pair % 10);
+		*--at = (char)('0' + pair / 10);
+	}
+	if (count)
+		*--at = (char)('0' + value);
+	return at;
 }
 
 void
 out_unsigned(GString *out, uint64_t value, unsigned width)
 {
-	char buffer[NUMBER_SIZE], *end = buffer + sizeof(buffer);
+	unsigned count = count_digits(value);
 
-	if (value < 10 && width <= 1)
-		out_bytes(out, &"0123456789"[value], 1);
-	else
-		append_padded(out, put_digits(end, value, 10, 1), end, width);
+	put_digits(extend(out, count, width), value, count);
 }
 
 void
@@ -78,24 +97,24 @@ out_signed(GString *out, int64_t value)
 void
 out_hex(GString *out, uint32_t value)
 {
-	char buffer[NUMBER_SIZE], *end = buffer + sizeof(buffer);
+	unsigned count = (g_bit_storage(value) + 3) / 4;
 
 	out_text(out, "0x");
-	append_padded(out, put_digits(end, value, 16, 1), end, 0);
+	for (char *at = extend(out, count, 0); count > 0; count--, value >>= 4)
+		*--at = "0123456789abcdef"[value & 15];
 }
 
 void
 out_seconds(GString *out, int64_t time_ns, unsigned width)
 {
-	char buffer[NUMBER_SIZE], *end = buffer + sizeof(buffer);
 	uint64_t time_us = (ABS(time_ns) + 500) / 1000;
-	char *at = put_digits(end, time_us % 1000000, 10, 6);
+	unsigned whole = count_digits(time_us / 1000000);
+	char *at = put_digits(extend(out, (time_ns < 0) + whole + 7, width), time_us % 1000000, 6);
 
 	*--at = '.';
-	at = put_digits(at, time_us / 1000000, 10, 1);
+	at = put_digits(at, time_us / 1000000, whole);
 	if (time_ns < 0)
-		*--at = '-';
-	append_padded(out, at, end, width);
+		at[-1] = '-';
 }
 
 void

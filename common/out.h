@@ -13,7 +13,7 @@ bool out_spill(GString *out);
 /* Writes the rest. */
 bool out_finish(GString *out, GError **error);
 
-/* Each of these pads on the left to `width`, which is at most 32. */
+/* Each of these pads on the left to `width`. */
 void out_unsigned(GString *out, uint64_t value, unsigned width);
 void out_seconds(GString *out, int64_t time_ns, unsigned width); /* to the microsecond */
 void out_signed(GString *out, int64_t value);

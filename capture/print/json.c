@@ -44,10 +44,18 @@ push(JsonLine *state, const X11Field *field, bool is_list)
 	state->levels[state->depth++] = (JsonLevel){ field, -1, is_list };
 }
 
+/* No key here needs escaping: they are our own words, or xcb-proto's. */
+static inline void
+open_field(JsonLine *state, const char *key, char bracket)
+{
+	emit_plain_key(&state->json, key);
+	emit_bracket(&state->json, bracket);
+}
+
 static void
 emit_latin1(JsonLine *state, const char *key, const char *bytes, size_t length)
 {
-	emit_key(&state->json, key);
+	emit_plain_key(&state->json, key);
 	out_text(state->json.out, "\"");
 	for (size_t at = 0; at < length; at += PRINT_PIECE) {
 		text_append_json_latin1(state->json.out, bytes + at, MIN(length - at, PRINT_PIECE));
@@ -65,7 +73,7 @@ emit_items(JsonLine *state, const char *key, const X11List *list)
 		emit_latin1(state, key, (const char *)list->items.bytes, shown);
 		return;
 	}
-	emit_open(&state->json, key, '[');
+	open_field(state, key, '[');
 	for (uint64_t i = 0; i < shown; i++) {
 		if (i > 0)
 			out_text(state->json.out, ", ");
@@ -118,7 +126,7 @@ field_begin_list(void *data, const X11List *list)
 {
 	JsonLine *state = data;
 
-	emit_open(&state->json, x11_field_name(list->field), '[');
+	open_field(state, x11_field_name(list->field), '[');
 	if (state->depth++ == 0)
 		state->n_nameable_before_list = state->n_nameable;
 	return print_shown(state->output, list);
@@ -149,7 +157,7 @@ begin_note(JsonLine *state, const X11Field *field, int64_t index)
 	char *at = path, *end = path + sizeof(path);
 
 	if (!state->noted)
-		emit_open(&state->json, state->note == NOTE_SYMBOLS ? "symbols" : "shortened", '{');
+		open_field(state, state->note == NOTE_SYMBOLS ? "symbols" : "shortened", '{');
 	state->noted = true;
 	print_spill(state->output);
 	for (const JsonLevel *level = state->levels; level < state->levels + state->depth;
@@ -265,7 +273,7 @@ emit_message(JsonLine *state)
 	X11WalkResult result;
 	X11List undecoded;
 
-	emit_open(json, "fields", '{');
+	open_field(state, "fields", '{');
 	result = x11_walk(line->layout, line->bytes, line->size, &field_visitor, state);
 	emit_close(json, '}');
 	if (state->property.field)
@@ -295,7 +303,7 @@ print_json_line(PrintOutput *output, const PrintLine *line)
 		           .levels = levels };
 	Emitter *json = &state.json;
 
-	emit_open(json, NULL, '{');
+	emit_bracket(json, '{');
 	emit_plain_key(json, "time_s");
 	out_seconds(json->out, line->time_ns, 0);
 	emit_plain_key(json, "connection");

@@ -38,6 +38,7 @@ struct Recorder {
 	RecorderTotals totals;
 	CompressionSampler sampler;
 	unsigned n_held;
+	bool trace_unwanted;
 };
 
 struct RecorderConnection {
@@ -98,6 +99,12 @@ recorder_keep_all_names(Recorder *recorder)
 {
 	g_clear_pointer(&recorder->sink.public_names, public_names_free);
 	trace_writer_info(recorder->sink.writer, "names", "all");
+}
+
+void
+recorder_discard_trace(Recorder *recorder)
+{
+	recorder->trace_unwanted = true;
 }
 
 void
@@ -317,7 +324,8 @@ on_message(void *data, const X11Message *message)
 		return;
 	recorder->totals.messages++;
 	connection->had_keys |= tells_of_keys(message);
-	trace_sink_message(&recorder->sink, &connection->sink, message);
+	if (!recorder->trace_unwanted)
+		trace_sink_message(&recorder->sink, &connection->sink, message);
 	if (recorder->further_sink.message) {
 		model_feed_message(&connection->model_feed, connection->server->model,
 		                   connection->sink.trace->id, message);
@@ -435,7 +443,7 @@ recorder_sample(RecorderConnection *connection, TraceDirection direction, const 
 	CompressionEstimate *estimate = &connection->compression[packet.direction];
 	TraceCompression compression = { .direction = packet.direction };
 
-	if (connection->state != CONNECTION_RECORDING)
+	if (connection->state != CONNECTION_RECORDING || recorder->trace_unwanted)
 		return;
 	if (packet.direction == TRACE_TO_CLIENT)
 		packet.readable = x11_framer_leading_replies(connection->framer, bytes, length);

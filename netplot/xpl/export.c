@@ -86,7 +86,7 @@ begin_plot(XplExport *export, const char *title, const char *subject, const char
 static bool
 next_shown(const XplExport *export, const PackedTable *table, size_t time_column, size_t *row)
 {
-	*row = table_search(table, time_column, export->begin_ns, *row);
+	*row = *row ?: table_search(table, time_column, export->begin_ns, 0);
 	for (; *row < table->length && table_get(table, time_column, *row) <= export->end_ns;
 	     ++*row)
 		if (typing_hidden_at(export->timeline, export->zoom,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/link.h"
+#include "common/out.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -146,6 +147,32 @@ test_wire_text_stays_text(void)
 	g_assert_cmpstr(out->str, ==, "\"\\\"\\\\\\u000a\"\"' =1+\"\"2\"\"\"\"a,b\"");
 }
 
+static void
+test_numbers_are_as_printf_writes_them(void)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+
+	for (int i = 0; i < 5000; i++) {
+		uint64_t value =
+			((uint64_t)g_rand_int(random) << 32 | g_rand_int(random)) >> i % 64;
+		int64_t time_us = (int64_t)(value >> 12), negated = (int64_t)-value;
+		int width = g_rand_int_range(random, 0, 25);
+		g_autofree char *time =
+			g_strdup_printf("%s%" G_GINT64_FORMAT ".%06d", i % 3 && time_us ? "-" : "",
+		                        time_us / 1000000, (int)(time_us % 1000000));
+		g_autofree char *expected =
+			g_strdup_printf("%*" G_GUINT64_FORMAT "%" G_GINT64_FORMAT "0x%x%*s", width,
+		                        value, negated, (uint32_t)value, width, time);
+		g_autoptr(GString) out = g_string_new(NULL);
+
+		out_unsigned(out, value, width);
+		out_signed(out, negated);
+		out_hex(out, value);
+		out_seconds(out, (i % 3 ? -1000 : 1000) * time_us, width);
+		g_assert_cmpstr(out->str, ==, expected);
+	}
+}
+
 int
 main(int argc, char **argv)
 {
@@ -156,5 +183,6 @@ main(int argc, char **argv)
 	g_test_add_func("/quantity/usual-values", test_units_have_their_usual_values);
 	g_test_add_func("/quantity/reads-well", test_quantities_read_well);
 	g_test_add_func("/text/stays-text", test_wire_text_stays_text);
+	g_test_add_func("/out/numbers", test_numbers_are_as_printf_writes_them);
 	return g_test_run();
 }
