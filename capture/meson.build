@@ -20,7 +20,6 @@ capture_sources = files(
   'net/stream.c',
   'options.c',
   'privileges.c',
-  'process.c',
   'recording.c',
   'spool.c',
 )

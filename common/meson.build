@@ -17,6 +17,7 @@ common = declare_dependency(
       'link.c',
       'out.c',
       'output.c',
+      'process.c',
       'quantity.c',
       'rotation.c',
       'switches.c',

@@ -13,6 +13,7 @@
 
 #include "common/cli.h"
 #include "common/clock.h"
+#include "common/process.h"
 #include "common/wayland.h"
 
 #define TICK_NS (5 * MILLISECOND)
@@ -299,14 +300,16 @@ in_helpers_session(pid_t pid)
 void
 process_signal_descendants(const LabProcess *ancestor, int signal_number)
 {
-	g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+	g_autoptr(GArray) pids = process_list(0, NULL);
 
 	/* Process ids rise, so all that is later than the ancestor is its own, or in the session of
-	 * a helper or the driver. */
-	for (const char *name; folder && (name = g_dir_read_name(folder));) {
-		pid_t pid = strtol(name, NULL, 10);
+	 * a helper or the driver. xcap needs xcap-symbols until the trace is finished. */
+	for (guint i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, int, i);
+		g_autofree char *name = process_name(pid);
 
-		if (pid > ancestor->pid && !in_helpers_session(pid))
+		if (pid > ancestor->pid && !in_helpers_session(pid) &&
+		    g_strcmp0(name, "xcap-symbols") != 0)
 			kill(pid, signal_number);
 	}
 }

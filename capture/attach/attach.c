@@ -13,8 +13,8 @@
 #include "capture/attach/session.h"
 #include "capture/attach/tracer.h"
 #include "capture/privileges.h"
-#include "capture/process.h"
 #include "common/cli.h"
+#include "common/process.h"
 
 enum {
 	DRAIN_MS = 20,

@@ -13,7 +13,7 @@
 #include <sys/xattr.h>
 
 #include "capture/attach/libxcb.h"
-#include "capture/process.h"
+#include "common/process.h"
 #include "common/units.h"
 #include "protocol/trace/record.h"
 #include "protocol/x11/wire/setup.h"

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "capture/process.h"
 #include "common/clock.h"
+#include "common/process.h"
 
 struct TracedProcesses {
 	ObservationQueue *queue;

@@ -12,9 +12,9 @@
 #include <unistd.h>
 #include <xcb/xcb.h>
 
-#include "capture/process.h"
 #include "capture/recorder.h"
 #include "common/cookie.h"
+#include "common/process.h"
 
 enum {
 	N_REGISTERED_PORTS = 64, /* those that IANA gives to X */

@@ -17,8 +17,8 @@
 #include <unistd.h>
 
 #include "capture/attach/calls.h"
-#include "capture/process.h"
 #include "common/clock.h"
+#include "common/process.h"
 
 #define WAIT_FLAGS (WEXITED | WSTOPPED | __WALL | __WNOTHREAD)
 

@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 #include "capture/privileges.h"
-#include "capture/process.h"
 #include "common/cli.h"
+#include "common/process.h"
 
 typedef struct {
 	uint32_t uid, inode;

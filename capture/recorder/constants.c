@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "capture/process.h"
+#include "common/process.h"
 
 enum {
 	MAX_BYTES = 4 << 20,

@@ -11,9 +11,9 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "capture/process.h"
 #include "capture/relay/channel.h"
 #include "capture/relay/remote.h"
+#include "common/process.h"
 
 enum {
 	PEEK_SIZE = 4096,

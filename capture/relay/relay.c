@@ -12,9 +12,9 @@
 #include <sys/timerfd.h>
 
 #include "capture/command.h"
-#include "capture/process.h"
 #include "capture/relay/bridge.h"
 #include "common/cli.h"
+#include "common/process.h"
 #include "common/wayland.h"
 
 enum {

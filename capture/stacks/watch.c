@@ -4,11 +4,11 @@
  * a connection before it sends the setup, so the note is always there first. */
 #include "capture/stacks/watch.h"
 
-#include "capture/process.h"
 #include "capture/stacks/library.h"
 #include "capture/stacks/table.h"
 #include "capture/stacks/timeline.h"
 #include "common/cli.h"
+#include "common/process.h"
 
 enum {
 	TICK_MS = 10, /* what is not yet named when the command ends, the user waits for */

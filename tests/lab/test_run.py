@@ -244,6 +244,11 @@ def test_stacks_name_the_waiting_function(trace):
     assert "sync_serially" in [frame["function"] for frame in stack]
 
 
+def test_stacks_made_while_quitting_are_named_too(trace):
+    script = """trap '"$0" sync 3; exit' TERM; "$0" blink 0 & wait"""
+    assert "no names" not in shell(trace, script, "--settle", "0.2s", "--stacks").stderr
+
+
 def test_the_command_is_the_user_without_capabilities(trace, tmp_path):
     script = 'read -r word; echo "$word $KEPT $(id -u) $PWD"; grep ^Cap /proc/self/status; exit 3'
     environment = {**os.environ, "KEPT": "kept"}

@@ -1,4 +1,4 @@
-/* What xcap needs to know about other processes. */
+/* What we need to know about other processes. */
 #pragma once
 
 #include <glib.h>

@@ -1,5 +1,5 @@
-/* What xcap needs to know about other processes, from /proc. */
-#include "capture/process.h"
+/* What we need to know about other processes, from /proc. */
+#include "common/process.h"
 
 #include <glib.h>
 #include <stdlib.h>
