@@ -26,7 +26,9 @@ struct Sink {
 static void
 write_all(Sink *sink, const void *bytes, size_t length)
 {
-	if (!sink->failure && !(sink->failure = output_write_all(sink->fd, bytes, length)))
+	if (!sink->failure)
+		sink->failure = output_write_all(sink->fd, bytes, length);
+	if (!sink->failure)
 		sink->size += length;
 }
 
