@@ -8,6 +8,13 @@
 
 /* No local server takes this long over its quickest answer. */
 #define REMOTE_RTT_NS (2 * MILLISECOND)
+/* Behind a tunnel, even the quickest answer takes this many times as long as the handshake. */
+#define TUNNEL_RATIO 4
+/* On a local socket, an answer may take this share longer than the quickest and still have cost the
+ * server nothing. */
+#define LOCAL_SPREAD 0.25
+/* A full window opens within about a round trip. After this many, its receiver is not reading. */
+#define UNREAD_ROUND_TRIPS 1.5
 /* Data that follows an ACK within this time was waiting for it. */
 #define ACK_REACTION_NS (500 * MICROSECOND)
 /* This many bytes ahead of an answer may have made it queue. */
@@ -26,9 +33,13 @@
 /* A write was prompted by an answer if the time between them is this small a part of the silence
  * before the write. By chance that happens once in so many times. */
 #define PROMPT_RATIO 8
+/* A client's own pauses vary, but one that is this many times the longest of late needs a cause. */
+#define UNUSUAL_PAUSE_RATIO 2.0
 /* A client that was waiting for an event acts on it within this; longer if it has to paint. */
 #define EVENT_REACTION_NS (2 * MILLISECOND)
 #define PAINT_REACTION_NS (100 * MILLISECOND)
+/* On a slow link it may also take this share of the time for which it was silent before. */
+#define EVENT_REACTION_SHARE 0.25
 /* Time for the server and a window manager to act on a request. Later events have another cause. */
 #define EVENT_DELAY_NS (250 * MILLISECOND)
 /* A wait for another client is worth naming from this length; a healthy one answers sooner. */
@@ -50,6 +61,10 @@
 #define START_UP_PAUSE_NS (5 * SECOND)
 /* A burst with this many others like it among its neighbours is a routine, not a start-up. */
 #define RECURRENCES 5
+/* A routine's drawing requests vary by this share at most, and its pixels and bytes by this factor.
+ */
+#define ALIKE_DRAWS_SHARE 0.125
+#define ALIKE_SIZE_FACTOR 2.0
 /* Work that has this many waits, drawing requests or pixels is more than a cursor or a clock. */
 #define MANY_WAITS 8
 #define MANY_DRAWS 24
@@ -68,8 +83,9 @@
 
 /* Findings. */
 
-/* A trace is costed on its own link if transfer at a lower rate than this takes much of it. */
+/* A trace is costed on its own link if transfer below this rate takes this share of it. */
 #define SLOW_RATE_BPS 50e6
+#define SLOW_TRANSFER_SHARE 0.25
 /* Fewer waits than this are not a habit, and changing them is not worth the trouble. */
 #define FEWEST_WAITS 4
 /* A request that comes more often than this in each turn of a sequence is a loop of its own. */
@@ -78,6 +94,8 @@
 #define REGULAR_SHARE 0.75
 /* Below this many bytes, a transfer is not worth changing. */
 #define LARGE_TRANSFER_BYTES (128 << 10)
+/* A paint of this many bytes is the whole window as an image. */
+#define WINDOW_IMAGE_BYTES (1 << 20)
 /* A server takes this long only over real work: twice its time slice. */
 #define SLOW_ANSWER_NS (40 * MILLISECOND)
 /* A doubt about a prediction is stated if it concerns this share of the predicted time. */

@@ -58,9 +58,9 @@ static inline bool
 bursts_are_alike(const Burst *a, const Burst *b)
 {
 	return a->waits == b->waits && a->maps == b->maps &&
-	       8 * MIN(a->draws, b->draws) >= 7 * MAX(a->draws, b->draws) &&
-	       2 * MIN(a->pixels, b->pixels) >= MAX(a->pixels, b->pixels) &&
-	       2 * MIN(a->bytes, b->bytes) + BULK_BYTES >= MAX(a->bytes, b->bytes);
+	       MIN(a->draws, b->draws) >= (1 - ALIKE_DRAWS_SHARE) * MAX(a->draws, b->draws) &&
+	       ALIKE_SIZE_FACTOR * MIN(a->pixels, b->pixels) >= MAX(a->pixels, b->pixels) &&
+	       ALIKE_SIZE_FACTOR * MIN(a->bytes, b->bytes) + BULK_BYTES >= MAX(a->bytes, b->bytes);
 }
 
 static inline bool

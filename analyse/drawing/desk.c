@@ -190,8 +190,9 @@ tunnel_backlog_ns(DeskTunnel *tunnel, const Step *step)
 	else if (tunnel->connection_id != step->connection->id)
 		tunnel->connection_id = 0;
 
-	double carried_s = ssh_send(NULL, &tunnel->sender, &tunnel->tcp, &tunnel->queue, time_s,
-	                            step->bytes, false, share);
+	double carried_s =
+		ssh_send(NULL, &tunnel->sender, &tunnel->tcp, &tunnel->queue, time_s,
+	                 (SshData){ step->bytes, step->joined, step->ends_message, share });
 
 	return 1e9 * CLAMP(carried_s - time_s, 0, 3600);
 }

@@ -197,8 +197,10 @@ milestones_write(Milestones *milestones, const GraphWrite *graph_write)
 		return;
 	burst_add_write(&milestones->present.burst, step);
 	milestones->drew |= write->draws;
-	if (write->draws || write->maps_top_level)
+	if (write->draws || write->maps_top_level) {
+		milestones->drew_ns = step->time_ns;
 		set_to_now(milestones, &milestones->present.end, true);
+	}
 }
 
 void
@@ -225,8 +227,12 @@ milestones_wait(Milestones *milestones, const GraphWait *wait)
 	milestones->acted_ns = MAX(milestones->acted_ns, wait->wait.end_ns);
 	if (!wait->to)
 		return;
-	milestones->now.time_ns = wait->wait.end_ns;
 	milestones->now.round_trips += wait->wait.kind != WAIT_EVENT;
+	/* A chain's last wait is handed on only when it acts again or ends. Others may have drawn
+	 * since. */
+	if (wait->wait.end_ns < milestones->drew_ns)
+		return;
+	milestones->now.time_ns = wait->wait.end_ns;
 
 	uint64_t waits = milestones->present.burst.waits;
 

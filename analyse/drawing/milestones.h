@@ -35,6 +35,7 @@ typedef struct {
 	Moment moments[MILESTONES];
 	Moment now;
 	int64_t acted_ns; /* when any client last wrote or stopped waiting */
+	int64_t drew_ns;  /* when any last drew or mapped a window */
 	PastBurst present, past[KEPT_BURSTS];
 	bool drew;              /* since the last wait */
 	bool had_input;         /* since the last pause */

@@ -148,6 +148,24 @@ will_overlap(const Chain *first, const Chain *second, const Ring *ahead)
 	return false;
 }
 
+/* A process that waited for another resumes as soon as that has acted, or else when it has
+ * finished. */
+static bool
+resumes_by_itself(const Chain *chain, const Chain *other, const Ring *ahead)
+{
+	if (chain->group == other->group || !chain->group->pid || !other->group->pid ||
+	    !chain_latest(chain) ||
+	    ring_at(ahead, Step, 0)->time_ns - chain_latest(other)->time_ns < SLEEP_NS)
+		return false;
+	for (unsigned i = 1; i < ahead->count; i++) {
+		const Step *step = ring_at(ahead, Step, i);
+
+		if (step->kind == STEP_WRITE && is_written_by(step, other))
+			return true;
+	}
+	return false;
+}
+
 static bool
 has_rival(const Chain *chain, const Chain *other)
 {
@@ -172,23 +190,22 @@ forget_old_rivals(const Chains *chains, Chain *chain)
 	chain->presses = chains->presses;
 }
 
-/* A program's threads and helpers often wait for one another, so one that has slept is judged
- * afresh. */
+/* A process's threads often wait for one another, so one that has slept is judged afresh. */
 static bool
 run_at_once(const Chains *chains, Chain *chain, Chain *other, const Ring *ahead)
 {
 	const GraphNode *own = chain_latest(chain);
 	bool slept = own && ring_at(ahead, Step, 0)->time_ns - own->time_ns >= SLEEP_NS;
-	bool related = was_started_by(chain, other) || was_started_by(other, chain);
 
 	forget_old_rivals(chains, chain);
 	forget_old_rivals(chains, other);
 
 	bool known = has_rival(chain, other) || has_rival(other, chain);
 
-	if (known && !(related && slept))
+	if (known && !(slept && chain->group == other->group))
 		return true;
-	if (!other->asking && !will_overlap(chain, other, ahead))
+	if (!other->asking && !resumes_by_itself(chain, other, ahead) &&
+	    !will_overlap(chain, other, ahead))
 		return false;
 	if (!known) {
 		chain->rivals[chain->n_rivals++ % CHAIN_RIVALS] = other->serial;

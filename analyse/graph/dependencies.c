@@ -78,7 +78,7 @@ emit_wait(Dependencies *dependencies, GraphWait *wait, const TraceConnection *co
 	wait->path = path;
 	if (wait->to)
 		wait->latency_ns = MIN(wait->wait.end_ns - wait->wait.begin_ns,
-		                       path->least_ns + path_unseen_ns(path));
+		                       path_present_limit_ns(path) + path_unseen_ns(path));
 	dependencies->sink.wait(dependencies->sink.data, wait);
 }
 

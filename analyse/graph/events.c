@@ -128,7 +128,10 @@ events_deliver(Events *events, GraphNodes *nodes, const Replies *replies, GraphD
 		events->candidate.exposure |= role == X11_ROLE_EXPOSURE;
 		events->candidate.error = step->delivery.failed;
 	}
-	delivery->cause = (GraphEdge){ cause, MAX(since_ns - cause->time_ns, 0) };
+
+	int64_t jitter_ns = path_present_limit_ns(step->path) - step->path->least_ns;
+
+	delivery->cause = (GraphEdge){ cause, MAX(since_ns - jitter_ns - cause->time_ns, 0) };
 	return from_peer || soon;
 }
 
@@ -162,7 +165,8 @@ reacted(const Events *events, const Chain *chain, int64_t time_ns)
 		if (events->sleep.end == TRACE_SLEEP_TIMEOUT)
 			return false;
 	}
-	return time_ns - event->time_ns <= MAX(limit_ns, MIN(crossing_ns, EVENT_DELAY_NS) / 4);
+	return time_ns - event->time_ns <=
+	       MAX(limit_ns, MIN(crossing_ns, EVENT_DELAY_NS) * EVENT_REACTION_SHARE);
 }
 
 /* A client that has asked another for something and falls silent is waiting for it: if it is

@@ -8,6 +8,7 @@
 enum {
 	KEPT_WRITES = 64, /* after their answers, for late notes and events */
 	MOST_WRITES = 1 << 16,
+	RECENT_WRITES = 16, /* the most that are looked through for each write */
 };
 
 static SentWrite *
@@ -146,15 +147,31 @@ longest_unprompted_ns(const Replies *replies, const SentWrite *write)
 {
 	int64_t longest_ns = 0;
 
-	for (uint64_t number = MAX(write->number, replies->written - MIN(replies->written, 16)) + 1;
-	     number <= replies->written; number++)
+	for (uint64_t number = replies->written;
+	     number > write->number && replies->written - number < RECENT_WRITES; number--)
 		longest_ns = MAX(longest_ns, write_numbered(replies, number)->unprompted_ns);
 	return longest_ns;
 }
 
+/* When the first answer came that ended a silence of the client's, up to that of `write`. */
+static int64_t
+first_answer_ns(const Replies *replies, const SentWrite *write, int64_t silent_from_ns)
+{
+	int64_t first_ns = write->answer->time_ns;
+
+	for (uint64_t back = 1; back <= RECENT_WRITES && write->number - back > replies->judged;
+	     back++) {
+		const SentWrite *earlier = write_numbered(replies, write->number - back);
+
+		if (earlier && earlier->answer && earlier->answer->time_ns > silent_from_ns)
+			first_ns = earlier->answer->time_ns;
+	}
+	return first_ns;
+}
+
 /* Other writes came between a query and its answer. A thread was waiting for it all the same if
- * the client had paused for longer than it does unprompted, and resumes just as the answer comes;
- * or if it is far prompter than that, twice running. */
+ * the client had paused for longer than it does unprompted, and resumes just as an answer comes.
+ * One that let earlier answers pass had only stalled, unless it was waiting for its last. */
 static void
 judge_overlap(Replies *replies, GraphContext context, Chain *chain, const Step *step)
 {
@@ -168,21 +185,18 @@ judge_overlap(Replies *replies, GraphContext context, Chain *chain, const Step *
 	    write->answer->time_ns - write->node->time_ns < REMOTE_RTT_NS)
 		return;
 
-	int64_t reaction_ns = ABS(step->time_ns - write->answer->time_ns);
-	int64_t silence_ns =
-		step->time_ns - (step->write.queries ? replies->query_ns : last->node->time_ns);
-	/* From the server's end the reaction is itself an estimate. */
-	bool prompt = !write->unseen_ns && reaction_ns < silence_ns / (PROMPT_RATIO * PROMPT_RATIO);
-	bool waited = (prompt && replies->prompt) ||
-	              (reaction_ns < silence_ns / PROMPT_RATIO &&
-	               silence_ns / 2 > longest_unprompted_ns(replies, write));
+	bool last_query = write->node->time_ns == replies->query_ns;
+	int64_t silent_from_ns = step->write.queries ? replies->query_ns : last->node->time_ns;
+	int64_t silence_ns = step->time_ns - silent_from_ns;
+	int64_t answer_ns = last_query ? write->answer->time_ns
+	                               : first_answer_ns(replies, write, silent_from_ns);
+	bool waited = ABS(step->time_ns - answer_ns) < silence_ns / PROMPT_RATIO &&
+	              silence_ns / UNUSUAL_PAUSE_RATIO > longest_unprompted_ns(replies, write);
 
 	/* A write without a query may be another thread's, so the answer stays to be judged. */
-	if (step->write.queries) {
+	if (step->write.queries)
 		replies->judged = write->number;
-		replies->prompt = prompt;
-	}
-	if (waited && (step->write.queries || write->node->time_ns == replies->query_ns))
+	if (waited && (step->write.queries || last_query))
 		wake(replies, context, chain, write, step,
 		     write->number != replies->awaited && step->write.queries);
 	if (waited)

@@ -44,7 +44,6 @@ typedef struct {
 	int64_t delivered_ns;   /* the last part of an answer */
 	int64_t query_ns;       /* the last write with a query */
 	uint64_t awaited, held; /* the last write to prompt another, and the last in a hold */
-	bool prompt;            /* the last overlapped answer was followed very promptly */
 	bool was_held;          /* the relay has held answers back */
 	bool error;             /* among the events, since the last answer */
 	uint32_t windows[REPLIES_WINDOWS]; /* less 1, by the id of the query's name */

@@ -55,7 +55,6 @@ typedef struct {
 	uint64_t write;      /* the number of the one that it answers, or 0 */
 	uint64_t end_offset; /* in the server's stream */
 	int64_t unseen_ns;   /* in a capture at the server: until the client's reaction can come */
-	bool shares_packet;  /* with the delivery before it */
 	bool held, stopped;  /* as in TraceHold */
 
 	bool first;      /* to answer its write; only then are the next two set */
@@ -89,6 +88,7 @@ typedef struct {
 	/* Of the packet, where there is one; with Payload's meanings. */
 	uint32_t bytes;
 	bool ends_message, nagle;
+	bool joined;        /* it was written together with the step before it in its direction */
 	unsigned per_mille; /* as in TraceCompression; 0 if unknown */
 	int64_t held_from_ns, held_ns, unread_ns;
 	/* How long the connection `grabber` had the server grabbed: while a write was not read, or

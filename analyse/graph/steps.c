@@ -82,6 +82,7 @@ push(Steps *steps, StepKind kind)
 	/* Only a packet's first step has the silence before it. */
 	steps->packet.held_ns = steps->packet.unread_ns = steps->packet.grabbed_ns = 0;
 	steps->packet.nagle = false;
+	steps->packet.joined = true;
 	return step;
 }
 
@@ -136,7 +137,6 @@ push_delivery(Steps *steps, DeliveryKind kind, const WriteStamp *write)
 {
 	StepSource *source = steps->source;
 	const Path *path = source->flow->path;
-	bool shares_packet = steps->last;
 	Step *step = push(steps, STEP_DELIVERY);
 
 	step->bytes = 0;
@@ -144,7 +144,6 @@ push_delivery(Steps *steps, DeliveryKind kind, const WriteStamp *write)
 	step->delivery = (Delivery){
 		.kind = kind,
 		.write = write ? write->number : 0,
-		.shares_packet = shares_packet,
 		.unseen_ns = path_unseen_ns(path) ? path_unseen_ns(path) + path->backlog_ns : 0,
 		.repeat = kind != DELIVERY_SETUP,
 		.held = source->held,
@@ -245,6 +244,7 @@ steps_packet(Steps *steps, StepSource *source, const TracePacket *packet, const 
 	step->bytes = payload->fresh_bytes;
 	step->per_mille = source->per_mille[packet->direction];
 	step->nagle = silence->nagle;
+	step->joined = payload->continues;
 	step->held_ns = payload->held_ns;
 	step->unread_ns = payload->unread_ns;
 	step->held_from_ns = silence->held ? silence->begin_ns : silence->closed_ns;

@@ -76,11 +76,11 @@ divide_silence(const TcpFlow *flow, TraceDirection way, Payload *payload)
 	int64_t closed_ns = silence->opened_ns - silence->closed_ns;
 
 	payload->held_ns = silence->held ? silence->end_ns - silence->begin_ns : closed_ns;
-	/* A full window opens within a round trip, unless the receiver has stopped reading. A
-	 * tunnel stops reading when its link is full. */
+	/* A tunnel stops reading when its link is full. */
 	if (closed_ns && !(way == TRACE_TO_SERVER && path_is_tunnel(path)))
-		payload->unread_ns =
-			MAX(closed_ns - MAX(path->least_ns, path_tcp_rtt_ns(path)) * 3 / 2, 0);
+		payload->unread_ns = MAX(closed_ns - MAX(path->least_ns, path_tcp_rtt_ns(path)) *
+		                                             UNREAD_ROUND_TRIPS,
+		                         0);
 }
 
 bool
@@ -102,10 +102,12 @@ tcp_flow_packet(TcpFlow *flow, const TracePacket *packet, Payload *payload)
 
 	uint64_t sent = stream->sent;
 	bool after_full = stream->last_length >= stream->segment;
+	bool continues = stream_mid_message(stream);
 	int64_t ack_delay_ns = stream->bare_ack_ns - stream->data_ns - path->tcp_rtt_ns[way];
 
 	stream->segment = path->segment.payload;
 	*payload = (Payload){ .silence = stream_carry(stream, packet, path->tcp_rtt_ns[!way]) };
+	payload->continues = continues;
 	payload->fresh_bytes = MIN(stream->sent - sent, packet->length);
 	if (payload->silence.nagle)
 		payload->ack_delay_ns = MAX(ack_delay_ns, 0);

@@ -7,6 +7,7 @@
 typedef struct {
 	Silence silence;
 	uint32_t fresh_bytes; /* that no earlier packet carried */
+	bool continues;       /* it has the rest of a message, so of an earlier write */
 	int64_t held_ns;      /* for which its sender could not send */
 	int64_t unread_ns;    /* the part of that in which the receiver did not read */
 	int64_t ack_delay_ns; /* if Nagle's algorithm held it: how long the receiver kept its ACK */

@@ -204,7 +204,7 @@ path_is_tunnel(const Path *path)
 	if (path->answers < 2 || path->least_ns < REMOTE_RTT_NS)
 		return false;
 	if (path_tcp_rtt_ns(path))
-		return path->least_ns > 4 * path_tcp_rtt_ns(path);
+		return path->least_ns > TUNNEL_RATIO * path_tcp_rtt_ns(path);
 	return !path->tcp || path->port >= FIRST_SSH_PORT;
 }
 
@@ -341,7 +341,7 @@ path_latency_limit_ns(Path *path, uint64_t probes)
 		least_ns = MIN(least_ns, handshake_ns);
 	/* A local server's answers vary by its own doing. */
 	if (!path->probes || (MAX(least_ns, handshake_ns) < REMOTE_RTT_NS && !path->delays))
-		return least_ns + least_ns / 4;
+		return least_ns * (1 + LOCAL_SPREAD);
 
 	uint64_t block = (MAX(probes, 1) - 1) / BLOCK, middle = block * BLOCK + BLOCK / 2;
 	uint64_t end = MIN(middle + BLOCK, path->probes), first = end - MIN(end, 2 * BLOCK);
@@ -362,7 +362,7 @@ path_latency_limit_ns(Path *path, uint64_t probes)
 	path->limit_ns = upper_ns + 1.5 * (upper_ns - lower_ns);
 	/* Two probes cannot outvote a slow setup. */
 	if (count <= 2)
-		path->limit_ns = least_ns + least_ns / 4;
+		path->limit_ns = least_ns * (1 + LOCAL_SPREAD);
 	return path->limit_ns;
 }
 

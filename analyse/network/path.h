@@ -89,6 +89,14 @@ path_crossed(Path *path)
 
 /* The most that a round trip on the link took around the time when `probes` had been taken. */
 int64_t path_latency_limit_ns(Path *path, uint64_t probes);
+
+/* The same for the latest answers; or the quickest, on a local display. */
+static inline int64_t
+path_present_limit_ns(const Path *path)
+{
+	return MAX(path->least_ns, path->limit_ns);
+}
+
 /* A round trip spent this long on the link; for the report's mean. */
 void path_count_latency(Path *path, int64_t latency_ns);
 

@@ -111,7 +111,7 @@ is_slow(const Report *report)
 	return (path->rtt_s >= remote_s && (path->tunnel || !(path->tcp_rtt_s < remote_s / 2)) &&
 	        (path->tunnel || !report->all.relayed)) ||
 	       (path->rate_bps < SLOW_RATE_BPS && path->rtt_s >= 0 &&
-	        report->time_s[PART_TRANSFER] > report->duration_s / 4);
+	        report->time_s[PART_TRANSFER] > SLOW_TRANSFER_SHARE * report->duration_s);
 }
 
 static size_t
@@ -172,8 +172,8 @@ doubt_repaints(uint64_t paint_bytes, Report *report)
 {
 	double share = 0;
 
-	for (unsigned i = 0;
-	     i < report->predictions->len && paint_bytes >= 8 * LARGE_TRANSFER_BYTES; i++) {
+	for (unsigned i = 0; i < report->predictions->len && paint_bytes >= WINDOW_IMAGE_BYTES;
+	     i++) {
 		const ReportPrediction *prediction =
 			&g_array_index(report->predictions, ReportPrediction, i);
 

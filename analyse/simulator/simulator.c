@@ -167,18 +167,20 @@ begin_step(Simulator *simulator, SimulatedConnection **connection, const Step *s
 
 static inline double
 carry(LinkRun *run, SimulatedConnection *connection, TraceDirection way, double time_s,
-      const Step *step, bool joined)
+      const Step *step)
 {
 	TcpSender *sender = &connection->senders[way];
 
 	if (run->via == LINK_VIA_RAW)
-		return tcp_send(sender, &run->link, &run->queues[way], time_s, step->bytes, joined);
+		return tcp_send(sender, &run->link, &run->queues[way], time_s, step->bytes,
+		                step->joined);
 
-	double share = step->per_mille ? step->per_mille / 1000.0 : USUAL_SHARE;
+	SshData data = { step->bytes, step->joined, step->ends_message, 0 };
 
+	if (run->via == LINK_VIA_SSH_COMPRESSED)
+		data.share = step->per_mille ? step->per_mille / 1000.0 : USUAL_SHARE;
 	time_s = ssh_send(way == TRACE_TO_CLIENT ? &connection->window : NULL, sender, &run->link,
-	                  &run->queues[way], time_s, step->bytes, joined,
-	                  run->via == LINK_VIA_SSH_COMPRESSED ? share : 0);
+	                  &run->queues[way], time_s, data);
 	run->tunnel_windows[way] = sender->window;
 	return time_s;
 }
@@ -207,9 +209,7 @@ held_until_s(const Simulator *simulator, const GraphWrite *write, size_t link)
 	const NodeTimes *before = times_of(simulator, write->behind.node) + link;
 	double gap_s = seconds(write->behind.gap_ns);
 
-	if (!write->step->nagle)
-		return before->server_s + gap_s + run->link.rtt_s / 2;
-	if (!run->via)
+	if (!write->step->nagle || run->via == LINK_VIA_RAW)
 		return before->server_s + gap_s + run->link.rtt_s / 2;
 	/* Behind ssh the ACK comes from the client's own host, where Linux delays it only while
 	 * the answers come sooner than that delay. */
@@ -252,8 +252,7 @@ simulator_write(Simulator *simulator, SimulatedConnection **connection, const Gr
 		times->client_s = time_s;
 		if (G_UNLIKELY(write->behind.node))
 			times->client_s = time_s = fmax(time_s, held_until_s(simulator, write, i));
-		times->carried_s =
-			carry(run, *connection + i, TRACE_TO_SERVER, time_s, step, false);
+		times->carried_s = carry(run, *connection + i, TRACE_TO_SERVER, time_s, step);
 		times->server_s = times->carried_s + run->link.arrival_s;
 		note_act(simulator, run, times, step->time_ns);
 		run->last_s = times->carried_s;
@@ -306,8 +305,8 @@ simulator_deliver(Simulator *simulator, SimulatedConnection **connection,
 				own->event_cause_s = sent_s;
 				own->event_s = sent_s += gap_s;
 			}
-			time_s = run->link.arrival_s + carry(run, own, TRACE_TO_CLIENT, sent_s,
-			                                     step, step->delivery.shares_packet);
+			time_s = run->link.arrival_s +
+			         carry(run, own, TRACE_TO_CLIENT, sent_s, step);
 			run->last_s = time_s;
 		}
 		times_of(simulator, delivery->node)[i] = (NodeTimes){ time_s, time_s, sent_s };

@@ -18,7 +18,7 @@ enum {
 };
 
 typedef struct {
-	const char *name;            /* one of those in generator.c */
+	const char *name;            /* one of those in generator_capture.c */
 	uint32_t bytes, reply_bytes; /* 0 for the usual */
 	uint32_t args[4];
 	const char *text;

@@ -9,7 +9,10 @@ generator = declare_dependency(
   link_with: static_library(
     'generator',
     'generator.c',
+    'generator_capture.c',
+    'generator_tcp.c',
     'script.c',
+    'script_habits.c',
     c_args: short_cases,
     dependencies: analyse,
   ),

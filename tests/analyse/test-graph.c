@@ -329,6 +329,44 @@ test_clients_run_at_once(GraphFixture *fixture, const void *data)
 	g_assert_cmpuint(fixture->depth, ==, 21);
 }
 
+/* On a fast link, each does its X work while the other computes. */
+static void
+test_processes_that_take_few_turns_run_at_once(GraphFixture *fixture, const void *data)
+{
+	ScriptThread *other = script_thread(fixture->script, 2);
+
+	script_follow(other, fixture->thread);
+	script_think(other, MS(20));
+	script_connect(other, false);
+	script_ask(other, 20, atom);
+	script_think(other, MS(40));
+	script_ask(other, 5, atom);
+	script_think(fixture->thread, MS(40));
+	script_ask(fixture->thread, 10, atom);
+	run(fixture, &watched);
+	g_assert_cmpuint(fixture->n_waits, ==, 37);
+	g_assert_cmpuint(fixture->depth, ==, 27);
+}
+
+static void
+test_an_idle_helper_does_not_date_the_start_up(void)
+{
+	g_autoptr(Script) script = script_new();
+	ScriptThread *helper = script_client(script), *main = script_thread(script, 2);
+
+	script_ask(helper, 3, atom);
+	script_follow(main, helper);
+	script_connect(main, false);
+	script_show_window(main);
+	script_follow(helper, main);
+	script_close(helper);
+
+	g_autoptr(Report) report = script_report(script, &remote, NULL);
+
+	g_assert_cmpfloat(report->milestones_s[MILESTONE_SETTLED], >=,
+	                  report->milestones_s[MILESTONE_PAINTED]);
+}
+
 static void
 test_the_graph_keeps_few_nodes(GraphFixture *fixture, const void *data)
 {
@@ -472,6 +510,8 @@ main(int argc, char **argv)
 	ADD("/chains/at-once/local", &watched, test_clients_run_at_once);
 	ADD("/chains/at-once/remote", &remote, test_clients_run_at_once);
 	ADD("/chains/at-once/at-server", &at_server, test_clients_run_at_once);
+	ADD("/chains/at-once/few-turns", NULL, test_processes_that_take_few_turns_run_at_once);
+	g_test_add_func("/milestones/idle-helper", test_an_idle_helper_does_not_date_the_start_up);
 	g_test_add_func("/simulator/one-exchange", test_only_the_link_changes_with_the_link);
 	g_test_add_func("/budget/ranks", test_transfer_outranks_latency_and_the_server);
 	for (size_t i = 0; i < G_N_ELEMENTS(routines); i++) {

@@ -268,8 +268,8 @@ static const SendCase send_cases[] = {
 	/* Mathis and others: 12.2 segments in each round trip. */
 	{ "/tcp/loss", { SECOND, .loss = 0.01 }, 1225 * SEGMENT, 100, 2 },
 	{ "/ssh/requests-have-room", { SECOND, SSH }, 1 << 20, 6, 0.01 },
-	/* The receiver gives back between half of 64 KiB and all of it in each round trip. */
-	{ "/ssh/window-of-replies", { SECOND, SSH }, 100 << 16, 102, 3, .replies = true },
+	/* The receiver gives the window back after each three packets of 16 KiB. */
+	{ "/ssh/window-of-replies", { SECOND, SSH }, 300 << 14, 101, 3, .replies = true },
 	{ "/ssh/overhead", { 0, 12e6, SSH }, 1000 * SEGMENT, 1.01, 0.01 },
 	{ "/ssh/compression", { 0, 12e6, SSH }, 1000 * SEGMENT, 0.26, 0.02, .share = 0.25 },
 };
@@ -282,12 +282,37 @@ test_time_to_send(const void *data)
 	TcpSender sender = tcp_sender(-INFINITY, 0);
 	SshWindow window = { 0 };
 	LinkQueue queue = { 0 };
+	SshData ssh = { each->bytes, false, true, each->share };
 	double found_s = each->link.via ? ssh_send(each->replies ? &window : NULL, &sender, &link,
-	                                           &queue, 0, each->bytes, false, each->share)
+	                                           &queue, 0, ssh)
 	                                : tcp_send(&sender, &link, &queue, 0, each->bytes, false);
 
 	assert_near(found_s, each->wanted_s, each->tolerance_s + 1e-9);
 	link_queue_clear(&queue);
+}
+
+/* A capture has a reply in segments, and a relay in far larger pieces. */
+static void
+test_ssh_takes_a_reply_alike_in_any_pieces(void)
+{
+	const uint32_t pieces[] = { 1 << 20, 1 << 16, SEGMENT, 8948 }, bytes = 1 << 20;
+	TcpLink link = tcp_link(&(Link){ 100 * MILLISECOND, 10e6 });
+	double whole_s = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(pieces); i++) {
+		TcpSender sender = tcp_sender(-INFINITY, 0);
+		SshWindow window = { 0 };
+		LinkQueue queue = { 0 };
+		double found_s = 0;
+
+		for (uint32_t sent = 0; sent < bytes; sent += pieces[i])
+			found_s = ssh_send(&window, &sender, &link, &queue, 0,
+			                   (SshData){ MIN(pieces[i], bytes - sent), sent > 0,
+			                              sent + pieces[i] >= bytes, 0.25 });
+		whole_s = whole_s ?: found_s;
+		assert_near(found_s, whole_s, whole_s / 20);
+		link_queue_clear(&queue);
+	}
 }
 
 static void
@@ -336,5 +361,6 @@ main(int argc, char **argv)
 		g_test_add_data_func(send_cases[i].name, &send_cases[i], test_time_to_send);
 	g_test_add_func("/tcp/idle", test_an_idle_sender_starts_slowly_again);
 	g_test_add_func("/tcp/shared-link", test_connections_share_the_rate);
+	g_test_add_func("/ssh/pieces", test_ssh_takes_a_reply_alike_in_any_pieces);
 	return g_test_run();
 }

@@ -1,8 +1,7 @@
 /* The table of switches, and the thresholds at which remedies are offered. */
 #include "analyse/advice/remedies.h"
 #include "common/switches.h"
-
-#define WORDS(...) ((const char *[]){ __VA_ARGS__, NULL })
+#include "common/words.h"
 
 static void
 test_commands_survive_a_shell(void)
@@ -45,7 +44,7 @@ test_each_switch_is_seen_in_use(void)
 {
 	for (const Switch *entry = switches; entry->name; entry++) {
 		SwitchSet set = switches_named(entry->name);
-		const char **plain = WORDS(entry->program ?: "program");
+		const char *const *plain = WORDS(entry->program ?: "program");
 		g_autofree char *line = switches_apply(set, plain);
 		char **environment = (char **)WORDS("LANG=en_GB.UTF-8", "XMODIFIERS=@im=none");
 		g_auto(GStrv) words = NULL;

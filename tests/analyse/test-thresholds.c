@@ -1,6 +1,7 @@
 /* A case on each side of each threshold of analyse/thresholds.h, at about half and twice its value.
  * `scripts/bench thresholds` proves that they fail if it moves by a factor of four. */
-#include "analyse/network/path.h"
+#include "analyse/drawing/burst.h"
+#include "analyse/network/flow.h"
 #include "tests/analyse/generator.h"
 
 #define MS(count) ((int64_t)((count)*MILLISECOND))
@@ -40,6 +41,33 @@ is_remote(Script *script, ScriptThread *thread, int64_t rtt_ns)
 		script_report(script, &(Route){ { rtt_ns }, ROUTE_TUNNEL }, NULL);
 
 	return report->path.tunnel;
+}
+
+static bool
+is_a_tunnel(Script *script, ScriptThread *thread, int64_t least_ns)
+{
+	return path_is_tunnel(
+		&(Path){ .tcp_rtt_ns = { MS(2) }, .answers = 2, .least_ns = least_ns });
+}
+
+static bool
+cost_a_local_server_time(Script *script, ScriptThread *thread, int64_t delay_ns)
+{
+	return delay_ns > path_latency_limit_ns(&(Path){ .least_ns = MS(0.1) }, 0);
+}
+
+static bool
+was_not_read(Script *script, ScriptThread *thread, int64_t closed_ns)
+{
+	Path path = { .segment = segment_size(1500, false), .least_ns = MS(10) };
+	TcpFlow flow;
+	Payload payload;
+
+	tcp_flow_init(&flow, &path);
+	tcp_flow_packet(&flow, &(TracePacket){ SECOND, .length = 16 }, &payload);
+	stream_stall(&flow.streams[TRACE_TO_SERVER], SECOND, SECOND + closed_ns);
+	tcp_flow_packet(&flow, &(TracePacket){ SECOND + closed_ns, 16, .length = 16 }, &payload);
+	return payload.unread_ns;
 }
 
 static bool
@@ -139,6 +167,37 @@ is_not_prompted(Script *script, ScriptThread *thread, int64_t after_answer_ns)
 	g_autoptr(Report) report = script_report(script, &(Route){ { MS(80) } }, NULL);
 
 	return report->round_trips.value < 10;
+}
+
+/* Two queries, and a third just as the first is answered. */
+static bool
+paused_as_usual(Script *script, ScriptThread *thread, int64_t between_ns)
+{
+	const ScriptRequest discarded = { "InternAtom", .discarded = true };
+
+	script_send(thread, discarded);
+	script_think(thread, between_ns);
+	script_send(thread, discarded);
+	script_think(thread, MS(81) - between_ns);
+	script_ask(thread, 1, atom);
+
+	g_autoptr(Report) report = script_report(script, &(Route){ { MS(80) } }, NULL);
+
+	return report->round_trips.value == 2;
+}
+
+static bool
+ignores_the_distant_event(Script *script, ScriptThread *thread, int64_t reaction_ns)
+{
+	script_ask(thread, 4, atom);
+	script_send(thread, (ScriptRequest){ "ChangeProperty", .event = "PropertyNotify" });
+	script_await_event(thread, 0);
+	script_think(thread, reaction_ns);
+	script_ask(thread, 1, atom);
+
+	g_autoptr(Report) report = script_report(script, &(Route){ { MS(80) } }, NULL);
+
+	return report->event_waits.value == 0;
 }
 
 static bool
@@ -293,6 +352,18 @@ is_a_routine(Script *script, ScriptThread *thread, int64_t count)
 }
 
 static bool
+differs_in_draws(Script *script, ScriptThread *thread, int64_t fewer)
+{
+	return !bursts_are_alike(&(Burst){ .draws = 100 }, &(Burst){ .draws = 100 - fewer });
+}
+
+static bool
+differs_in_size(Script *script, ScriptThread *thread, int64_t pixels)
+{
+	return !bursts_are_alike(&(Burst){ .pixels = 1000 }, &(Burst){ .pixels = pixels });
+}
+
+static bool
 waits_are_work(Script *script, ScriptThread *thread, int64_t count)
 {
 	show_and_pause(thread, MS(500));
@@ -326,6 +397,30 @@ is_costed_elsewhere(Script *script, ScriptThread *thread, int64_t rate_bps)
 	g_autoptr(Report) report = script_report(script, &(Route){ { MS(0.6), rate_bps } }, NULL);
 
 	return !report->cost_link_is_own;
+}
+
+static bool
+is_costed_on_its_own_link(Script *script, ScriptThread *thread, int64_t per_cent)
+{
+	script_ask(thread, 4, atom);
+	script_think(thread, (100 - per_cent) * MS(10));
+	script_ask(thread, 1, (ScriptRequest){ "GetImage", .reply_bytes = per_cent * 12000 });
+
+	g_autoptr(Report) report = script_report(script, &(Route){ { MS(0.6), 10e6 } }, NULL);
+
+	return report->cost_link_is_own;
+}
+
+static bool
+may_be_painted_again(Script *script, ScriptThread *thread, int64_t bytes)
+{
+	script_show_window(thread);
+	script_send(thread,
+	            (ScriptRequest){ "PutImage", bytes, .args = { SCRIPT_WINDOW, 500, 500 } });
+
+	g_autoptr(Report) report = script_report(script, &watched, &(Link){ MS(10), 1e6 });
+
+	return has_caveat(report, "more or fewer");
 }
 
 static bool
@@ -446,6 +541,9 @@ typedef struct {
 
 static const ThresholdCase cases[] = {
 	{ "/REMOTE_RTT_NS", is_remote, MS(1), MS(4) },
+	{ "/TUNNEL_RATIO", is_a_tunnel, MS(4), MS(16) },
+	{ "/LOCAL_SPREAD", cost_a_local_server_time, MS(0.112), MS(0.15) },
+	{ "/UNREAD_ROUND_TRIPS", was_not_read, MS(10), MS(30) },
 	{ "/ACK_REACTION_NS", is_sent_freely, MS(0.25), MS(1) },
 	{ "/BULK_BYTES", makes_an_answer_queue, 2000, 8000 },
 	{ "/QUEUE_DRAIN_NS", is_a_new_link, MS(500), MS(2000) },
@@ -453,8 +551,10 @@ static const ThresholdCase cases[] = {
 	{ "/EVEN_SPACING", shows_no_rate, MS(1.2), MS(2.5) },
 	{ "/RTT_CHANGE_FACTOR", is_a_change, MS(30), MS(70) },
 	{ "/PROMPT_RATIO", is_not_prompted, MS(5), MS(25) },
+	{ "/UNUSUAL_PAUSE_RATIO", paused_as_usual, MS(16), MS(40) },
 	{ "/EVENT_REACTION_NS", ignores_the_event, MS(1), MS(4) },
 	{ "/PAINT_REACTION_NS", ignores_the_exposure, MS(50), MS(200) },
+	{ "/EVENT_REACTION_SHARE", ignores_the_distant_event, MS(10), MS(40) },
 	{ "/EVENT_DELAY_NS", has_another_cause, MS(125), MS(500) },
 	{ "/PEER_WAIT_NS", waits_for_the_owner, MS(20), MS(80) },
 	{ "/SLEEP_NS", is_a_timer, MS(2.5), MS(10) },
@@ -464,14 +564,18 @@ static const ThresholdCase cases[] = {
 	{ "/LATE_WAITS_NS", waits_are_too_late, MS(500), MS(2000) },
 	{ "/START_UP_PAUSE_NS", painting_is_too_late, MS(2500), MS(10000) },
 	{ "/RECURRENCES", is_a_routine, 3, 11 },
+	{ "/ALIKE_DRAWS_SHARE", differs_in_draws, 6, 25 },
+	{ "/ALIKE_SIZE_FACTOR", differs_in_size, 1400, 4000 },
 	{ "/MANY_WAITS", waits_are_work, 4, 16 },
 	{ "/MANY_DRAWS", draws_are_work, 12, 48 },
 	{ "/MANY_PIXELS", pixels_are_work, 5000, 20000 },
 	{ "/SLOW_RATE_BPS", is_costed_elsewhere, 25000000, 100000000 },
+	{ "/SLOW_TRANSFER_SHARE", is_costed_on_its_own_link, 12, 50 },
 	{ "/FEWEST_WAITS", is_a_habit, 2, 8 },
 	{ "/MOST_IN_TURN", is_a_loop_of_its_own, 2, 6 },
 	{ "/REGULAR_SHARE", one_finding_describes_it, 1, 3 },
 	{ "/LARGE_TRANSFER_BYTES", is_a_large_transfer, 64 << 10, 256 << 10 },
+	{ "/WINDOW_IMAGE_BYTES", may_be_painted_again, 512 << 10, 2 << 20 },
 	{ "/SLOW_ANSWER_NS", is_a_slow_server, MS(20), MS(80) },
 	{ "/NOTABLE_SHARE", is_doubted, 5, 20 },
 	{ "/REMEDY_WORTH_NS", is_worth_a_remedy, MS(500), MS(2000) },
