@@ -29,28 +29,27 @@ class Program:
 REAL = [
     Program("xterm", "Xt", "xterm -e sh"),
     Program("xedit", "Xt", f"xedit {LICENCES}/BSD"),
-    Program("gv", "Xt", "gv", held_out=True),
+    Program("gv", "Xt", "gv"),
     Program("urxvt", "Xlib", "urxvt -e sh"),
     Program("nedit", "Motif", f"nedit {LICENCES}/BSD"),
-    Program("xpdf", "Motif", "xpdf", held_out=True),
+    Program("xpdf", "Motif", "xpdf"),
     Program("tkdiff", "Tk", f"tkdiff {LICENCES}/GPL-1 {LICENCES}/GPL-2"),
-    Program("tkcon", "Tk", "tkcon", held_out=True),
+    Program("tkcon", "Tk", "tkcon"),
     Program("flsudoku", "FLTK", "flsudoku"),
     Program("gtk3-demo", "GTK 3", "gtk3-demo"),
     Program("mousepad", "GTK 3", f"mousepad --disable-server {LICENCES}/BSD"),
-    Program("galculator", "GTK 3", "galculator", held_out=True),
+    Program("galculator", "GTK 3", "galculator"),
     Program("gtk4-demo", "GTK 4", "gtk4-demo", record_s=10),
-    Program("gnome-calculator", "GTK 4", "gnome-calculator", held_out=True, record_s=10),
+    Program("gnome-calculator", "GTK 4", "gnome-calculator", record_s=10),
     Program("featherpad", "Qt 5", f"featherpad --standalone {LICENCES}/BSD"),
-    Program("speedcrunch", "Qt 5", "speedcrunch", held_out=True),
+    Program("speedcrunch", "Qt 5", "speedcrunch"),
     Program("qt6ct", "Qt 6", "qt6ct"),
-    Program("linguist", "Qt 6", "/usr/lib/qt6/bin/linguist", held_out=True),
+    Program("linguist", "Qt 6", "/usr/lib/qt6/bin/linguist"),
     Program("notepad", "Swing", f"java -jar {SWING}/Notepad/Notepad.jar", record_s=10),
     Program(
         "metalworks",
         "Swing",
         f"java -jar {SWING}/Metalworks/Metalworks.jar",
-        held_out=True,
         record_s=10,
     ),
     Program(
@@ -75,12 +74,36 @@ REAL = [
         "simple_window",
         "x11rb",
         "simple_window",
-        held_out=True,
         install="cargo install --debug x11rb@0.14.0 --example simple_window "
         "--features cursor,resource_manager,tracing,tracing-subscriber/env-filter",
     ),
     Program("shapes", "xgb", "shapes", install=XGB.format("shapes")),
     Program("atoms", "xgb", "atoms -requests 50", exits=True, install=XGB.format("atoms")),
+]
+REAL += [
+    dataclasses.replace(program, held_out=True)
+    for program in (
+        Program("editres", "Xt", "editres"),
+        Program("xmgrace", "Motif", "xmgrace"),
+        Program("tkinfo", "Tk", "tkinfo"),
+        Program("fluid", "FLTK", "fluid"),
+        Program("xfe", "FOX", f"xfe {LICENCES}"),
+        Program("geany", "GTK 3", f"geany --new-instance {LICENCES}/BSD"),
+        Program("gnome-text-editor", "GTK 4", "gnome-text-editor --standalone", record_s=10),
+        Program("qpdfview", "Qt 5", "qpdfview"),
+        Program("designer", "Qt 6", "/usr/lib/qt6/bin/designer"),
+        Program("stylepad", "Swing", f"java -jar {SWING}/Stylepad/Stylepad.jar", record_s=10),
+        Program("grafx2", "SDL 2", "grafx2"),
+        Program("firefox", "Firefox", "firefox-esr --no-remote about:blank", record_s=20),
+        Program(
+            "list_fonts",
+            "x11rb",
+            "list_fonts",
+            exits=True,
+            install="cargo install --debug x11rb@0.14.0 --example list_fonts",
+        ),
+        Program("create-window", "xgb", "create-window", install=XGB.format("create-window")),
+    )
 ]
 
 # tests/clients describes them.
