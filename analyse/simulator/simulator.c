@@ -68,9 +68,11 @@ simulator_new(const Link *links, size_t n_links, const TimeRange *range)
 
 		run->link = tcp_link(&links[i]);
 		run->via = links[i].via;
-		if (run->via != LINK_VIA_RAW)
+		if (run->via != LINK_VIA_RAW) {
 			run->link.largest_window =
 				MIN(run->link.largest_window, SSH_REQUEST_WINDOW);
+			run->link.arrival_s += SSH_FORWARDING_S;
+		}
 		run->exchange_s =
 			2 * run->link.arrival_s +
 			2 * wire_bytes(run->link.segment, EXCHANGE_BYTES) * run->link.byte_s;

@@ -3,6 +3,9 @@
 
 #include "analyse/simulator/tcp.h"
 
+/* Each way, sshd and ssh are woken in turn to read, encrypt or decrypt, and write. */
+#define SSH_FORWARDING_S 0.00015
+
 enum {
 	/* From OpenSSH's channels.h. Requests have the window of a TCP channel. */
 	SSH_REPLY_WINDOW = 64 << 10,
