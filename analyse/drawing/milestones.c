@@ -61,17 +61,56 @@ past_at(Milestones *milestones, uint64_t number)
 	return &milestones->past[number % KEPT_BURSTS];
 }
 
+static bool
+is_frames(const Burst *burst)
+{
+	return !burst->waits && !burst->maps && burst->draws &&
+	       burst->bytes >= LARGE_TRANSFER_BYTES;
+}
+
+/* An animation that the link holds back has no time left to sleep between its frames, so each burst
+ * has any number of them. Returns `past` as if it had as many as `other`. */
+static PastBurst
+with_frames_of(const PastBurst *past, const PastBurst *other)
+{
+	PastBurst scaled = *past;
+	double scale = (double)other->burst.draws / MAX(past->burst.draws, 1);
+
+	if (is_frames(&past->burst) && is_frames(&other->burst)) {
+		scaled.burst.draws = other->burst.draws;
+		scaled.burst.pixels *= scale;
+		scaled.burst.bytes *= scale;
+		scaled.round_trips *= MIN(scale, 1);
+	}
+	return scaled;
+}
+
+static bool
+are_alike(const PastBurst *past, const PastBurst *other)
+{
+	PastBurst scaled = with_frames_of(past, other);
+
+	return bursts_are_alike(&scaled.burst, &other->burst) &&
+	       scaled.round_trips < other->round_trips + MANY_WAITS;
+}
+
+static bool
+is_within(const PastBurst *part, const PastBurst *whole)
+{
+	return are_alike(part, whole) || (burst_is_within(&part->burst, &whole->burst) &&
+	                                  part->round_trips < whole->round_trips + MANY_WAITS);
+}
+
 /* How many other bursts are like this one, of those after a pause of `pause_ns` or more. */
 static unsigned
 count_alike(Milestones *milestones, uint64_t number, int64_t pause_ns)
 {
-	const Burst *burst = &past_at(milestones, number)->burst;
 	unsigned alike = 0;
 
 	for (uint64_t other = milestones->ended - MIN(milestones->ended, KEPT_BURSTS);
 	     other < milestones->ended; other++)
 		alike += other != number && past_at(milestones, other)->pause_ns >= pause_ns &&
-		         bursts_are_alike(&past_at(milestones, other)->burst, burst);
+		         are_alike(past_at(milestones, number), past_at(milestones, other));
 	return alike;
 }
 
@@ -90,7 +129,7 @@ recurs(Milestones *milestones, uint64_t number)
 	/* A busy machine cuts the frames of an animation at random, so pieces of one recur too. */
 	for (uint64_t other = milestones->ended - MIN(milestones->ended, KEPT_BURSTS);
 	     other < milestones->ended; other++)
-		if (burst_is_within(&judged->burst, &past_at(milestones, other)->burst) &&
+		if (is_within(judged, past_at(milestones, other)) &&
 		    count_alike(milestones, other, 0) >= RECURRENCES)
 			return true;
 	return false;
@@ -116,8 +155,12 @@ judge_next(Milestones *milestones)
 	milestones->over |=
 		milestones->painted &&
 		(milestones->since_settled_ns >= START_UP_PAUSE_NS || (late && past->after_input));
-	if (milestones->over || (!past->first_paint && recurs(milestones, number)))
+	if (milestones->over)
 		return;
+	if (!past->first_paint && recurs(milestones, number)) {
+		milestones->animates |= is_frames(&past->burst);
+		return;
+	}
 	if (past->burst.draws)
 		milestones->largest_paint_bytes =
 			MAX(milestones->largest_paint_bytes, past->burst.bytes);
@@ -142,8 +185,10 @@ end_burst(Milestones *milestones)
 {
 	PastBurst *present = &milestones->present, *past = past_at(milestones, milestones->ended);
 
-	if (!present->burst.waits && !present->burst.draws && !present->burst.maps)
+	if (!present->burst.waits && !present->burst.draws && !present->burst.maps) {
+		present->round_trips = 0;
 		return;
+	}
 
 	RunProgress *spare = past->end.predicted;
 
@@ -233,6 +278,8 @@ milestones_wait(Milestones *milestones, const GraphWait *wait)
 	if (wait->wait.end_ns < milestones->drew_ns)
 		return;
 	milestones->now.time_ns = wait->wait.end_ns;
+
+	milestones->present.round_trips++;
 
 	uint64_t waits = milestones->present.burst.waits;
 

@@ -23,7 +23,8 @@ enum {
 
 typedef struct {
 	Burst burst;
-	int64_t pause_ns; /* before it */
+	uint64_t round_trips; /* with those that told the client nothing new */
+	int64_t pause_ns;     /* before it */
 	bool first_paint, after_input;
 	Moment end; /* its last drawing or new answer: syncs and polls after that change nothing */
 } PastBurst;
@@ -44,6 +45,7 @@ typedef struct {
 	Burst work;
 	int64_t since_work_ns, since_settled_ns;
 	uint64_t largest_paint_bytes;
+	bool animates;      /* a routine sends whole images */
 	bool painted, over; /* as far as the bursts have been judged */
 } Milestones;
 

@@ -168,10 +168,18 @@ list_caveats(const Predictions *predictions, const Simulator *simulator, Report 
 /* A program that sends its window as an image skips or adds whole frames as their timing changes.
  */
 static void
-doubt_repaints(uint64_t paint_bytes, Report *report)
+doubt_repaints(const Milestones *milestones, Report *report)
 {
+	uint64_t paint_bytes = milestones->largest_paint_bytes;
 	double share = 0;
 
+	if (milestones->animates) {
+		report_add_caveat(
+			report,
+			"The program keeps sending its window as an image. It would send "
+			"more or fewer frames on another link, so the predictions are rough.");
+		return;
+	}
 	for (unsigned i = 0; i < report->predictions->len && paint_bytes >= WINDOW_IMAGE_BYTES;
 	     i++) {
 		const ReportPrediction *prediction =
@@ -236,7 +244,7 @@ predictions_report(const Predictions *predictions, const Simulator *simulator,
 			predict(predictions, simulator, predictions->transports[via], moments,
 		                offset_s, report);
 	list_caveats(predictions, simulator, report);
-	doubt_repaints(milestones->largest_paint_bytes, report);
+	doubt_repaints(milestones, report);
 	doubt_processes(report);
 	return choose_cost_link(predictions, report);
 }

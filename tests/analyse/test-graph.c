@@ -367,6 +367,32 @@ test_an_idle_helper_does_not_date_the_start_up(void)
 	                  report->milestones_s[MILESTONE_PAINTED]);
 }
 
+/* On a slow link, its frames run together in any number. */
+static void
+test_an_animation_that_is_held_back_is_a_routine(void)
+{
+	const ScriptRequest frame = { "PutImage", 200 << 10, .args = { SCRIPT_WINDOW, 256, 200 } };
+	const unsigned frames[] = { 2, 5, 1, 7, 3, 11, 4, 9 };
+	g_autoptr(Script) script = script_new();
+	ScriptThread *thread = script_client(script);
+
+	script_show_window(thread);
+	for (size_t i = 0; i < G_N_ELEMENTS(frames); i++) {
+		script_think(thread, MS(100));
+		for (unsigned j = 0; j < frames[i]; j++) {
+			script_send(thread, frame);
+			script_ask(thread, 1, (ScriptRequest){ "GetGeometry", .repeat = true });
+		}
+	}
+
+	g_autoptr(Report) report = script_report(script, &(Route){ { MS(20), 100e6 } }, NULL);
+
+	assert_near(report->milestones_s[MILESTONE_SETTLED],
+	            report->milestones_s[MILESTONE_PAINTED], 0.05);
+	g_assert_cmpuint(report->caveats->len, ==, 1);
+	g_assert_nonnull(strstr(report->caveats->pdata[0], "more or fewer frames"));
+}
+
 static void
 test_the_graph_keeps_few_nodes(GraphFixture *fixture, const void *data)
 {
@@ -512,6 +538,7 @@ main(int argc, char **argv)
 	ADD("/chains/at-once/at-server", &at_server, test_clients_run_at_once);
 	ADD("/chains/at-once/few-turns", NULL, test_processes_that_take_few_turns_run_at_once);
 	g_test_add_func("/milestones/idle-helper", test_an_idle_helper_does_not_date_the_start_up);
+	g_test_add_func("/milestones/held-back", test_an_animation_that_is_held_back_is_a_routine);
 	g_test_add_func("/simulator/one-exchange", test_only_the_link_changes_with_the_link);
 	g_test_add_func("/budget/ranks", test_transfer_outranks_latency_and_the_server);
 	for (size_t i = 0; i < G_N_ELEMENTS(routines); i++) {
