@@ -312,7 +312,7 @@ analysis_present_rtt_s(const Analysis *analysis)
 	return seconds(least_ns + path_unseen_ns(path));
 }
 
-static void
+__attribute__((noinline)) static void
 open_connection(Analysis *analysis, const TraceRecord *record)
 {
 	TraceConnection *connection = record->connection;
@@ -361,7 +361,7 @@ close_connection(Analysis *analysis, AnalysedConnection *own, int64_t time_ns)
 		analysis->from.kind || analysis->to.kind || analysis->observer.scope;
 }
 
-static void
+__attribute__((noinline)) static void
 interrupt(Analysis *analysis)
 {
 	take_steps(analysis, 0);
@@ -416,7 +416,7 @@ take_message(Analysis *analysis, AnalysedConnection *own, const TraceRecord *rec
 		provenance_record(&analysis->provenance, record);
 }
 
-static void
+__attribute__((noinline)) static void
 take_other(Analysis *analysis, AnalysedConnection *own, const TraceRecord *record)
 {
 	if (record->kind == TRACE_CLOSE) {

@@ -30,7 +30,7 @@ typedef struct {
 } Pass;
 
 /* Errs towards a second program, which costs only the pass that ranks them. */
-static bool
+__attribute__((noinline)) static bool
 suggests_another_program(Pass *pass, const TraceRecord *record)
 {
 	const TraceConnection *connection = record->connection;

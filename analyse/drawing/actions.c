@@ -495,19 +495,24 @@ finish_log(Actions *actions, Desk *desk)
 	}
 }
 
+__attribute__((noinline)) static void
+find_desk(Actions *actions, const Path *path)
+{
+	actions->last_path = path;
+	actions->last_desk = g_hash_table_lookup(actions->desks, path);
+	if (!actions->last_desk) {
+		actions->last_desk = desk_new(actions->simulator, actions->links, actions->n_links,
+		                              actions->provenance->notes);
+		g_hash_table_insert(actions->desks, (void *)path, actions->last_desk);
+	}
+}
+
 /* The desk of a path, with room in its log. */
-static Desk *
+static inline Desk *
 desk_of(Actions *actions, const Path *path, const GraphDelivery *delivery)
 {
-	if (G_UNLIKELY(actions->last_path != path)) {
-		actions->last_path = path;
-		actions->last_desk = g_hash_table_lookup(actions->desks, path);
-		if (!actions->last_desk) {
-			actions->last_desk = desk_new(actions->simulator, actions->links,
-			                              actions->n_links, actions->provenance->notes);
-			g_hash_table_insert(actions->desks, (void *)path, actions->last_desk);
-		}
-	}
+	if (G_UNLIKELY(actions->last_path != path))
+		find_desk(actions, path);
 	if (actions->last_desk->log->len && desk_is_full(actions->last_desk, delivery))
 		finish_log(actions, actions->last_desk);
 	return actions->last_desk;

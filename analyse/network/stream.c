@@ -3,9 +3,12 @@
 
 #include "analyse/thresholds.h"
 
-static void
+static inline void
 watch_window(Stream *stream, int64_t time_ns)
 {
+	if (G_LIKELY(!stream->closed_ns && stream->window_end > stream->sent + stream->segment))
+		return;
+
 	/* A sender with more to send does not send it in scraps that fill the last of a window (RFC
 	 * 1122). */
 	uint64_t useful =
@@ -34,7 +37,10 @@ stream_acknowledge(Stream *stream, const TracePacket *packet)
 	if (newly && stream->sent > stream->acked) {
 		if (stream->in_flight >= INITIAL_SEGMENTS - 1)
 			stream->window_freed_ns = packet->time_ns;
-		stream->in_flight *= 1 - MIN((double)newly / (stream->sent - stream->acked), 1);
+		stream->in_flight = packet->ack >= stream->sent
+		                            ? 0
+		                            : stream->in_flight * (stream->sent - packet->ack) /
+		                                      (stream->sent - stream->acked);
 	}
 	if (newly && !packet->length) {
 		stream->bare_ack_ns = packet->time_ns;

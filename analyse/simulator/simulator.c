@@ -35,7 +35,7 @@ typedef struct {
 	double acted_s, carried_s; /* the last write or end of a wait, and when that had crossed */
 	double behind_s;           /* the latest of those that have fallen behind the trace */
 	double last_s;             /* the last node but an unprompted one */
-	RunProgress total, in_range;
+	RunProgress total, out_of_range;
 	double begin_s, end_s, end_acted_s;
 } LinkRun;
 
@@ -130,7 +130,7 @@ moment_s(const Simulator *simulator, const LinkRun *run, int64_t time_ns)
 	return MAX(run->last_s, run->behind_s) + seconds(MAX(time_ns - simulator->last_ns, 0));
 }
 
-static void
+__attribute__((noinline)) static void
 cross_range(Simulator *simulator, int64_t time_ns)
 {
 	const TimeRange *range = simulator->range;
@@ -187,14 +187,15 @@ carry(LinkRun *run, SimulatedConnection *connection, TraceDirection way, double 
 	return time_s;
 }
 
+/* `traced_s` is the node's moment in the trace. */
 static inline void
-note_act(const Simulator *simulator, LinkRun *run, const NodeTimes *times, int64_t time_ns)
+note_act(LinkRun *run, const NodeTimes *times, double traced_s)
 {
 	run->acted_s = times->client_s;
 	run->carried_s = times->carried_s;
 	/* A chain that keeps up with the trace may be a clock, ticking beside a start-up that this
 	 * link makes shorter. */
-	if (times->carried_s > seconds(time_ns - simulator->origin_ns))
+	if (times->carried_s > traced_s)
 		run->behind_s = MAX(run->behind_s, times->carried_s);
 }
 
@@ -218,7 +219,33 @@ held_until_s(const Simulator *simulator, const GraphWrite *write, size_t link)
 	return before->client_s + (run->link.rtt_s < gap_s ? gap_s : 0);
 }
 
-void
+/* Returns when the write is made, or NAN if it is left out. */
+__attribute__((noinline)) static double
+place_write(Simulator *simulator, const GraphWrite *write, size_t link)
+{
+	LinkRun *run = &simulator->runs[link];
+	double time_s = edge_s(simulator, &write->after[0], link), last_s = time_s;
+
+	for (unsigned edge = 1; edge < write->n_after; edge++) {
+		last_s = edge_s(simulator, &write->after[edge], link);
+		time_s = MAX(time_s, last_s);
+	}
+	if (write->optional && last_s < time_s)
+		return NAN;
+	if (write->latest.node)
+		time_s = MIN(time_s, edge_s(simulator, &write->latest, link));
+	if (write->opening) {
+		times_of(simulator, write->opening)[link] = (NodeTimes){ time_s, time_s, time_s };
+		/* The first connection to open may not be the first in the trace. */
+		if (!simulator->range->from_ns)
+			run->begin_s = MIN(run->begin_s, seconds(write->step->write.opened_ns -
+			                                         simulator->origin_ns));
+		time_s += run->link.rtt_s + HANDSHAKE_BYTES * run->link.byte_s;
+	}
+	return write->behind.node ? fmax(time_s, held_until_s(simulator, write, link)) : time_s;
+}
+
+__attribute__((flatten)) void
 simulator_write(Simulator *simulator, SimulatedConnection **connection, const GraphWrite *write)
 {
 	const Step *step = write->step;
@@ -226,37 +253,27 @@ simulator_write(Simulator *simulator, SimulatedConnection **connection, const Gr
 
 	if (write->opening)
 		make_room(simulator, write->opening);
-	for (size_t i = 0; i < simulator->n_links; i++) {
-		LinkRun *run = &simulator->runs[i];
-		NodeTimes *times = times_of(simulator, write->node) + i;
-		double time_s = edge_s(simulator, &write->after[0], i), last_s = time_s;
 
-		for (unsigned edge = 1; edge < write->n_after; edge++) {
-			last_s = edge_s(simulator, &write->after[edge], i);
-			time_s = MAX(time_s, last_s);
-		}
-		if (G_UNLIKELY(write->optional && last_s < time_s)) {
-			time_s = times_of(simulator, write->after[0].node)[i].client_s;
-			*times = (NodeTimes){ time_s, time_s, NAN };
+	NodeTimes *times = times_of(simulator, write->node);
+	const NodeTimes *first = times_of(simulator, write->after[0].node);
+	double gap_s = seconds(write->after[0].gap_ns);
+	double traced_s = seconds(step->time_ns - simulator->origin_ns);
+	bool one_edge = write->n_after == 1 && !write->latest.node && !write->opening &&
+	                !write->behind.node;
+
+	for (size_t i = 0; i < simulator->n_links; i++, times++) {
+		LinkRun *run = &simulator->runs[i];
+		double time_s =
+			one_edge ? first[i].client_s + gap_s : place_write(simulator, write, i);
+
+		if (G_UNLIKELY(isnan(time_s))) {
+			*times = (NodeTimes){ first[i].client_s, first[i].client_s, NAN };
 			continue;
 		}
-		if (G_UNLIKELY(write->latest.node))
-			time_s = MIN(time_s, edge_s(simulator, &write->latest, i));
-		if (G_UNLIKELY(write->opening)) {
-			times_of(simulator, write->opening)[i] =
-				(NodeTimes){ time_s, time_s, time_s };
-			/* The first connection to open may not be the first in the trace. */
-			if (!simulator->range->from_ns)
-				run->begin_s = MIN(run->begin_s, seconds(step->write.opened_ns -
-				                                         simulator->origin_ns));
-			time_s += run->link.rtt_s + HANDSHAKE_BYTES * run->link.byte_s;
-		}
 		times->client_s = time_s;
-		if (G_UNLIKELY(write->behind.node))
-			times->client_s = time_s = fmax(time_s, held_until_s(simulator, write, i));
 		times->carried_s = carry(run, *connection + i, TRACE_TO_SERVER, time_s, step);
 		times->server_s = times->carried_s + run->link.arrival_s;
-		note_act(simulator, run, times, step->time_ns);
+		note_act(run, times, traced_s);
 		run->last_s = times->carried_s;
 		if (counted) {
 			run->end_s = MAX(run->end_s, times->carried_s);
@@ -266,18 +283,19 @@ simulator_write(Simulator *simulator, SimulatedConnection **connection, const Gr
 	simulator->last_ns = step->time_ns;
 }
 
-void
+__attribute__((flatten)) void
 simulator_deliver(Simulator *simulator, SimulatedConnection **connection,
                   const GraphDelivery *delivery)
 {
 	const Step *step = delivery->step;
 	bool counted = begin_step(simulator, connection, step, delivery->node);
 	double gap_s = seconds(delivery->cause.gap_ns);
+	const NodeTimes *cause = times_of(simulator, delivery->cause.node);
+	NodeTimes *times = times_of(simulator, delivery->node);
 
-	for (size_t i = 0; i < simulator->n_links; i++) {
+	for (size_t i = 0; i < simulator->n_links; i++, cause++) {
 		LinkRun *run = &simulator->runs[i];
 		SimulatedConnection *own = *connection + i;
-		const NodeTimes *cause = times_of(simulator, delivery->cause.node) + i;
 		double sent_s = cause->server_s, time_s;
 
 		if (delivery->unprompted) {
@@ -311,7 +329,7 @@ simulator_deliver(Simulator *simulator, SimulatedConnection **connection,
 			         carry(run, own, TRACE_TO_CLIENT, sent_s, step);
 			run->last_s = time_s;
 		}
-		times_of(simulator, delivery->node)[i] = (NodeTimes){ time_s, time_s, sent_s };
+		times[i] = (NodeTimes){ time_s, time_s, sent_s };
 		if (counted) {
 			run->end_s = MAX(run->end_s, time_s);
 			run->end_acted_s = MAX(run->end_acted_s, time_s);
@@ -336,7 +354,7 @@ charge(Cover *charged, int64_t begin_ns, int64_t end_ns)
 static inline int64_t
 nanoseconds(double time_s)
 {
-	return CLAMP(time_s, -1e9, 3e9) * 1e9;
+	return MAX(MIN(time_s * 1e9, 3e18), -1e18);
 }
 
 static inline void
@@ -356,28 +374,28 @@ simulator_wait(Simulator *simulator, const GraphWait *wait)
 	int rounds = wait->wait.kind == WAIT_SETUP ? 2 : 1;
 	double own_s =
 		seconds(by_peer ? length_ns - wait->latency_ns : wait->server_ns + wait->unread_ns);
+	const NodeTimes *from = times_of(simulator, wait->from);
+	const NodeTimes *also_from = times_of(simulator, wait->also_from ?: wait->from);
+	const NodeTimes *to = wait->to ? times_of(simulator, wait->to) : NULL;
+	double traced_s = to ? seconds(wait->to->time_ns - simulator->origin_ns) : 0;
+	double peer_s = wait->for_peer ? MAX(own_s, 0) : 0;
 
 	for (size_t i = 0; i < simulator->n_links; i++) {
 		LinkRun *run = &simulator->runs[i];
-		const NodeTimes *from = times_of(simulator, wait->from) + i;
-		double begin_s = from->client_s;
-
-		if (wait->also_from)
-			begin_s = MAX(begin_s, times_of(simulator, wait->also_from)[i].client_s);
-
-		const NodeTimes *to = wait->to ? times_of(simulator, wait->to) + i : NULL;
-		double end_s = to ? MAX(to->client_s, begin_s) : begin_s + seconds(length_ns);
+		double begin_s = MAX(from[i].client_s, also_from[i].client_s);
+		double end_s = to ? MAX(to[i].client_s, begin_s) : begin_s + seconds(length_ns);
 		double share = charge(&run->charged, nanoseconds(begin_s), nanoseconds(end_s));
 		double link_s = to ? MAX(end_s - begin_s - own_s, 0) * share : 0;
 		double latency_s = MIN(link_s, rounds * run->exchange_s * share);
-		double up_s = CLAMP((from->carried_s - begin_s) * share, 0, link_s - latency_s);
+		double up_s = CLAMP((from[i].carried_s - begin_s) * share, 0, link_s - latency_s);
 
 		add_progress(&run->total, latency_s, up_s, link_s - latency_s - up_s);
-		if (counted)
-			add_progress(&run->in_range, latency_s, up_s, link_s - latency_s - up_s);
-		simulator->costs_s[i] = latency_s + (wait->for_peer ? MAX(own_s, 0) * share : 0);
+		if (!counted)
+			add_progress(&run->out_of_range, latency_s, up_s,
+			             link_s - latency_s - up_s);
+		simulator->costs_s[i] = latency_s + peer_s * share;
 		if (to)
-			note_act(simulator, run, to, wait->to->time_ns);
+			note_act(run, &to[i], traced_s);
 	}
 
 	int64_t cost_ns = wait->for_peer
@@ -420,8 +438,11 @@ RunProgress
 simulator_result(const Simulator *simulator, size_t link)
 {
 	const LinkRun *run = &simulator->runs[link];
-	RunProgress result = run->in_range;
+	const RunProgress *other = &run->out_of_range;
+	RunProgress result = run->total;
 
+	add_progress(&result, -other->latency_s, -other->transfer_s[TRACE_TO_SERVER],
+	             -other->transfer_s[TRACE_TO_CLIENT]);
 	result.time_s = run->end_s - run->begin_s;
 	/* What is still crossing when the client has finished. */
 	if (!simulator->range_ended)

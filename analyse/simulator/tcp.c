@@ -73,8 +73,8 @@ send_full_windows(TcpSender *sender, const TcpLink *link, LinkQueue *queue, doub
 }
 
 /* Returns when a lone packet starts to cross, with any delay that is owed for earlier ones. */
-static double
-pass_queue(TcpPasses *passes, const LinkQueue *queue, double time_s)
+__attribute__((noinline)) static double
+pass_busy_queue(TcpPasses *passes, const LinkQueue *queue, double time_s)
 {
 	double paid_s = passes->paid_s;
 
@@ -104,8 +104,18 @@ pass_queue(TcpPasses *passes, const LinkQueue *queue, double time_s)
 	return start_s;
 }
 
-double
-tcp_send(TcpSender *sender, const TcpLink *link, LinkQueue *queue, double time_s, uint32_t bytes,
+static inline double
+pass_queue(TcpPasses *passes, const LinkQueue *queue, double time_s)
+{
+	if (passes->version != queue->version || passes->paid_s > passes->forgotten_s ||
+	    time_s < queue->free_s)
+		return pass_busy_queue(passes, queue, time_s);
+	passes->times_s[passes->count++ % TCP_PASSES] = time_s - passes->paid_s;
+	return time_s;
+}
+
+__attribute__((noinline)) static double
+send_any(TcpSender *sender, const TcpLink *link, LinkQueue *queue, double time_s, uint32_t bytes,
          bool joined)
 {
 	TcpSender apart;
@@ -142,7 +152,20 @@ tcp_send(TcpSender *sender, const TcpLink *link, LinkQueue *queue, double time_s
 		sender->passes.paid_s = sender->passes.forgotten_s = 0;
 		return sender->free_s = link_queue_carry(queue, time_s, clocking_s);
 	}
-	if (queue->count)
-		time_s = pass_queue(&sender->passes, queue, time_s);
-	return sender->free_s = time_s + clocking_s;
+	return sender->free_s = pass_queue(&sender->passes, queue, time_s) + clocking_s;
+}
+
+/* Most are a query or an answer: one segment, with nothing else in flight. */
+double
+tcp_send(TcpSender *sender, const TcpLink *link, LinkQueue *queue, double time_s, uint32_t bytes,
+         bool joined)
+{
+	if (bytes >= link->segment.payload || joined || link->by_receiver ||
+	    time_s < MAX(sender->free_s, sender->round_s + link->rtt_s))
+		return send_any(sender, link, queue, time_s, bytes, joined);
+	begin_round(sender, link, time_s);
+	sender->written_s = time_s;
+	sender->used = link->segment.payload;
+	return sender->free_s = pass_queue(&sender->passes, queue, time_s) +
+	                        (bytes + link->segment.headers) * link->byte_s;
 }
