@@ -3,6 +3,9 @@
 
 /* zlib at level 6, on the pixels and font metrics that make up most of X's bytes. */
 #define DEFLATE_BYTE_S (1 / 100e6)
+/* One turn of the receiver's loop. A packet that follows so soon is read in the same turn about
+ * half of the time. */
+#define LOOP_S 0.0002
 
 enum {
 	PACKET_PAYLOAD = 16 << 10,
@@ -33,9 +36,15 @@ receive(SshWindow *window, double heard_s)
 {
 	window->received += window->in_packet;
 	window->in_packet = 0;
-	if (window->received > SSH_REPLY_WINDOW / 2) {
+	if (window->credit.bytes && window->credits % 2 &&
+	    heard_s - window->credit.time_s < LOOP_S) {
+		window->credit.time_s = heard_s;
+		window->credit.bytes += window->received;
+		window->received = 0;
+	} else if (window->received > SSH_REPLY_WINDOW / 2) {
 		window->credit.time_s = heard_s;
 		window->credit.bytes = window->received;
+		window->credits++;
 		window->received = 0;
 	}
 }

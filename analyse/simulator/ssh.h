@@ -21,6 +21,7 @@ typedef struct {
 		double time_s; /* when the sender hears of it */
 		uint32_t bytes;
 	} credit; /* on its way back, if it has bytes; each is over half, so there is only one */
+	unsigned credits; /* so far */
 } SshWindow;
 
 typedef struct {

@@ -268,8 +268,10 @@ static const SendCase send_cases[] = {
 	/* Mathis and others: 12.2 segments in each round trip. */
 	{ "/tcp/loss", { SECOND, .loss = 0.01 }, 1225 * SEGMENT, 100, 2 },
 	{ "/ssh/requests-have-room", { SECOND, SSH }, 1 << 20, 6, 0.01 },
-	/* The receiver gives the window back after each three packets of 16 KiB. */
-	{ "/ssh/window-of-replies", { SECOND, SSH }, 300 << 14, 101, 3, .replies = true },
+	/* The receiver gives the window back after three packets of 16 KiB, or four that come at
+	   once. */
+	{ "/ssh/window-of-replies", { SECOND, 100e6, SSH }, 300 << 14, 102, 3, .replies = true },
+	{ "/ssh/window-of-quick-replies", { SECOND, SSH }, 350 << 14, 102, 3, .replies = true },
 	{ "/ssh/overhead", { 0, 12e6, SSH }, 1000 * SEGMENT, 1.01, 0.01 },
 	{ "/ssh/compression", { 0, 12e6, SSH }, 1000 * SEGMENT, 0.26, 0.02, .share = 0.25 },
 };
