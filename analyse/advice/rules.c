@@ -331,7 +331,7 @@ const FindingRule finding_rules[] = {
 	  .fix = "Ask about each only when it is first used." },
 	{ "scattered_queries", .any = DELAY_WAIT, .none = DELAY_OPENING, .together = true,
 	  .enough = is_notable, .effect = FIX_BATCHES,
-	  .what = "It waits for {count} other requests, one at a time ({requests}).",
+	  .what = "It waits {times} for other answers ({requests}).",
 	  .fix = "Send together those that do not depend on each other's answers." },
 
 	{ "slow_server", .any = DELAY_SERVER, .all = DELAY_TUNNEL, .enough = stalls_long,

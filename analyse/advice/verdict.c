@@ -44,6 +44,16 @@ add_sentence(Report *report, GString *text)
 	g_ptr_array_add(report->verdict, g_string_free(text, FALSE));
 }
 
+/* As the number that `time` begins with is spoken. */
+static const char *
+article_for(const char *time)
+{
+	bool vowel = time[0] == '8' || (time[0] == '1' && (time[1] == '1' || time[1] == '8') &&
+	                                !g_ascii_isdigit(time[2]));
+
+	return vowel ? "an" : "a";
+}
+
 char *
 report_link_words(const Link *link)
 {
@@ -54,8 +64,9 @@ report_link_words(const Link *link)
 	                                                       : " and %.4g Mbit/s",
 	                                  link->rate_bps / (link->rate_bps < 1e6 ? 1e3 : 1e6))
 			: NULL;
+	g_autofree char *ping = g_strdup_printf("%.4g ms", link->rtt_ns / 1e6);
 
-	return g_strdup_printf("a %.4g ms ping%s%s", link->rtt_ns / 1e6, rate ?: "",
+	return g_strdup_printf("%s %s ping%s%s", article_for(ping), ping, rate ?: "",
 	                       vias[link->via]);
 }
 
@@ -72,7 +83,8 @@ say_times(const Stretch *stretch)
 	                stretch->start_up ? "started in" : "took", least,
 	                TIME(stretch->duration_s));
 	if (report->cost_link_is_own)
-		g_string_append_printf(text, ", over a network with a %s ping",
+		g_string_append_printf(text, ", over a network with %s %s ping",
+		                       article_for(TIME(report->path.rtt_s)),
 		                       TIME(report->path.rtt_s));
 	g_string_append_c(text, '.');
 	for (unsigned i = 0; i < report->predictions->len; i++) {
@@ -250,8 +262,8 @@ say_trust(const Report *report)
 	if (report->path.at_server)
 		g_string_append(text, ", and was made at the server's end");
 	if (again)
-		g_string_append_printf(text, "; %s packets were sent again",
-		                       quantity_count(again).text);
+		g_string_append_printf(text, "; %s packet%s sent again", quantity_count(again).text,
+		                       again == 1 ? " was" : "s were");
 	return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
