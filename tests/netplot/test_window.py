@@ -318,7 +318,7 @@ def test_a_comparison_says_what_changed(environment):
 
 def test_a_recording_is_followed_until_the_user_zooms(environment, tmp_path):
     trace = tmp_path / "live.xcap"
-    script = "xprop -root; while read -r _; do xprop -root; done"
+    script = "xprop -root; while read -r _; do sleep 0.2; xprop -root; done"
     command = [BUILD / "xcap", "-o", trace, "--", "sh", "-c", script]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(command, env=environment, **pipes) as recorder:
