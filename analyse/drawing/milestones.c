@@ -158,7 +158,8 @@ judge_next(Milestones *milestones)
 	if (milestones->over)
 		return;
 	if (!past->first_paint && recurs(milestones, number)) {
-		milestones->animates |= is_frames(&past->burst);
+		milestones->animates |= is_frames(&past->burst) &&
+		                        count_alike(milestones, number, 0) >= RECURRENCES;
 		return;
 	}
 	if (past->burst.draws)
@@ -278,7 +279,6 @@ milestones_wait(Milestones *milestones, const GraphWait *wait)
 	if (wait->wait.end_ns < milestones->drew_ns)
 		return;
 	milestones->now.time_ns = wait->wait.end_ns;
-
 	milestones->present.round_trips++;
 
 	uint64_t waits = milestones->present.burst.waits;

@@ -340,8 +340,10 @@ path_latency_limit_ns(Path *path, uint64_t probes)
 	if (handshake_ns >= REMOTE_RTT_NS)
 		least_ns = MIN(least_ns, handshake_ns);
 	/* A local server's answers vary by its own doing. */
-	if (!path->probes || (MAX(least_ns, handshake_ns) < REMOTE_RTT_NS && !path->delays))
-		return least_ns * (1 + LOCAL_SPREAD);
+	if (!path->probes || (MAX(least_ns, handshake_ns) < REMOTE_RTT_NS && !path->delays)) {
+		path->limit_for = 0;
+		return path->limit_ns = least_ns * (1 + LOCAL_SPREAD);
+	}
 
 	uint64_t block = (MAX(probes, 1) - 1) / BLOCK, middle = block * BLOCK + BLOCK / 2;
 	uint64_t end = MIN(middle + BLOCK, path->probes), first = end - MIN(end, 2 * BLOCK);

@@ -90,7 +90,7 @@ path_crossed(Path *path)
 /* The most that a round trip on the link took around the time when `probes` had been taken. */
 int64_t path_latency_limit_ns(Path *path, uint64_t probes);
 
-/* The same for the latest answers; or the quickest, on a local display. */
+/* The same for the latest answer. */
 static inline int64_t
 path_present_limit_ns(const Path *path)
 {
