@@ -170,6 +170,11 @@ judge_next(Milestones *milestones)
 	*work = (Burst){ work->waits + past->burst.waits, work->draws + past->burst.draws,
 		         work->pixels + past->burst.pixels,
 		         .maps = work->maps || past->burst.maps || past->first_paint };
+	milestones->later_waits += past->burst.waits;
+	/* A few answers after the last drawing change nothing that a user sees. */
+	if (milestones->painted && !past->burst.draws && !past->burst.maps &&
+	    milestones->later_waits < MANY_WAITS)
+		return;
 	if ((work->waits >= MANY_WAITS && !late) || burst_is_large(work)) {
 		Moment *settled = &milestones->moments[MILESTONE_SETTLED];
 		RunProgress *predicted = settled->predicted;
@@ -177,7 +182,7 @@ judge_next(Milestones *milestones)
 		*settled = past->end;
 		settled->predicted = memcpy(predicted, past->end.predicted,
 		                            milestones->n_links * sizeof(RunProgress));
-		milestones->since_settled_ns = 0;
+		milestones->since_settled_ns = milestones->later_waits = 0;
 	}
 }
 
@@ -245,6 +250,7 @@ milestones_write(Milestones *milestones, const GraphWrite *graph_write)
 	milestones->drew |= write->draws;
 	if (write->draws || write->maps_top_level) {
 		milestones->drew_ns = step->time_ns;
+		milestones->present.drawn_waits = milestones->present.burst.waits;
 		set_to_now(milestones, &milestones->present.end, true);
 	}
 }
@@ -281,10 +287,12 @@ milestones_wait(Milestones *milestones, const GraphWait *wait)
 	milestones->now.time_ns = wait->wait.end_ns;
 	milestones->present.round_trips++;
 
-	uint64_t waits = milestones->present.burst.waits;
+	Burst *burst = &milestones->present.burst;
+	uint64_t waits = burst->waits;
 
-	burst_add_wait(&milestones->present.burst, wait);
-	if (!milestones->over && milestones->present.burst.waits > waits)
+	burst_add_wait(burst, wait);
+	if (!milestones->over && burst->waits > waits &&
+	    (!burst->draws || burst->waits - milestones->present.drawn_waits >= MANY_WAITS))
 		set_to_now(milestones, &milestones->present.end, true);
 	/* A tunnel shows how long the drawing queued only by the next answer. */
 	else if (milestones->drew && wait->transfer_ns && path_is_tunnel(wait->path))

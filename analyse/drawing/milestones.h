@@ -24,9 +24,10 @@ enum {
 typedef struct {
 	Burst burst;
 	uint64_t round_trips; /* with those that told the client nothing new */
+	uint64_t drawn_waits; /* `burst.waits` at its last drawing */
 	int64_t pause_ns;     /* before it */
 	bool first_paint, after_input;
-	Moment end; /* its last drawing or new answer: syncs and polls after that change nothing */
+	Moment end; /* its last drawing, or its last new answer if many follow that */
 } PastBurst;
 
 typedef struct {
@@ -44,6 +45,7 @@ typedef struct {
 
 	Burst work;
 	int64_t since_work_ns, since_settled_ns;
+	uint64_t later_waits; /* since it settled */
 	uint64_t largest_paint_bytes;
 	bool animates;      /* a routine sends whole images */
 	bool painted, over; /* as far as the bursts have been judged */

@@ -367,6 +367,26 @@ test_an_idle_helper_does_not_date_the_start_up(void)
 	                  report->milestones_s[MILESTONE_PAINTED]);
 }
 
+static void
+test_a_few_answers_after_the_last_drawing_are_no_work(const void *pause_ms)
+{
+	for (unsigned count = 3; count <= 30; count *= 10) {
+		g_autoptr(Script) script = script_new();
+		ScriptThread *thread = script_client(script);
+
+		script_ask(thread, 20, atom);
+		script_show_window(thread);
+		script_think(thread, MS(GPOINTER_TO_INT(pause_ms)));
+		script_ask(thread, count, atom);
+
+		g_autoptr(Report) report = script_report(script, &remote, NULL);
+		const double *at_s = report->milestones_s;
+
+		assert_near(at_s[MILESTONE_SETTLED] - at_s[MILESTONE_PAINTED], count == 3 ? 0 : 1.5,
+		            0.05);
+	}
+}
+
 /* On a slow link, its frames run together in any number. */
 static void
 test_an_animation_that_is_held_back_is_a_routine(void)
@@ -539,6 +559,10 @@ main(int argc, char **argv)
 	ADD("/chains/at-once/few-turns", NULL, test_processes_that_take_few_turns_run_at_once);
 	g_test_add_func("/milestones/idle-helper", test_an_idle_helper_does_not_date_the_start_up);
 	g_test_add_func("/milestones/held-back", test_an_animation_that_is_held_back_is_a_routine);
+	g_test_add_data_func("/milestones/answers-at-once", NULL,
+	                     test_a_few_answers_after_the_last_drawing_are_no_work);
+	g_test_add_data_func("/milestones/answers-later", GINT_TO_POINTER(20),
+	                     test_a_few_answers_after_the_last_drawing_are_no_work);
 	g_test_add_func("/simulator/one-exchange", test_only_the_link_changes_with_the_link);
 	g_test_add_func("/budget/ranks", test_transfer_outranks_latency_and_the_server);
 	for (size_t i = 0; i < G_N_ELEMENTS(routines); i++) {

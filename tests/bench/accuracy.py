@@ -146,7 +146,7 @@ class Cache:
         if not warm.exists():
             with self.throw_away_home(program, LOCAL) as options:
                 self.run_locally(program, [], "TERM", options)
-                locks = shutil.ignore_patterns("Singleton*", "*.lock")
+                locks = shutil.ignore_patterns("Singleton*", "*.lock", "*.xbel.*")
                 shutil.copytree(options["cwd"], warm, symlinks=True, ignore=locks)
 
     def record_locally(self, program):
