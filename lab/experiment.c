@@ -35,7 +35,8 @@ typedef struct {
 	int64_t driven_ns;     /* when the driver ended, or 0 */
 	int64_t deadline_ns;
 	int64_t screen_changed_ns;
-	int64_t active_ns; /* the last large change on screen, or long stretch of traffic */
+	int64_t repainting_ns; /* since when it has kept painting the same picture, or 0 */
+	int64_t active_ns;     /* the last large change on screen, or long stretch of traffic */
 	int64_t burst_start_ns;
 	uint64_t burst_start_bytes;
 } ExperimentRun;
@@ -193,6 +194,20 @@ carries_picture(ExperimentRun *run, const EmulatorState *emulator, int64_t now_n
 	return large || emulator->busy_until_ns > now_ns + run->experiment->link.rtt_ns + BLINK_NS;
 }
 
+/* A program that paints the same picture for ever never lets the link rest. */
+static bool
+only_repaints(ExperimentRun *run, int64_t now_ns)
+{
+	int64_t settle_ns = run->experiment->settle_ns;
+	int64_t repainted_ns = screen_repainted_ns(run->screen);
+
+	if (!repainted_ns || now_ns > repainted_ns + settle_ns)
+		run->repainting_ns = 0;
+	else if (!run->repainting_ns)
+		run->repainting_ns = now_ns;
+	return run->repainting_ns && now_ns > run->repainting_ns + 2 * settle_ns;
+}
+
 /* An application has settled when it has drawn something, and since then neither the screen nor
  * the link has done more than blink a cursor for a while. */
 static bool
@@ -211,9 +226,11 @@ has_settled(ExperimentRun *run)
 	             : emulator.busy_until_ns - emulator.busy_since_ns >
 	                       BLINK_NS + 3 * experiment->link.rtt_ns)
 		run->active_ns = MAX(run->active_ns, emulator.busy_until_ns);
-	return experiment->settle_ns && changed_ns &&
-	       (pictures || now_ns > emulator.busy_until_ns + DRAINED_NS / 2) &&
-	       now_ns > run->active_ns + experiment->settle_ns;
+	if (!experiment->settle_ns || !changed_ns)
+		return false;
+	return only_repaints(run, now_ns) ||
+	       ((pictures || now_ns > emulator.busy_until_ns + DRAINED_NS / 2) &&
+	        now_ns > run->active_ns + experiment->settle_ns);
 }
 
 /* It talks to the desk's server through a local socket, so none of its traffic is on the link. */

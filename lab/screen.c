@@ -19,13 +19,18 @@
 
 enum {
 	INTERVAL_FACTOR = 10, /* GetImage takes at most a tenth of the server's time */
+	/* A start-up paints its window a few times over, but not so many. */
+	REPAINTS = 8,
+	REPAINT_PIXELS = 10000, /* more than a button or a line of text */
 };
 
 struct ScreenWatcher {
 	ScreenView view; /* its pixels are those of the last large change */
 	uint32_t *empty;
-	ScreenArea drawn; /* since then */
-	_Atomic int64_t changed_ns;
+	ScreenArea drawn;         /* since then */
+	ScreenArea lately_drawn;  /* since the last look */
+	int64_t repainted_pixels; /* in large pieces, since that change */
+	_Atomic int64_t changed_ns, repainted_ns;
 };
 
 static void *
@@ -129,6 +134,25 @@ differs_much(const ScreenWatcher *screen, const uint32_t *pixels)
 	return differing > SCREEN_LARGE_PIXELS;
 }
 
+static int64_t
+pixels_of(ScreenArea area)
+{
+	return (int64_t)MAX(area.right - area.left, 0) * MAX(area.bottom - area.top, 0);
+}
+
+static void
+count_repaint(ScreenWatcher *screen)
+{
+	int64_t pixels = pixels_of(screen->lately_drawn);
+
+	screen->lately_drawn = SCREEN_NO_AREA;
+	if (pixels < REPAINT_PIXELS)
+		return;
+	screen->repainted_pixels += pixels;
+	if (screen->repainted_pixels >= REPAINTS * pixels_of(screen->drawn))
+		screen->repainted_ns = clock_now_ns();
+}
+
 static void
 compare_with_reference(ScreenWatcher *screen, int64_t drawn_ns)
 {
@@ -140,11 +164,14 @@ compare_with_reference(ScreenWatcher *screen, int64_t drawn_ns)
 	g_autofree xcb_get_image_reply_t *image = screen_fetch(&screen->view, area);
 	const uint32_t *pixels = image ? (const uint32_t *)xcb_get_image_data(image) : NULL;
 
-	if (!pixels || !differs_much(screen, pixels))
+	if (!pixels || !differs_much(screen, pixels)) {
+		count_repaint(screen);
 		return;
+	}
 	for (int y = area.top; y < area.bottom; y++, pixels += width)
 		memcpy(reference_row(screen, y), pixels, width * sizeof(*pixels));
-	screen->drawn = SCREEN_NO_AREA;
+	screen->drawn = screen->lately_drawn = SCREEN_NO_AREA;
+	screen->repainted_ns = screen->repainted_pixels = 0;
 	if (memcmp(screen->view.pixels, screen->empty,
 	           (size_t)screen->view.width * screen->view.height * 4) != 0)
 		screen->changed_ns = drawn_ns;
@@ -160,8 +187,11 @@ take_events(ScreenWatcher *screen)
 	     free(event)) {
 		if (event->response_type != screen->view.damage_event)
 			continue;
-		screen_extend(&screen->view, &screen->drawn,
-		              ((xcb_damage_notify_event_t *)event)->area);
+
+		xcb_rectangle_t area = ((xcb_damage_notify_event_t *)event)->area;
+
+		screen_extend(&screen->view, &screen->drawn, area);
+		screen_extend(&screen->view, &screen->lately_drawn, area);
 		drawn = true;
 	}
 	return drawn;
@@ -204,7 +234,7 @@ screen_watch(const Site *site, const char *display, GError **error)
 
 	ScreenWatcher *screen = g_new(ScreenWatcher, 1);
 
-	*screen = (ScreenWatcher){ view, .drawn = SCREEN_NO_AREA };
+	*screen = (ScreenWatcher){ view, .drawn = SCREEN_NO_AREA, .lately_drawn = SCREEN_NO_AREA };
 	if (!view.pixels) {
 		cli_say("the screen's time is unknown: it needs a depth of 24, and DAMAGE");
 		return screen;
@@ -218,6 +248,12 @@ int64_t
 screen_changed_ns(ScreenWatcher *screen)
 {
 	return screen->changed_ns;
+}
+
+int64_t
+screen_repainted_ns(ScreenWatcher *screen)
+{
+	return screen->repainted_ns;
 }
 
 static cairo_status_t

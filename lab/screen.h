@@ -56,5 +56,9 @@ ScreenWatcher *screen_watch(const Site *site, const char *display, GError **erro
  * or 0. A change that leaves it empty again, as when the application exits, does not count. */
 int64_t screen_changed_ns(ScreenWatcher *screen);
 
+/* When the same picture was last painted again, on the monotonic clock; or 0 unless that has been
+ * done many times over since the last change. */
+int64_t screen_repainted_ns(ScreenWatcher *screen);
+
 /* Writes the screen as PNG, if its pixels can be read. */
 bool screen_save(ScreenWatcher *screen, const char *path, GError **error);

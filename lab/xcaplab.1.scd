@@ -127,6 +127,7 @@ default: round trips of 0.2, 2, 20 and 200 ms, at 10 kbit/s to 100 Mbit/s.
 *--settle* _TIME_|*never*
 	Ends the run once the application has drawn something, and then neither
 	the screen nor the link has done more than blink a cursor for _TIME_ (5s).
+	One that keeps painting the same picture is given twice as long.
 	Give *never* for a command that must run to its end.
 
 *--timeout* _TIME_|*never*

@@ -142,6 +142,20 @@ blink(int count)
 	}
 }
 
+/* Paints the same square for ever, as a game's loop does. */
+static void
+repaint(int count)
+{
+	xcb_window_t window = show(count);
+	xcb_gcontext_t gc = make_gc(window);
+
+	while (!xcb_connection_has_error(connection)) {
+		xcb_poly_fill_rectangle(connection, window, gc, 1,
+		                        &(xcb_rectangle_t){ 9, 9, 200, 200 });
+		round_trip();
+	}
+}
+
 /* Prints the error, or 0, that each of the first requests of MIT-SHM and DRI gets. They have no
  * arguments, so a local client gets Length where a remote one is refused outright. */
 static void
@@ -178,6 +192,7 @@ main(int argc, char **argv)
 		{ "sync", sync_serially }, { "events", wait_for_events },
 		{ "upload", upload },      { "stream", stream },
 		{ "blink", blink },        { "share", probe_sharing },
+		{ "repaint", repaint },
 	};
 	int status = 2;
 

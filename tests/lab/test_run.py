@@ -164,6 +164,13 @@ def test_a_blinking_cursor_counts_as_settled(trace):
     assert 12 * 0.02 <= result["screen_s"] < result["duration_s"] - 0.4
 
 
+def test_a_picture_that_is_painted_for_ever_counts_as_settled(trace):
+    words = ["--settle", "0.3s", "--timeout", "30s", "--", CLIENT, "repaint", 10]
+    result = measure(trace, "rtt=20ms,rate=100Mbit", *words)
+    assert (result["ended"], result["status"]) == ("settled", 0)
+    assert 12 * 0.02 <= result["screen_s"] < result["duration_s"] - 0.5
+
+
 def test_what_a_settled_command_sends_as_it_quits_is_left_out(trace):
     script = """trap '"$0" sync 7; exit' TERM; "$0" blink 0 & wait"""
     result = shell(trace, script, "--settle", "0.2s", "--json")
