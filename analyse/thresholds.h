@@ -61,9 +61,9 @@
 #define START_UP_PAUSE_NS (5 * SECOND)
 /* A burst with this many others like it among its neighbours is a routine, not a start-up. */
 #define RECURRENCES 5
-/* A routine's drawing requests vary by this share at most, and its pixels and bytes by this factor.
- */
-#define ALIKE_DRAWS_SHARE 0.125
+/* A routine's number of drawing requests varies by this share at most, as does a frame's size. */
+#define ALIKE_SHARE 0.125
+/* Other routines' pixels and bytes vary by this factor. */
 #define ALIKE_SIZE_FACTOR 2.0
 /* Work that has this many waits, drawing requests or pixels is more than a cursor or a clock. */
 #define MANY_WAITS 8

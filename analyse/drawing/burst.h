@@ -58,7 +58,7 @@ static inline bool
 bursts_are_alike(const Burst *a, const Burst *b)
 {
 	return a->waits == b->waits && a->maps == b->maps &&
-	       MIN(a->draws, b->draws) >= (1 - ALIKE_DRAWS_SHARE) * MAX(a->draws, b->draws) &&
+	       MIN(a->draws, b->draws) >= (1 - ALIKE_SHARE) * MAX(a->draws, b->draws) &&
 	       ALIKE_SIZE_FACTOR * MIN(a->pixels, b->pixels) >= MAX(a->pixels, b->pixels) &&
 	       ALIKE_SIZE_FACTOR * MIN(a->bytes, b->bytes) + BULK_BYTES >= MAX(a->bytes, b->bytes);
 }

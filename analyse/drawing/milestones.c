@@ -68,37 +68,22 @@ is_frames(const Burst *burst)
 	       burst->bytes >= LARGE_TRANSFER_BYTES;
 }
 
-/* An animation that the link holds back has no time left to sleep between its frames, so each burst
- * has any number of them. Returns `past` as if it had as many as `other`. */
-static PastBurst
-with_frames_of(const PastBurst *past, const PastBurst *other)
-{
-	PastBurst scaled = *past;
-	double scale = (double)other->burst.draws / MAX(past->burst.draws, 1);
-
-	if (is_frames(&past->burst) && is_frames(&other->burst)) {
-		scaled.burst.draws = other->burst.draws;
-		scaled.burst.pixels *= scale;
-		scaled.burst.bytes *= scale;
-		scaled.round_trips *= MIN(scale, 1);
-	}
-	return scaled;
-}
-
 static bool
 are_alike(const PastBurst *past, const PastBurst *other)
 {
-	PastBurst scaled = with_frames_of(past, other);
-
-	return bursts_are_alike(&scaled.burst, &other->burst) &&
-	       scaled.round_trips < other->round_trips + MANY_WAITS;
+	return bursts_are_alike(&past->burst, &other->burst) &&
+	       past->round_trips < other->round_trips + MANY_WAITS;
 }
 
+/* A frame may have the end of the one before with it. */
 static bool
 is_within(const PastBurst *part, const PastBurst *whole)
 {
-	return are_alike(part, whole) || (burst_is_within(&part->burst, &whole->burst) &&
-	                                  part->round_trips < whole->round_trips + MANY_WAITS);
+	const Burst *a = &part->burst, *b = &whole->burst;
+
+	return part->round_trips < whole->round_trips + MANY_WAITS &&
+	       (burst_is_within(a, b) ||
+	        (is_frames(a) && is_frames(b) && a->bytes <= (1 + ALIKE_SHARE) * b->bytes));
 }
 
 /* How many other bursts are like this one, of those after a pause of `pause_ns` or more. */
@@ -125,6 +110,10 @@ recurs(Milestones *milestones, uint64_t number)
 		return true;
 	/* So long after, a repaint that asks nothing is a timer's. */
 	if (judged->pause_ns >= RESPONSE_NS && !judged->burst.waits && !judged->burst.maps)
+		return true;
+	/* So is a small one that a timeout is seen to start, once the painting has stopped. */
+	if (judged->by_timer && judged->pause_ns >= PAINT_REACTION_NS && !judged->burst.waits &&
+	    !judged->burst.maps && judged->burst.pixels < MANY_PIXELS)
 		return true;
 	/* A busy machine cuts the frames of an animation at random, so pieces of one recur too. */
 	for (uint64_t other = milestones->ended - MIN(milestones->ended, KEPT_BURSTS);
@@ -225,6 +214,7 @@ milestones_before_write(Milestones *milestones, const GraphWrite *write)
 	milestones->present.pause_ns =
 		MIN(milestones->present.pause_ns + pause_ns, START_UP_PAUSE_NS);
 	milestones->present.after_input |= milestones->had_input;
+	milestones->present.by_timer = write->after_timeout;
 	milestones->had_input = false;
 }
 
@@ -246,6 +236,9 @@ milestones_write(Milestones *milestones, const GraphWrite *graph_write)
 		reach(milestones, MILESTONE_MAPPED);
 	if (milestones->over || !has_reached(milestones, MILESTONE_MAPPED))
 		return;
+	/* An animation that the link holds back has no time left to sleep between its frames. */
+	if (milestones->present.whole_frame && !write->queries)
+		end_burst(milestones);
 	burst_add_write(&milestones->present.burst, step);
 	milestones->drew |= write->draws;
 	if (write->draws || write->maps_top_level) {
@@ -299,6 +292,9 @@ milestones_wait(Milestones *milestones, const GraphWait *wait)
 		milestones->present.end.time_ns = MAX(milestones->present.end.time_ns,
 		                                      wait->wait.begin_ns + wait->transfer_ns);
 	milestones->drew = false;
+	milestones->present.whole_frame |= wait->repeat &&
+	                                   wait->query.request.type->role != X11_ROLE_SYNC &&
+	                                   burst->draws && burst->bytes >= LARGE_TRANSFER_BYTES;
 	if (wait->wait.kind == WAIT_SETUP && !wait->failed)
 		reach(milestones, MILESTONE_CONNECTED);
 }

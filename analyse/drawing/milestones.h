@@ -26,8 +26,9 @@ typedef struct {
 	uint64_t round_trips; /* with those that told the client nothing new */
 	uint64_t drawn_waits; /* `burst.waits` at its last drawing */
 	int64_t pause_ns;     /* before it */
-	bool first_paint, after_input;
-	Moment end; /* its last drawing, or its last new answer if many follow that */
+	bool first_paint, after_input, by_timer;
+	bool whole_frame; /* it has sent large images, and then asked the same as before */
+	Moment end;       /* its last drawing, or its last new answer if many follow that */
 } PastBurst;
 
 typedef struct {

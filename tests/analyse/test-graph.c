@@ -387,18 +387,38 @@ test_a_few_answers_after_the_last_drawing_are_no_work(const void *pause_ms)
 	}
 }
 
+/* The same drawing, after a sleep that times out or after as much computing. */
+static void
+test_a_timer_is_no_part_of_the_start_up(void)
+{
+	for (int timer = 0; timer < 2; timer++) {
+		g_autoptr(Script) script = script_new();
+		ScriptThread *thread = script_client(script);
+
+		script_show_window(thread);
+		(timer ? script_await_event : script_think)(thread, MS(800));
+		for (int i = 0; i < 100; i++)
+			script_send(thread,
+			            (ScriptRequest){ "PolyPoint", .args = { SCRIPT_WINDOW } });
+
+		g_autoptr(Report) report = script_report(script, &watched, NULL);
+
+		assert_near(report->milestones_s[MILESTONE_SETTLED], timer ? 0 : 0.8, 0.05);
+	}
+}
+
 /* On a slow link, its frames run together in any number. */
 static void
 test_an_animation_that_is_held_back_is_a_routine(void)
 {
 	const ScriptRequest frame = { "PutImage", 200 << 10, .args = { SCRIPT_WINDOW, 256, 200 } };
-	const unsigned frames[] = { 2, 5, 1, 7, 3, 11, 4, 9 };
+	const unsigned frames[] = { 12, 5, 1, 7, 3, 11, 4, 9 };
 	g_autoptr(Script) script = script_new();
 	ScriptThread *thread = script_client(script);
 
 	script_show_window(thread);
 	for (size_t i = 0; i < G_N_ELEMENTS(frames); i++) {
-		script_think(thread, MS(100));
+		script_think(thread, i ? MS(100) : 0);
 		for (unsigned j = 0; j < frames[i]; j++) {
 			script_send(thread, frame);
 			script_ask(thread, 1, (ScriptRequest){ "GetGeometry", .repeat = true });
@@ -407,8 +427,9 @@ test_an_animation_that_is_held_back_is_a_routine(void)
 
 	g_autoptr(Report) report = script_report(script, &(Route){ { MS(20), 100e6 } }, NULL);
 
+	/* Only the first frame belongs to the start-up. */
 	assert_near(report->milestones_s[MILESTONE_SETTLED],
-	            report->milestones_s[MILESTONE_PAINTED], 0.05);
+	            report->milestones_s[MILESTONE_PAINTED], 0.12);
 	g_assert_cmpuint(report->caveats->len, ==, 1);
 	g_assert_nonnull(strstr(report->caveats->pdata[0], "more or fewer frames"));
 }
@@ -563,6 +584,7 @@ main(int argc, char **argv)
 	                     test_a_few_answers_after_the_last_drawing_are_no_work);
 	g_test_add_data_func("/milestones/answers-later", GINT_TO_POINTER(20),
 	                     test_a_few_answers_after_the_last_drawing_are_no_work);
+	g_test_add_func("/milestones/timer", test_a_timer_is_no_part_of_the_start_up);
 	g_test_add_func("/simulator/one-exchange", test_only_the_link_changes_with_the_link);
 	g_test_add_func("/budget/ranks", test_transfer_outranks_latency_and_the_server);
 	for (size_t i = 0; i < G_N_ELEMENTS(routines); i++) {

@@ -564,7 +564,7 @@ static const ThresholdCase cases[] = {
 	{ "/LATE_WAITS_NS", waits_are_too_late, MS(500), MS(2000) },
 	{ "/START_UP_PAUSE_NS", painting_is_too_late, MS(2500), MS(10000) },
 	{ "/RECURRENCES", is_a_routine, 3, 11 },
-	{ "/ALIKE_DRAWS_SHARE", differs_in_draws, 6, 25 },
+	{ "/ALIKE_SHARE", differs_in_draws, 6, 25 },
 	{ "/ALIKE_SIZE_FACTOR", differs_in_size, 1400, 4000 },
 	{ "/MANY_WAITS", waits_are_work, 4, 16 },
 	{ "/MANY_DRAWS", draws_are_work, 12, 48 },
