@@ -242,9 +242,13 @@ def fill(cache, programs, jobs, record_again):
         for recording in dict.fromkeys(each for pair in pairs(program) for each in pair)
         if recording.link and not cache.has(program, recording)
     ]
+    # The real programs that exit do so within a second or two, much of it on the processor.
+    alone = [run for run in missing if run[0].exits and run[0] in REAL]
     with ThreadPoolExecutor(jobs) as pool:
         list(pool.map(prepare, programs))
-        list(pool.map(lambda run: measure(*run), missing))
+        list(pool.map(lambda run: measure(*run), [run for run in missing if run not in alone]))
+    for run in alone:
+        measure(*run)
 
 
 @dataclasses.dataclass

@@ -55,6 +55,8 @@ REAL = [
     Program(
         "ffplay", "SDL 2", "ffplay -loglevel error -f lavfi testsrc=size=640x480:rate=1:duration=1"
     ),
+    Program("grafx2", "SDL 2", "grafx2"),
+    Program("xfe", "FOX", f"xfe {LICENCES}"),
     Program("emacs", "Emacs", "emacs -Q"),
     Program(
         "chromium",
@@ -87,13 +89,13 @@ REAL += [
         Program("xmgrace", "Motif", "xmgrace"),
         Program("tkinfo", "Tk", "tkinfo"),
         Program("fluid", "FLTK", "fluid"),
-        Program("xfe", "FOX", f"xfe {LICENCES}"),
+        Program("wxhexeditor", "wxWidgets", f"wxHexEditor {LICENCES}/BSD"),
         Program("geany", "GTK 3", f"geany --new-instance {LICENCES}/BSD"),
         Program("gnome-text-editor", "GTK 4", "gnome-text-editor --standalone", record_s=10),
         Program("qpdfview", "Qt 5", "qpdfview"),
         Program("designer", "Qt 6", "/usr/lib/qt6/bin/designer"),
         Program("stylepad", "Swing", f"java -jar {SWING}/Stylepad/Stylepad.jar", record_s=10),
-        Program("grafx2", "SDL 2", "grafx2"),
+        Program("milkytracker", "SDL 2", "milkytracker"),
         Program("firefox", "Firefox", "firefox-esr --no-remote about:blank", record_s=20),
         Program(
             "list_fonts",
