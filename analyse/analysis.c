@@ -176,7 +176,8 @@ analysis_new(const AnalysisOptions *options)
 	                  (GraphSink){ on_write, on_delivery, on_wait, analysis });
 	predictions_init(predictions, options->links, options->n_links, options->cost_link);
 	predictions->never_own = options->observer.simulated;
-	analysis->simulator = simulator_new(predictions->links, predictions->count, range);
+	analysis->simulator =
+		simulator_new(predictions->links, predictions->count, predictions->asked, range);
 	analysis->states = (States){ range, analysis->glossary, options->observer.span,
 		                     options->observer.data, .open_only = options->open_only };
 	analysis->budget.range = analysis->responsiveness.range = analysis->provenance.range =

@@ -77,13 +77,14 @@ predict(const Predictions *predictions, const Simulator *simulator, size_t link,
 	const RunProgress *settled = &moments[MILESTONE_SETTLED].predicted[link];
 	bool known = report->waits && simulator_knows(simulator, link);
 	bool any = report->requests.value > 0 || report->round_trips.value > 0;
+	bool divided = known && any && link < predictions->asked;
 	ReportPrediction prediction = {
 		.link = predictions->links[link],
 		.duration_s = measure_of(known && any ? result.time_s : NAN, report->waits),
-		.latency_s = known && any ? MIN(result.latency_s, result.time_s) : NAN,
-		.transfer_s = known && any ? MIN(transfer_s(&result), result.time_s) : NAN,
-		.start_up_latency_s = settled->latency_s,
-		.start_up_transfer_s = transfer_s(settled),
+		.latency_s = divided ? MIN(result.latency_s, result.time_s) : NAN,
+		.transfer_s = divided ? MIN(transfer_s(&result), result.time_s) : NAN,
+		.start_up_latency_s = divided ? settled->latency_s : NAN,
+		.start_up_transfer_s = divided ? transfer_s(settled) : NAN,
 	};
 	double reached_s = 0;
 

@@ -40,7 +40,7 @@ typedef struct {
 } LinkRun;
 
 struct Simulator {
-	size_t n_links;
+	size_t n_links, n_costed;
 	LinkRun *runs;
 	const TimeRange *range;
 	NodeTimes *times; /* by slot, then by link */
@@ -53,11 +53,12 @@ struct Simulator {
 };
 
 Simulator *
-simulator_new(const Link *links, size_t n_links, const TimeRange *range)
+simulator_new(const Link *links, size_t n_links, size_t n_costed, const TimeRange *range)
 {
 	Simulator *simulator = g_new0(Simulator, 1);
 
 	simulator->n_links = n_links;
+	simulator->n_costed = n_costed;
 	simulator->range = range;
 	simulator->runs = g_new0(LinkRun, n_links);
 	simulator->costs_s = g_new0(double, n_links + 1);
@@ -380,7 +381,9 @@ simulator_wait(Simulator *simulator, const GraphWait *wait)
 	double traced_s = to ? seconds(wait->to->time_ns - simulator->origin_ns) : 0;
 	double peer_s = wait->for_peer ? MAX(own_s, 0) : 0;
 
-	for (size_t i = 0; i < simulator->n_links; i++) {
+	for (size_t i = 0; to && i < simulator->n_links; i++)
+		note_act(&simulator->runs[i], &to[i], traced_s);
+	for (size_t i = 0; i < simulator->n_costed; i++) {
 		LinkRun *run = &simulator->runs[i];
 		double begin_s = MAX(from[i].client_s, also_from[i].client_s);
 		double end_s = to ? MAX(to[i].client_s, begin_s) : begin_s + seconds(length_ns);
@@ -394,8 +397,6 @@ simulator_wait(Simulator *simulator, const GraphWait *wait)
 			add_progress(&run->out_of_range, latency_s, up_s,
 			             link_s - latency_s - up_s);
 		simulator->costs_s[i] = latency_s + peer_s * share;
-		if (to)
-			note_act(run, &to[i], traced_s);
 	}
 
 	int64_t cost_ns = wait->for_peer

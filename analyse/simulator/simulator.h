@@ -22,8 +22,10 @@ typedef struct {
 	double transfer_s[TRACE_DIRECTIONS]; /* and in waiting for bytes to cross */
 } RunProgress;
 
-/* Borrows both arguments. The range may change until the first node. */
-Simulator *simulator_new(const Link *links, size_t n_links, const TimeRange *range);
+/* Borrows the links and the range, which may change until the first node. Waits are costed on the
+ * first `n_costed` links; the others give only times. */
+Simulator *simulator_new(const Link *links, size_t n_links, size_t n_costed,
+                         const TimeRange *range);
 /* Gives the time of the graph's origin, before any node. */
 void simulator_begin(Simulator *simulator, int64_t origin_ns);
 void simulator_free(Simulator *simulator);

@@ -454,7 +454,7 @@ test_only_the_link_changes_with_the_link(void)
 		  next = { SECOND + MS(15), 3, .slot = 3 };
 	Step write = { STEP_WRITE, .path = &path, .time_ns = asked.time_ns, .bytes = 48 };
 	Step answer = { STEP_DELIVERY, .path = &path, .time_ns = answered.time_ns, .bytes = 148 };
-	Simulator *simulator = simulator_new(links, 2, &range);
+	Simulator *simulator = simulator_new(links, 2, 2, &range);
 	SimulatedConnection *connection = NULL;
 
 	write.ends_message = answer.ends_message = true;
