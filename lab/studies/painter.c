@@ -18,9 +18,9 @@ typedef struct {
 	xcb_gcontext_t gc;
 } Canvas;
 
-/* Shows a window at a place in a grid. Its class is the name by which a trace knows us. */
+/* Shows a window at a place in a grid. */
 static Canvas
-canvas_open(xcb_connection_t *connection, const char *name, int place)
+canvas_open(xcb_connection_t *connection, int place)
 {
 	const xcb_screen_t *screen = xcb_setup_roots_iterator(xcb_get_setup(connection)).data;
 	Canvas canvas = { connection, xcb_generate_id(connection), xcb_generate_id(connection) };
@@ -29,8 +29,6 @@ canvas_open(xcb_connection_t *connection, const char *name, int place)
 	                  place % COLUMNS * SIDE, place / COLUMNS * SIDE * 3 / 4, SIDE, SIDE, 0,
 	                  XCB_WINDOW_CLASS_INPUT_OUTPUT, XCB_COPY_FROM_PARENT, XCB_CW_EVENT_MASK,
 	                  (uint32_t[]){ XCB_EVENT_MASK_BUTTON_PRESS });
-	xcb_change_property(connection, XCB_PROP_MODE_REPLACE, canvas.window, XCB_ATOM_WM_CLASS,
-	                    XCB_ATOM_STRING, 8, strlen(name) + 1, name);
 	xcb_create_gc(connection, canvas.gc, canvas.window, XCB_GC_FUNCTION,
 	              (uint32_t[]){ XCB_GX_INVERT });
 	xcb_map_window(connection, canvas.window);
@@ -71,7 +69,7 @@ main(int argc, char **argv)
 	}
 
 	int echoes = strcmp(argv[1], "echo") == 0, animates = strcmp(argv[1], "animate") == 0;
-	Canvas canvas = canvas_open(connection, argv[1], argc > 2 ? 1 + atoi(argv[2]) : animates);
+	Canvas canvas = canvas_open(connection, argc > 2 ? 1 + atoi(argv[2]) : animates);
 
 	for (int step = 0; !xcb_connection_has_error(connection); step = (step + 1) % SIDE) {
 		if (echoes)

@@ -1,6 +1,8 @@
 #!/usr/bin/python3
 """Repeats Packard, "Efficiently Scheduling X Clients"."""
 
+import shutil
+
 from study import (
     COMPILER_PACKAGES,
     LAB_PACKAGES,
@@ -22,8 +24,8 @@ CASES = {
 }
 WARM_UP_S, MEASURE_S = 3, 15
 SCENE = """
-{painter} echo &
-{painter} animate &
+./echo echo &
+./animate animate &
 xdotool mousemove 50 50 click --repeat 10000 --delay 40 1 &
 sleep 1
 for i in $(seq {busy}); do {painter} busy $i & done
@@ -37,6 +39,8 @@ def spread(times: Figures) -> list[object]:
 
 with study(LAB_PACKAGES, COMPILER_PACKAGES, "xdotool"):
     painter = compile_client("painter")
+    for name in "echo", "animate":  # a trace knows a client by its program's name
+        shutil.copy(painter, name)
     echoes, frames = [], []
     for number, (case, (busy, arguments)) in enumerate(CASES.items()):
         name = f"case-{number}"
