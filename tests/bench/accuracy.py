@@ -162,17 +162,19 @@ class Cache:
     def measure(self, program, recording):
         trace, figures = (self.path(program, recording, each) for each in (".xcap", ".json"))
         command = [BUILD / "xcaplab", "run", "--json", "-o", trace, "--wm", "openbox"]
-        command += ["--link", recording.link, "--via", recording.via, "--timeout", TIMEOUT_S]
+        rtt_s = float(recording.link.removeprefix("rtt=").partition("ms")[0]) / 1000
+        timeout_s = round(program.limit_rtts * rtt_s) or TIMEOUT_S
+        command += ["--link", recording.link, "--via", recording.via, "--timeout", timeout_s]
         ending = "exit" if program.exits else "driven" if program in SESSIONS else "settled"
         command += ["--drive", program.script] if program in SESSIONS else []
         command += ["--settle", "never"] * program.exits + ["--", *program.argv]
-        rtt_s = float(recording.link.removeprefix("rtt=").partition("ms")[0]) / 1000
         for late_share in [LATE_SHARE_DRIVEN] * 3 if program in SESSIONS else LATE_SHARE_BY_ATTEMPT:
             trace.unlink(missing_ok=True)
             with self.throw_away_home(program, recording) as options:
                 lab = subprocess.run(words(command), stdout=subprocess.PIPE, **options)
             result = json.loads(lab.stdout or "{}")
-            if lab.returncode or result["ended"] != ending:
+            cut_short = program.limit_rtts and result.get("ended") == "timeout"
+            if not cut_short and (lab.returncode or result["ended"] != ending):
                 break
             if (result["achieved_rtt_s"] or rtt_s) <= rtt_s * (1 + late_share):
                 figures.write_bytes(lab.stdout)

@@ -18,6 +18,8 @@ class Program:
     exits: bool = False
     # How long to record a local run that does not exit: its start-up, and some seconds of quiet.
     record_s: int = 7
+    # If it may never let the link rest: after how many round-trip times the laboratory ends it.
+    limit_rtts: int = 0
     # Builds it, for those that Debian lacks.
     install: str = ""
 
@@ -95,8 +97,14 @@ REAL += [
         Program("qpdfview", "Qt 5", "qpdfview"),
         Program("designer", "Qt 6", "/usr/lib/qt6/bin/designer"),
         Program("stylepad", "Swing", f"java -jar {SWING}/Stylepad/Stylepad.jar", record_s=10),
-        Program("milkytracker", "SDL 2", "milkytracker"),
-        Program("firefox", "Firefox", "firefox-esr --no-remote about:blank", record_s=20),
+        Program("milkytracker", "SDL 2", "milkytracker", limit_rtts=900),
+        Program(
+            "firefox",
+            "Firefox",
+            "firefox-esr --no-remote about:blank",
+            record_s=20,
+            limit_rtts=1500,
+        ),
         Program(
             "list_fonts",
             "x11rb",
