@@ -228,6 +228,34 @@ doubt_processes(Report *report)
 			"waits for another outside X, so the predictions are rough.");
 }
 
+/* These matter only to a run that is short on the other link too. */
+static void
+doubt_short_run(Report *report)
+{
+	const ReportConnection *only = (ReportConnection *)report->connections->data;
+	bool may_be_merged = report->connections->len == 1 && only->relayed && !only->watched &&
+	                     report->requests.value > INITIAL_SEGMENTS * report->round_trips.value;
+	bool by_server = false, by_segments = false;
+
+	for (unsigned i = 0; i < report->predictions->len && !is_slow(report); i++) {
+		const ReportPrediction *prediction =
+			&g_array_index(report->predictions, ReportPrediction, i);
+		double duration_s = prediction->duration_s.value;
+
+		by_server |= report->time_s[PART_SERVER] > duration_s / 2;
+		by_segments |= may_be_merged &&
+		               seconds(prediction->link.rtt_ns) >= NOTABLE_SHARE * duration_s;
+	}
+	if (by_server)
+		report_add_caveat(report,
+		                  "Most of a predicted time is the X server's own work, which "
+		                  "another server would do faster or more slowly.");
+	if (by_segments)
+		report_add_caveat(report,
+		                  "If the program writes its requests one by one, TCP's slow "
+		                  "start adds a round trip or two to the predictions.");
+}
+
 size_t
 predictions_report(const Predictions *predictions, const Simulator *simulator,
                    const Milestones *milestones, double offset_s, Report *report)
@@ -247,5 +275,6 @@ predictions_report(const Predictions *predictions, const Simulator *simulator,
 	list_caveats(predictions, simulator, report);
 	doubt_repaints(milestones, report);
 	doubt_processes(report);
+	doubt_short_run(report);
 	return choose_cost_link(predictions, report);
 }

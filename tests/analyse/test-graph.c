@@ -407,6 +407,35 @@ test_a_timer_is_no_part_of_the_start_up(void)
 	}
 }
 
+static bool
+is_doubted_for(const Script *script, const Route *route, const char *words)
+{
+	g_autoptr(Report) report = script_report(script, route, &(Link){ MS(20) });
+	bool found = false;
+
+	for (unsigned i = 0; i < report->caveats->len; i++)
+		found |= strstr(report->caveats->pdata[i], words) != NULL;
+	return found;
+}
+
+static void
+test_a_short_run_is_doubted(void)
+{
+	const Route unwatched = { .place = ROUTE_RELAY };
+	g_autoptr(Script) script = script_new();
+	ScriptThread *thread = script_client(script);
+
+	for (int i = 0; i < 50; i++)
+		script_send(thread, (ScriptRequest){ "PolyPoint", .unflushed = true });
+	script_ask(thread, 1, atom);
+	g_assert_true(is_doubted_for(script, &unwatched, "slow start"));
+	g_assert_false(is_doubted_for(script, &watched, "slow start"));
+	g_assert_false(is_doubted_for(script, &watched, "server's own work"));
+	script_ask(thread, 1, (ScriptRequest){ "GetImage", .work_ns = MS(400) });
+	g_assert_false(is_doubted_for(script, &unwatched, "slow start"));
+	g_assert_true(is_doubted_for(script, &watched, "server's own work"));
+}
+
 /* On a slow link, its frames run together in any number. */
 static void
 test_an_animation_that_is_held_back_is_a_routine(void)
@@ -585,6 +614,7 @@ main(int argc, char **argv)
 	g_test_add_data_func("/milestones/answers-later", GINT_TO_POINTER(20),
 	                     test_a_few_answers_after_the_last_drawing_are_no_work);
 	g_test_add_func("/milestones/timer", test_a_timer_is_no_part_of_the_start_up);
+	g_test_add_func("/predictions/short-run", test_a_short_run_is_doubted);
 	g_test_add_func("/simulator/one-exchange", test_only_the_link_changes_with_the_link);
 	g_test_add_func("/budget/ranks", test_transfer_outranks_latency_and_the_server);
 	for (size_t i = 0; i < G_N_ELEMENTS(routines); i++) {
