@@ -1,6 +1,12 @@
 import os
+import signal
 
 import pytest
+
+
+def pytest_configure():
+    # xcap leaves SIGHUP alone under nohup, and the tests stop it with that signal.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_runtest_setup(item):
