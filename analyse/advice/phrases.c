@@ -164,6 +164,9 @@ append_phrase(GString *out, const char *name, const CostGroup *group)
 
 	if (g_str_equal(name, "count"))
 		g_string_append(out, quantity_count(count).text);
+	else if (g_str_equal(name, "round trips"))
+		g_string_append_printf(out, "%s round trip%s", quantity_count(count).text,
+		                       count == 1 ? "" : "s");
 	else if (g_str_equal(name, "times"))
 		append_times(out, count);
 	else if (g_str_equal(name, "connections"))

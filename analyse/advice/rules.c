@@ -205,7 +205,7 @@ const FindingRule finding_rules[] = {
 	  .fix = "Carry on, and handle the event when it comes." },
 	{ "opengl_start", REPLY, .holds = starts_opengl, .together = true, .effect = FIX_REMOVES,
 	  .whole_cause = true,
-	  .what = "It starts OpenGL, which takes {count} round trips and {bytes}.",
+	  .what = "It starts OpenGL, which takes {round trips} and {bytes}.",
 	  .fix = "Start OpenGL only when something is drawn with it." },
 	{ "truecolor_alloc", REPLY, .all = DELAY_TRUE_COLOUR, .effect = FIX_REMOVES,
 	  .what = "It asks the display for a colour {times}, which it could work out itself.",
@@ -231,7 +231,7 @@ const FindingRule finding_rules[] = {
 	  .fix = "Call XListExtensions once to learn which there are." },
 	{ "extension_setup", SINGLE_IN_XLIB, .holds = starts_extension, .together = true,
 	  .effect = FIX_REMOVES, .whole_cause = true,
-	  .what = "It sets up optional parts of X (extensions), in {count} round trips.",
+	  .what = "It sets up optional parts of X (extensions), in {round trips}.",
 	  .fix = "Xlib cannot batch these, so start only the extensions that are used." },
 	{ "repeated_query", REPLY, .all = DELAY_REPEATED, .effect = FIX_REMOVES,
 	  .what = "It asks the same question again {times}, and gets the same answer{labels}.",
@@ -343,7 +343,7 @@ const FindingRule finding_rules[] = {
 	{ "opening_display", .any = DELAY_REPLY, .all = DELAY_OPENING, .together = true,
 	  .enough = is_beside_another, .effect = FIX_REMOVES, .whole_cause = true,
 	  .request = "setup",
-	  .what = "Opening the display {connections} takes {count} round trips.",
+	  .what = "Opening the display {connections} takes {round trips}.",
 	  .fix = "These are beyond the program's reach, unless it can make fewer connections." },
 };
 /* clang-format on */
