@@ -59,7 +59,10 @@ measure_spacing(TcpFlow *flow, const TracePacket *packet, const Silence *silence
 	int64_t gap_ns = silence->end_ns - silence->begin_ns;
 
 	if (packet->direction == path->outward) {
-		if (!silence->held && gap_ns > ACK_REACTION_NS)
+		/* A sender that its window stops for most of a round trip lets the link run empty.
+		 */
+		if ((!silence->held && gap_ns > ACK_REACTION_NS) ||
+		    silence->opened_ns - silence->closed_ns > path_tcp_rtt_ns(path) / 2)
 			flow->train_offset = packet->offset;
 	} else if (after_full && silence->held && silence->closed_ns == silence->opened_ns &&
 	           packet->length >= path->segment.payload &&

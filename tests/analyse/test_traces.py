@@ -35,6 +35,12 @@ def test_waits_and_findings(name, round_trips, event_waits, kinds):
     assert [row["kind"] for row in found["findings"]] == kinds
 
 
+def test_a_small_window_is_not_taken_for_a_rate():
+    found = report("window-8k-rtt20")
+    assert found["findings"][0]["kind"] == "small_window"
+    assert found["path"]["rate_bps"] in (None, pytest.approx(20e6, rel=0.1))
+
+
 @pytest.mark.parametrize(
     ("name", "real_s"),
     [
