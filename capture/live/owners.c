@@ -44,7 +44,7 @@ holds_socket(uint32_t pid, OwnerQuery query)
 	       process_holds_socket(pid, query.inode);
 }
 
-/* The oldest holder, as a rule: its children may have inherited the socket. */
+/* Its children may have inherited the socket, and have lower ids once those have wrapped round. */
 static OwnerAnswer
 find_process(OwnerQuery query)
 {
@@ -53,7 +53,8 @@ find_process(OwnerQuery query)
 
 	for (unsigned i = 0; i < pids->len && !answer.pid; i++) {
 		int pid = g_array_index(pids, int, i);
-		g_autofree char *name = holds_socket(pid, query) ? process_name(pid) : NULL;
+		bool first = holds_socket(pid, query) && !holds_socket(process_parent(pid), query);
+		g_autofree char *name = first ? process_name(pid) : NULL;
 
 		if (name) {
 			answer.pid = pid;

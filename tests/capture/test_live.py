@@ -8,6 +8,7 @@ import signal
 import socket
 import struct
 import subprocess
+import sys
 from pathlib import Path
 
 import capture.packets as p
@@ -254,6 +255,27 @@ def socket_of(uid):
         yield
     finally:
         os.seteuid(0)
+
+
+def share_with_a_child_of_lower_id(display, trace):
+    """It runs in a PID namespace of its own, where it can choose its child's id."""
+    with Client(display) as client:
+        Path("/proc/sys/kernel/ns_last_pid").write_text("10")
+        if not os.fork():
+            signal.pause()
+        with sniffing("-o", trace):
+            client.sync(200)
+            wait_until(lambda: records(trace, kind="client"))
+    assert [each.pid for each in records(trace, kind="client")] == [os.getpid()]
+
+
+def test_a_socket_is_the_parents_when_process_ids_have_wrapped(display, tmp_path):
+    call = f"t.share_with_a_child_of_lower_id({display}, t.Path({str(tmp_path / 't')!r}))"
+    script = 'echo 500 >/proc/sys/kernel/ns_last_pid && "$@"; exit $?'
+    command = ["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh"]
+    command += [sys.executable, "-c", f"import capture.test_live as t; {call}"]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run(command, env=env, check=True, timeout=60)
 
 
 def test_a_trace_of_ones_own_programs_names_them_but_no_user(display, tmp_path):
