@@ -30,7 +30,8 @@ def contents(trace):
 
 @pytest.mark.sniffs
 def test_no_name_of_the_user_or_machine_is_kept(tmp_path):
-    apart = ["unshare", "--uts", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    apart = ["unshare", "--map-root-user", "--uts", "--mount", "--pid", "--fork", "--kill-child"]
+    apart += ["--mount-proc"]
     with xvfb("-listen", "tcp") as display, capturing() as capture:
         env = {"DISPLAY": f"127.0.0.1:{display}", "HOME": str(tmp_path), "USER": USER}
         session = ["--", *apart, "sh", "-ec", SESSION]
