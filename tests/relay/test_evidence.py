@@ -61,13 +61,14 @@ def test_a_window_of_queries_waits_once_for_each_window(record, trace):
 
 def test_each_thread_has_its_writes_and_its_waits(record, trace, source):
     record(CLIENT, "two-threads", 150, options=source)
-    names, asked, writer, last_wait = {}, {}, None, {}
+    asked, writer, last_wait = {}, None, {}
+    # A thread may note its wait before the other has written the request for it.
+    names = {each.x_seq: each.name for each in records(trace, kind="request")}
     for each in records(trace):
         if each.kind == "thread":
             assert each.thread != writer
             writer = each.thread
         elif each.kind == "request":
-            names[each.x_seq] = each.name
             asked.setdefault(each.name, []).append(writer)
         elif each.kind == "wait":
             last_wait.setdefault(each.thread, []).append(names[each.x_seq])
