@@ -21,6 +21,7 @@ analyse = declare_dependency(
       'base/tally.c',
       'base/wall_time.c',
       'bounds.c',
+      'drawing/action_times.c',
       'drawing/actions.c',
       'drawing/describe.c',
       'drawing/desk.c',

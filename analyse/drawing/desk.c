@@ -182,8 +182,7 @@ tunnel_backlog_ns(DeskTunnel *tunnel, const Step *step)
 
 	if (tunnel->link.rtt_ns != step->path->least_ns || !tunnel->tcp.rtt_s) {
 		tunnel->link.rtt_ns = step->path->least_ns;
-		tunnel->tcp = tcp_link(&tunnel->link);
-		tunnel->tcp.largest_window = MIN(tunnel->tcp.largest_window, SSH_REQUEST_WINDOW);
+		tunnel->tcp = ssh_link(&tunnel->link);
 	}
 	if (tunnel->sender.free_s <= time_s)
 		tunnel->connection_id = step->connection->id;

@@ -69,10 +69,15 @@ is_frames(const Burst *burst)
 }
 
 static bool
+waits_no_more(const PastBurst *past, const PastBurst *other)
+{
+	return past->round_trips < other->round_trips + MANY_WAITS;
+}
+
+static bool
 are_alike(const PastBurst *past, const PastBurst *other)
 {
-	return bursts_are_alike(&past->burst, &other->burst) &&
-	       past->round_trips < other->round_trips + MANY_WAITS;
+	return bursts_are_alike(&past->burst, &other->burst) && waits_no_more(past, other);
 }
 
 /* A frame may have the end of the one before with it. */
@@ -81,7 +86,7 @@ is_within(const PastBurst *part, const PastBurst *whole)
 {
 	const Burst *a = &part->burst, *b = &whole->burst;
 
-	return part->round_trips < whole->round_trips + MANY_WAITS &&
+	return waits_no_more(part, whole) &&
 	       (burst_is_within(a, b) ||
 	        (is_frames(a) && is_frames(b) && a->bytes <= (1 + ALIKE_SHARE) * b->bytes));
 }
@@ -99,21 +104,30 @@ count_alike(Milestones *milestones, uint64_t number, int64_t pause_ns)
 	return alike;
 }
 
+/* A repaint that asks nothing is a timer's if a pause came before it. The more else speaks for a
+ * timer, the shorter that pause may be: a timeout that was seen to start a small one, or another
+ * like it, as with a slow cursor. */
+static bool
+is_timers_repaint(Milestones *milestones, uint64_t number)
+{
+	const PastBurst *past = past_at(milestones, number);
+	int64_t least_ns = RESPONSE_NS;
+
+	if (past->burst.waits || past->burst.maps)
+		return false;
+	if (count_alike(milestones, number, WORK_PAUSE_NS))
+		least_ns = WORK_PAUSE_NS;
+	if (past->by_timer && past->burst.pixels < MANY_PIXELS)
+		least_ns = PAINT_REACTION_NS;
+	return past->pause_ns >= least_ns;
+}
+
 static bool
 recurs(Milestones *milestones, uint64_t number)
 {
 	const PastBurst *judged = past_at(milestones, number);
 
-	/* A slow cursor shows itself by its second blink. */
-	if (judged->pause_ns >= WORK_PAUSE_NS && !judged->burst.waits && !judged->burst.maps &&
-	    count_alike(milestones, number, WORK_PAUSE_NS))
-		return true;
-	/* So long after, a repaint that asks nothing is a timer's. */
-	if (judged->pause_ns >= RESPONSE_NS && !judged->burst.waits && !judged->burst.maps)
-		return true;
-	/* So is a small one that a timeout is seen to start, once the painting has stopped. */
-	if (judged->by_timer && judged->pause_ns >= PAINT_REACTION_NS && !judged->burst.waits &&
-	    !judged->burst.maps && judged->burst.pixels < MANY_PIXELS)
+	if (is_timers_repaint(milestones, number))
 		return true;
 	/* A busy machine cuts the frames of an animation at random, so pieces of one recur too. */
 	for (uint64_t other = milestones->ended - MIN(milestones->ended, KEPT_BURSTS);

@@ -79,19 +79,11 @@ describe_wait(const Replies *replies, Chain *chain, const SentWrite *write, cons
 	const MessageType *type = write->query.request.type;
 	const TraceConnection *connection = step->connection;
 
-	/* Naming every member spares clearing the whole first. */
 	chain->wait = (GraphWait){
 		.wait = { connection, write->setup ? WAIT_SETUP : WAIT_REPLY, write->node->time_ns,
 		          0, write->query.request.x_seq, type ? type->name : NULL, NULL,
 		          write->stack_id },
 		.path = step->path,
-		.from = NULL,
-		.also_from = NULL,
-		.to = NULL,
-		.event_label = NULL,
-		.for_peer = false,
-		.unanswered = false,
-		.hang = false,
 		.query = write->query,
 		.transfer_ns = write->transfer_ns,
 		.latency_ns = write->latency_ns,

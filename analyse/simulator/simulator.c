@@ -67,13 +67,8 @@ simulator_new(const Link *links, size_t n_links, size_t n_costed, const TimeRang
 	for (size_t i = 0; i < n_links; i++) {
 		LinkRun *run = &simulator->runs[i];
 
-		run->link = tcp_link(&links[i]);
 		run->via = links[i].via;
-		if (run->via != LINK_VIA_RAW) {
-			run->link.largest_window =
-				MIN(run->link.largest_window, SSH_REQUEST_WINDOW);
-			run->link.arrival_s += SSH_FORWARDING_S;
-		}
+		run->link = run->via == LINK_VIA_RAW ? tcp_link(&links[i]) : ssh_link(&links[i]);
 		run->exchange_s =
 			2 * run->link.arrival_s +
 			2 * wire_bytes(run->link.segment, EXCHANGE_BYTES) * run->link.byte_s;

@@ -6,12 +6,24 @@
 /* One turn of the receiver's loop. A packet that follows so soon is read in the same turn about
  * half of the time. */
 #define LOOP_S 0.0002
+/* Each way, sshd and ssh are woken in turn to read, encrypt or decrypt, and write. */
+#define FORWARDING_S 0.00015
 
 enum {
 	PACKET_PAYLOAD = 16 << 10,
 	/* Length, type, channel, the data's length, padding on average, and a tag of 16 bytes. */
 	PACKET_OVERHEAD = 38,
 };
+
+TcpLink
+ssh_link(const Link *link)
+{
+	TcpLink tcp = tcp_link(link);
+
+	tcp.largest_window = MIN(tcp.largest_window, SSH_REQUEST_WINDOW);
+	tcp.arrival_s += FORWARDING_S;
+	return tcp;
+}
 
 /* Returns when the sender may send again, and sets how much. */
 static double

@@ -3,9 +3,6 @@
 
 #include "analyse/simulator/tcp.h"
 
-/* Each way, sshd and ssh are woken in turn to read, encrypt or decrypt, and write. */
-#define SSH_FORWARDING_S 0.00015
-
 enum {
 	/* From OpenSSH's channels.h. Requests have the window of a TCP channel. */
 	SSH_REPLY_WINDOW = 64 << 10,
@@ -29,6 +26,9 @@ typedef struct {
 	bool joined, ends_message; /* as in Step */
 	double share;              /* what compression leaves of the bytes, or 0 without it */
 } SshData;
+
+/* Like tcp_link(), for what passes through ssh. */
+TcpLink ssh_link(const Link *link);
 
 /* Like tcp_send(). `window` is NULL for requests. */
 double ssh_send(SshWindow *window, TcpSender *sender, const TcpLink *link, LinkQueue *queue,

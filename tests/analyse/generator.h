@@ -8,6 +8,8 @@
 #include "analyse/analysis.h"
 #include "common/units.h"
 
+#define MS(count) ((int64_t)((count)*MILLISECOND))
+
 #define SCRIPT_CALL_NS (10 * MICROSECOND)   /* that a client takes over each action */
 #define SCRIPT_ANSWER_NS (20 * MICROSECOND) /* and the server over each query */
 #define SCRIPT_DELAYED_ACK_NS (40 * MILLISECOND)
@@ -94,6 +96,15 @@ static inline const ReportPrediction *
 first_prediction(const Report *report)
 {
 	return &g_array_index(report->predictions, ReportPrediction, 0);
+}
+
+static inline bool
+has_caveat(const Report *report, const char *words)
+{
+	for (unsigned i = 0; i < report->caveats->len; i++)
+		if (strstr(report->caveats->pdata[i], words))
+			return true;
+	return false;
 }
 
 #define assert_near(found, wanted, tolerance)                                                      \

@@ -19,8 +19,8 @@ generator = declare_dependency(
   compile_args: short_cases,
   dependencies: analyse,
 )
-foreach name : ['test-generated', 'test-graph', 'test-network', 'test-thresholds']
-  executable(name, name + '.c', dependencies: generator)
+foreach name : ['generated', 'graph', 'milestones', 'network', 'predictions', 'thresholds']
+  executable('test-' + name, 'test-' + name + '.c', dependencies: generator)
 endforeach
 executable('users', 'users.c', dependencies: analyse)
 executable(

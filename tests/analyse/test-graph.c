@@ -1,10 +1,7 @@
-/* The stages of the dependency graph, and those that take its nodes and waits. */
-#include "analyse/drawing/milestones.h"
+/* The stages of the dependency graph. */
 #include "analyse/graph/dependencies.h"
 #include "analyse/graph/steps.h"
 #include "tests/analyse/generator.h"
-
-#define MS(count) ((int64_t)((count)*MILLISECOND))
 
 enum {
 	MOST_CONNECTIONS = 4,
@@ -349,230 +346,11 @@ test_processes_that_take_few_turns_run_at_once(GraphFixture *fixture, const void
 }
 
 static void
-test_an_idle_helper_does_not_date_the_start_up(void)
-{
-	g_autoptr(Script) script = script_new();
-	ScriptThread *helper = script_client(script), *main = script_thread(script, 2);
-
-	script_ask(helper, 3, atom);
-	script_follow(main, helper);
-	script_connect(main, false);
-	script_show_window(main);
-	script_follow(helper, main);
-	script_close(helper);
-
-	g_autoptr(Report) report = script_report(script, &remote, NULL);
-
-	g_assert_cmpfloat(report->milestones_s[MILESTONE_SETTLED], >=,
-	                  report->milestones_s[MILESTONE_PAINTED]);
-}
-
-static void
-test_a_few_answers_after_the_last_drawing_are_no_work(const void *pause_ms)
-{
-	for (unsigned count = 3; count <= 30; count *= 10) {
-		g_autoptr(Script) script = script_new();
-		ScriptThread *thread = script_client(script);
-
-		script_ask(thread, 20, atom);
-		script_show_window(thread);
-		script_think(thread, MS(GPOINTER_TO_INT(pause_ms)));
-		script_ask(thread, count, atom);
-
-		g_autoptr(Report) report = script_report(script, &remote, NULL);
-		const double *at_s = report->milestones_s;
-
-		assert_near(at_s[MILESTONE_SETTLED] - at_s[MILESTONE_PAINTED], count == 3 ? 0 : 1.5,
-		            0.05);
-	}
-}
-
-/* The same drawing, after a sleep that times out or after as much computing. */
-static void
-test_a_timer_is_no_part_of_the_start_up(void)
-{
-	for (int timer = 0; timer < 2; timer++) {
-		g_autoptr(Script) script = script_new();
-		ScriptThread *thread = script_client(script);
-
-		script_show_window(thread);
-		(timer ? script_await_event : script_think)(thread, MS(800));
-		for (int i = 0; i < 100; i++)
-			script_send(thread,
-			            (ScriptRequest){ "PolyPoint", .args = { SCRIPT_WINDOW } });
-
-		g_autoptr(Report) report = script_report(script, &watched, NULL);
-
-		assert_near(report->milestones_s[MILESTONE_SETTLED], timer ? 0 : 0.8, 0.05);
-	}
-}
-
-static bool
-is_doubted_for(const Script *script, const Route *route, const char *words)
-{
-	g_autoptr(Report) report = script_report(script, route, &(Link){ MS(20) });
-	bool found = false;
-
-	for (unsigned i = 0; i < report->caveats->len; i++)
-		found |= strstr(report->caveats->pdata[i], words) != NULL;
-	return found;
-}
-
-static void
-test_a_short_run_is_doubted(void)
-{
-	const Route unwatched = { .place = ROUTE_RELAY };
-	g_autoptr(Script) script = script_new();
-	ScriptThread *thread = script_client(script);
-
-	for (int i = 0; i < 50; i++)
-		script_send(thread, (ScriptRequest){ "PolyPoint", .unflushed = true });
-	script_ask(thread, 1, atom);
-	g_assert_true(is_doubted_for(script, &unwatched, "slow start"));
-	g_assert_false(is_doubted_for(script, &watched, "slow start"));
-	g_assert_false(is_doubted_for(script, &watched, "server's own work"));
-	script_ask(thread, 1, (ScriptRequest){ "GetImage", .work_ns = MS(400) });
-	g_assert_false(is_doubted_for(script, &unwatched, "slow start"));
-	g_assert_true(is_doubted_for(script, &watched, "server's own work"));
-}
-
-/* On a slow link, its frames run together in any number. */
-static void
-test_an_animation_that_is_held_back_is_a_routine(void)
-{
-	const ScriptRequest frame = { "PutImage", 200 << 10, .args = { SCRIPT_WINDOW, 256, 200 } };
-	const unsigned frames[] = { 12, 5, 1, 7, 3, 11, 4, 9 };
-	g_autoptr(Script) script = script_new();
-	ScriptThread *thread = script_client(script);
-
-	script_show_window(thread);
-	for (size_t i = 0; i < G_N_ELEMENTS(frames); i++) {
-		script_think(thread, i ? MS(100) : 0);
-		for (unsigned j = 0; j < frames[i]; j++) {
-			script_send(thread, frame);
-			script_ask(thread, 1, (ScriptRequest){ "GetGeometry", .repeat = true });
-		}
-	}
-
-	g_autoptr(Report) report = script_report(script, &(Route){ { MS(20), 100e6 } }, NULL);
-
-	/* Only the first frame belongs to the start-up. */
-	assert_near(report->milestones_s[MILESTONE_SETTLED],
-	            report->milestones_s[MILESTONE_PAINTED], 0.12);
-	g_assert_cmpuint(report->caveats->len, ==, 1);
-	g_assert_nonnull(strstr(report->caveats->pdata[0], "more or fewer frames"));
-}
-
-static void
 test_the_graph_keeps_few_nodes(GraphFixture *fixture, const void *data)
 {
 	script_ask(fixture->thread, 400, atom);
 	run(fixture, &watched);
 	g_assert_cmpuint(fixture->dependencies.nodes.all->len, <, 200);
-}
-
-/* A query, written 3 ms in, that takes the server 7 ms; and a write 5 ms after its answer. */
-static void
-test_only_the_link_changes_with_the_link(void)
-{
-	const Link links[] = { { MS(100) }, { 0, 8000 } };
-	const TimeRange range = { 0, INT64_MAX };
-	Path path = { 0 };
-	GraphNode origin = { SECOND }, asked = { SECOND + MS(3), 1, .slot = 1 };
-	GraphNode answered = { SECOND + MS(10), 2, .slot = 2 },
-		  next = { SECOND + MS(15), 3, .slot = 3 };
-	Step write = { STEP_WRITE, .path = &path, .time_ns = asked.time_ns, .bytes = 48 };
-	Step answer = { STEP_DELIVERY, .path = &path, .time_ns = answered.time_ns, .bytes = 148 };
-	Simulator *simulator = simulator_new(links, 2, 2, &range);
-	SimulatedConnection *connection = NULL;
-
-	write.ends_message = answer.ends_message = true;
-	simulator_begin(simulator, origin.time_ns);
-	simulator_write(
-		simulator, &connection,
-		&(GraphWrite){ &write, &asked, .after = { { &origin, MS(3) } }, .n_after = 1 });
-	simulator_deliver(simulator, &connection,
-	                  &(GraphDelivery){ &answer, &answered, { &asked, MS(7) } });
-	assert_near(simulator_times(simulator, &asked)[0].server_s, 0.053, 1e-9);
-	assert_near(simulator_times(simulator, &answered)[0].client_s, 0.110, 1e-9);
-	assert_near(simulator_times(simulator, &answered)[1].client_s, 0.310, 1e-9);
-
-	GraphWait wait = { { NULL, WAIT_REPLY, asked.time_ns, answered.time_ns },
-		           &path,
-		           &asked,
-		           .to = &answered,
-		           .server_ns = MS(7) };
-
-	assert_near(simulator_wait(simulator, &wait)[0], 0.1, 1e-9);
-	/* Another thread's wait at the same time costs nothing more. */
-	assert_near(simulator_wait(simulator, &wait)[0], 0, 1e-9);
-
-	write.time_ns = next.time_ns;
-	simulator_write(simulator, &connection,
-	                &(GraphWrite){ &write, &next,
-	                               .after = { { &origin, MS(200) }, { &answered, MS(5) } },
-	                               .n_after = 2 });
-	assert_near(simulator_result(simulator, 0).time_s, 0.2, 1e-9);
-	assert_near(simulator_result(simulator, 1).time_s, 0.415, 1e-9);
-	g_free(connection);
-	simulator_free(simulator);
-}
-
-static void
-test_transfer_outranks_latency_and_the_server(void)
-{
-	const TimeRange range = { 0, INT64_MAX };
-	const double wanted_s[PARTS] = { 0.04, 0.02, 0.04, 0.05, 0.85 };
-	Path path = { .tcp = true };
-	TimeBudget budget = { &range };
-	double time_s[PARTS];
-
-	time_budget_step(&budget, &(Step){ STEP_WRITE, .path = &path,
-	                                   .held_from_ns = SECOND - MS(30), .held_ns = MS(40) });
-	time_budget_wait(&budget, &(GraphWait){ { NULL, WAIT_REPLY, SECOND, SECOND + MS(70) },
-	                                        &path,
-	                                        .latency_ns = MS(30),
-	                                        .server_ns = MS(40) });
-	time_budget_wait(
-		&budget,
-		&(GraphWait){ { NULL, WAIT_EVENT, SECOND + MS(20), SECOND + MS(120) }, &path });
-	time_spent_divide(time_budget_spent(&budget), 1, time_s);
-	for (Part part = 0; part < PARTS; part++)
-		assert_near(time_s[part], wanted_s[part], 1e-9);
-	time_budget_clear(&budget);
-}
-
-/* A start-up of 43 round-trip times, and then a routine that never ends. */
-static void
-test_a_start_up_settles_before_its_routine(const void *data)
-{
-	const ScriptRequest *routine = data;
-	const Route routes[] = { watched, { { MS(100) } }, { { MS(100) }, ROUTE_TUNNEL } };
-	const double wanted_s[MILESTONES] = { 0.2, 2.2, 2.3, 4.3 };
-	g_autoptr(Script) script = script_new();
-	ScriptThread *thread = script_client(script);
-
-	script_ask(thread, 20, atom);
-	script_show_window(thread);
-	script_ask(thread, 20, atom);
-	for (int i = 0; i < 100; i++) {
-		script_think(thread, MS(routine->repeat ? 40 : 10));
-		script_send(thread, *routine);
-		if (!routine->args[1])
-			script_await(thread);
-	}
-	for (size_t i = 0; i < G_N_ELEMENTS(routes); i++) {
-		g_autoptr(Report) report = script_report(script, &routes[i], &(Link){ MS(100) });
-
-		for (int at = 0; at < MILESTONES; at++) {
-			double tolerance_s = 0.01 + wanted_s[at] / 30;
-
-			assert_near(first_prediction(report)->milestones_s[at], wanted_s[at],
-			            tolerance_s);
-			if (routes[i].link.rtt_ns)
-				assert_near(report->milestones_s[at], wanted_s[at], tolerance_s);
-		}
-	}
 }
 
 #define ADD(path, data, test) g_test_add(path, GraphFixture, data, set_up, test, tear_down)
@@ -582,11 +360,6 @@ main(int argc, char **argv)
 {
 	static const Route local = { .place = ROUTE_RELAY };
 	static const Route at_server = { { MS(50) }, ROUTE_AT_SERVER };
-	static const ScriptRequest routines[] = {
-		{ "QueryPointer", .args = { SCRIPT_ROOT } },
-		{ "GetGeometry", .args = { SCRIPT_WINDOW }, .repeat = true },
-		{ "PutImage", 1000, .args = { SCRIPT_WINDOW, 300, 200 } },
-	};
 
 	g_test_init(&argc, &argv, NULL);
 	ADD("/steps/one-write", NULL, test_a_packet_is_one_write);
@@ -607,21 +380,5 @@ main(int argc, char **argv)
 	ADD("/chains/at-once/remote", &remote, test_clients_run_at_once);
 	ADD("/chains/at-once/at-server", &at_server, test_clients_run_at_once);
 	ADD("/chains/at-once/few-turns", NULL, test_processes_that_take_few_turns_run_at_once);
-	g_test_add_func("/milestones/idle-helper", test_an_idle_helper_does_not_date_the_start_up);
-	g_test_add_func("/milestones/held-back", test_an_animation_that_is_held_back_is_a_routine);
-	g_test_add_data_func("/milestones/answers-at-once", NULL,
-	                     test_a_few_answers_after_the_last_drawing_are_no_work);
-	g_test_add_data_func("/milestones/answers-later", GINT_TO_POINTER(20),
-	                     test_a_few_answers_after_the_last_drawing_are_no_work);
-	g_test_add_func("/milestones/timer", test_a_timer_is_no_part_of_the_start_up);
-	g_test_add_func("/predictions/short-run", test_a_short_run_is_doubted);
-	g_test_add_func("/simulator/one-exchange", test_only_the_link_changes_with_the_link);
-	g_test_add_func("/budget/ranks", test_transfer_outranks_latency_and_the_server);
-	for (size_t i = 0; i < G_N_ELEMENTS(routines); i++) {
-		g_autofree char *path = g_strconcat("/milestones/before-", routines[i].name, NULL);
-
-		g_test_add_data_func(path, &routines[i],
-		                     test_a_start_up_settles_before_its_routine);
-	}
 	return g_test_run();
 }

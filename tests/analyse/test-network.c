@@ -4,7 +4,6 @@
 #include "analyse/totals/states.h"
 #include "tests/analyse/generator.h"
 
-#define MS(count) ((int64_t)((count)*MILLISECOND))
 #define AT(ms) (SECOND + MS(ms))
 
 enum {

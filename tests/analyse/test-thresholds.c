@@ -4,21 +4,10 @@
 #include "analyse/network/flow.h"
 #include "tests/analyse/generator.h"
 
-#define MS(count) ((int64_t)((count)*MILLISECOND))
-
 static const ScriptRequest atom = { "InternAtom" };
 static const ScriptRequest point = { "PolyPoint", .args = { SCRIPT_ROOT } };
 static const Route local = { .place = ROUTE_RELAY };
 static const Route watched = { .place = ROUTE_RELAY, .watched = true };
-
-static bool
-has_caveat(const Report *report, const char *words)
-{
-	for (unsigned i = 0; i < report->caveats->len; i++)
-		if (strstr(report->caveats->pdata[i], words))
-			return true;
-	return false;
-}
 
 static bool
 has_finding(const Report *report, const char *kind)
