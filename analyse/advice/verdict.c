@@ -164,15 +164,41 @@ say_why(const Stretch *stretch)
 	add_sentence(report, text);
 }
 
+static void
+append_predicted_ssh(GString *text, const Stretch *stretch)
+{
+	const ReportPrediction *vias = stretch->report->transports;
+	const ReportPrediction *costed = report_costed(stretch->report);
+	double ssh_s = predicted_s(stretch, &vias[LINK_VIA_SSH]);
+	double window_s = ssh_s - predicted_s(stretch, &vias[LINK_VIA_RAW]);
+	double saved_s = ssh_s - predicted_s(stretch, &vias[LINK_VIA_SSH_COMPRESSED]);
+	double notable_s = NOTABLE_SHARE / 2 * ssh_s;
+	bool time_is_said = costed && costed->link.via == LINK_VIA_SSH;
+
+	if (!(ssh_s > 0))
+		return;
+	if (!time_is_said)
+		g_string_printf(text, "Through ssh at %.4g ms it would take %s",
+		                vias[LINK_VIA_SSH].link.rtt_ns / 1e6, TIME(ssh_s));
+	if (window_s >= notable_s)
+		g_string_append_printf(text, "%s ssh's own flow control costs %s",
+		                       time_is_said ? "Of that time," : ", of which",
+		                       TIME(window_s));
+	if (isnan(saved_s))
+		return;
+	g_string_append(text, text->len ? "; compression" : "Compression");
+	if (saved_s >= notable_s)
+		g_string_append_printf(text, " (ssh -C) would save %s", TIME(saved_s));
+	else
+		g_string_append(text, " (ssh -C) would not help");
+}
+
 /* What ssh's window costs, and what its compression would save. */
 static void
 say_ssh(const Stretch *stretch)
 {
 	Report *report = stretch->report;
-	double raw_s = predicted_s(stretch, &report->transports[LINK_VIA_RAW]);
-	double ssh_s = predicted_s(stretch, &report->transports[LINK_VIA_SSH]);
-	double compressed_s = predicted_s(stretch, &report->transports[LINK_VIA_SSH_COMPRESSED]);
-	double transfer_s = stretch->time_s[PART_TRANSFER], notable_s = NOTABLE_SHARE / 2 * ssh_s;
+	double transfer_s = stretch->time_s[PART_TRANSFER];
 	bool compressed = !g_strcmp0(report_note(report, TRACE_INFO_VIA), "ssh-compressed");
 	g_autoptr(GString) text = g_string_new(NULL);
 
@@ -185,17 +211,8 @@ say_ssh(const Stretch *stretch)
 			g_string_printf(
 				text, "Compression (ssh -C), if it is not on, can save at most %s",
 				TIME(transfer_s));
-	} else if (!report->cost_link_is_own && ssh_s > 0) {
-		g_string_printf(text, "Through ssh at %.4g ms it would take %s",
-		                report->transports[LINK_VIA_SSH].link.rtt_ns / 1e6, TIME(ssh_s));
-		if (ssh_s - raw_s >= notable_s)
-			g_string_append_printf(text, ", of which ssh's own flow control costs %s",
-			                       TIME(ssh_s - raw_s));
-		if (ssh_s - compressed_s >= notable_s)
-			g_string_append_printf(text, "; compression (ssh -C) would save %s",
-			                       TIME(ssh_s - compressed_s));
-		else if (!isnan(compressed_s))
-			g_string_append(text, "; compression (ssh -C) would not help");
+	} else if (!report->cost_link_is_own) {
+		append_predicted_ssh(text, stretch);
 	}
 	if (text->len)
 		g_ptr_array_add(report->verdict, g_strconcat(text->str, ".", NULL));

@@ -136,8 +136,12 @@ text_round_trips(Page *page, const Report *report)
 		setups -= row->round_trips.value;
 	}
 	table_end(table);
-	page_paragraph(page, INK_PLAIN, "Total: %s, with %s for connection setup",
-	               measure_count(report->round_trips).text, COUNT(setups));
+	if (setups > 0)
+		page_paragraph(page, INK_PLAIN, "Total: %s, with %s for connection setup",
+		               measure_count(report->round_trips).text, COUNT(setups));
+	else
+		page_paragraph(page, INK_PLAIN, "Total: %s",
+		               measure_count(report->round_trips).text);
 }
 
 static int

@@ -197,6 +197,10 @@ def test_a_screenshot_is_held_up_by_the_window_of_ssh(record):
     trace = record("xwd", "-root", "-silent", "-out", os.devnull)
     for via, real_s in {"raw": 6.3, "ssh": 16.8, "ssh-compressed": 10.9}.items():
         assert added_s(trace, f"{SLOW},via={via}") == pytest.approx(real_s, rel=0.1), via
+    for via, words in {"raw": "of which", "ssh": "Of that time,"}.items():
+        said = " ".join(run("xcapanalyse", f"--predict={SLOW},via={via}", trace).stdout.split())
+        assert f"{words} ssh's own flow control costs" in said
+        assert ("Through ssh at 100 ms" in said) == (via == "raw")
 
 
 def test_an_upload_is_not(record):
