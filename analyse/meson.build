@@ -55,6 +55,10 @@ analyse = declare_dependency(
     dependencies: [symbols, trace, x11],
   ),
   dependencies: [symbols, trace, x11],
+  # On x86, GCC clears a structure with "rep stos", which is slow to start: a tenth of the time.
+  link_args: cc.get_supported_link_arguments(
+    '-mmemset-strategy=unrolled_loop:512:noalign,libcall:-1:noalign',
+  ),
 )
 
 # Every way of writing a report. netplot's window and page use some of them.
