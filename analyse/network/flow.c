@@ -109,6 +109,7 @@ tcp_flow_packet(TcpFlow *flow, const TracePacket *packet, Payload *payload)
 	int64_t ack_delay_ns = stream->bare_ack_ns - stream->data_ns - path->tcp_rtt_ns[way];
 
 	stream->segment = path->segment.payload;
+	stream->receiver_rtt_ns = path->tcp_rtt_ns[way];
 	*payload = (Payload){ .silence = stream_carry(stream, packet, path->tcp_rtt_ns[!way]) };
 	payload->continues = continues;
 	payload->fresh_bytes = MIN(stream->sent - sent, packet->length);

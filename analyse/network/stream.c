@@ -104,6 +104,9 @@ stream_carry(Stream *stream, const TracePacket *packet, int64_t sender_rtt_ns)
 	bool sender_is_far = sender_rtt_ns > REMOTE_RTT_NS / 2;
 	bool after_small = stream->last_length < stream->segment;
 	bool all_acked = stream->acked >= stream->sent;
+	/* When an ACK is overdue, TCP sends even what Nagle's algorithm holds (RFC 8985). */
+	bool loss_probe =
+		packet->time_ns - stream->data_ns >= stream->receiver_rtt_ns + LEAST_TIMEOUT_NS;
 	/* Small writes that waited for the congestion window leave in one packet. */
 	bool gathered =
 		after_small && packet->length >= 2 * stream->last_length &&
@@ -111,7 +114,7 @@ stream_carry(Stream *stream, const TracePacket *packet, int64_t sender_rtt_ns)
 
 	/* A sender of small packets waits for an ACK only by Nagle's algorithm, or with a full
 	 * window. Otherwise its own timer happened to follow one. */
-	stream->no_delay |= after_small && !all_acked && !repair &&
+	stream->no_delay |= after_small && !all_acked && !repair && !loss_probe &&
 	                    packet->length < stream->segment && stream->last_length &&
 	                    stream->window_known && !sender_is_far;
 	if (after_small && !stream->window_freed_ns &&

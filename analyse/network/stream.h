@@ -9,6 +9,9 @@
 #pragma once
 
 #include "analyse/span.h"
+#include "common/units.h"
+
+#define LEAST_TIMEOUT_NS (200 * MILLISECOND) /* Linux's, of a retransmission */
 
 enum {
 	INITIAL_SEGMENTS = 10, /* of the congestion window (RFC 6928) */
@@ -49,10 +52,11 @@ typedef struct {
 	bool unpushed; /* the last data lacked PSH, so its sender had more */
 	bool window_known;
 	uint32_t largest_window, last_length;
-	uint32_t segment; /* the payload of a full segment; the caller keeps it up to date */
-	unsigned burst;   /* packets close together and unanswered, up to the last */
-	double in_flight; /* packets not yet acknowledged, roughly */
-	bool no_delay;    /* it has sent a small packet before the ACK of another */
+	uint32_t segment;        /* the payload of a full segment; the caller keeps it up to date */
+	unsigned burst;          /* packets close together and unanswered, up to the last */
+	double in_flight;        /* packets not yet acknowledged, roughly */
+	bool no_delay;           /* it has sent a small packet before the ACK of another */
+	int64_t receiver_rtt_ns; /* from the place of capture; the caller keeps this too */
 	int64_t data_ns;
 	int64_t window_freed_ns;      /* by an ACK, with a full congestion window in flight */
 	int64_t bare_ack_ns;          /* of an ACK that nothing has followed */

@@ -5,8 +5,7 @@
 
 #include "common/units.h"
 
-/* Linux's least retransmission timeout, and about its largest send buffer. */
-#define LEAST_TIMEOUT_S 0.2
+/* About Linux's largest send buffer. */
 #define LARGEST_WINDOW 3e6
 
 TcpLink
@@ -27,14 +26,15 @@ tcp_link(const Link *link)
 		.largest_window = window,
 		.by_receiver = link->window_bytes,
 		/* The loss of the last segment is found only by a timeout. */
-		.arrival_s = rtt_s / 2 + link->loss * (rtt_s + LEAST_TIMEOUT_S),
+		.arrival_s = rtt_s / 2 + link->loss * (rtt_s + seconds(LEAST_TIMEOUT_NS)),
 	};
 }
 
 static inline void
 begin_round(TcpSender *sender, const TcpLink *link, double time_s)
 {
-	double idle_s = time_s - sender->free_s, timeout_s = link->rtt_s + LEAST_TIMEOUT_S;
+	double idle_s = time_s - sender->free_s,
+	       timeout_s = link->rtt_s + seconds(LEAST_TIMEOUT_NS);
 	/* A window grows only as far as it is used, and halves each idle timeout (RFC 2861). */
 	double window = MAX(sender->window, 2 * sender->used);
 

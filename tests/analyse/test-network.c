@@ -158,6 +158,20 @@ test_nagle_shows_the_delay_of_the_ack(FlowFixture *fixture, const void *data)
 	g_assert_cmpint(payload.ack_delay_ns, ==, MS(40));
 }
 
+/* The second write is sent before the ACK of the first: at once, or after a timeout. */
+static void
+test_a_loss_probe_does_not_rule_nagle_out(FlowFixture *fixture, const void *gap_ms)
+{
+	shake_hands(fixture, MS(30), 1);
+	pass(fixture, AT(100), UP, 16, PUSH);
+	pass(fixture, AT(100 + GPOINTER_TO_INT(gap_ms)), UP, 16, PUSH);
+	pass(fixture, AT(400), DOWN, 0, ACK);
+	pass(fixture, AT(500), UP, 16, PUSH);
+	pass(fixture, AT(570), DOWN, 0, ACK);
+	g_assert_cmpint(pass(fixture, AT(570.02), UP, 16, PUSH).silence.nagle, ==,
+	                GPOINTER_TO_INT(gap_ms) > 230);
+}
+
 static void
 test_a_retransmission_brings_nothing_new(FlowFixture *fixture, const void *data)
 {
@@ -353,6 +367,10 @@ main(int argc, char **argv)
 	ADD("/path/reset", test_a_server_that_resets_keeps_its_path);
 	ADD("/flow/held", test_a_pause_is_held_only_within_a_write);
 	ADD("/flow/nagle", test_nagle_shows_the_delay_of_the_ack);
+	g_test_add("/flow/no-delay", FlowFixture, GINT_TO_POINTER(215), set_up,
+	           test_a_loss_probe_does_not_rule_nagle_out, tear_down);
+	g_test_add("/flow/loss-probe", FlowFixture, GINT_TO_POINTER(234), set_up,
+	           test_a_loss_probe_does_not_rule_nagle_out, tear_down);
 	ADD("/flow/retransmission", test_a_retransmission_brings_nothing_new);
 	ADD("/states/closed-window", test_a_closed_window_is_told_from_congestion);
 	ADD("/states/overlapping-waits", test_overlapping_waits_count_twice_and_cost_once);
