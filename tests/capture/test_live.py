@@ -76,8 +76,8 @@ def test_stopping_at_once_loses_nothing(display, interface, stop, tmp_path):
         with Client(display) as client:
             client.sync(25)
     report = analyse(tmp_path / "t")
-    assert (report["replies"], report["dropped_packets"]) == (25, 0)
-    assert [text for text in report["caveats"] if "On a link this fast" not in text] == []
+    assert (report["replies"], report["dropped_packets"], report["at_least"]) == (25, 0, [])
+    assert not any(caveat.count for caveat in records(tmp_path / "t", kind="caveat"))
     assert re.search(r"1 connection, 50 messages, \d+ packets, 0 dropped", xcap.farewell)
 
 
@@ -89,7 +89,7 @@ def test_a_command_keeps_its_status_and_its_output_stays_out_of_the_trace(displa
     report = p.report(result.stdout)
     assert b"vendor string" in result.stderr
     assert report["notes"] == {"source": "sniffer", "program": "sh"}
-    assert report["round_trips"] > 5 and report["caveats"] == []
+    assert report["round_trips"] > 5 and report["at_least"] == []
 
 
 def test_drops_are_counted(display, tmp_path):

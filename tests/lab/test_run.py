@@ -98,9 +98,11 @@ def test_the_rate_counts_ip_bytes(trace):
 def test_packets_have_the_size_of_the_link(trace, setting, segment, headers):
     result = measure(trace, f"rtt=0ms,rate=100Mbit,{setting}", "--", CLIENT, "upload", 1)
     dump = run("xcapanalyse", "--dump", trace).stdout
-    assert max(map(int, re.findall(r"> packet .*length=(\d+)", dump))) == segment
-    overhead = result["link_bytes_to_server"] - MIB
-    assert MIB / segment * headers < overhead < MIB / segment * headers * 1.1 + 2000
+    lengths = list(map(int, re.findall(r"> packet .*length=(\d+)", dump)))
+    assert max(lengths) == segment
+    # The dump has each packet that TCP sent again, as the link does.
+    overhead = result["link_bytes_to_server"] - sum(lengths)
+    assert overhead / len(lengths) == pytest.approx(headers, rel=0.05)
 
 
 @pytest.mark.parametrize("via", ["SSH", "vnc"])

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import socket
+import struct
 import subprocess
 
 import pytest
@@ -54,7 +55,7 @@ def capturing():
 
 
 def capture_typing(folder):
-    """Returns the packets of the session, and the id of its root window."""
+    """Returns the packets of the session, the id of its root window, and where the pointer is."""
     fields = (b"", b"", b"MIT-MAGIC-COOKIE-1", COOKIE)  # for any address and display
     authority = folder / "authority"
     authority.write_bytes(b"\xff\xff" + b"".join(len(f).to_bytes(2, "big") + f for f in fields))
@@ -65,7 +66,8 @@ def capture_typing(folder):
         pointer = subprocess.check_output(["xdotool", "getmouselocation"], env=env, timeout=30)
         typed = subprocess.check_output(["wish", folder / "typist.tcl"], env=env, timeout=30)
         assert typed == WORD + b"\n"
-    return bytes(capture), int(pointer.split(b"window:")[1])
+    x, y, _, root = map(int, re.findall(rb"\d+", pointer))
+    return bytes(capture), struct.pack("<I", root), struct.pack("<hh", x, y)
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +85,7 @@ def decompressed_trace(capture, path):
 
 
 def test_secrets_are_absent_from_the_decompressed_trace(typing, tmp_path):
-    capture, _ = typing
+    capture, *_ = typing
     contents = decompressed_trace(capture, tmp_path / "trace")
     assert analyse(tmp_path / "trace")["by_event"]["KeyPress"]["count"] > len(WORD)
     assert b"WM_DELETE_WINDOW" in contents, "the names that a trace keeps are legible"
@@ -94,10 +96,9 @@ def test_secrets_are_absent_from_the_decompressed_trace(typing, tmp_path):
 
 def test_other_secrets_would_give_the_same_trace(typing, tmp_path):
     """A key code is one byte, so no search could show its absence. This does, in any encoding."""
-    capture, root = typing
-    key_event = rb"(?s)([\x02\x03]).(.{6}%s.{8}).{10}(\x01\0)" % re.escape(
-        root.to_bytes(4, "little")
-    )
+    capture, root, pointer = typing
+    fields = re.escape(root), re.escape(pointer)
+    key_event = rb"(?s)([\x02\x03]).(.{6}%s.{8})%s.{6}(\x01\0)" % fields
     other, n_events = re.subn(key_event, rb"\1K\2##########\3", capture)
     other, n_faked = re.subn(rb"(?s)([\x80-\xa0]\x02\x09\0[\x02\x03]).", rb"\1K", other)
     assert min(n_events, n_faked) >= 2 * len(WORD)
