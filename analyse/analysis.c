@@ -534,9 +534,9 @@ analysis_snapshot(Analysis *analysis, TraceNames *names)
 	findings_report(costs, report);
 	callers_report(costs, report);
 	causes_report(costs, &analysis->evidence.questions, report);
-	verdict_report(report);
 	actions_report(&analysis->actions, seconds(analysis->states.zero_ns - report->origin_ns),
 	               report);
+	verdict_report(report);
 	remedies_report(&analysis->toolkits, report);
 	milestones_clear(&milestones);
 	return report;

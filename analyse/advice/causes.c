@@ -229,9 +229,11 @@ take_rest(CauseList *list, const Questions *questions)
 
 	for (unsigned i = 0; i < list->costs->len; i++) {
 		const Cost *cost = list->costs->pdata[i];
+		/* The bytes of an answer go with the wait for it. */
+		const Cost *wait = cost->traits & DELAY_BYTES ? cost->waits : cost;
 		const Sequence *sequence =
-			cost->traits & DELAY_REPLY
-				? g_hash_table_lookup(members, cost->delays->key.question)
+			wait && wait->traits & DELAY_REPLY
+				? g_hash_table_lookup(members, wait->delays->key.question)
 				: NULL;
 
 		if (list->taken[i])
@@ -296,7 +298,7 @@ add_to_report(Cause *cause, Report *report)
 		return;
 
 	DelayRun run = cost_group_run(part, report);
-	g_autofree char *what = phrases_expand(part->rule->what, part);
+	g_autofree char *what = phrases_what(part);
 	ReportCause listed = {
 		.name = g_steal_pointer(&cause->name),
 		.cost_s = cause->cost_s,

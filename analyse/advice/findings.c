@@ -189,7 +189,7 @@ describe(const CostGroup *group, const Report *report)
 {
 	DelayRun run = cost_group_run(group, report);
 	GArray *sites = list_sites(group, report);
-	g_autofree char *what = phrases_expand(group->rule->what, group);
+	g_autofree char *what = phrases_what(group);
 	g_autofree char *fix = phrases_fix(group);
 
 	return (ReportFinding){

@@ -170,7 +170,7 @@ append_phrase(GString *out, const char *name, const CostGroup *group)
 	else if (g_str_equal(name, "times"))
 		append_times(out, count);
 	else if (g_str_equal(name, "connections"))
-		append_times(out, count_where(group, DELAY_REPLY, true));
+		append_times(out, MAX(count_where(group, DELAY_REPLY, true), 1));
 	else if (g_str_equal(name, "openings"))
 		append_times(out, count_where(group, DELAY_REPLY, true) + 1);
 	else if (g_str_equal(name, "bytes"))
@@ -199,8 +199,8 @@ append_phrase(GString *out, const char *name, const CostGroup *group)
 		g_assert_not_reached();
 }
 
-char *
-phrases_expand(const char *sentence, const CostGroup *group)
+static char *
+expand(const char *sentence, const CostGroup *group)
 {
 	g_auto(GStrv) parts = g_strsplit_set(sentence, "{}", -1);
 	GString *out = g_string_new(NULL);
@@ -214,10 +214,28 @@ phrases_expand(const char *sentence, const CostGroup *group)
 	return g_string_free(out, FALSE);
 }
 
+/* One caller's part of a finding may be a single wait, which it cannot batch by itself. */
+static bool
+is_alone_in_batch(const CostGroup *group)
+{
+	return group->rule->effect == FIX_BATCHES && group->waits == 1;
+}
+
+char *
+phrases_what(const CostGroup *group)
+{
+	return expand(is_alone_in_batch(group) ? "It waits once for {requests}{labels}."
+	                                       : group->rule->what,
+	              group);
+}
+
 char *
 phrases_fix(const CostGroup *group)
 {
-	g_autofree char *fix = phrases_expand(group->rule->fix, group);
+	g_autofree char *fix = expand(is_alone_in_batch(group)
+	                                      ? "Send it together with those of the other callers."
+	                                      : group->rule->fix,
+	                              group);
 	TallyRow library = first_of(group, BY_LIBRARY, NULL);
 
 	if (group->rule->whole_cause || library.count < total_s(group) * 1e6 / 2 || !library.key)

@@ -3,7 +3,7 @@
 
 #include "analyse/advice/findings.h"
 
-char *phrases_expand(const char *sentence, const CostGroup *group);
+char *phrases_what(const CostGroup *group);
 /* The rule's fix and, if the calls are a library's, a sentence that says so. */
 char *phrases_fix(const CostGroup *group);
 

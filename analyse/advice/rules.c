@@ -344,7 +344,7 @@ const FindingRule finding_rules[] = {
 	  .enough = is_beside_another, .effect = FIX_REMOVES, .whole_cause = true,
 	  .request = "setup",
 	  .what = "Opening the display {connections} takes {round trips}.",
-	  .fix = "These are beyond the program's reach, unless it can make fewer connections." },
+	  .fix = "That is beyond the program's reach, unless it can make fewer connections." },
 };
 /* clang-format on */
 

@@ -4,6 +4,7 @@
 #include "analyse/thresholds.h"
 
 #define TIME(value) quantity_time(value).text
+#define NEARLY_ALL (1 - 2 * NOTABLE_SHARE) /* of a recording's time */
 
 enum {
 	/* Where another link takes this many times as long, the recorded time is beside the point.
@@ -16,18 +17,31 @@ enum {
 typedef struct {
 	Report *report;
 	bool start_up;
+	bool pauses; /* the user's, between clicks and keys, so that no share of it means much */
 	double duration_s;
 	const double *time_s;
 } Stretch;
+
+static bool
+has_pauses(const Report *report)
+{
+	double busy_s = 0;
+
+	for (unsigned i = 0; i < report->actions->len; i++)
+		busy_s += fmax(g_array_index(report->actions, ReportAction, i).recorded.done_s, 0);
+	return report->actions->len && busy_s < NEARLY_ALL * report->duration_s;
+}
 
 static Stretch
 choose_stretch(Report *report)
 {
 	double start_up_s = report->milestones_s[MILESTONE_SETTLED] - report->begin_s;
 
-	if (isnan(report->start_up_time_s[PART_CLIENT]) || start_up_s > 0.8 * report->duration_s)
-		return (Stretch){ report, false, report->duration_s, report->time_s };
-	return (Stretch){ report, true, start_up_s, report->start_up_time_s };
+	if (isnan(report->start_up_time_s[PART_CLIENT]) ||
+	    start_up_s > NEARLY_ALL * report->duration_s)
+		return (Stretch){ report, false, has_pauses(report), report->duration_s,
+			          report->time_s };
+	return (Stretch){ report, true, false, start_up_s, report->start_up_time_s };
 }
 
 static double
@@ -102,7 +116,10 @@ say_times(const Stretch *stretch)
 			g_string_append_printf(text, " With %s it would take %s%s", link, least,
 			                       TIME(time_s));
 	}
-	add_sentence(report, g_string_append(text, said ? "." : ""));
+	g_string_append(text, said ? "." : "");
+	if (stretch->pauses)
+		g_string_append(text, " That includes the pauses around clicks and keys.");
+	add_sentence(report, text);
 }
 
 static void
@@ -123,7 +140,7 @@ append_counts(GString *text, const Stretch *stretch)
 }
 
 static void
-append_share(GString *text, Part part, double part_s, double whole_s)
+append_share(GString *text, const Stretch *stretch, Part part, double part_s, double whole_s)
 {
 	static const char *const parts[PARTS] = {
 		[PART_TRANSFER] = "sending data",
@@ -133,8 +150,12 @@ append_share(GString *text, Part part, double part_s, double whole_s)
 		[PART_CLIENT] = "the program's own work or idle time",
 	};
 
-	g_string_append_printf(text, "%.0f%% of the time goes on %s.",
-	                       MIN(100 * part_s / whole_s, 100), parts[part]);
+	if (stretch->pauses)
+		g_string_append(text, TIME(part_s));
+	else
+		g_string_append_printf(text, "%.0f%% of the time",
+		                       MIN(100 * part_s / whole_s, 100));
+	g_string_append_printf(text, " goes on %s.", parts[part]);
 }
 
 static void
@@ -147,19 +168,22 @@ say_why(const Stretch *stretch)
 	Part largest = 0;
 
 	append_counts(text, stretch);
-	if (there && there_s > 0) {
+	if (there && there_s > 0 && there->latency_s + there->transfer_s > 0) {
 		double latency_s = stretch->start_up ? there->start_up_latency_s : there->latency_s;
 		double transfer_s =
 			stretch->start_up ? there->start_up_transfer_s : there->transfer_s;
 
 		g_string_append_printf(text, " At %.4g ms, ", there->link.rtt_ns / 1e6);
-		append_share(text, transfer_s > latency_s ? PART_TRANSFER : PART_LATENCY,
+		append_share(text, stretch, transfer_s > latency_s ? PART_TRANSFER : PART_LATENCY,
 		             MAX(transfer_s, latency_s), there_s);
 	}
 	for (Part part = 0; part < PARTS; part++)
-		largest = stretch->time_s[part] > stretch->time_s[largest] ? part : largest;
-	if (stretch->duration_s > 0 && !(there_s >= DWARFED * stretch->duration_s))
-		append_share(g_string_append(text, " As recorded, "), largest,
+		if (stretch->time_s[part] > stretch->time_s[largest] &&
+		    !(stretch->pauses && part == PART_CLIENT))
+			largest = part;
+	if (stretch->time_s[largest] > 0 &&
+	    (stretch->pauses ? !there : !(there_s >= DWARFED * stretch->duration_s)))
+		append_share(g_string_append(text, " As recorded, "), stretch, largest,
 		             stretch->time_s[largest], stretch->duration_s);
 	add_sentence(report, text);
 }
@@ -218,6 +242,19 @@ say_ssh(const Stretch *stretch)
 		g_ptr_array_add(report->verdict, g_strconcat(text->str, ".", NULL));
 }
 
+/* Whether the figures for the whole recording hold much that the start-up does not. */
+static bool
+goes_on_after_start_up(const Stretch *stretch)
+{
+	const Report *report = stretch->report;
+	const ReportPrediction *there = report_costed(report);
+	double start_up_s = there ? predicted_s(stretch, there) : stretch->duration_s;
+
+	return report->added_s > (1 + NOTABLE_SHARE) * start_up_s ||
+	       report->round_trips.value >
+	               (1 + NOTABLE_SHARE) * report->milestone_round_trips[MILESTONE_SETTLED];
+}
+
 /* What lies outside the stretch. The duration runs from the first connection to the last message.
  */
 static void
@@ -245,9 +282,7 @@ say_rest(const Stretch *stretch)
 			report->verdict,
 			g_strdup_printf("Another %s passed before it connected to the display.",
 		                        TIME(report->before_s)));
-	if (stretch->start_up &&
-	    report->round_trips.value >
-	            (1 + NOTABLE_SHARE) * report->milestone_round_trips[MILESTONE_SETTLED])
+	if (stretch->start_up && goes_on_after_start_up(stretch))
 		g_ptr_array_add(
 			report->verdict,
 			g_strdup_printf(

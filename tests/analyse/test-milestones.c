@@ -91,6 +91,33 @@ test_an_animation_that_is_held_back_is_a_routine(void)
 	g_assert_nonnull(strstr(report->caveats->pdata[0], "more or fewer frames"));
 }
 
+static void
+test_the_verdict_says_when_later_images_count(void)
+{
+	for (unsigned bytes = 400; bytes <= 400000; bytes *= 1000) {
+		g_autoptr(Script) script = script_new();
+		ScriptThread *thread = script_client(script);
+		bool said = false;
+
+		script_ask(thread, 20, atom);
+		script_show_window(thread);
+		for (int i = 0; i < 30; i++) {
+			script_think(thread, MS(100));
+			script_send(thread,
+			            (ScriptRequest){ "PutImage", bytes,
+			                             .args = { SCRIPT_WINDOW, 10, bytes / 40 } });
+		}
+
+		g_autoptr(Report) report =
+			script_report(script, &watched, &(Link){ MS(100), 10e6 });
+
+		for (unsigned i = 0; i < report->verdict->len; i++)
+			said |= g_str_has_prefix(report->verdict->pdata[i],
+			                         "What follows covers all");
+		g_assert_cmpint(said, ==, bytes > 400);
+	}
+}
+
 /* A start-up of 43 round-trip times, and then a routine that never ends. */
 static void
 test_a_start_up_settles_before_its_routine(const void *data)
@@ -140,6 +167,7 @@ main(int argc, char **argv)
 	                     test_a_few_answers_after_the_last_drawing_are_no_work);
 	g_test_add_data_func("/milestones/answers-later", GINT_TO_POINTER(20),
 	                     test_a_few_answers_after_the_last_drawing_are_no_work);
+	g_test_add_func("/milestones/later-images", test_the_verdict_says_when_later_images_count);
 	g_test_add_func("/milestones/timer", test_a_timer_is_no_part_of_the_start_up);
 	for (size_t i = 0; i < G_N_ELEMENTS(routines); i++) {
 		g_autofree char *path = g_strconcat("/milestones/before-", routines[i].name, NULL);

@@ -58,6 +58,23 @@ def test_the_text_shows_typing_only_as_a_whole():
     assert not re.search(r"\b2[56]\.\d s +key", text)
 
 
+def test_the_users_pauses_are_not_put_down_to_the_program():
+    def verdict(*options):
+        return " ".join(run("xcapanalyse", *options, MOUSEPAD_SLOW).stdout.split())
+
+    paused = verdict("--from", 15.5, "--to", 24)
+    assert "includes the pauses" in paused and "own work" not in paused
+    assert re.search(r"As recorded, [34]\.\d s goes on those waits", paused)
+    actions = analyse(MOUSEPAD_SLOW)["actions"]
+    menu = verdict("--action", 1 + actions.index(between(actions, 16, 17)[1]))
+    assert "pauses" not in menu and re.search(r"9\d% of the time goes on those waits", menu)
+
+
+def test_a_doubt_about_actions_takes_back_the_trust():
+    text = run("xcapanalyse", "-c", 1, "--predict=rtt=100ms", TRACES / "drop.xcap").stdout
+    assert "! Trust these figures only" in text
+
+
 def test_presses_that_another_process_draws():
     actions = analyse(TRACES / "chromium-driven-local.xcap")["actions"]
     assert len(actions) == 34

@@ -70,6 +70,17 @@ def test_findings_hold_nearly_all_that_the_link_adds_and_nothing_twice(trace):
     assert sum(row["round_trips"] for row in report["causes"]) <= report["round_trips"]
 
 
+@pytest.mark.parametrize(
+    "trace", sorted({*REAL, *TRACES.glob("*.xcap")}), ids=lambda path: path.name
+)
+def test_no_cause_counts_nothing_or_batches_one_wait(trace):
+    half_s = analyse(trace)["duration_s"] / 2
+    for options in ([], [f"--to={half_s}"], [f"--from={half_s}"]):
+        for cause in analyse(*options, trace)["causes"]:
+            said = f"{cause['name']} {cause['detail']}"
+            assert not re.search(r" 0 (times|round trips)| 1 (names|window|round trips)", said)
+
+
 def test_a_function_is_a_cause_with_all_beneath_it():
     report = analyse("--to=settled", NAUTILUS)
     callers = {row["function"]: row["round_trips"] for row in report["callers"]}
