@@ -176,6 +176,7 @@ analysis_new(const AnalysisOptions *options)
 	                  (GraphSink){ on_write, on_delivery, on_wait, analysis });
 	predictions_init(predictions, options->links, options->n_links, options->cost_link);
 	predictions->never_own = options->observer.simulated;
+	predictions->costed_like = options->costed_like;
 	analysis->simulator =
 		simulator_new(predictions->links, predictions->count, predictions->asked, range);
 	analysis->states = (States){ range, analysis->glossary, options->observer.span,
@@ -531,6 +532,7 @@ analysis_snapshot(Analysis *analysis, TraceNames *names)
 	Costing costing = costing_for(analysis, report, index);
 	g_autoptr(GPtrArray) costs = costs_list(&analysis->evidence, &costing, report);
 
+	costs_by_request(costs, report);
 	findings_report(costs, report);
 	callers_report(costs, report);
 	causes_report(costs, &analysis->evidence.questions, report);

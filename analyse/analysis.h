@@ -45,7 +45,8 @@ typedef struct {
 	const char *const *connections; /* as for selection_choose(); NULL for all */
 	const Link *links;              /* to predict for */
 	size_t n_links;
-	const Link *cost_link; /* one of `links`, for findings; NULL for the slowest */
+	const Link *cost_link;     /* one of `links`, for findings; NULL for the slowest */
+	const Report *costed_like; /* unless NULL, costs are for its link, to compare them */
 	AnalysisObserver observer;
 	bool states_only; /* counts, waits and states, with nothing simulated or explained */
 	bool open_only;   /* the connections that have closed are not listed */

@@ -300,18 +300,21 @@ main(int argc, char **argv)
 		               : cli_failure(error);
 
 	char *earlier = options.compare ? argv[1] : options.baseline;
-	g_autoptr(Report) before = earlier ? analyse_file(earlier, &analysis, &error) : NULL;
-	g_autoptr(Report) report = NULL;
+	g_autoptr(Report) report =
+		options.compare ? analyse_file(argv[2], &analysis, &error) : NULL;
 
-	if (!error && options.compare)
-		report = analyse_file(argv[2], &analysis, &error);
-	else if (!error)
+	analysis.costed_like = report;
+
+	g_autoptr(Report) before =
+		earlier && !error ? analyse_file(earlier, &analysis, &error) : NULL;
+
+	if (!error && !options.compare)
 		report = describe(argv + 1, &analysis, choose_format(&options), &output, &error);
-	if (report && options.compare)
+	else if (!error)
 		(options.json ? compare_json : compare_text)(before, report, &output);
 	if (error && error->domain == G_OPTION_ERROR)
 		cli_usage("%s", error->message);
-	if (!report || !out_finish(out, &error))
+	if (error || !report || !out_finish(out, &error))
 		return cli_failure(error);
 	return budgets_check(budgets, report, before) ? EXIT_SUCCESS : EXIT_OVER_BUDGET;
 }

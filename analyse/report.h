@@ -58,6 +58,7 @@ typedef struct {
 	ReportSpread latency; /* from the request to its answer, waited for or not */
 	uint64_t of_sharing;  /* errors for shared memory or direct rendering, which a relay refuses
 	                       */
+	double cost_s;        /* of its waits and bytes, on the report's cost link */
 } ReportTraffic;
 
 typedef struct {

@@ -78,7 +78,8 @@ costed on the slowest link predicted or, with *paper*, on rtt=200ms,rate=10Mbit.
 *--compare*
 	Show what changed from _before_ to _after_, by request and in all. It goes
 	with *--json*. A budget applies to _after_, with _before_ as its baseline.
-	A range, mark or action is looked up in each.
+	A range, mark or action is looked up in each. Both are costed on the link
+	that the report on _after_ would use.
 
 *--budget* _figure_=_most_
 	Exit with status 3 if the figure is higher; see *BUDGETS*. May be repeated.

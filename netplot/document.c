@@ -180,10 +180,10 @@ document_analyse(const Document *document, Range range, const PlotConnection *co
 	const Document *before = document->before;
 
 	reports->report = timeline_analyse(document->timeline, *document->input, range, connection,
-	                                   progress, data, error);
+	                                   NULL, progress, data, error);
 	if (reports->report && before)
 		reports->before = timeline_analyse(before->timeline, *before->input, range, NULL,
-		                                   progress, data, error);
+		                                   reports->report, progress, data, error);
 	return reports->report && (reports->before || !before);
 }
 

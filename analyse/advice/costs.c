@@ -177,3 +177,21 @@ costs_list(const Evidence *evidence, const Costing *costing, const Report *repor
 	fit_into_run(list.costs, report);
 	return list.costs;
 }
+
+void
+costs_by_request(const GPtrArray *costs, Report *report)
+{
+	g_autofree double *sums_s = g_new0(double, trace_names_count(report->names));
+
+	for (unsigned i = 0; i < costs->len; i++) {
+		const Cost *cost = costs->pdata[i];
+
+		if (cost->name)
+			sums_s[cost->name->id] += cost_total_s(cost);
+	}
+	for (unsigned i = 0; i < report->by_request->len; i++) {
+		ReportTraffic *row = &g_array_index(report->by_request, ReportTraffic, i);
+
+		row->cost_s = sums_s[row->name->id];
+	}
+}

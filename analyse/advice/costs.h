@@ -32,6 +32,8 @@ struct Cost {
 
 /* An array of Cost. The report must have its totals and its cost link. */
 GPtrArray *costs_list(const Evidence *evidence, const Costing *costing, const Report *report);
+/* Sets ReportTraffic.cost_s of each request. */
+void costs_by_request(const GPtrArray *costs, Report *report);
 
 /* What it adds to its caller's time. */
 static inline double

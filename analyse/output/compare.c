@@ -4,6 +4,7 @@
 
 #include "analyse/output/figures.h"
 #include "analyse/output/formats.h"
+#include "analyse/thresholds.h"
 #include "common/emitter.h"
 #include "common/order.h"
 #include "common/units.h"
@@ -24,7 +25,7 @@ typedef struct {
 typedef struct {
 	const char *name;
 	ReportTraffic sides[SIDES];
-	double change_s; /* on the first trace's cost link */
+	double change_s; /* on the cost link that both reports have */
 } RequestChange;
 
 static void
@@ -62,21 +63,6 @@ list_changes(const Report *before, const Report *after, GStringChunk *names)
 		           true);
 	}
 	return changes;
-}
-
-static double
-cost_s(const ReportTraffic *traffic, const Report *report)
-{
-	const Link *link = &report->cost_link;
-	double byte_s = link->rate_bps > 0 ? 8 / link->rate_bps : 0;
-
-	if (!traffic->round_trips.certainty)
-		return traffic->bytes * byte_s;
-	/* A wait holds the time that its answer took to cross. */
-	if (report->cost_link_is_own)
-		return traffic->round_trips.value ? traffic->wait_s.value : traffic->bytes * byte_s;
-	return traffic->round_trips.value * seconds(link->rtt_ns) +
-	       (traffic->bytes + traffic->reply_bytes) * byte_s;
 }
 
 static int
@@ -120,8 +106,7 @@ list_requests(const Report *const reports[SIDES])
 
 			row->name = traffic->name->text;
 			row->sides[side] = *traffic;
-			row->change_s +=
-				(side == AFTER ? 1 : -1) * cost_s(traffic, reports[BEFORE]);
+			row->change_s += side == AFTER ? traffic->cost_s : -traffic->cost_s;
 		}
 	}
 	g_array_sort(rows, compare_changes);
@@ -196,7 +181,7 @@ compare_page(Page *page, const Report *before, const Report *after)
 	               measure_count(before->round_trips).text,
 	               measure_count(after->round_trips).text, TIME(before->duration_s),
 	               TIME(after->duration_s));
-	if ((before->cost_link_is_own || after->cost_link_is_own) &&
+	if (fmax(rtts_s[BEFORE], rtts_s[AFTER]) >= seconds(REMOTE_RTT_NS) &&
 	    fabs(rtts_s[AFTER] - rtts_s[BEFORE]) > rtts_s[BEFORE] / 5)
 		page_paragraph(
 			page, INK_WARNING,

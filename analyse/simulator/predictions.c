@@ -119,9 +119,11 @@ static size_t
 choose_cost_link(const Predictions *predictions, Report *report)
 {
 	const ReportPrediction *listed = (ReportPrediction *)report->predictions->data;
+	const Report *like = predictions->costed_like;
 	size_t slowest = MAX(predictions->cost_link, 0);
 
-	report->cost_link_is_own = !predictions->never_own && is_slow(report);
+	report->cost_link_is_own =
+		like ? like->cost_link_is_own : !predictions->never_own && is_slow(report);
 	if (report->cost_link_is_own) {
 		report->cost_link =
 			(Link){ .rtt_ns = llround(round_to_figures(report->path.rtt_s * 1e9, 3)),
@@ -129,8 +131,9 @@ choose_cost_link(const Predictions *predictions, Report *report)
 		return predictions->count;
 	}
 	for (size_t i = 1; i < predictions->asked && predictions->cost_link < 0; i++)
-		if (listed[i].duration_s.certainty &&
-		    !(listed[i].duration_s.value < listed[slowest].duration_s.value))
+		if (like ? link_equal(&listed[i].link, &like->cost_link)
+		         : listed[i].duration_s.certainty && !(listed[i].duration_s.value <
+		                                               listed[slowest].duration_s.value))
 			slowest = i;
 	report->cost_link = predictions->links[slowest];
 	return slowest;

@@ -9,6 +9,7 @@ typedef struct {
 	size_t transports[LINK_VIAS]; /* indices of one link, by each transport */
 	int cost_link;                /* the index that was asked for, or -1 */
 	bool never_own; /* findings are costed on a simulated link, whatever the trace's is */
+	const Report *costed_like; /* as in AnalysisOptions */
 	/* The cost, on each link, of waits that may not be as the graph has them. */
 	double *inferred_s, *paced_s;
 } Predictions;

@@ -72,14 +72,15 @@ ignore_step(void *data, const Step *step, const NodeTimes *times, bool unprompte
 
 Report *
 timeline_analyse(const Timeline *timeline, Input *input, Range range,
-                 const PlotConnection *connection, InputProgress progress, void *data,
-                 GError **error)
+                 const PlotConnection *connection, const Report *costed_like,
+                 InputProgress progress, void *data, GError **error)
 {
 	g_autofree char *id = connection ? g_strdup_printf("%u", connection->shown_id) : NULL;
 	const char *connections[] = { id, NULL };
 	Range recorded = timeline_to_recorded(timeline, range);
 	AnalysisOptions options = {
 		.connections = id ? connections : NULL,
+		.costed_like = costed_like,
 		.observer = { .progress = progress, .data = data },
 	};
 

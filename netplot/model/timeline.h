@@ -130,10 +130,10 @@ Range timeline_from_recorded(const Timeline *timeline, Range recorded);
 Range timeline_to_recorded(const Timeline *timeline, Range range);
 
 /* Analyses a range of the timeline again, as xcapanalyse --from --to does, on the timeline's link.
- * The range need not be set, and `connection` and `progress` may be NULL. */
+ * The range need not be set, and `connection`, `costed_like` and `progress` may be NULL. */
 Report *timeline_analyse(const Timeline *timeline, Input *input, Range range,
-                         const PlotConnection *connection, InputProgress progress, void *data,
-                         GError **error);
+                         const PlotConnection *connection, const Report *costed_like,
+                         InputProgress progress, void *data, GError **error);
 
 /* From the press to its last drawing. */
 static inline Range

@@ -203,6 +203,26 @@ def test_a_screenshot_is_held_up_by_the_window_of_ssh(record):
         assert ("Through ssh at 100 ms" in said) == (via == "raw")
 
 
+@pytest.mark.parametrize("via", ["raw", "ssh", "ssh-compressed"])
+def test_a_comparison_by_request_adds_up_to_the_change_in_all(record, tmp_path, via):
+    link = f"{SLOW},via={via}"
+    small = record(CLIENTS / "xcb-client", "upload", 4).rename(tmp_path / "small.xcap")
+    large = record(CLIENTS / "xcb-client", "upload", 20)
+    rows = analyse("--compare", f"--predict={link}", small, large)["by_request"].values()
+    change_s = added_s(large, link) - added_s(small, link)
+    assert sum(row["change_s"] for row in rows) == pytest.approx(change_s, rel=0.1, abs=0.3)
+
+
+def test_a_slow_trace_and_a_local_one_are_compared_on_one_link():
+    slow, local = stored("mousepad-driven-rtt50"), stored("mousepad-driven-local")
+    change = analyse("--compare", "--to=settled", slow, local)
+    assert change["cost_link"] == SLOW
+    for row in change["by_request"].values():
+        trips = row["round_trips"]
+        assert row["change_s"] == pytest.approx(0.1 * (trips["after"] - trips["before"]), abs=0.3)
+    assert "The links differ" in run("xcapanalyse", "--compare", slow, local).stdout
+
+
 def test_an_upload_is_not(record):
     trace = record(CLIENTS / "xcb-client", "upload", 20)
     raw_s = added_s(trace, SLOW)
