@@ -27,8 +27,11 @@ has_pauses(const Report *report)
 {
 	double busy_s = 0;
 
-	for (unsigned i = 0; i < report->actions->len; i++)
-		busy_s += fmax(g_array_index(report->actions, ReportAction, i).recorded.done_s, 0);
+	for (unsigned i = 0; i < report->actions->len; i++) {
+		const ReportAction *action = &g_array_index(report->actions, ReportAction, i);
+
+		busy_s += seconds(action->end_ns - action->press_ns);
+	}
 	return report->actions->len && busy_s < NEARLY_ALL * report->duration_s;
 }
 
