@@ -19,8 +19,8 @@
 
 enum {
 	MAX_EVENTS = 64,
-	RESERVED_FDS = 14,   /* for the trace's next file, /proc, and refusing a client */
-	CLOSE_WAIT_MS = 250, /* for the server to take its last client's close */
+	RESERVED_FDS = 14,    /* for the trace's next file, /proc, and refusing a client */
+	CLOSE_WAIT_MS = 1000, /* for the server to take its last client's close */
 	/* Traffic is served in bursts, so that a message does not cost a turn of the main loop. */
 	BURST_US = 5000,
 	BURST_PAUSE_MS = 5,
