@@ -77,11 +77,11 @@ report_link_words(const Link *link)
 	static const char *const vias[LINK_VIAS] = { "", " through ssh", " through ssh -C" };
 	g_autofree char *rate =
 		link->rate_bps > 0
-			? g_strdup_printf(link->rate_bps < 1e6 ? " and %.4g kbit/s"
-	                                                       : " and %.4g Mbit/s",
+			? g_strdup_printf(link->rate_bps < 1e6 ? " and %g kbit/s"
+	                                                       : " and %g Mbit/s",
 	                                  link->rate_bps / (link->rate_bps < 1e6 ? 1e3 : 1e6))
 			: NULL;
-	g_autofree char *ping = g_strdup_printf("%.4g ms", link->rtt_ns / 1e6);
+	g_autofree char *ping = g_strdup_printf("%g ms", link->rtt_ns / 1e6);
 
 	return g_strdup_printf("%s %s ping%s%s", article_for(ping), ping, rate ?: "",
 	                       vias[link->via]);
@@ -176,7 +176,7 @@ say_why(const Stretch *stretch)
 		double transfer_s =
 			stretch->start_up ? there->start_up_transfer_s : there->transfer_s;
 
-		g_string_append_printf(text, " At %.4g ms, ", there->link.rtt_ns / 1e6);
+		g_string_append_printf(text, " At %g ms, ", there->link.rtt_ns / 1e6);
 		append_share(text, stretch, transfer_s > latency_s ? PART_TRANSFER : PART_LATENCY,
 		             MAX(transfer_s, latency_s), there_s);
 	}
@@ -205,7 +205,7 @@ append_predicted_ssh(GString *text, const Stretch *stretch)
 	if (!(ssh_s > 0))
 		return;
 	if (!time_is_said)
-		g_string_printf(text, "Through ssh at %.4g ms it would take %s",
+		g_string_printf(text, "Through ssh at %g ms it would take %s",
 		                vias[LINK_VIA_SSH].link.rtt_ns / 1e6, TIME(ssh_s));
 	if (window_s >= notable_s)
 		g_string_append_printf(text, "%s ssh's own flow control costs %s",

@@ -201,6 +201,47 @@ edge_s(const Simulator *simulator, const GraphEdge *edge, size_t link)
 	return times_of(simulator, edge->node)[link].client_s + seconds(edge->gap_ns);
 }
 
+/* Returns the share of the interval that no earlier wait has been charged for. */
+static inline double
+charge(Cover *charged, int64_t begin_ns, int64_t end_ns)
+{
+	int64_t before_ns = charged->total_ns;
+
+	cover_add(charged, begin_ns, end_ns);
+	return charged->total_ns - before_ns == end_ns - begin_ns
+	               ? 1
+	               : (double)(charged->total_ns - before_ns) / MAX(end_ns - begin_ns, 1);
+}
+
+static inline int64_t
+nanoseconds(double time_s)
+{
+	return MAX(MIN(time_s * 1e9, 3e18), -1e18);
+}
+
+static inline void
+add_progress(RunProgress *progress, double latency_s, double up_s, double down_s)
+{
+	progress->latency_s += latency_s;
+	progress->transfer_s[TRACE_TO_SERVER] += up_s;
+	progress->transfer_s[TRACE_TO_CLIENT] += down_s;
+}
+
+/* Puts a time in which the client cannot write down to the transfer of its requests. */
+static void
+charge_blocked_send(LinkRun *run, double begin_s, double end_s, bool counted)
+{
+	if (end_s <= begin_s)
+		return;
+
+	double up_s =
+		(end_s - begin_s) * charge(&run->charged, nanoseconds(begin_s), nanoseconds(end_s));
+
+	add_progress(&run->total, 0, up_s, 0);
+	if (!counted)
+		add_progress(&run->out_of_range, 0, up_s, 0);
+}
+
 static double
 held_until_s(const Simulator *simulator, const GraphWrite *write, size_t link)
 {
@@ -238,7 +279,16 @@ place_write(Simulator *simulator, const GraphWrite *write, size_t link)
 			                                         simulator->origin_ns));
 		time_s += run->link.rtt_s + HANDSHAKE_BYTES * run->link.byte_s;
 	}
-	return write->behind.node ? fmax(time_s, held_until_s(simulator, write, link)) : time_s;
+	if (!write->behind.node)
+		return time_s;
+
+	double free_s = fmax(time_s, held_until_s(simulator, write, link));
+
+	/* The gap is the time in which the server did not read. */
+	if (!write->step->nagle)
+		charge_blocked_send(run, time_s, free_s - seconds(write->behind.gap_ns),
+		                    time_range_has(simulator->range, write->step->time_ns));
+	return free_s;
 }
 
 __attribute__((flatten)) void
@@ -333,32 +383,6 @@ simulator_deliver(Simulator *simulator, SimulatedConnection **connection,
 	}
 	if (!delivery->unprompted)
 		simulator->last_ns = step->time_ns;
-}
-
-/* Returns the share of the interval that no earlier wait has been charged for. */
-static inline double
-charge(Cover *charged, int64_t begin_ns, int64_t end_ns)
-{
-	int64_t before_ns = charged->total_ns;
-
-	cover_add(charged, begin_ns, end_ns);
-	return charged->total_ns - before_ns == end_ns - begin_ns
-	               ? 1
-	               : (double)(charged->total_ns - before_ns) / MAX(end_ns - begin_ns, 1);
-}
-
-static inline int64_t
-nanoseconds(double time_s)
-{
-	return MAX(MIN(time_s * 1e9, 3e18), -1e18);
-}
-
-static inline void
-add_progress(RunProgress *progress, double latency_s, double up_s, double down_s)
-{
-	progress->latency_s += latency_s;
-	progress->transfer_s[TRACE_TO_SERVER] += up_s;
-	progress->transfer_s[TRACE_TO_CLIENT] += down_s;
 }
 
 const double *

@@ -79,6 +79,35 @@ test_only_the_link_changes_with_the_link(void)
 	simulator_free(simulator);
 }
 
+/* The server read nothing for 40 ms, so the second write waits until the first has crossed. */
+static void
+test_a_blocked_send_is_transfer(void)
+{
+	const TimeRange range = { 0, INT64_MAX };
+	Path path = { 0 };
+	GraphNode origin = { SECOND }, first = { SECOND, .slot = 1 },
+		  second = { SECOND + MS(40), .slot = 2 };
+	Step write = { STEP_WRITE, .path = &path, .time_ns = SECOND, .bytes = 948,
+		       .ends_message = true };
+	Simulator *simulator = simulator_new(&(Link){ 0, 8000 }, 1, 1, &range);
+	SimulatedConnection *connection = NULL;
+
+	simulator_begin(simulator, origin.time_ns);
+	simulator_write(simulator, &connection,
+	                &(GraphWrite){ &write, &first, .after = { { &origin } }, .n_after = 1 });
+	write.time_ns = second.time_ns;
+	simulator_write(simulator, &connection,
+	                &(GraphWrite){ &write, &second, .after = { { &first } }, .n_after = 1,
+	                               .behind = { &first, MS(40) } });
+
+	RunProgress result = simulator_result(simulator, 0);
+
+	assert_near(result.time_s, 2.04, 1e-6);
+	assert_near(result.transfer_s[TRACE_TO_SERVER], 2, 1e-6);
+	g_free(connection);
+	simulator_free(simulator);
+}
+
 static void
 test_transfer_outranks_latency_and_the_server(void)
 {
@@ -109,6 +138,7 @@ main(int argc, char **argv)
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/predictions/short-run", test_a_short_run_is_doubted);
 	g_test_add_func("/simulator/one-exchange", test_only_the_link_changes_with_the_link);
+	g_test_add_func("/simulator/blocked-send", test_a_blocked_send_is_transfer);
 	g_test_add_func("/budget/ranks", test_transfer_outranks_latency_and_the_server);
 	return g_test_run();
 }
