@@ -229,8 +229,11 @@ take_rest(CauseList *list, const Questions *questions)
 
 	for (unsigned i = 0; i < list->costs->len; i++) {
 		const Cost *cost = list->costs->pdata[i];
-		/* The bytes of an answer go with the wait for it. */
-		const Cost *wait = cost->traits & DELAY_BYTES ? cost->waits : cost;
+		/* An answer's bytes go with the wait for it, unless they are a finding themselves.
+		 */
+		bool incidental = cost->traits & DELAY_BYTES && cost->rule &&
+		                  !(cost->rule->any & DELAY_BYTES);
+		const Cost *wait = incidental ? cost->waits : cost;
 		const Sequence *sequence =
 			wait && wait->traits & DELAY_REPLY
 				? g_hash_table_lookup(members, wait->delays->key.question)

@@ -81,6 +81,11 @@ def test_no_cause_counts_nothing_or_batches_one_wait(trace):
             assert not re.search(r" 0 (times|round trips)| 1 (names|window|round trips)", said)
 
 
+def test_large_answers_are_a_cause_although_their_questions_recur():
+    colours, fonts = analyse(ROOT / "traces" / "xterm-ssh.xcap")["causes"][:2]
+    assert "colour 212 times" in colours["name"] and "fetches 3.2 MB" in fonts["name"]
+
+
 def test_a_function_is_a_cause_with_all_beneath_it():
     report = analyse("--to=settled", NAUTILUS)
     callers = {row["function"]: row["round_trips"] for row in report["callers"]}
