@@ -229,8 +229,7 @@ take_rest(CauseList *list, const Questions *questions)
 
 	for (unsigned i = 0; i < list->costs->len; i++) {
 		const Cost *cost = list->costs->pdata[i];
-		/* An answer's bytes go with the wait for it, unless they are a finding themselves.
-		 */
+		/* An answer's bytes go with its wait, unless they are a finding themselves. */
 		bool incidental = cost->traits & DELAY_BYTES && cost->rule &&
 		                  !(cost->rule->any & DELAY_BYTES);
 		const Cost *wait = incidental ? cost->waits : cost;

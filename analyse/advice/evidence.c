@@ -369,6 +369,9 @@ evidence_step(Evidence *evidence, ConnectionEvidence *own, const Step *step)
 		tally_add(&delays->labels, (uintptr_t)(to_client ? "server" : "program"));
 		return;
 	}
+	/* The time before a retransmission is not the window's. */
+	if (!step->bytes)
+		return;
 	held->bytes += step->bytes;
 	held->time_ns = MIN(held->time_ns + step->held_ns, step->time_ns);
 	held->begin_ns = held->begin_ns ?: step->held_from_ns;

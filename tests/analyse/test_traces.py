@@ -35,6 +35,12 @@ def test_waits_and_findings(name, round_trips, event_waits, kinds):
     assert [row["kind"] for row in found["findings"]] == kinds
 
 
+def test_outages_do_not_hide_a_small_window():
+    window = report("window-8k-outages")["findings"][0]
+    steady_s = report("window-8k-rtt20")["findings"][0]["cost_s"]
+    assert (window["kind"], window["cost_s"]) == ("small_window", pytest.approx(steady_s, rel=0.15))
+
+
 def test_a_small_window_is_not_taken_for_a_rate():
     found = report("window-8k-rtt20")
     assert found["findings"][0]["kind"] == "small_window"

@@ -205,12 +205,12 @@ def test_a_screenshot_is_held_up_by_the_window_of_ssh(record):
 
 @pytest.mark.parametrize("via", ["raw", "ssh", "ssh-compressed"])
 def test_a_comparison_by_request_adds_up_to_the_change_in_all(record, tmp_path, via):
-    link = f"{SLOW},via={via}"
+    link = f"rtt=100ms,rate=100kbit,via={via}"  # so slow that a busy server does not count
     small = record(CLIENTS / "xcb-client", "upload", 4).rename(tmp_path / "small.xcap")
     large = record(CLIENTS / "xcb-client", "upload", 20)
     rows = analyse("--compare", f"--predict={link}", small, large)["by_request"].values()
     change_s = added_s(large, link) - added_s(small, link)
-    assert sum(row["change_s"] for row in rows) == pytest.approx(change_s, rel=0.1, abs=0.3)
+    assert sum(row["change_s"] for row in rows) == pytest.approx(change_s, rel=0.1)
 
 
 def test_a_slow_trace_and_a_local_one_are_compared_on_one_link():
