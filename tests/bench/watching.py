@@ -101,7 +101,12 @@ def day(folder: Path) -> Rows:
     ):
         command = [ANALYSE, *options.split(), folder / f"{name}.xcap"]
         cost = once(command)
-        yield f"{name}: {options}", *map(show, cost), f"{peak_mb(command):.0f} MB"
+        yield (
+            f"{name}: {options}",
+            show(cost.wall_s),
+            show(cost.cpu_s),
+            f"{peak_mb(command):.0f} MB",
+        )
 
 
 async def delay_lines() -> None:
