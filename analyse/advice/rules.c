@@ -307,8 +307,7 @@ const FindingRule finding_rules[] = {
 	  .fix = SEND_THEN_READ },
 	{ "serial_requests", SINGLE, .holds = starts_extension, .together = true,
 	  .effect = FIX_BATCHES,
-	  .what = "It sets up optional parts of X (extensions) one at a time, in {count} round "
-	          "trips.",
+	  .what = "It sets up optional parts of X (extensions) one at a time, in {round trips}.",
 	  .fix = "Prefetch them all (xcb_prefetch_extension_data), and ask all their versions "
 	         "before reading any." },
 	{ "core_fonts", REPLY, .requests = "QueryFont|ListFonts*", .together = true,

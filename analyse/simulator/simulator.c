@@ -213,18 +213,21 @@ charge(Cover *charged, int64_t begin_ns, int64_t end_ns)
 	               : (double)(charged->total_ns - before_ns) / MAX(end_ns - begin_ns, 1);
 }
 
-static inline int64_t
-nanoseconds(double time_s)
-{
-	return MAX(MIN(time_s * 1e9, 3e18), -1e18);
-}
-
 static inline void
 add_progress(RunProgress *progress, double latency_s, double up_s, double down_s)
 {
 	progress->latency_s += latency_s;
 	progress->transfer_s[TRACE_TO_SERVER] += up_s;
 	progress->transfer_s[TRACE_TO_CLIENT] += down_s;
+}
+
+/* `counted` is whether the time lies in the range. */
+static inline void
+spend(LinkRun *run, bool counted, double latency_s, double up_s, double down_s)
+{
+	add_progress(&run->total, latency_s, up_s, down_s);
+	if (!counted)
+		add_progress(&run->out_of_range, latency_s, up_s, down_s);
 }
 
 /* Puts a time in which the client cannot write down to the transfer of its requests. */
@@ -234,12 +237,10 @@ charge_blocked_send(LinkRun *run, double begin_s, double end_s, bool counted)
 	if (end_s <= begin_s)
 		return;
 
-	double up_s =
-		(end_s - begin_s) * charge(&run->charged, nanoseconds(begin_s), nanoseconds(end_s));
+	double up_s = (end_s - begin_s) *
+	              charge(&run->charged, simulator_ns(begin_s), simulator_ns(end_s));
 
-	add_progress(&run->total, 0, up_s, 0);
-	if (!counted)
-		add_progress(&run->out_of_range, 0, up_s, 0);
+	spend(run, counted, 0, up_s, 0);
 }
 
 static double
@@ -406,15 +407,12 @@ simulator_wait(Simulator *simulator, const GraphWait *wait)
 		LinkRun *run = &simulator->runs[i];
 		double begin_s = MAX(from[i].client_s, also_from[i].client_s);
 		double end_s = to ? MAX(to[i].client_s, begin_s) : begin_s + seconds(length_ns);
-		double share = charge(&run->charged, nanoseconds(begin_s), nanoseconds(end_s));
+		double share = charge(&run->charged, simulator_ns(begin_s), simulator_ns(end_s));
 		double link_s = to ? MAX(end_s - begin_s - own_s, 0) * share : 0;
 		double latency_s = MIN(link_s, rounds * run->exchange_s * share);
 		double up_s = CLAMP((from[i].carried_s - begin_s) * share, 0, link_s - latency_s);
 
-		add_progress(&run->total, latency_s, up_s, link_s - latency_s - up_s);
-		if (!counted)
-			add_progress(&run->out_of_range, latency_s, up_s,
-			             link_s - latency_s - up_s);
+		spend(run, counted, latency_s, up_s, link_s - latency_s - up_s);
 		simulator->costs_s[i] = latency_s + peer_s * share;
 	}
 
@@ -437,8 +435,8 @@ simulator_place_wait(const Simulator *simulator, const GraphWait *wait, int64_t 
 
 	if (wait->also_from)
 		begin_s = MAX(begin_s, times_of(simulator, wait->also_from)->carried_s);
-	*begin_ns = simulator->origin_ns + nanoseconds(begin_s);
-	*end_ns = to ? simulator->origin_ns + nanoseconds(MAX(to->client_s, begin_s))
+	*begin_ns = simulator->origin_ns + simulator_ns(begin_s);
+	*end_ns = to ? simulator->origin_ns + simulator_ns(MAX(to->client_s, begin_s))
 	             : *begin_ns + (wait->wait.end_ns - wait->wait.begin_ns);
 	return !to || !isnan(to->server_s);
 }

@@ -22,6 +22,13 @@ typedef struct {
 	double transfer_s[TRACE_DIRECTIONS]; /* and in waiting for bytes to cross */
 } RunProgress;
 
+/* A simulated time, held to where adding a time of day cannot overflow. */
+static inline int64_t
+simulator_ns(double time_s)
+{
+	return MAX(MIN(time_s * 1e9, 3e18), -1e18);
+}
+
 /* Borrows the links and the range, which may change until the first node. Waits are costed on the
  * first `n_costed` links; the others give only times. */
 Simulator *simulator_new(const Link *links, size_t n_links, size_t n_costed,

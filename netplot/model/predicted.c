@@ -28,7 +28,7 @@ unplaced_clear(UnplacedMessages *unplaced)
 static int64_t
 simulated_ns(const PredictedTime *predicted, double time_s)
 {
-	return predicted->zero_ns + (int64_t)(CLAMP(time_s, -1e9, 3e9) * 1e9);
+	return predicted->zero_ns + simulator_ns(time_s);
 }
 
 /* Adds the messages that a step ends, at its time; or drops them, if that is 0. */
